@@ -1,0 +1,206 @@
+//! Cells, with what a job needs to know about their rows and columns.
+
+use std::sync::Arc;
+
+use super::matrix::check_shape;
+use super::panel::{Picks, all, pick};
+use super::source::Computed;
+use super::{ColumnSource, Labels, Matrix, Order, Panel, Schema, Store};
+use crate::error::{ensure, fail};
+use crate::exec::{Exec, buffer};
+use crate::{Error, Monitor, Result};
+
+#[derive(Clone)]
+enum Cells<'a> {
+    Resident(Matrix<'a>),
+    Stored(Arc<dyn Store + 'a>),
+}
+
+/// Features, and optionally labels, weights and groups. Clones and subsets never copy cells.
+#[derive(Clone)]
+pub struct Dataset<'a> {
+    cells: Cells<'a>,
+    rows: Picks,
+    columns: Picks,
+    schema: Arc<Schema>,
+    labels: Option<Labels>,
+    groups: Option<Labels>,
+    weights: Option<Arc<Vec<f64>>>,
+}
+
+impl<'a> Dataset<'a> {
+    /// Unnamed numeric features, without labels.
+    pub fn new(matrix: Matrix<'a>) -> Result<Self> {
+        Self::of(matrix.rows(), matrix.columns(), Cells::Resident(matrix))
+    }
+
+    /// Features that `source` computes when a job needs them.
+    pub fn from_source(rows: usize, columns: usize, source: impl ColumnSource + 'a) -> Result<Self> {
+        Self::from_store(rows, columns, Computed { source, rows })
+    }
+
+    pub(crate) fn from_store(rows: usize, columns: usize, store: impl Store + 'a) -> Result<Self> {
+        Self::of(rows, columns, Cells::Stored(Arc::new(store)))
+    }
+
+    fn of(rows: usize, columns: usize, cells: Cells<'a>) -> Result<Self> {
+        check_shape(rows, columns)?;
+        let schema = Arc::new(Schema::numbers(columns));
+        Ok(Self {
+            cells,
+            rows: all(rows)?,
+            columns: all(columns)?,
+            schema,
+            labels: None,
+            groups: None,
+            weights: None,
+        })
+    }
+
+    /// Gives each row its class.
+    pub fn with_labels(self, labels: Labels) -> Result<Self> {
+        self.check_one_a_row(labels.indexes().len(), "labels")?;
+        Ok(Self { labels: Some(labels), ..self })
+    }
+
+    /// Ties rows together: those of one group share every bootstrap, fold and hold-out.
+    pub fn with_groups(self, groups: Labels) -> Result<Self> {
+        self.check_one_a_row(groups.indexes().len(), "groups")?;
+        Ok(Self { groups: Some(groups), ..self })
+    }
+
+    /// Weights the rows. A row of weight 0 counts as absent.
+    pub fn with_weights(self, weights: Vec<f64>) -> Result<Self> {
+        self.check_one_a_row(weights.len(), "weights")?;
+        if let Some(row) = weights.iter().position(|weight| !(weight.is_finite() && *weight >= 0.0)) {
+            fail!(Data, "row {row} has the weight {}; weights must be finite and at least 0", weights[row]);
+        }
+        Ok(Self { weights: Some(Arc::new(weights)), ..self })
+    }
+
+    /// Names the columns and says which hold categories.
+    pub fn with_schema(self, schema: Schema) -> Result<Self> {
+        let (described, columns) = (schema.columns(), self.columns());
+        ensure!(described == columns, Argument, "a schema of {described} columns for {columns} columns");
+        Ok(Self { schema: Arc::new(schema), ..self })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The number of feature columns.
+    pub fn columns(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// The columns' names and kinds.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The rows' classes.
+    pub fn labels(&self) -> Option<&Labels> {
+        self.labels.as_ref()
+    }
+
+    /// The rows' groups.
+    pub fn groups(&self) -> Option<&Labels> {
+        self.groups.as_ref()
+    }
+
+    /// The rows' weights.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_ref().map(|weights| weights.as_slice())
+    }
+
+    /// These rows, in this order.
+    pub fn select_rows(&self, rows: &[usize]) -> Result<Self> {
+        check_positions(rows, self.rows(), "row")?;
+        Ok(Self {
+            rows: pick(&self.rows, rows)?,
+            labels: self.labels().map(|labels| labels.select(rows)).transpose()?,
+            groups: self.groups().map(|groups| groups.select(rows)).transpose()?,
+            weights: self.weights().map(|weights| pick(weights, rows)).transpose()?,
+            ..self.clone()
+        })
+    }
+
+    /// These columns, in this order.
+    pub fn select_columns(&self, columns: &[usize]) -> Result<Self> {
+        check_positions(columns, self.columns(), "column")?;
+        let schema = Arc::new(self.schema.select(columns)?);
+        Ok(Self { columns: pick(&self.columns, columns)?, schema, ..self.clone() })
+    }
+
+    /// A copy of the cells, row after row.
+    pub fn to_rows(&self, monitor: &Monitor) -> Result<Vec<f64>> {
+        let panel = Exec::run(0, self.size(), monitor, |exec| self.panel(exec))?;
+        let mut cells = buffer::table(self.rows(), self.columns())?;
+        panel.read_rows(0..self.rows(), &mut cells);
+        Ok(cells)
+    }
+
+    /// The number of cells.
+    pub(crate) fn size(&self) -> usize {
+        self.rows().saturating_mul(self.columns())
+    }
+
+    /// The labels, for a job that cannot do without.
+    pub(crate) fn required_labels(&self) -> Result<&Labels> {
+        self.labels().ok_or_else(|| Error::Argument("the dataset has no labels".into()))
+    }
+
+    /// The rows that count, checked to be something to learn from.
+    pub(crate) fn learnable(&self) -> Result<Self> {
+        self.required_labels()?;
+        ensure!(self.columns() > 0, Data, "the dataset has no feature columns");
+        ensure!(self.rows() > 0, Data, "the dataset has no rows");
+        let Some(weights) = self.weights() else { return Ok(self.clone()) };
+        let present = buffer::collect((0..self.rows()).filter(|&row| weights[row] > 0.0))?;
+        ensure!(!present.is_empty(), Data, "every row has a weight of zero");
+        self.select_rows(&present)
+    }
+
+    /// The store behind cells that are not in memory yet.
+    pub(crate) fn store(&self) -> Option<&dyn Store> {
+        match &self.cells {
+            Cells::Resident(_) => None,
+            Cells::Stored(store) => Some(store.as_ref()),
+        }
+    }
+
+    /// Whether fetching a few columns costs as much reading as fetching many.
+    pub(crate) fn is_stored_by_rows(&self) -> bool {
+        self.store().is_some_and(|store| store.order() == Order::RowMajor)
+    }
+
+    /// The cells, loaded if they have to be.
+    pub(crate) fn panel(&self, exec: &Exec) -> Result<Panel<'a>> {
+        match &self.cells {
+            Cells::Resident(matrix) => {
+                Ok(Panel { matrix: matrix.clone(), rows: self.rows.clone(), columns: self.columns.clone() })
+            }
+            Cells::Stored(store) => Panel::whole(store.load(&self.rows, &self.columns, exec)?),
+        }
+    }
+
+    /// The same dataset with its cells in memory, for a job that reads them more than once.
+    pub(crate) fn resident(&self, exec: &Exec) -> Result<Self> {
+        let Panel { matrix, rows, columns } = self.panel(exec)?;
+        Ok(Self { cells: Cells::Resident(matrix), rows, columns, ..self.clone() })
+    }
+
+    fn check_one_a_row(&self, len: usize, what: &str) -> Result<()> {
+        ensure!(len == self.rows(), Argument, "{len} {what} for {} rows", self.rows());
+        Ok(())
+    }
+}
+
+fn check_positions(positions: &[usize], len: usize, what: &str) -> Result<()> {
+    match positions.iter().find(|&&position| position >= len) {
+        Some(position) => fail!(Argument, "there is no {what} {position} among {len}"),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,224 @@
+//! A strided matrix of any numeric type, borrowed or owned.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::{MAX_COLUMNS, MAX_ROWS};
+use crate::Result;
+use crate::error::ensure;
+
+/// The type of a matrix's cells, in the machine's byte order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each is the Rust type of that name")]
+pub enum Element {
+    F32,
+    F64,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+}
+
+/// A Rust type that a matrix can hold.
+pub trait Value: sealed::Sealed + Copy + Default + Send + Sync + 'static {
+    /// Its tag.
+    const ELEMENT: Element;
+    /// The nearest `f64`, which is exact but for 64-bit integers beyond 2^53.
+    fn to_f64(self) -> f64;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! values {
+    ($($type:ty => $element:ident),+) => {$(
+        impl sealed::Sealed for $type {}
+        impl Value for $type {
+            const ELEMENT: Element = Element::$element;
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )+};
+}
+values!(f32 => F32, f64 => F64, i8 => I8, u8 => U8, i16 => I16, u16 => U16, i32 => I32, u32 => U32, i64 => I64, u64 => U64);
+
+/// Evaluates `$body` with `$type` naming the Rust type of `$element`.
+macro_rules! with_element {
+    ($element:expr, $type:ident => $body:expr) => {
+        $crate::data::with_element!(@arms $element, $type, $body;
+            F32 f32, F64 f64, I8 i8, U8 u8, I16 i16, U16 u16, I32 i32, U32 u32, I64 i64, U64 u64)
+    };
+    (@arms $element:expr, $type:ident, $body:expr; $($tag:ident $rust:ty),+) => {
+        match $element {
+            $( $crate::data::Element::$tag => { type $type = $rust; $body } )+
+        }
+    };
+}
+pub(crate) use with_element;
+
+impl Element {
+    /// The bytes in one cell.
+    pub fn size(self) -> usize {
+        with_element!(self, T => size_of::<T>())
+    }
+}
+
+/// How a packed matrix lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Row after row, as in C and NumPy.
+    RowMajor,
+    /// Column after column, as in Fortran and Eigen.
+    ColumnMajor,
+}
+
+/// Rows of numbers. NaN is a missing value. Cloning never copies the cells.
+#[derive(Clone)]
+pub struct Matrix<'a> {
+    first: *const u8,
+    element: Element,
+    rows: usize,
+    columns: usize,
+    row_stride: isize,
+    column_stride: isize,
+    _owner: Option<Arc<dyn Send + Sync>>,
+    _borrow: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: a matrix is a shared, read-only view of plain numbers.
+unsafe impl Send for Matrix<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Matrix<'_> {}
+
+impl<'a> Matrix<'a> {
+    /// Borrows packed cells.
+    pub fn new<T: Value>(cells: &'a [T], rows: usize, columns: usize, order: Order) -> Result<Self> {
+        Self::packed(cells.as_ptr().cast(), size_of_val(cells), T::ELEMENT, rows, columns, order)
+    }
+
+    /// Takes over packed cells.
+    pub fn from_vec<T: Value>(cells: Vec<T>, rows: usize, columns: usize, order: Order) -> Result<Self> {
+        Self::reinterpret(cells, T::ELEMENT, rows, columns, order)
+    }
+
+    /// Takes over a buffer, typically of bytes from a file, that holds packed cells of type `element`.
+    pub(crate) fn reinterpret<T: Value>(
+        buffer: Vec<T>,
+        element: Element,
+        rows: usize,
+        columns: usize,
+        order: Order,
+    ) -> Result<Self> {
+        let buffer = Arc::new(buffer);
+        let bytes = size_of_val(buffer.as_slice());
+        let matrix = Self::packed(buffer.as_ptr().cast(), bytes, element, rows, columns, order)?;
+        Ok(Self { _owner: Some(buffer), ..matrix })
+    }
+
+    /// Borrows an `ndarray` view, whatever its strides.
+    pub fn from_ndarray<T: Value>(view: ndarray::ArrayView2<'a, T>) -> Result<Self> {
+        let stride = |axis: usize| view.strides()[axis].wrapping_mul(size_of::<T>() as isize);
+        let (rows, columns) = view.dim();
+        // SAFETY: the view vouches for its cells during 'a.
+        unsafe { Self::from_raw(view.as_ptr().cast(), T::ELEMENT, rows, columns, stride(0), stride(1)) }
+    }
+
+    /// Borrows cells at `first + row * row_stride + column * column_stride`, counted in bytes.
+    ///
+    /// # Safety
+    /// Every such cell must be readable, and unchanged, during `'a`. It need not be aligned.
+    pub unsafe fn from_raw(
+        first: *const u8,
+        element: Element,
+        rows: usize,
+        columns: usize,
+        row_stride: isize,
+        column_stride: isize,
+    ) -> Result<Self> {
+        check_shape(rows, columns)?;
+        Ok(Self {
+            first,
+            element,
+            rows,
+            columns,
+            row_stride,
+            column_stride,
+            _owner: None,
+            _borrow: PhantomData,
+        })
+    }
+
+    fn packed(
+        first: *const u8,
+        bytes: usize,
+        element: Element,
+        rows: usize,
+        columns: usize,
+        order: Order,
+    ) -> Result<Self> {
+        let size = element.size();
+        ensure!(
+            rows.checked_mul(columns).and_then(|cells| cells.checked_mul(size)) == Some(bytes),
+            Argument,
+            "{} values cannot fill {rows} rows of {columns} columns",
+            bytes / size
+        );
+        let (down, across) = match order {
+            Order::RowMajor => (columns.wrapping_mul(size), size),
+            Order::ColumnMajor => (size, rows.wrapping_mul(size)),
+        };
+        // SAFETY: the cells fill exactly the buffer that the callers borrow or own.
+        unsafe { Self::from_raw(first, element, rows, columns, down as isize, across as isize) }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The type of the cells.
+    pub fn element(&self) -> Element {
+        self.element
+    }
+
+    /// One cell.
+    ///
+    /// # Panics
+    /// If it is outside the matrix.
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        with_element!(self.element, T => self.cell::<T>(row, column).to_f64())
+    }
+
+    /// Which way the cells lie closer together.
+    pub(crate) fn order(&self) -> Order {
+        let by_rows = self.column_stride.unsigned_abs() <= self.row_stride.unsigned_abs();
+        if by_rows { Order::RowMajor } else { Order::ColumnMajor }
+    }
+
+    /// For loops that have matched on the element once, through `with_element!`.
+    #[inline(always)]
+    pub(crate) fn cell<T: Value>(&self, row: usize, column: usize) -> T {
+        assert!(T::ELEMENT == self.element && row < self.rows && column < self.columns);
+        let offset = row as isize * self.row_stride + column as isize * self.column_stride;
+        // SAFETY: the cell is inside the matrix, which the constructor vouched for, and has this type.
+        unsafe { self.first.offset(offset).cast::<T>().read_unaligned() }
+    }
+}
+
+pub(super) fn check_shape(rows: usize, columns: usize) -> Result<()> {
+    ensure!(rows <= MAX_ROWS, Data, "{rows} rows are more than the limit of {MAX_ROWS}");
+    ensure!(columns <= MAX_COLUMNS, Data, "{columns} columns are more than the limit of {MAX_COLUMNS}");
+    Ok(())
+}

@@ -1,0 +1,24 @@
+//! Rows and columns: where they are stored, what they mean, and their ranks.
+
+mod dataset;
+mod labels;
+mod matrix;
+mod panel;
+mod schema;
+mod source;
+
+pub use dataset::Dataset;
+pub use labels::{Classes, Labels};
+pub(crate) use matrix::with_element;
+pub use matrix::{Element, Matrix, Order, Value};
+pub(crate) use panel::Panel;
+pub use schema::{ColumnKind, Schema};
+pub use source::ColumnSource;
+pub(crate) use source::Store;
+
+/// The most rows that a dataset may have.
+pub const MAX_ROWS: usize = 1_000_000_000;
+/// The most columns that a dataset may have.
+pub const MAX_COLUMNS: usize = 50_000_000;
+/// The most classes, and the most categories of one column.
+pub const MAX_CLASSES: usize = 16_000_000;

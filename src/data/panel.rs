@@ -1,0 +1,81 @@
+//! A selection of cells that is in memory, ready to be read from any thread.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Matrix, Order, Value, with_element};
+use crate::Result;
+use crate::exec::buffer;
+
+/// Positions in something larger. Shared, so that a subset costs one list.
+pub(super) type Picks = Arc<Vec<u32>>;
+
+pub(super) fn all(len: usize) -> Result<Picks> {
+    Ok(Arc::new(buffer::collect(0..len as u32)?))
+}
+
+pub(super) fn pick<T: Copy>(items: &[T], positions: &[usize]) -> Result<Arc<Vec<T>>> {
+    Ok(Arc::new(buffer::collect(positions.iter().map(|&position| items[position]))?))
+}
+
+#[derive(Clone)]
+pub(crate) struct Panel<'a> {
+    pub(super) matrix: Matrix<'a>,
+    pub(super) rows: Picks,
+    pub(super) columns: Picks,
+}
+
+impl<'a> Panel<'a> {
+    pub(crate) fn whole(matrix: Matrix<'a>) -> Result<Self> {
+        Ok(Self { rows: all(matrix.rows())?, columns: all(matrix.columns())?, matrix })
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub(crate) fn select_rows(&self, rows: &[usize]) -> Result<Self> {
+        Ok(Self { rows: pick(&self.rows, rows)?, ..self.clone() })
+    }
+
+    pub(crate) fn select_columns(&self, columns: &[usize]) -> Result<Self> {
+        Ok(Self { columns: pick(&self.columns, columns)?, ..self.clone() })
+    }
+
+    /// Copies whole columns to `out`, one after another.
+    pub(crate) fn read_columns(&self, columns: Range<usize>, out: &mut [f64]) {
+        self.copy(&self.rows, &self.columns[columns], out, 1, self.rows());
+    }
+
+    /// Copies whole rows to `out`, one after another.
+    pub(crate) fn read_rows(&self, rows: Range<usize>, out: &mut [f64]) {
+        self.copy(&self.rows[rows], &self.columns, out, self.columns(), 1);
+    }
+
+    fn copy(&self, rows: &[u32], columns: &[u32], out: &mut [f64], down: usize, across: usize) {
+        with_element!(self.matrix.element(), T => copy::<T>(&self.matrix, rows, columns, out, down, across));
+    }
+}
+
+/// Walks the matrix the way it lies in memory.
+fn copy<T: Value>(
+    matrix: &Matrix,
+    rows: &[u32],
+    columns: &[u32],
+    out: &mut [f64],
+    down: usize,
+    across: usize,
+) {
+    let mut copy_cell = |(i, &row): (usize, &u32), (j, &column): (usize, &u32)| {
+        out[i * down + j * across] = matrix.cell::<T>(row as usize, column as usize).to_f64();
+    };
+    let (rows, columns) = (rows.iter().enumerate(), columns.iter().enumerate());
+    match matrix.order() {
+        Order::RowMajor => rows.for_each(|row| columns.clone().for_each(|column| copy_cell(row, column))),
+        Order::ColumnMajor => columns.for_each(|column| rows.clone().for_each(|row| copy_cell(row, column))),
+    }
+}

@@ -1,0 +1,121 @@
+//! What the columns are called and what they hold.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::MAX_CLASSES;
+use crate::Result;
+use crate::error::{ensure, fail};
+use crate::exec::buffer;
+
+/// What a column's numbers mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnKind<'a> {
+    /// Ordered values.
+    Number,
+    /// Unordered categories: a cell is an index into these names.
+    Category(&'a [String]),
+}
+
+/// The names and kinds of a table's columns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Schema {
+    columns: usize,
+    names: Option<Vec<String>>,
+    categories: BTreeMap<usize, Vec<String>>,
+}
+
+impl Schema {
+    /// Unnamed columns of numbers.
+    pub fn numbers(columns: usize) -> Self {
+        Self { columns, names: None, categories: BTreeMap::new() }
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The columns' names, if they have any.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
+    /// A column's name or, where there are none, its number.
+    pub fn name(&self, column: usize) -> Cow<'_, str> {
+        self.names().map_or_else(|| column.to_string().into(), |names| names[column].as_str().into())
+    }
+
+    /// What a column holds.
+    pub fn kind(&self, column: usize) -> ColumnKind<'_> {
+        self.categories.get(&column).map_or(ColumnKind::Number, |names| ColumnKind::Category(names))
+    }
+
+    /// The columns that hold categories, with the categories' names.
+    pub fn categorical(&self) -> impl Iterator<Item = (usize, &[String])> {
+        self.categories.iter().map(|(&column, names)| (column, names.as_slice()))
+    }
+
+    /// The column with this name or, failing that, with this number.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        let named = self.names().and_then(|names| names.iter().position(|known| known == name));
+        match named.or_else(|| name.parse().ok().filter(|&column| column < self.columns)) {
+            Some(column) => Ok(column),
+            None => fail!(Argument, "there is no column '{name}' among the {} features", self.columns),
+        }
+    }
+
+    /// Names the columns. The names must differ.
+    pub fn set_names(&mut self, names: Vec<String>) -> Result<()> {
+        self.check_names(&names)?;
+        self.names = Some(names);
+        Ok(())
+    }
+
+    /// Declares that a column holds indexes into `categories`.
+    pub fn set_categories(&mut self, column: usize, categories: Vec<String>) -> Result<()> {
+        self.check_categories(column, &categories)?;
+        self.categories.insert(column, categories);
+        Ok(())
+    }
+
+    /// Checks a schema that came from a file.
+    pub(crate) fn validate(&self) -> Result<()> {
+        self.names().map_or(Ok(()), |names| self.check_names(names))?;
+        self.categorical().try_for_each(|(column, categories)| self.check_categories(column, categories))
+    }
+
+    pub(crate) fn select(&self, columns: &[usize]) -> Result<Self> {
+        let names = self.names().map(|names| buffer::collect(columns.iter().map(|&old| names[old].clone())));
+        let categories = columns
+            .iter()
+            .enumerate()
+            .filter_map(|(new, old)| Some((new, self.categories.get(old)?.clone())));
+        Ok(Self { columns: columns.len(), names: names.transpose()?, categories: categories.collect() })
+    }
+
+    fn check_names(&self, names: &[String]) -> Result<()> {
+        ensure!(names.len() == self.columns, Argument, "{} names for {} columns", names.len(), self.columns);
+        if let Some(name) = first_repeat(names) {
+            fail!(Data, "two columns are named '{name}'");
+        }
+        Ok(())
+    }
+
+    fn check_categories(&self, column: usize, categories: &[String]) -> Result<()> {
+        ensure!(column < self.columns, Argument, "there is no column {column} among {}", self.columns);
+        let name = self.name(column);
+        ensure!(categories.len() <= MAX_CLASSES, Data, "column '{name}' has over {MAX_CLASSES} categories");
+        if let Some(category) = first_repeat(categories) {
+            fail!(Data, "column '{name}' lists the category '{category}' twice");
+        }
+        Ok(())
+    }
+}
+
+fn first_repeat(names: &[String]) -> Option<&String> {
+    let mut seen = HashSet::new();
+    names.iter().find(|&name| !seen.insert(name))
+}

@@ -1,0 +1,206 @@
+//! The threads of one call.
+//!
+//! The pool is joined before the call returns: a pool that outlived it would hang a forked child.
+//! Nothing outside this file touches rayon, so its global pool never starts.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::{Cancel, Monitor, Progress, Stage, buffer};
+use crate::{Error, Result};
+
+const REPORT_EVERY: Duration = Duration::from_millis(20);
+/// Elementary steps that take about as long as starting and joining a thread.
+const WORK_PER_THREAD: usize = 100_000;
+
+pub(crate) struct Exec<'a> {
+    helpers: Option<&'a ThreadPool>,
+    monitor: Monitor<'a>,
+    stopped: AtomicBool,
+    progress: Mutex<(Progress, Instant)>,
+}
+
+impl Exec<'_> {
+    /// Runs `job` on the calling thread, with helpers to make up `threads` (0: one a core).
+    /// `work`, a rough count of elementary steps, keeps small jobs from paying for threads.
+    pub(crate) fn run<R>(
+        threads: usize,
+        work: usize,
+        monitor: &Monitor,
+        job: impl FnOnce(&Exec) -> Result<R>,
+    ) -> Result<R> {
+        let threads = match (threads, work / WORK_PER_THREAD) {
+            (_, 0 | 1) => 1,
+            (0, useful) => std::thread::available_parallelism().map_or(1, usize::from).min(useful),
+            (asked, useful) => asked.min(useful),
+        };
+        let start = |helpers: Option<&ThreadPool>| {
+            let idle = Progress { stage: Stage::Reading, done: 0, total: 0 };
+            let progress = Mutex::new((idle, Instant::now()));
+            let exec = Exec { helpers, monitor: *monitor, stopped: AtomicBool::new(false), progress };
+            exec.check()?;
+            job(&exec)
+        };
+        if threads == 1 {
+            return start(None);
+        }
+        ThreadPoolBuilder::new()
+            .num_threads(threads - 1)
+            .build_scoped(|thread| thread.run(), |pool| start(Some(pool)))
+            .map_err(|cause| Error::Resources(format!("cannot start {threads} threads: {cause}")))?
+    }
+
+    /// Runs `job` on the calling thread alone, unwatched.
+    pub(crate) fn inline<R>(job: impl FnOnce(&Exec) -> Result<R>) -> Result<R> {
+        Self::run(1, 0, &Monitor::default(), job)
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        1 + self.helpers.map_or(0, ThreadPool::current_num_threads)
+    }
+
+    /// Fails once the job is cancelled. Cheap enough for an inner loop.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.stopped.load(Ordering::Relaxed) || self.monitor.cancel.is_some_and(Cancel::is_cancelled) {
+            return Err(Error::Cancelled);
+        }
+        Ok(())
+    }
+
+    /// Starts a stage of `total` steps.
+    pub(crate) fn stage(&self, stage: Stage, total: usize) -> Result<()> {
+        lock(&self.progress).0 = Progress { stage, done: 0, total: total as u64 };
+        self.report(0, true)
+    }
+
+    /// Counts finished steps, reports if it is time to, and checks for cancellation.
+    pub(crate) fn advance(&self, steps: usize) -> Result<()> {
+        self.report(steps, false)
+    }
+
+    fn report(&self, steps: usize, at_once: bool) -> Result<()> {
+        if let Some(callback) = self.monitor.progress {
+            let mut state = lock(&self.progress);
+            state.0.done += steps as u64;
+            let (progress, reported) = *state;
+            let on_calling_thread = self.helpers.is_none_or(|pool| pool.current_thread_index().is_none());
+            let finished = steps > 0 && progress.done == progress.total;
+            if on_calling_thread && (at_once || finished || reported.elapsed() >= REPORT_EVERY) {
+                state.1 = Instant::now();
+                drop(state);
+                if !self.stopped.load(Ordering::Relaxed) && callback(progress).is_break() {
+                    self.stopped.store(true, Ordering::Relaxed);
+                }
+            }
+        }
+        self.check()
+    }
+
+    /// Runs `work` on every task, in any order. Each thread that takes a task first makes its own
+    /// state with `init`; those states come back, in no fixed order.
+    pub(crate) fn for_each<T, S: Send>(
+        &self,
+        tasks: impl Iterator<Item = T> + Send,
+        init: impl Fn() -> Result<S> + Sync,
+        work: impl Fn(&mut S, T) -> Result<()> + Sync,
+    ) -> Result<Vec<S>> {
+        let threads = self.threads().min(tasks.size_hint().1.unwrap_or(usize::MAX));
+        let tasks = Mutex::new(tasks);
+        let outcome = Mutex::new(Ok(Vec::new()));
+        let next = || if lock(&outcome).is_ok() { lock(&tasks).next() } else { None };
+        let drain = || -> Result<Option<S>> {
+            let mut state = None;
+            while let Some(task) = next() {
+                let state = match &mut state {
+                    Some(state) => state,
+                    empty => empty.insert(init()?),
+                };
+                work(state, task)?;
+                self.advance(0)?;
+            }
+            Ok(state)
+        };
+        self.on_threads(threads, &|| {
+            let result = drain();
+            let mut outcome = lock(&outcome);
+            match (&mut *outcome, result) {
+                (Ok(states), Ok(state)) => states.extend(state),
+                (Ok(_), Err(error)) => *outcome = Err(error),
+                (Err(_), _) => {}
+            }
+        });
+        self.report(0, false)?;
+        outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The results of `work` on `0..count`, in order.
+    pub(crate) fn map<S: Send, R: Send>(
+        &self,
+        count: usize,
+        init: impl Fn() -> Result<S> + Sync,
+        work: impl Fn(&mut S, usize) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let mut results = buffer::collect((0..count).map(|_| None))?;
+        self.for_each(results.iter_mut().enumerate(), init, |state, (index, slot)| {
+            *slot = Some(work(state, index)?);
+            Ok(())
+        })?;
+        buffer::collect(results.into_iter().flatten())
+    }
+
+    fn on_threads(&self, threads: usize, body: &(dyn Fn() + Sync)) {
+        match self.helpers {
+            Some(pool) if threads > 1 => pool.in_place_scope(|scope| {
+                (1..threads).for_each(|_| scope.spawn(|_| body()));
+                body();
+            }),
+            _ => body(),
+        }
+    }
+}
+
+/// A panic in one task is already on its way to the caller; the others need not add to it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order() {
+        let squares =
+            Exec::run(3, usize::MAX, &Monitor::default(), |exec| exec.map(100, || Ok(()), |_, i| Ok(i * i)));
+        assert_eq!(squares.unwrap(), (0..100).map(|i| i * i).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_failed_task_fails_the_job() {
+        let result = Exec::run(3, usize::MAX, &Monitor::default(), |exec| {
+            exec.map(100, || Ok(()), |_, i| if i == 40 { Err(Error::Data("forty".into())) } else { Ok(i) })
+        });
+        assert_eq!(result.unwrap_err().to_string(), "forty");
+    }
+
+    #[test]
+    fn progress_stays_on_the_calling_thread_and_can_cancel() {
+        let caller = std::thread::current().id();
+        let progress = |progress: Progress| {
+            assert_eq!(std::thread::current().id(), caller);
+            if progress.done > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let monitor = Monitor { progress: Some(&progress), cancel: None };
+        let result = Exec::run(3, usize::MAX, &monitor, |exec| {
+            exec.stage(Stage::Training, 0)?;
+            exec.for_each(std::iter::repeat(()), || Ok(()), |_, ()| exec.advance(1))
+        });
+        assert!(matches!(result, Err(Error::Cancelled)));
+    }
+}

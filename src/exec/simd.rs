@@ -1,0 +1,85 @@
+//! The instruction set that the kernels run on.
+
+use std::sync::OnceLock;
+
+use fearless_simd::Level;
+
+/// The back ends that kernels are compiled for. Each costs code size, so SSE has none of its own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Kernels {
+    Portable(fearless_simd::Fallback),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(fearless_simd::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(fearless_simd::Neon),
+}
+
+impl Kernels {
+    /// Every back end that this machine runs, slowest first.
+    pub(crate) fn available() -> Vec<Self> {
+        let level = Level::new();
+        let candidates = [
+            Some(Self::Portable(fearless_simd::Fallback::new())),
+            #[cfg(target_arch = "x86_64")]
+            level.as_avx2().map(Self::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            level.as_avx512().map(Self::Avx512),
+            #[cfg(target_arch = "aarch64")]
+            level.as_neon().map(Self::Neon),
+        ];
+        candidates.into_iter().flatten().collect()
+    }
+
+    /// The fastest back end, capped by `RFMS_SIMD`. Chosen once a process.
+    #[inline]
+    pub(crate) fn chosen() -> Self {
+        static CHOSEN: OnceLock<Kernels> = OnceLock::new();
+        *CHOSEN.get_or_init(|| {
+            let cap = std::env::var("RFMS_SIMD").unwrap_or_default();
+            let available = Self::available();
+            let capped = available.iter().position(|kernels| kernels.name().eq_ignore_ascii_case(&cap));
+            available[capped.unwrap_or(available.len() - 1)]
+        })
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Portable(_) => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "neon",
+        }
+    }
+}
+
+/// The kernels in use: `"avx512"`, `"avx2"`, `"neon"` or `"portable"`.
+pub fn simd_level() -> &'static str {
+    Kernels::chosen().name()
+}
+
+/// Evaluates `$body` with `$simd` bound to the token of `$kernels` and its target features enabled.
+/// Whatever the body calls must be `#[inline(always)]` to share those features.
+macro_rules! vectorized {
+    ($kernels:expr, $simd:ident => $body:expr) => {{
+        use $crate::exec::simd::{Kernels, vectorized};
+        match $kernels {
+            Kernels::Portable($simd) => vectorized!(@with $simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Avx2($simd) => vectorized!(@with $simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Avx512($simd) => vectorized!(@with $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            Kernels::Neon($simd) => vectorized!(@with $simd, $body),
+        }
+    }};
+    (@with $simd:ident, $body:expr) => {
+        fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
+    };
+}
+
+pub(crate) use vectorized;

@@ -1,0 +1,1 @@
+//! Class means and scatter, in a fixed order.
