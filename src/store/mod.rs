@@ -1,1 +1,17 @@
-//! The envelope of every stored file.
+//! The envelope of every stored file, and a way to replace a file that never loses the old one.
+//!
+//! | Bytes | Field, little-endian |
+//! |---|---|
+//! | 4 | `RFMS` |
+//! | 2 | kind: 1 model, 2 gallery, 3 template |
+//! | 2 | format version |
+//! | 8 | length of the payload |
+//! | any | payload, in postcard's encoding |
+//! | 4 | CRC-32 of all that precedes it |
+
+mod envelope;
+mod replace;
+
+pub use envelope::{FORMAT_VERSION, Kind};
+pub(crate) use envelope::{decode, encode, read};
+pub use replace::replace_atomically;

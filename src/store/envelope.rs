@@ -1,0 +1,185 @@
+//! Values to checked bytes and back.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{ensure, fail};
+use crate::exec::buffer;
+use crate::{Error, Result};
+
+/// The version of the files that this release writes, and the newest that it reads.
+pub const FORMAT_VERSION: u16 = 1;
+
+const MAGIC: &[u8] = b"RFMS";
+const HEADER: usize = 16;
+const CHECKSUM: usize = 4;
+
+/// What a stored file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A trained forest or matcher.
+    Model = 1,
+    /// Enrolled identities.
+    Gallery = 2,
+    /// One identity's template.
+    Template = 3,
+}
+
+impl Kind {
+    /// The kind in one lower-case word.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Gallery => "gallery",
+            Self::Template => "template",
+        }
+    }
+
+    /// The kind of the file at `path`, judged by its header alone.
+    pub fn of_file(path: &Path) -> Result<Self> {
+        let (_, start) = open(path)?;
+        Ok(Header::parse(&start)?.kind)
+    }
+}
+
+struct Header {
+    kind: Kind,
+    file_length: u64,
+}
+
+impl Header {
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        ensure!(bytes.starts_with(MAGIC), Format, "this is not an rfms file");
+        let Some(&[_, _, _, _, k0, k1, v0, v1, ref length @ ..]) = bytes.first_chunk::<HEADER>() else {
+            fail!(Format, "the file is cut short: it ends within its header");
+        };
+        let version = u16::from_le_bytes([v0, v1]);
+        ensure!(
+            version <= FORMAT_VERSION,
+            Format,
+            "the file has format version {version} and needs a newer rfms; this one reads version {FORMAT_VERSION}"
+        );
+        let code = u16::from_le_bytes([k0, k1]);
+        let kind = [Kind::Model, Kind::Gallery, Kind::Template].into_iter().find(|&kind| kind as u16 == code);
+        let Some(kind) = kind.filter(|_| version > 0) else {
+            fail!(Format, "the file is damaged: its header names no known kind and version");
+        };
+        Ok(Self { kind, file_length: u64::from_le_bytes(*length).saturating_add((HEADER + CHECKSUM) as u64) })
+    }
+
+    fn expect(self, kind: Kind) -> Result<Self> {
+        ensure!(self.kind == kind, Format, "this is an rfms {}, not a {}", self.kind.name(), kind.name());
+        Ok(self)
+    }
+}
+
+/// The bytes of a file that holds `value`.
+pub(crate) fn encode<T: Serialize>(kind: Kind, value: &T) -> Result<Vec<u8>> {
+    let unfit = |cause| Error::Format(format!("cannot store the {}: {cause}", kind.name()));
+    let length =
+        postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default()).map_err(unfit)?;
+    let mut bytes = buffer::with_capacity(HEADER + length + CHECKSUM)?;
+    bytes.extend(MAGIC);
+    bytes.extend((kind as u16).to_le_bytes());
+    bytes.extend(FORMAT_VERSION.to_le_bytes());
+    bytes.extend((length as u64).to_le_bytes());
+    let mut bytes = postcard::to_extend(value, bytes).map_err(unfit)?;
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    Ok(bytes)
+}
+
+/// The value in a file's bytes. The caller still has to check that it makes sense.
+pub(crate) fn decode<T: DeserializeOwned>(kind: Kind, bytes: &[u8]) -> Result<T> {
+    let (name, found) = (kind.name(), bytes.len() as u64);
+    let expected = Header::parse(bytes)?.expect(kind)?.file_length;
+    ensure!(found >= expected, Format, "the {name} is cut short: it has {found} of its {expected} bytes");
+    ensure!(found == expected, Format, "the {name} has trailing bytes after its {expected}");
+    let (checked, checksum) = bytes.split_at(bytes.len() - CHECKSUM);
+    let intact = crc32fast::hash(checked).to_le_bytes() == checksum;
+    ensure!(intact, Format, "the {name} is damaged: its checksum does not match");
+    match postcard::take_from_bytes(&checked[HEADER..]) {
+        Ok((value, [])) => Ok(value),
+        Ok(_) => fail!(Format, "the {name} is damaged: its contents end early"),
+        Err(cause) => fail!(Format, "the {name} is damaged: {cause}"),
+    }
+}
+
+/// A file's bytes, for [`decode`]. Of a foreign file only the header is read.
+pub(crate) fn read(path: &Path, kind: Kind) -> Result<Vec<u8>> {
+    let (file, mut bytes) = open(path)?;
+    let header = Header::parse(&bytes)?.expect(kind)?;
+    // One byte more than the header promises, so that `decode` sees trailing bytes.
+    let rest = header.file_length - HEADER as u64 + 1;
+    let present = file.metadata().map_err(Error::io(path))?.len().min(rest);
+    buffer::reserve(&mut bytes, usize::try_from(present).unwrap_or(usize::MAX))?;
+    file.take(rest).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    Ok(bytes)
+}
+
+fn open(path: &Path) -> Result<(File, Vec<u8>)> {
+    let file = File::open(path).map_err(Error::io(path))?;
+    let mut start = Vec::new();
+    (&file).take(HEADER as u64).read_to_end(&mut start).map_err(Error::io(path))?;
+    Ok((file, start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Sample = (String, Vec<u32>);
+
+    fn sample() -> Vec<u8> {
+        encode(Kind::Model, &("ab", vec![1_u32, 300])).unwrap()
+    }
+
+    fn refusal(kind: Kind, bytes: &[u8]) -> String {
+        decode::<Sample>(kind, bytes).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn the_layout_is_the_documented_one() {
+        let bytes = sample();
+        assert_eq!(
+            &bytes[..bytes.len() - CHECKSUM],
+            b"RFMS\x01\0\x01\0\x07\0\0\0\0\0\0\0\x02ab\x02\x01\xac\x02"
+        );
+        assert_eq!(decode::<Sample>(Kind::Model, &bytes).unwrap(), ("ab".into(), vec![1, 300]));
+    }
+
+    #[test]
+    fn every_cut_and_every_flipped_bit_is_refused() {
+        let bytes = sample();
+        for length in MAGIC.len()..bytes.len() {
+            assert!(refusal(Kind::Model, &bytes[..length]).contains("cut short"));
+        }
+        for bit in 0..bytes.len() * 8 {
+            let mut flipped = bytes.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            assert!(matches!(decode::<Sample>(Kind::Model, &flipped), Err(Error::Format(_))));
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_its_cause() {
+        assert_eq!(refusal(Kind::Model, b"a,b,c"), "this is not an rfms file");
+        assert_eq!(refusal(Kind::Gallery, &sample()), "this is an rfms model, not a gallery");
+        let mut newer = sample();
+        newer[6] = 2;
+        assert!(refusal(Kind::Model, &newer).contains("needs a newer rfms"));
+    }
+
+    #[test]
+    fn reading_stops_just_past_the_promised_length() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, [sample(), vec![0; 1000]].concat()).unwrap();
+        let bytes = read(file.path(), Kind::Model).unwrap();
+        assert_eq!(bytes.len(), sample().len() + 1);
+        assert!(refusal(Kind::Model, &bytes).contains("trailing bytes"));
+        assert_eq!(Kind::of_file(file.path()).unwrap(), Kind::Model);
+    }
+}
