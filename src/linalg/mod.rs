@@ -1,1 +1,9 @@
-//! Class means and scatter, in a fixed order.
+//! Matrix products, class means and scatter. Sums run in a fixed order and without fused
+//! multiply-adds, so every instruction set and thread count gives the same bits.
+
+mod gram;
+mod scatter;
+mod strips;
+
+pub(crate) use gram::gram;
+pub(crate) use scatter::Scatter;
