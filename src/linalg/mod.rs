@@ -2,8 +2,10 @@
 //! multiply-adds, so every instruction set and thread count gives the same bits.
 
 mod gram;
+mod packed;
 mod scatter;
 mod strips;
 
 pub(crate) use gram::gram;
+pub(crate) use packed::Packed;
 pub(crate) use scatter::Scatter;

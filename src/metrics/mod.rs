@@ -1,10 +1,14 @@
 //! Figures of merit: predictions or scores in, rates and curves out.
 
 mod classification;
+mod identification;
 mod roc;
+mod verification;
 
 pub use classification::{ClassRates, Classification};
+pub use identification::Searches;
 pub use roc::{Roc, RocPoint};
+pub use verification::{Comparisons, Det, DetPoint};
 
 use crate::Result;
 use crate::error::{ensure, fail};

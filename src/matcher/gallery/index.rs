@@ -1,0 +1,216 @@
+//! An 8-bit copy of every template, which bounds its score from above.
+//!
+//! A search reads a quarter of the bytes of an `f32` scan, and scores exactly only the people whose
+//! bound reaches the best found so far. With weights w and a probe x rounded to ŵ and x̂,
+//! w·x ≤ ŵ·x̂ + |w − ŵ||x| + |ŵ||x − x̂|.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i8x64, i32x16};
+
+use super::template::{Template, wipe};
+use crate::Result;
+use crate::exec::buffer;
+use crate::exec::simd::{Kernels, vectorized};
+use crate::matcher::MAX_RANK;
+use crate::matcher::likelihood::{Likelihood, TRUSTED_ROWS, Trust};
+
+/// The people in a block, one a lane.
+const LANES: usize = 32;
+const CODE_RANGE: f32 = i8::MAX as f32;
+/// [`MAX_RANK`] products of this and a code fit an `i32`.
+const PROBE_RANGE: f32 = i16::MAX as f32;
+/// Exceeds |x − x̂| / |x|, which is at most √[`MAX_RANK`] / 2 / [`PROBE_RANGE`], together with the
+/// relative error of any `f32` sum here.
+const ROUNDING: f32 = 3e-4;
+
+/// Two axes of each person in a block.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Codes([[i8; 2]; LANES]);
+
+impl Default for Codes {
+    fn default() -> Self {
+        Self([[0; 2]; LANES])
+    }
+}
+
+/// Each block has its own allocation, so that growth neither moves codes nor leaves copies of them.
+#[derive(Default)]
+struct Block {
+    codes: Vec<Codes>,
+    steps: [f32; LANES],
+    offsets: [f32; LANES],
+    /// The most that the dot product can be off by, for a probe of length 1.
+    slacks: [f32; LANES],
+    trusts: [Trust; LANES],
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        wipe(&mut self.codes);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Index {
+    blocks: Vec<Block>,
+    len: usize,
+}
+
+impl Index {
+    pub(super) fn push(&mut self, likelihood: &Likelihood, template: &Template) -> Result<()> {
+        if self.len.is_multiple_of(LANES) {
+            let mut block = Block::default();
+            block.codes = buffer::filled(Codes::default(), likelihood.rank().div_ceil(2))?;
+            buffer::push(&mut self.blocks, block)?;
+        }
+        self.len += 1;
+        self.set(self.len - 1, likelihood, template);
+        Ok(())
+    }
+
+    pub(super) fn set(&mut self, slot: usize, likelihood: &Likelihood, template: &Template) {
+        let (block, lane) = (&mut self.blocks[slot / LANES], slot % LANES);
+        let weights = &mut [0.0; MAX_RANK][..likelihood.rank()];
+        let offset = likelihood.linear_form(&template.mean, template.trust(), weights);
+        let step = step_for(weights, CODE_RANGE);
+        let code = |weight: f32| (weight / step).round() as i8;
+        for (axis, &weight) in weights.iter().enumerate() {
+            block.codes[axis / 2].0[lane][axis % 2] = code(weight);
+        }
+        let error = length(weights.iter().map(|&weight| weight - step * f32::from(code(weight))));
+        block.steps[lane] = step;
+        block.offsets[lane] = raised(offset);
+        block.slacks[lane] = error + ROUNDING * (length(weights.iter().copied()) + error);
+        block.trusts[lane] = template.trust();
+    }
+
+    /// Erases the last slot.
+    pub(super) fn pop(&mut self) {
+        self.len -= 1;
+        let (block, lane) = (&mut self.blocks[self.len / LANES], self.len % LANES);
+        block.codes.iter_mut().for_each(|codes| codes.0[lane] = [0; 2]);
+        (block.steps[lane], block.offsets[lane], block.slacks[lane]) = (0.0, 0.0, 0.0);
+        block.trusts[lane] = Trust::default();
+        self.blocks.truncate(self.len.div_ceil(LANES));
+    }
+
+    /// Calls `visit`, in order, with every slot that might score as high as what it last returned.
+    pub(super) fn scan(
+        &self,
+        kernels: Kernels,
+        likelihood: &Likelihood,
+        probe: &[f32],
+        visit: &mut dyn FnMut(usize) -> f64,
+    ) {
+        let probe = NarrowProbe::new(likelihood, probe);
+        let mut cutoff = f32::NEG_INFINITY;
+        vectorized!(kernels, simd => {
+            for (block, first) in self.blocks.iter().zip((0..).step_by(LANES)) {
+                let bounds = block.bounds(simd, &probe);
+                if bounds.iter().fold(false, |any, &bound| any | (bound >= cutoff)) {
+                    for (slot, bound) in (first..self.len).zip(bounds) {
+                        if bound >= cutoff {
+                            cutoff = (visit(slot) as f32).next_down();
+                        }
+                    }
+                }
+            }
+        });
+    }
+}
+
+struct NarrowProbe {
+    /// Two 16-bit axes in each.
+    pairs: [i32; MAX_RANK / 2],
+    step: f32,
+    length: f32,
+    terms: [f32; TRUSTED_ROWS],
+}
+
+impl NarrowProbe {
+    fn new(likelihood: &Likelihood, probe: &[f32]) -> Self {
+        let step = step_for(probe, PROBE_RANGE);
+        let mut pairs = [0; MAX_RANK / 2];
+        for (pair, axes) in pairs.iter_mut().zip(probe.chunks(2)) {
+            let [[a, b], [c, d]] =
+                [0, 1].map(|at| axes.get(at).map_or(0, |x| (x / step).round() as i16).to_ne_bytes());
+            *pair = i32::from_ne_bytes([a, b, c, d]);
+        }
+        Self {
+            pairs,
+            step,
+            length: length(probe.iter().copied()),
+            terms: likelihood.probe_terms(probe).map(raised),
+        }
+    }
+}
+
+impl Block {
+    #[inline(always)]
+    fn bounds<S: Simd>(&self, simd: S, probe: &NarrowProbe) -> [f32; LANES] {
+        let mut sums = [i32x16::splat(simd, 0); 2];
+        for (codes, &pair) in self.codes.iter().zip(&probe.pairs) {
+            let pair = i32x16::splat(simd, pair).bitcast();
+            let (low, high) = simd.widen_i8x64(i8x64::from_slice(simd, codes.0.as_flattened()));
+            sums[0] += simd.pairwise_dot_product_i16x32(low, pair);
+            sums[1] += simd.pairwise_dot_product_i16x32(high, pair);
+        }
+        let dots = [sums[0].to_array(), sums[1].to_array()];
+        let mut bounds = [0.0; LANES];
+        for (lane, bound) in bounds.iter_mut().enumerate() {
+            let dot = dots.as_flattened()[lane] as f32 * probe.step * self.steps[lane];
+            let rest = self.offsets[lane] + probe.terms[self.trusts[lane].index()];
+            *bound = dot + probe.length * self.slacks[lane] + rest;
+        }
+        bounds
+    }
+}
+
+/// The step at which the largest of `values` is `range` steps from 0.
+fn step_for(values: &[f32], range: f32) -> f32 {
+    (values.iter().fold(0.0, |largest, value| value.abs().max(largest)) / range).max(f32::MIN_POSITIVE)
+}
+
+fn length(values: impl Iterator<Item = f32>) -> f32 {
+    values.map(|value| f64::from(value) * f64::from(value)).sum::<f64>().sqrt() as f32
+}
+
+/// A term, raised above any rounding in it.
+fn raised(term: f32) -> f32 {
+    term + ROUNDING * (term.abs() + 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::exec::random;
+
+    #[test]
+    fn bounds_are_above_exact_scores_and_close_on_every_kernel() {
+        let random = &mut random::stream(1, &[]);
+        for (rank, reach) in [(1, 1.0), (37, 1e-6), (100, 3.0), (MAX_RANK, 1e5)] {
+            let mut point =
+                |reach: f32| (0..rank).map(|_| random.random_range(-reach..reach)).collect::<Vec<_>>();
+            let likelihood = Likelihood::new(&point(4.0).iter().map(|x| x.abs()).collect::<Vec<_>>());
+            let templates: Vec<_> =
+                (1..=LANES as u64).map(|rows| Template { mean: point(reach), rows }).collect();
+            let mut index = Index::default();
+            templates.iter().for_each(|template| index.push(&likelihood, template).unwrap());
+            for probe in [point(reach), point(1.0), templates[5].mean.clone(), vec![0.0; rank]] {
+                let narrow = NarrowProbe::new(&likelihood, &probe);
+                for kernels in Kernels::available() {
+                    let bounds = vectorized!(kernels, simd => index.blocks[0].bounds(simd, &narrow));
+                    for (template, bound) in templates.iter().zip(bounds) {
+                        let gap =
+                            f64::from(bound) - likelihood.score(&template.mean, template.trust(), &probe);
+                        let size = rank as f32 * reach.max(1.0).powi(2);
+                        assert!((0.0..0.01 * f64::from(size)).contains(&gap), "rank {rank}: {gap}");
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! How high strangers score, kept in enough detail to give a threshold for any rate.
+
+use serde::{Deserialize, Serialize};
+
+use super::are_moderate;
+use super::likelihood::TRUSTED_ROWS;
+
+/// The template sizes that are measured. Those between are interpolated.
+pub(super) const MEASURED_ROWS: [u64; 6] = [1, 2, 3, 5, 8, TRUSTED_ROWS as u64];
+/// Quantile `k` is the score that strangers reach at the rate e^(-k · `LOG_STEP`).
+pub(super) const LOG_STEP: f64 = 0.25;
+/// A rate is measurable once this many pairs of people are expected to match: the rule of three.
+const FALSE_MATCHES_NEEDED: f64 = 3.0;
+/// Fewer people than this may all happen to be unlike each other.
+const FEW_PEOPLE: u64 = 100;
+
+/// A score to accept from, and the evidence behind it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Threshold {
+    /// Scores from this one up are accepted.
+    pub score: f64,
+    /// The false match rate of one comparison that it aims at.
+    pub fmr: f64,
+    /// The held-out people that it was estimated on.
+    pub people: u64,
+    /// The fewest people who can show a rate so low.
+    pub people_needed: u64,
+}
+
+impl Threshold {
+    /// False when there were too few people for the rate, so that the score is extrapolated.
+    pub fn is_measured(&self) -> bool {
+        self.people >= self.people_needed
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Impostors {
+    pub(super) people: u64,
+    /// For each of [`MEASURED_ROWS`], quantiles as far out as the comparisons reach.
+    pub(super) quantiles: [Vec<f32>; MEASURED_ROWS.len()],
+}
+
+impl Impostors {
+    pub(super) fn is_valid(&self) -> bool {
+        self.quantiles.iter().all(|scores| scores.is_sorted() && are_moderate(scores))
+    }
+
+    pub(super) fn threshold(&self, fmr: f64, rows: u64) -> Threshold {
+        let rarity = -libm::log(fmr);
+        let rows = rows.min(TRUSTED_ROWS as u64);
+        let above = MEASURED_ROWS.partition_point(|&measured| measured < rows).max(1);
+        let [few, many] = [above - 1, above].map(|size| score_at(&self.quantiles[size], rarity));
+        // Scores move with the noise left in a mean, which goes as one over its rows.
+        let [from, at, to] =
+            [MEASURED_ROWS[above - 1], rows, MEASURED_ROWS[above]].map(|rows| 1.0 / rows as f64);
+        let measured = few + (many - few) * (at - from) / (to - from);
+        // A true likelihood ratio of 1/fmr is reached by strangers at no more than that rate.
+        let score = if self.people < FEW_PEOPLE { measured.max(rarity) } else { measured };
+        let people_needed = (0.5 + (0.25 + FALSE_MATCHES_NEEDED / fmr).sqrt()).ceil() as u64;
+        Threshold { score, fmr, people: self.people, people_needed }
+    }
+}
+
+/// The score reached at the rate e^-`rarity`.
+fn score_at(quantiles: &[f32], rarity: f64) -> f64 {
+    /// The steps that give the slope beyond the last quantile.
+    const SPAN: usize = 8;
+    let Some(last) = quantiles.len().checked_sub(1) else { return rarity };
+    let (position, quantile) = (rarity / LOG_STEP, |step: usize| f64::from(quantiles[step]));
+    let step = position as usize;
+    if step < last {
+        return quantile(step) + (quantile(step + 1) - quantile(step)) * position.fract();
+    }
+    // Tails like the normal one flatten further out, so a straight line errs towards rejecting.
+    let span = SPAN.min(last);
+    let slope = (quantile(last) - quantile(last - span)) / span.max(1) as f64;
+    quantile(last) + slope.max(LOG_STEP) * (position - last as f64)
+}
