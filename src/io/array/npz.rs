@@ -1,0 +1,71 @@
+//! NumPy's `.npz` archives: the matrix `X`, and optionally the labels `y` and the columns' `names`.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use super::Arrays;
+use super::npy::{self, Array};
+use crate::error::fail;
+use crate::exec::Exec;
+use crate::io::input::unknown_format;
+use crate::io::labels::texts;
+use crate::io::write::Output;
+use crate::{Error, Monitor, Result, Stage};
+
+pub(in crate::io) fn read(file: File, path: &Path, monitor: &Monitor) -> Result<Arrays> {
+    let damaged = |cause| Error::Format(format!("the archive is cut short or damaged: {cause}"));
+    let mut archive = ZipArchive::new(&file).map_err(damaged)?;
+    let members = archive.file_names().collect::<std::result::Result<Vec<_>, _>>().map_err(damaged)?;
+    let arrays: Vec<String> =
+        members.iter().filter_map(|name| Some(name.strip_suffix(".npy")?.into())).collect();
+    let member = |wanted: &str| {
+        let other_case = || arrays.iter().find(|name| name.eq_ignore_ascii_case(wanted));
+        arrays.iter().find(|name| *name == wanted).or_else(other_case).map(|name| format!("{name}.npy"))
+    };
+    let matrix = match member("X") {
+        Some(matrix) => matrix,
+        None if arrays.is_empty() => return Err(unknown_format()),
+        None => fail!(Format, "there is no array 'X', only {}; save with X=..., y=...", arrays.join(", ")),
+    };
+    let mut list = |name| {
+        let read = |name: String| npy::read_labels(&mut archive.by_name(&name).map_err(damaged)?);
+        member(name).map(read).transpose()
+    };
+    let (labels, names) = (list("y")?, list("names")?.as_ref().map(texts).transpose()?);
+
+    let mut matrix = archive.by_name(&matrix).map_err(damaged)?;
+    let array = Array::open(&mut matrix)?;
+    let cells = match matrix.data_start().filter(|_| matrix.compression() == CompressionMethod::Stored) {
+        Some(offset) => array.stored(file.try_clone().map_err(Error::io(path))?, path, offset)?,
+        None => Exec::run(1, 0, monitor, |exec| {
+            exec.stage(Stage::Reading, 0)?;
+            array.resident(&mut matrix, exec)
+        })?,
+    };
+    Ok(Arrays { cells, names, labels })
+}
+
+/// Uncompressed, as `numpy.savez` does, so that the matrix can be read in parts.
+pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output) -> Result<()> {
+    let refused = Error::io(output.path);
+    let mut archive = ZipWriter::new_stream(sink);
+    let mut add = |name: &str, fill: &dyn Fn(&mut dyn Write) -> Result<()>| {
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+        archive.start_file(name, options.large_file(true)).map_err(|cause| refused(cause.into()))?;
+        let mut member = BufWriter::new(&mut archive);
+        fill(&mut member)?;
+        member.flush().map_err(&refused)
+    };
+    add("X.npy", &|member| npy::write_matrix(member, output))?;
+    if let Some(labels) = output.dataset.labels() {
+        add("y.npy", &|member| npy::write_labels(member, labels).map_err(&refused))?;
+    }
+    if let Some(names) = output.dataset.schema().names() {
+        add("names.npy", &|member| npy::write_texts(member, names.iter()).map_err(&refused))?;
+    }
+    archive.finish().map(drop).map_err(|cause| refused(cause.into()))
+}

@@ -1,0 +1,79 @@
+//! What a caller can tell the reader about a file.
+
+use crate::data::Schema;
+use crate::options::{Count, keywords, options};
+
+keywords! {
+    /// What stands between the cells of a text table.
+    pub enum Separator {
+        /// `,`
+        Comma = "comma",
+        /// `;`
+        Semicolon = "semicolon",
+        /// A tab.
+        Tab = "tab",
+        /// `|`
+        Pipe = "pipe",
+        /// One or more spaces.
+        Space = "space",
+    }
+}
+
+impl Separator {
+    pub(super) fn byte(self) -> u8 {
+        match self {
+            Self::Comma => b',',
+            Self::Semicolon => b';',
+            Self::Tab => b'\t',
+            Self::Pipe => b'|',
+            Self::Space => b' ',
+        }
+    }
+}
+
+keywords! {
+    /// The mark before a number's fraction.
+    pub enum Decimal {
+        /// `1.5`
+        Point = "point",
+        /// `1,5`
+        Comma = "comma",
+    }
+}
+
+options! {
+    /// How to read a dataset. A column is given by its name, or by its position in the file from 0.
+    pub struct ReadOptions {
+        /// The column that holds the labels; the last of a text table by default.
+        label: String = String::new(), ..;
+        /// A file that holds the labels: a .npy vector, or text with one label a line.
+        labels: String = String::new(), ..;
+        /// Columns to leave out.
+        ignore: Vec<String> = Vec::new(), ..;
+        /// The column whose equal values keep rows together in every fold and bootstrap.
+        group: String = String::new(), ..;
+        /// The column that holds the rows' weights.
+        weight: String = String::new(), ..;
+        /// Columns to read as categories, even if they hold numbers.
+        categorical: Vec<String> = Vec::new(), ..;
+        /// Columns to use as features, even if they look like IDs.
+        not_id: Vec<String> = Vec::new(), ..;
+        /// The line that holds the columns' names, from 1; off if there is none.
+        header: Count = Count::Auto, 1.0..;
+        /// What stands between cells.
+        separator: Option<Separator> = None, ..;
+        /// The decimal mark. Once it is given, the other mark or a space may group thousands.
+        decimal: Option<Decimal> = None, ..;
+        /// Threads to use; 0 is one a core. The result does not depend on it.
+        threads: usize = 0, ..=1024.0;
+    }
+}
+
+/// What a model or a training set expects of another file.
+#[derive(Clone, Copy, Debug)]
+pub struct Expected<'a> {
+    /// The feature columns.
+    pub schema: &'a Schema,
+    /// The name of the label column, if that is known.
+    pub label: Option<&'a str>,
+}

@@ -1,0 +1,167 @@
+//! Which of a file's columns are features, and what the others are for.
+
+use std::collections::HashMap;
+
+use super::{Expected, ReadOptions};
+use crate::Result;
+use crate::data::ColumnKind;
+use crate::error::{ensure, fail};
+use crate::exec::buffer;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// A feature whose values decide its kind.
+    Feature,
+    Number,
+    Category,
+    Label,
+    Group,
+    Weight,
+    LeftOut,
+}
+
+impl Role {
+    pub(super) fn is_feature(self) -> bool {
+        matches!(self, Self::Feature | Self::Number | Self::Category)
+    }
+}
+
+/// A file's columns, numbered as they stand in it.
+pub(super) struct Columns {
+    pub(super) names: Option<Vec<String>>,
+    pub(super) roles: Vec<Role>,
+    pub(super) notes: Vec<String>,
+}
+
+impl Columns {
+    /// Gives out the roles that the options name.
+    pub(super) fn new(
+        names: Option<Vec<String>>,
+        count: usize,
+        options: &ReadOptions,
+        expected: Option<Expected>,
+    ) -> Result<Self> {
+        let mut columns = Self { names, roles: buffer::filled(Role::Feature, count)?, notes: Vec::new() };
+        let label = Some(&options.label).filter(|_| options.labels.is_empty());
+        let named = (label.into_iter().map(|name| ("label", name, Role::Label)))
+            .chain([("group", &options.group, Role::Group), ("weight", &options.weight, Role::Weight)])
+            .chain(options.ignore.iter().map(|name| ("ignore", name, Role::LeftOut)))
+            .chain(options.categorical.iter().map(|name| ("categorical", name, Role::Category)));
+        for (flag, name, role) in named.filter(|(_, name, _)| !name.is_empty()) {
+            // Options given for a training file may name columns that a later file does without.
+            if expected.is_some() && columns.find(name).is_none() {
+                columns.notes.push(format!("there is no column '{name}' for --{flag}"));
+                continue;
+            }
+            let column = columns.require(name, flag)?;
+            let free = columns.roles[column] == Role::Feature || columns.roles[column] == role;
+            ensure!(free, Argument, "--{flag} names the column '{name}', which has another use");
+            columns.roles[column] = role;
+        }
+        Ok(columns)
+    }
+
+    /// The column with this name, in any letter case, or else with this number.
+    pub(super) fn find(&self, name: &str) -> Option<usize> {
+        self.find_named(name).or_else(|| name.parse().ok().filter(|&column| column < self.roles.len()))
+    }
+
+    fn find_named(&self, name: &str) -> Option<usize> {
+        let (names, lower) = (self.names.as_ref()?, name.to_lowercase());
+        let exact = names.iter().position(|known| known == name);
+        exact.or_else(|| names.iter().position(|known| known.to_lowercase() == lower))
+    }
+
+    pub(super) fn require(&self, name: &str, flag: &str) -> Result<usize> {
+        const LISTED: usize = 12;
+        match (self.find(name), &self.names) {
+            (Some(column), _) => Ok(column),
+            (None, Some(names)) => {
+                let more = if names.len() > LISTED { ", ..." } else { "" };
+                let list = names[..names.len().min(LISTED)].join(", ");
+                fail!(Argument, "there is no column '{name}' for --{flag}; the columns are {list}{more}")
+            }
+            (None, None) => fail!(
+                Argument,
+                "there is no column '{name}' for --{flag}; the {} columns have no names, and count from 0",
+                self.roles.len()
+            ),
+        }
+    }
+
+    /// A column as a message names it.
+    pub(super) fn title(&self, column: usize) -> String {
+        match self.name(column) {
+            Some(name) => format!("column '{name}'"),
+            None => format!("column {column}"),
+        }
+    }
+
+    pub(super) fn name(&self, column: usize) -> Option<&str> {
+        Some(self.names.as_ref()?[column].as_str()).filter(|name| !name.is_empty())
+    }
+
+    pub(super) fn with_role(&self, role: Role) -> Option<usize> {
+        self.roles.iter().position(|&given| given == role)
+    }
+
+    pub(super) fn features(&self) -> Result<Vec<usize>> {
+        buffer::collect((0..self.roles.len()).filter(|&column| self.roles[column].is_feature()))
+    }
+
+    pub(super) fn leave_out(&mut self, column: usize, reason: &str) {
+        self.roles[column] = Role::LeftOut;
+        self.notes.push(format!("left out {}: {reason}", self.title(column)));
+    }
+
+    /// Makes the last feature the label.
+    pub(super) fn take_last_as_label(&mut self) {
+        if let Some(last) = self.roles.iter_mut().rfind(|role| role.is_feature()) {
+            *last = Role::Label;
+        }
+    }
+
+    /// Gives the features the kinds that are expected of them, and looks for a label among the rest.
+    pub(super) fn follow(&mut self, expected: Expected, wants_label: bool) -> Result<()> {
+        let schema = expected.schema;
+        let role_of = |feature| match schema.kind(feature) {
+            ColumnKind::Number => Role::Number,
+            ColumnKind::Category(_) => Role::Category,
+        };
+        let label = expected.label.and_then(|name| self.find_named(name));
+        if let Some(label) = label.filter(|&label| self.roles[label].is_feature()) {
+            self.roles[label] = if wants_label { Role::Label } else { Role::LeftOut };
+        }
+        let features = self.features()?;
+        let (Some(names), Some(known)) = (&mut self.names, schema.names()) else {
+            if wants_label && label.is_none() && features.len() == schema.columns() + 1 {
+                self.take_last_as_label();
+                self.notes
+                    .push("there is one column more than expected; the last is taken as the label".into());
+            }
+            for (feature, column) in self.features()?.into_iter().enumerate() {
+                self.roles[column] = role_of(feature);
+            }
+            return Ok(());
+        };
+        let exact: HashMap<_, _> = known.iter().zip(0..).collect();
+        let caseless: HashMap<_, _> = known.iter().map(|name| name.to_lowercase()).zip(0..).collect();
+        let present: std::collections::HashSet<_> = names.iter().cloned().collect();
+        for &column in &features {
+            let name = &mut names[column];
+            let respelled =
+                || caseless.get(&name.to_lowercase()).filter(|&&at| !present.contains(&known[at]));
+            self.roles[column] = match exact.get(name).or_else(respelled) {
+                Some(&feature) => {
+                    name.clone_from(&known[feature]);
+                    role_of(feature)
+                }
+                None if wants_label && expected.label.is_none() && Some(&column) == features.last() => {
+                    Role::Label
+                }
+                None => Role::LeftOut,
+            };
+        }
+        Ok(())
+    }
+}

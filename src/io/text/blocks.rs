@@ -1,0 +1,103 @@
+//! A stream of text, cut between rows into blocks that can be parsed apart.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::cursor::{line_breaks, whole_rows};
+use crate::error::ensure;
+use crate::exec::buffer;
+use crate::io::MAX_LINE_BYTES;
+use crate::io::input::Stream;
+use crate::{Error, Result};
+
+/// Small enough that a block and its numbers stay in the cache.
+const BLOCK_BYTES: usize = 1 << 18;
+/// The head grows to this many lines, unless they are enormous.
+const HEAD_LINES: usize = 32;
+const HEAD_BYTES: usize = 32 << 20;
+
+pub(super) struct Block {
+    pub(super) bytes: Vec<u8>,
+    pub(super) line: usize,
+}
+
+pub(super) struct Blocks<'a> {
+    stream: Stream,
+    path: &'a Path,
+    pending: Vec<u8>,
+    exhausted: bool,
+    line: usize,
+    separator: u8,
+}
+
+impl<'a> Blocks<'a> {
+    /// Reads the head of the stream.
+    pub(super) fn new(stream: Stream, path: &'a Path) -> Result<Self> {
+        let mut blocks =
+            Self { stream, path, pending: Vec::new(), exhausted: false, line: 1, separator: b',' };
+        while !blocks.exhausted {
+            let lines = line_breaks(&blocks.pending);
+            if lines >= HEAD_LINES || lines >= 2 && blocks.pending.len() >= HEAD_BYTES {
+                break;
+            }
+            blocks.read_more()?;
+        }
+        Ok(blocks)
+    }
+
+    pub(super) fn head(&self) -> &[u8] {
+        &self.pending
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.exhausted
+    }
+
+    /// Drops the head's bytes before `offset`, which is the start of `line`.
+    pub(super) fn start_at(&mut self, offset: usize, line: usize, separator: u8) {
+        self.pending.drain(..offset);
+        (self.line, self.separator) = (line, separator);
+    }
+
+    /// Doubles what is pending, so that a long row is scanned only a few times over.
+    fn read_more(&mut self) -> Result<()> {
+        let held = self.pending.len();
+        ensure!(
+            held < MAX_LINE_BYTES,
+            Format,
+            "line {}: a row is longer than the limit of {} MiB, or a quote never closes",
+            self.line,
+            MAX_LINE_BYTES >> 20
+        );
+        let wanted = held.max(BLOCK_BYTES).min(MAX_LINE_BYTES - held);
+        buffer::reserve(&mut self.pending, wanted)?;
+        let read = self.stream.by_ref().take(wanted as u64).read_to_end(&mut self.pending);
+        self.exhausted = read.map_err(Error::io(self.path))? < wanted;
+        Ok(())
+    }
+
+    fn next_block(&mut self) -> Result<Block> {
+        let length = loop {
+            match whole_rows(&self.pending, self.separator) {
+                _ if self.exhausted => break self.pending.len(),
+                0 => self.read_more()?,
+                length => break length,
+            }
+        };
+        let rest = buffer::collect(self.pending.drain(length..))?;
+        let block = Block { bytes: std::mem::replace(&mut self.pending, rest), line: self.line };
+        self.line += line_breaks(&block.bytes);
+        Ok(block)
+    }
+}
+
+impl Iterator for Blocks<'_> {
+    type Item = Result<Block>;
+
+    fn next(&mut self) -> Option<Result<Block>> {
+        if self.exhausted && self.pending.is_empty() {
+            return None;
+        }
+        Some(self.next_block().inspect_err(|_| (self.exhausted, self.pending) = (true, Vec::new())))
+    }
+}

@@ -1,0 +1,138 @@
+//! Columns that name rows rather than describe them. A forest would learn the file's order from one.
+
+use std::collections::BTreeMap;
+
+use super::sample::Row;
+use crate::error::ensure;
+use crate::exec::buffer;
+use crate::io::roles::{Columns, Role};
+use crate::io::{Expected, ReadOptions};
+use crate::{Matrix, Result};
+
+/// With fewer rows, values that all differ prove nothing.
+const ENOUGH_ROWS: usize = 10;
+
+/// Leaves out what R and pandas write before the first column, and spacer columns.
+pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options: &ReadOptions) {
+    let Some(names) = &columns.names else { return };
+    let is_nameless = |name: &String| name.is_empty() || name.starts_with("Unnamed: ");
+    let leading = names.iter().take_while(|name| is_nameless(name)).count();
+    let spacers = (0..names.len())
+        .filter(|&column| names[column].is_empty() && sample.iter().all(|row| row.cell(column).is_empty()));
+    let found: Vec<_> = (spacers.map(|column| (column, "it has no name and starts empty")))
+        .chain((0..leading).map(|column| (column, "it holds row names")))
+        .collect();
+    for (column, reason) in found {
+        let kept = options.not_id.iter().any(|name| columns.find(name) == Some(column));
+        if columns.roles[column] == Role::Feature && !kept {
+            columns.leave_out(column, reason);
+        }
+    }
+}
+
+/// Leaves out named columns that are IDs. Without names a later file could not be lined up with the
+/// remaining columns, so there the user has to choose.
+pub(super) fn leave_out(
+    cells: &Matrix,
+    texts: &BTreeMap<usize, Vec<String>>,
+    columns: &mut Columns,
+    options: &ReadOptions,
+    expected: Option<Expected>,
+) -> Result<()> {
+    let mut suspects = columns.features()?;
+    match expected {
+        None => suspects.retain(|&column| columns.roles[column] == Role::Feature),
+        // One column too many was taken for a label at the end, but may be an ID at the start.
+        Some(_) if columns.names.is_none() && options.label.is_empty() && options.ignore.is_empty() => {
+            suspects.truncate(columns.with_role(Role::Label).map_or(0, |_| 1));
+        }
+        Some(_) => return Ok(()),
+    }
+    for name in &options.not_id {
+        let kept = columns.require(name, "not-id")?;
+        suspects.retain(|&column| column != kept);
+    }
+    for column in suspects {
+        let named_id = columns.name(column).is_some_and(sounds_like_id);
+        let values = Values { cells, column, texts: texts.get(&column).map(Vec::len) };
+        let Some(reason) = values.reason(named_id, columns.names.is_none())? else {
+            if named_id {
+                let title = columns.title(column);
+                columns.notes.push(format!("kept {title}, named like an ID; see --ignore and --group"));
+            }
+            continue;
+        };
+        ensure!(
+            columns.names.is_some(),
+            Data,
+            "column {column} looks like an ID, as {reason}; give --ignore {column}, \
+             or --not-id {column} to use it"
+        );
+        columns.leave_out(column, &format!("{reason} (--not-id keeps it)"));
+    }
+    Ok(())
+}
+
+fn sounds_like_id(name: &str) -> bool {
+    let camel_case = name.strip_suffix("Id").or(name.strip_suffix("ID"));
+    let last_word = name.rsplit([' ', '_', '.', '-']).next().unwrap_or(name).to_lowercase();
+    camel_case.is_some_and(|stem| stem.ends_with(char::is_lowercase))
+        || ["id", "uuid"].contains(&last_word.as_str())
+        || ["index", "rowid", "rownames"].contains(&name.to_lowercase().as_str())
+}
+
+#[derive(Clone, Copy)]
+struct Values<'a> {
+    cells: &'a Matrix<'a>,
+    column: usize,
+    /// The number of different texts, in a column of them.
+    texts: Option<usize>,
+}
+
+impl Values<'_> {
+    fn reason(self, named_id: bool, headerless: bool) -> Result<Option<&'static str>> {
+        let rows = self.cells.rows();
+        let nearly_all = |distinct: usize| rows >= ENOUGH_ROWS && distinct * 10 >= rows * 9;
+        if named_id && self.texts.map_or_else(|| self.different_integers(), Ok)? * 2 > rows {
+            return Ok(Some("it is named like an ID and most of its values differ"));
+        }
+        if let Some(texts) = self.texts {
+            return Ok(nearly_all(texts).then_some("nearly every row has its own text"));
+        }
+        if rows >= ENOUGH_ROWS && self.counts_rows()? {
+            return Ok(Some("it counts the rows"));
+        }
+        let stands_out = headerless
+            && self.column == 0
+            && self.cells.columns() > 2
+            && nearly_all(self.different_integers()?)
+            && !nearly_all(Self { column: 1, ..self }.different_integers()?)
+            && self.iter().all(|value| value >= 1000.0);
+        Ok(stands_out.then_some("nearly every row has its own large whole number"))
+    }
+
+    fn iter(self) -> impl Iterator<Item = f64> {
+        (0..self.cells.rows()).map(move |row| self.cells.get(row, self.column))
+    }
+
+    /// 0 unless every value is a whole number.
+    fn different_integers(self) -> Result<usize> {
+        if !self.iter().all(|value| value.fract() == 0.0) {
+            return Ok(0);
+        }
+        let mut values = buffer::collect(self.iter().map(|value| value as i64))?;
+        values.sort_unstable();
+        values.dedup();
+        Ok(values.len())
+    }
+
+    /// Whether the values are consecutive whole numbers, in any order. Most columns fail within a few rows.
+    fn counts_rows(self) -> Result<bool> {
+        let (rows, mut seen) = (self.cells.rows() as f64, foldhash::HashSet::default());
+        if !self.iter().take(1000).all(|value| value.fract() == 0.0 && seen.insert(value.to_bits())) {
+            return Ok(false);
+        }
+        let span = self.iter().fold(f64::MIN, f64::max) - self.iter().fold(f64::MAX, f64::min);
+        Ok(span + 1.0 == rows && self.different_integers()? == self.cells.rows())
+    }
+}

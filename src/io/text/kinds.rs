@@ -1,0 +1,113 @@
+//! Decides, with every value known, whether a column of texts holds numbers or categories.
+
+use std::collections::BTreeMap;
+
+use super::cell;
+use super::number::{Looks, Notation, looks, stray};
+use super::parse::{Dictionary, Entry, Parsed};
+use crate::Result;
+use crate::exec::{Exec, buffer};
+use crate::io::roles::{Columns, Role};
+
+/// For each worker, the value that each of its codes stands for.
+type Recoding = Vec<Vec<f64>>;
+
+/// Turns the workers' codes into numbers, or into indexes into the sorted texts that come back.
+pub(super) fn settle(
+    parsed: &mut Parsed,
+    columns: &Columns,
+    notation: Notation,
+    exec: &Exec,
+) -> Result<BTreeMap<usize, Vec<String>>> {
+    let (mut texts, mut recodings) = (BTreeMap::new(), buffer::with_capacity(parsed.text_columns.len())?);
+    for (slot, &column) in parsed.text_columns.iter().enumerate() {
+        let seen = Seen(parsed.workers.iter().map(|worker| &worker.dictionaries[slot]).collect());
+        let role = columns.roles[column];
+        recodings.push(if role == Role::Feature && seen.holds_numbers(notation, column, columns)? {
+            seen.numbers(notation)?
+        } else {
+            let (recoding, distinct) = seen.texts(role.is_feature())?;
+            texts.insert(column, distinct);
+            recoding
+        });
+        exec.advance(0)?;
+    }
+    let mut rest = parsed.cells.as_mut_slice();
+    let runs = parsed.runs.iter().filter_map(|&(cells, worker)| Some((rest.split_off_mut(..cells)?, worker)));
+    exec.for_each(
+        runs,
+        || Ok(()),
+        |(), (cells, worker)| {
+            for row in cells.chunks_exact_mut(columns.roles.len()) {
+                for (&column, recoding) in parsed.text_columns.iter().zip(&recodings) {
+                    row[column] = recoding[worker][row[column] as u32 as usize];
+                }
+            }
+            Ok(())
+        },
+    )?;
+    Ok(texts)
+}
+
+/// Every worker's dictionary of one column.
+struct Seen<'a>(Vec<&'a Dictionary>);
+
+impl Seen<'_> {
+    fn entries(&self) -> impl Iterator<Item = (usize, &[u8], Entry)> {
+        let of_workers = self.0.iter().enumerate();
+        of_workers
+            .flat_map(|(worker, texts)| texts.iter().map(move |(text, entry)| (worker, &**text, *entry)))
+    }
+
+    /// Fails if most cells look like numbers but some cannot be read as one.
+    fn holds_numbers(&self, notation: Notation, column: usize, columns: &Columns) -> Result<bool> {
+        let (mut numbers, mut words) = (0, 0);
+        for (_, text, entry) in self.entries() {
+            match looks(text) {
+                Looks::Number => numbers += entry.count,
+                Looks::Word => words += entry.count,
+                Looks::Missing => {}
+            }
+        }
+        if words > numbers {
+            return Ok(false);
+        }
+        let strays = self.entries().filter(|(_, text, _)| notation.parse(text).is_none());
+        match strays.min_by_key(|(_, _, entry)| entry.first_line) {
+            Some((_, text, entry)) => Err(stray(text, entry.first_line, column, columns)),
+            None => Ok(true),
+        }
+    }
+
+    fn all_missing(&self) -> Result<Recoding> {
+        self.0.iter().map(|texts| buffer::filled(f64::NAN, texts.len())).collect()
+    }
+
+    fn numbers(&self, notation: Notation) -> Result<Recoding> {
+        let mut recoding = self.all_missing()?;
+        for (worker, text, entry) in self.entries() {
+            recoding[worker][entry.code] = notation.parse(text).unwrap_or(f64::NAN);
+        }
+        Ok(recoding)
+    }
+
+    fn texts(&self, empty_is_missing: bool) -> Result<(Recoding, Vec<String>)> {
+        let mut entries = buffer::collect(self.entries())?;
+        // In the file's order, so that a fault is reported where it first occurs.
+        entries.sort_unstable_by_key(|(_, _, entry)| entry.first_line);
+        let mut cleaned = buffer::with_capacity(entries.len())?;
+        for (worker, text, entry) in entries {
+            cleaned.push((cell::text(text, entry.first_line)?, worker, entry.code));
+        }
+        cleaned.retain(|(text, ..)| !(empty_is_missing && text.is_empty()));
+        cleaned.sort_unstable();
+        let (mut recoding, mut distinct) = (self.all_missing()?, Vec::new());
+        for (text, worker, code) in cleaned {
+            if distinct.last() != Some(&text) {
+                buffer::push(&mut distinct, text)?;
+            }
+            recoding[worker][code] = (distinct.len() - 1) as f64;
+        }
+        Ok((recoding, distinct))
+    }
+}

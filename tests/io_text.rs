@@ -1,0 +1,206 @@
+//! Text tables as people save them.
+#![cfg(feature = "io")]
+
+use rfms::data::{Classes, ColumnKind};
+use rfms::io::{self, Expected, Loaded, ReadOptions};
+use rfms::{Cancel, Error, Monitor, Options, Result};
+
+const CLEAN: &str = "size,city,kind\n1.5,Oslo,a\n-2,New York,b\n,Oslo,a\n";
+const CLEAN_TABLE: &str = "size,city|1.5,Oslo>a|-2,New York>b|NaN,Oslo>a";
+
+fn load(bytes: impl AsRef<[u8]>, flags: &str, like: Option<&Loaded>) -> Result<Loaded> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let mut options = ReadOptions::default();
+    for (key, value) in flags.split_whitespace().filter_map(|flag| flag.split_once('=')) {
+        options.set(key, value)?;
+    }
+    match like.map(|like| Expected { schema: like.dataset.schema(), label: like.label.as_deref() }) {
+        Some(expected) => io::read_for(file.path(), expected, &options, &Monitor::default()),
+        None => io::read(file.path(), &options, &Monitor::default()),
+    }
+}
+
+/// `names|cells>label|...`
+fn show(Loaded { dataset, .. }: &Loaded) -> String {
+    let (schema, cells) = (dataset.schema(), dataset.to_rows(&Monitor::default()).unwrap());
+    let mut lines = vec![schema.names().unwrap_or_default().join(",")];
+    for (row, values) in cells.chunks(dataset.columns()).enumerate() {
+        let cell = |(column, value): (usize, &f64)| match schema.kind(column) {
+            ColumnKind::Category(names) if !value.is_nan() => names[*value as usize].clone(),
+            _ => value.to_string(),
+        };
+        let label = dataset.labels().map(|labels| labels.classes().name(labels.indexes()[row] as usize));
+        let cells: Vec<_> = values.iter().enumerate().map(cell).collect();
+        lines.push(cells.join(",") + &label.map_or(String::new(), |label| format!(">{label}")));
+    }
+    lines.join("|")
+}
+
+fn table(bytes: impl AsRef<[u8]>, flags: &str) -> String {
+    show(&load(bytes, flags, None).unwrap())
+}
+
+#[track_caller]
+fn assert_refused(result: Result<Loaded>, reason: &str) {
+    let message = result.as_ref().map_or_else(Error::to_string, show);
+    assert!(result.is_err() && message.contains(reason), "{message}");
+}
+
+fn lines(header: &str, rows: usize, line: impl Fn(usize) -> String) -> String {
+    (0..rows).fold(header.into(), |text: String, row| text + &line(row) + "\n")
+}
+
+#[test]
+fn every_spelling_gives_the_same_table() {
+    let spellings = [
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', ",\n,,,\n \n"),
+        CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', " , ").replace("New York", "\"New York\""),
+        CLEAN.replace(',', ";").replace('.', ","),
+        CLEAN.replace("1.5", "\"1,5\""),
+        CLEAN.replace("\n,", "\n?,").trim_end().into(),
+        format!("Shape,,\n{CLEAN}"),
+        format!("\u{feff}{CLEAN}"),
+        format!("sep=;\n{}", CLEAN.replace(',', ";")),
+        format!("Survey of 2024\nExported,12\n\n{CLEAN}"),
+        ",size,city,kind\n0,1.5,Oslo,a\n1,-2,New York,b\n2,NaN,Oslo,a\n".into(),
+        "\"size\" \"city\" \"kind\"\n\"1\" 1.5 \"Oslo\" \"a\"\n\"2\" -2 \"New York\" \"b\"\n\"3\" NA \"Oslo\" \"a\"".into(),
+    ];
+    for text in spellings {
+        assert_eq!(table(&text, ""), CLEAN_TABLE, "{text:?}");
+    }
+    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(table(utf16, "label=KIND"), CLEAN_TABLE);
+}
+
+#[test]
+fn headers_are_told_from_data() {
+    assert_eq!(table("1,2,a\n3,4,b\n", ""), "|1,2>a|3,4>b");
+    assert_eq!(table("7,3,label\n1,2,a\n3,4,b\n", ""), "7,3|1,2>a|3,4>b");
+    assert_eq!(table("0,1,2,3\n5,6,7,1\n", ""), "0,1,2|5,6,7>1");
+    assert_eq!(table("hue,kind\nred,a\nred,b\n", ""), "hue|red>a|red>b");
+    assert_eq!(table("red,a\nred,b\n", ""), "|red>a|red>b");
+    assert_eq!(table("w,h,y\nkg,m,\n1,2,a\n3,4,b\n", ""), "w,h|1,2>a|3,4>b");
+    let two_headers = "X1,X2,Y\nw,h,y\n1,2,0\n3,4,1\n";
+    assert_refused(load(two_headers, "", None), "lines 1 and 2 could each name the columns");
+    assert_eq!(table(two_headers, "header=2"), "w,h|1,2>0|3,4>1");
+    assert_refused(load("1,oops,a\n3,4,b\n5,6,a\n", "", None), "--header off");
+}
+
+#[test]
+fn a_stray_value_is_named_with_its_line() {
+    for stray in [1, 70_000] {
+        let text = lines("x,z,y\n", 90_000, |row| if row == stray { "low,1,a" } else { "1,1,a" }.into());
+        let reason = format!("line {}, column 'x': 'low' is not a plain number", stray + 2);
+        assert_refused(load(&text, "threads=3", None), &reason);
+        let kinds = load(&text, "categorical=x", None).unwrap().summary();
+        assert_eq!(kinds, "90000 rows, 2 columns (1 numeric, 1 categorical), label 'y' with 1 class");
+    }
+    assert_refused(load("x,y\n$5,a\n$6,b\n", "", None), "line 2, column 'x': '$5'");
+    assert_refused(load("x,y\n1,a\n2\n3,b\n", "", None), "line 3, which starts with '2', has 1 cell");
+    assert_refused(load("x,y\n1,a\n2,\"b\n3,c\n", "", None), "line 3: a quote opens");
+    assert_refused(load(b"x,y\n1,a\n2,caf\xe9\n", "", None), "line 3: 'caf\u{fffd}' is not UTF-8");
+    assert_refused(load("PAR1\x15\x04", "", None), "rfms reads CSV");
+}
+
+#[test]
+fn thousands_are_never_guessed() {
+    let text = "x;y\n1.234;a\n12;b\n";
+    assert_refused(load(text, "", None), "line 2, column 'x': '1.234' could be");
+    assert_eq!(table(text, "decimal=comma"), "x|1234>a|12>b");
+    assert_eq!(table(text, "decimal=point"), "x|1.234>a|12>b");
+    assert_refused(load("x;y\n1.234,5;a\n0,5;b\n", "", None), "--decimal comma");
+}
+
+#[test]
+fn na_is_missing_among_numbers_and_a_category_among_words() {
+    let loaded = load("n,origin,y\nNA,NA,a\n1,Peru,a\n2,,b\n", "", None).unwrap();
+    assert_eq!(show(&loaded), "n,origin|NaN,NA>a|1,Peru>a|2,NaN>b");
+}
+
+#[test]
+fn labels_come_back_as_given() {
+    let classes = |text| load(text, "", None).unwrap().dataset.labels().unwrap().classes().clone();
+    assert_eq!(classes("x,y\n1,4\n1,-3\n1,0.0\n"), Classes::Integers(vec![-3, 0, 4]));
+    assert_eq!(classes("x,y\n1,7\n1,007\n"), Classes::Text(vec!["007".into(), "7".into()]));
+    assert_refused(load("x,y\n1,4\n1,NA\n", "", None), "column 'y' has no label for data row 2");
+    let measurements = lines("x,price\n", 5000, |row| format!("1,{row}.5"));
+    assert_refused(load(measurements, "", None), "column 'price' holds 5000 different decimal numbers");
+}
+
+#[test]
+fn ids_are_left_out_by_name_or_else_refused() {
+    let row = |row: usize| format!("{},p{row},{},{},a", row + 1, row * 7919 % 1009, row % 3);
+    let named = load(lines("n,who,case_id,x,y\n", 30, row), "", None).unwrap();
+    assert_eq!(named.dataset.schema().names().unwrap(), ["x"]);
+    assert_eq!(named.notes[0], "left out column 'n': it counts the rows (--not-id keeps it)");
+    assert_eq!(load(lines("n,who,case_id,x,y\n", 30, row), "not-id=n", None).unwrap().dataset.columns(), 2);
+    assert_refused(load(lines("", 30, row), "", None), "give --ignore 0");
+}
+
+#[test]
+fn groups_weights_and_ignored_columns_are_not_features() {
+    let loaded =
+        load("y,day,w,x,z\na,mon,2,5,!\nb,tue,0.5,6,1\n", "label=y group=day weight=w ignore=z", None);
+    let loaded = loaded.unwrap();
+    assert_eq!(show(&loaded), "x|5>a|6>b");
+    assert_eq!(loaded.dataset.weights().unwrap(), [2.0, 0.5]);
+    assert_eq!(loaded.dataset.groups().unwrap().indexes(), [0, 1]);
+    assert_refused(load(CLEAN, "label=nope", None), "the columns are size, city, kind");
+}
+
+#[test]
+fn a_later_file_follows_the_first() {
+    let first = load("size,zone,kind\n1.5,1,a\n2,north,b\n3,south,a\n", "", None).unwrap();
+    let later = |text| show(&load(text, "", Some(&first)).unwrap());
+    assert_eq!(later("ZONE,size,remark\n01,2,hello\n"), "zone,size|01,2");
+    assert_eq!(later("kind,size,zone\nb,,1\n"), "size,zone|NaN,1>b");
+    assert_eq!(later("size,zone,kind\n2,1,\n"), "size,zone|2,1");
+    assert_eq!(later("2,north"), "|2,north");
+    assert_eq!(later("2,\n"), "|2,NaN");
+    assert_eq!(later("2,01,b\n"), "|2,01>b");
+    assert_refused(load("size,zone\nbig,1\n", "", Some(&first)), "line 2, column 'size': 'big'");
+    let counting = load(lines("size,zone\n", 30, |row| format!("{row},z{row}")), "", Some(&first));
+    assert_eq!(counting.unwrap().dataset.columns(), 2);
+}
+
+#[test]
+fn threads_and_blocks_change_nothing() {
+    let text =
+        lines("x,note,y\n", 60_000, |row| format!("{row}.5,\"a \"\"{}\"\"\n,b\",{}", row / 999, row % 7));
+    let expected = (0..60_000).map(|row| format!("|{row}.5,a \"{}\"\n,b>{}", row / 999, row % 7));
+    let expected: String = std::iter::once("x,note".into()).chain(expected).collect();
+    assert!(table(&text, "threads=1") == expected && table(&text, "threads=4") == expected);
+}
+
+#[test]
+fn written_text_stays_text_and_reads_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let loaded =
+        load("=x,7,y\n-3,@a,+cmd\n0.1,\"b,\"\"c\",-4\n,''=d,-4\n1e300,,-4\n", "header=1", None).unwrap();
+    for name in ["t.csv", "t.TSV", "t.csv.gz"] {
+        let path = folder.path().join(name);
+        io::write(&path, &loaded.dataset, "y", &Monitor::default()).unwrap();
+        assert_eq!(
+            show(&io::read(&path, &ReadOptions::default(), &Monitor::default()).unwrap()),
+            show(&loaded)
+        );
+    }
+    let written = std::fs::read_to_string(folder.path().join("t.csv")).unwrap();
+    assert_eq!(written, "'=x,\"7\",y\n-3,'@a,'+cmd\n0.1,\"b,\"\"c\",-4\nNaN,''=d,-4\n1e+300,,-4\n");
+    assert_eq!(io::read_records(&folder.path().join("t.csv")).unwrap()[1], ["-3", "@a", "+cmd"]);
+    let refusal = io::write(&folder.path().join("t.npz"), &loaded.dataset, "y", &Monitor::default());
+    assert!(refusal.unwrap_err().to_string().contains("column '7' holds categories"));
+}
+
+#[test]
+fn reading_can_be_cancelled() {
+    let (file, cancel) = (tempfile::NamedTempFile::new().unwrap(), Cancel::new());
+    std::fs::write(&file, CLEAN).unwrap();
+    cancel.cancel();
+    let monitor = Monitor { cancel: Some(&cancel), progress: None };
+    assert!(matches!(io::read(file.path(), &ReadOptions::default(), &monitor), Err(Error::Cancelled)));
+}
