@@ -84,8 +84,8 @@ fn add_block<S: Simd>(simd: S, down: &[Line], across: &[Line], sums: &mut [[f64;
     for (group, sums) in sums.as_chunks_mut::<TILE_ROWS>().0.iter_mut().enumerate() {
         let factors = down.iter().map(|line| line.0.as_chunks::<TILE_ROWS>().0[group]);
         let part = tile(simd, factors, across);
-        for (sum, &part) in sums.as_flattened_mut().iter_mut().zip(part.as_flattened()) {
-            *sum += f64::from(part);
+        for (sums, part) in sums.iter_mut().zip(&part) {
+            sums.iter_mut().zip(part).for_each(|(sum, &part)| *sum += f64::from(part));
         }
     }
 }

@@ -16,7 +16,7 @@ pub(crate) struct Packed {
 }
 
 impl Packed {
-    /// From columns of `depth` cells, one after another. There is at least one cell.
+    /// From columns of `depth` cells, one after another. `depth` is at least 1.
     pub(crate) fn from_columns(cells: &[f32], depth: usize) -> Result<Self> {
         let width = cells.len() / depth;
         let mut lines: Vec<Line> = buffer::table(width.div_ceil(STRIP), depth)?;

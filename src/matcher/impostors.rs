@@ -11,7 +11,7 @@ pub(super) const MEASURED_ROWS: [u64; 6] = [1, 2, 3, 5, 8, TRUSTED_ROWS as u64];
 pub(super) const LOG_STEP: f64 = 0.25;
 /// A rate is measurable once this many pairs of people are expected to match: the rule of three.
 const FALSE_MATCHES_NEEDED: f64 = 3.0;
-/// Fewer people than this may all happen to be unlike each other.
+/// Fewer people than this may all happen to be unlike each other, so the aim is lowered in proportion.
 const FEW_PEOPLE: u64 = 100;
 
 /// A score to accept from, and the evidence behind it.
@@ -47,7 +47,8 @@ impl Impostors {
     }
 
     pub(super) fn threshold(&self, fmr: f64, rows: u64) -> Threshold {
-        let rarity = -libm::log(fmr);
+        let margin = (FEW_PEOPLE as f64 / self.people.max(1) as f64).max(1.0);
+        let rarity = libm::log(margin) - libm::log(fmr);
         let rows = rows.min(TRUSTED_ROWS as u64);
         let above = MEASURED_ROWS.partition_point(|&measured| measured < rows).max(1);
         let [few, many] = [above - 1, above].map(|size| score_at(&self.quantiles[size], rarity));
@@ -65,15 +66,16 @@ impl Impostors {
 /// The score reached at the rate e^-`rarity`.
 fn score_at(quantiles: &[f32], rarity: f64) -> f64 {
     /// The steps that give the slope beyond the last quantile.
-    const SPAN: usize = 8;
+    const SPAN: usize = 12;
     let Some(last) = quantiles.len().checked_sub(1) else { return rarity };
     let (position, quantile) = (rarity / LOG_STEP, |step: usize| f64::from(quantiles[step]));
     let step = position as usize;
     if step < last {
         return quantile(step) + (quantile(step + 1) - quantile(step)) * position.fract();
     }
-    // Tails like the normal one flatten further out, so a straight line errs towards rejecting.
-    let span = SPAN.min(last);
-    let slope = (quantile(last) - quantile(last - span)) / span.max(1) as f64;
-    quantile(last) + slope.max(LOG_STEP) * (position - last as f64)
+    // A normal tail rises with the root of the rarity. The rise in rarity itself is a floor, for
+    // quantiles too few or too tied to show a slope.
+    let (first, root) = (last.saturating_sub(SPAN), |step: usize| (step as f64).sqrt());
+    let slope = (quantile(last) - quantile(first)) / (root(last) - root(first)).max(f64::EPSILON);
+    quantile(last) + f64::max(slope * (position.sqrt() - root(last)), LOG_STEP * (position - last as f64))
 }

@@ -26,11 +26,11 @@ const ROUNDING: f32 = 3e-4;
 /// Two axes of each person in a block.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Codes([[i8; 2]; LANES]);
+struct Codes([i8; 2 * LANES]);
 
 impl Default for Codes {
     fn default() -> Self {
-        Self([[0; 2]; LANES])
+        Self([0; 2 * LANES])
     }
 }
 
@@ -76,7 +76,7 @@ impl Index {
         let step = step_for(weights, CODE_RANGE);
         let code = |weight: f32| (weight / step).round() as i8;
         for (axis, &weight) in weights.iter().enumerate() {
-            block.codes[axis / 2].0[lane][axis % 2] = code(weight);
+            block.codes[axis / 2].0[2 * lane + axis % 2] = code(weight);
         }
         let error = length(weights.iter().map(|&weight| weight - step * f32::from(code(weight))));
         block.steps[lane] = step;
@@ -89,7 +89,7 @@ impl Index {
     pub(super) fn pop(&mut self) {
         self.len -= 1;
         let (block, lane) = (&mut self.blocks[self.len / LANES], self.len % LANES);
-        block.codes.iter_mut().for_each(|codes| codes.0[lane] = [0; 2]);
+        block.codes.iter_mut().for_each(|codes| codes.0[2 * lane..][..2].fill(0));
         (block.steps[lane], block.offsets[lane], block.slacks[lane]) = (0.0, 0.0, 0.0);
         block.trusts[lane] = Trust::default();
         self.blocks.truncate(self.len.div_ceil(LANES));
@@ -152,14 +152,16 @@ impl Block {
         let mut sums = [i32x16::splat(simd, 0); 2];
         for (codes, &pair) in self.codes.iter().zip(&probe.pairs) {
             let pair = i32x16::splat(simd, pair).bitcast();
-            let (low, high) = simd.widen_i8x64(i8x64::from_slice(simd, codes.0.as_flattened()));
+            let (low, high) = simd.widen_i8x64(i8x64::from_slice(simd, &codes.0));
             sums[0] += simd.pairwise_dot_product_i16x32(low, pair);
             sums[1] += simd.pairwise_dot_product_i16x32(high, pair);
         }
-        let dots = [sums[0].to_array(), sums[1].to_array()];
+        let mut dots = [0; LANES];
+        sums[0].store_slice(&mut dots[..LANES / 2]);
+        sums[1].store_slice(&mut dots[LANES / 2..]);
         let mut bounds = [0.0; LANES];
         for (lane, bound) in bounds.iter_mut().enumerate() {
-            let dot = dots.as_flattened()[lane] as f32 * probe.step * self.steps[lane];
+            let dot = dots[lane] as f32 * probe.step * self.steps[lane];
             let rest = self.offsets[lane] + probe.terms[self.trusts[lane].index()];
             *bound = dot + probe.length * self.slacks[lane] + rest;
         }

@@ -8,8 +8,9 @@ use crate::{Dataset, Result, Stage};
 
 /// About the most rows that serve as probes. Each person gives the same number, if they have it.
 const PROBES: usize = 16_000;
-/// A quantile is kept while at least this many comparisons lie beyond it.
-const FEWEST_BEYOND: f64 = 10.0;
+/// A quantile is kept while at least this many comparisons lie beyond it. Rarer ones hang on a few
+/// pairs of look-alikes, and extrapolation is steadier.
+const FEWEST_BEYOND: f64 = 100.0;
 
 pub(super) fn measure(held: &Dataset, squash: &Squash, axes: &Axes, exec: &Exec) -> Result<Impostors> {
     let (rank, likelihood) = (axes.rank(), Likelihood::new(&axes.between));

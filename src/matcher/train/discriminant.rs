@@ -5,8 +5,8 @@
 
 use faer::{Mat, MatRef, Side};
 
-use crate::exec::Exec;
-use crate::linalg::Scatter;
+use crate::exec::{Exec, buffer};
+use crate::linalg::{Packed, Scatter};
 use crate::matcher::{Axes, MAX_RANK};
 use crate::{Error, Result};
 
@@ -60,7 +60,7 @@ impl Discriminant {
         Ok(Self {
             basis: Mat::from_fn(columns, columns, |i, j| scales[i] * rotation[(i, j)]),
             within: variances.iter().map(|variance| variance.max(0.0) + RIDGE).collect(),
-            between_root: rotation.transpose() * root,
+            between_root: product(rotation.transpose(), root.as_ref())?,
             centre: scatter.centre.clone(),
             mean_noise: people as f64 / rows,
             unseen_variance: UNSEEN_VARIANCE * columns as f64 / (columns + people) as f64,
@@ -72,15 +72,16 @@ impl Discriminant {
         let root = &self.between_root;
         let shrunk = |i: usize| (1.0 - shrinkage) * self.within[i] + shrinkage;
         let solved = Mat::from_fn(root.nrows(), root.ncols(), |i, j| root[(i, j)] / shrunk(i));
-        let (ratios, mixes) = eigen((root.transpose() * &solved).as_ref())?;
+        let (ratios, mixes) = eigen(product(root.transpose(), solved.as_ref())?.as_ref())?;
         // Scaled so that the people's means have the identity as their covariance.
         let count = significant(&ratios).min(MAX_RANK);
-        let directions = solved * Mat::from_fn(root.ncols(), count, |i, j| mixes[(i, j)] / ratios[j]);
+        let mixes = Mat::from_fn(root.ncols(), count, |i, j| mixes[(i, j)] / ratios[j]);
+        let directions = product(solved.as_ref(), mixes.as_ref())?;
         let weighted = Mat::from_fn(root.nrows(), count, |i, j| directions[(i, j)] * self.within[i]);
         Ok(Ranked {
             of: self,
             within: directions.transpose() * weighted,
-            directions: &self.basis * directions,
+            directions: product(self.basis.as_ref(), directions.as_ref())?,
         })
     }
 }
@@ -117,6 +118,22 @@ impl Ranked<'_> {
             between: within.iter().map(between).collect(),
         })
     }
+}
+
+/// A product in `f32`, the precision of the scatter itself, and several times as fast as faer's.
+fn product(left: MatRef<f64>, right: MatRef<f64>) -> Result<Mat<f64>> {
+    let (rows, depth, columns) = (left.nrows(), left.ncols(), right.ncols());
+    let by_columns = |matrix: MatRef<f64>| {
+        let mut cells = buffer::with_capacity(matrix.nrows() * matrix.ncols())?;
+        matrix.col_iter().for_each(|column| cells.extend(column.iter().map(|&cell| cell as f32)));
+        Ok::<_, Error>(cells)
+    };
+    let mut cells = buffer::table(columns, rows)?;
+    if depth > 0 {
+        Packed::from_columns(&by_columns(left.transpose())?, depth)?
+            .multiply(&by_columns(right)?, &mut cells);
+    }
+    Ok(Mat::from_fn(rows, columns, |i, j| cells[j * rows + i].into()))
 }
 
 fn significant(falling: &[f64]) -> usize {

@@ -184,3 +184,48 @@ fn known_classes(
         Scatter::of(&points, rank, labels.indexes(), rows.len(), Some(&weights), exec)?;
     Ok(KnownClasses { means, rows, weights: class_weights, temperature: settings.temperature })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+    use crate::{Matrix, Order};
+
+    /// A matcher of the last two of three columns, and the people that each screen was shown.
+    fn train(people: usize) -> (Matcher, Dataset<'static>, Vec<usize>) {
+        let cells = (0..people * 6).map(|cell| libm::sin((cell * cell) as f64)).collect();
+        let labels = Labels::from_integers(&(0..people as i64 * 2).map(|row| row / 2).collect::<Vec<_>>());
+        let data = Dataset::new(Matrix::from_vec(cells, people * 2, 3, Order::RowMajor).unwrap());
+        let data = data.unwrap().with_labels(labels.unwrap()).unwrap();
+        let shown = RefCell::new(Vec::new());
+        let select = |data: &Dataset| {
+            shown.borrow_mut().push(data.rows() / 2);
+            Ok(vec![2, 1])
+        };
+        let options = MatcherOptions { threshold_people: Count::Exactly(10), ..MatcherOptions::default() };
+        let (matcher, columns) = Exec::inline(|exec| fit(&data, &options, 0, &select, exec)).unwrap();
+        (matcher, data.select_columns(&columns).unwrap(), shown.into_inner())
+    }
+
+    #[test]
+    fn thresholds_come_from_a_screen_that_never_saw_their_people() {
+        assert_eq!(train(40).2, [40, 30]);
+        let (matcher, _, shown) = train(AMPLE_PEOPLE + 10);
+        assert_eq!(shown, [AMPLE_PEOPLE]);
+        assert!(matcher.learnt.classes.rows.iter().all(|&rows| rows == 2));
+    }
+
+    #[test]
+    fn a_batch_gives_the_bits_of_single_rows() {
+        let (matcher, data, _) = train(37);
+        let rows = Exec::inline(|exec| data.panel(exec)).unwrap();
+        let (mut batch, mut single, mut row) = (vec![0.0; 74 * 37], vec![0.0; 37], [0.0; 2]);
+        matcher.batch_probabilities(&rows, &mut batch).unwrap();
+        for (at, expected) in batch.chunks(37).enumerate() {
+            rows.read_rows(at..at + 1, &mut row);
+            matcher.probabilities(&row, &mut single).unwrap();
+            assert_eq!(single, expected);
+        }
+    }
+}

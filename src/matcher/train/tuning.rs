@@ -173,16 +173,16 @@ impl Fold {
         classes.dedup();
         let columns = sample.cells.columns();
         let pick = |table: &[f32], rows: &[usize]| {
-            buffer::collect(rows.iter().flat_map(|row| &table[row * columns..][..columns]).copied())
+            rows.iter().map(|row| &table[row * columns..][..columns]).collect::<Vec<_>>().concat()
         };
         let truth =
             |&row: &usize| (classes.partition_point(|&class| class < class_of(row)), sample.weights[row]);
         Ok(Self {
             discriminant: Discriminant::new(&scatter, &class_rows, exec)?,
-            means: pick(&scatter.means, &classes)?,
+            means: pick(&scatter.means, &classes),
             rows: classes.iter().map(|&class| class_rows[class]).collect(),
             log_priors: classes.iter().map(|&class| libm::log(scatter.class_weights[class])).collect(),
-            probes: pick(squashed, &holdout.probes)?,
+            probes: pick(squashed, &holdout.probes),
             truths: holdout.probes.iter().map(truth).collect(),
         })
     }
