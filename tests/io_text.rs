@@ -1,6 +1,8 @@
 //! Text tables as people save them.
 #![cfg(feature = "io")]
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use rfms::data::{Classes, ColumnKind};
 use rfms::io::{self, Expected, Loaded, ReadOptions};
 use rfms::{Cancel, Error, Monitor, Options, Result};
@@ -84,6 +86,8 @@ fn headers_are_told_from_data() {
     assert_eq!(table("hue,kind\nred,a\nred,b\n", ""), "hue|red>a|red>b");
     assert_eq!(table("red,a\nred,b\n", ""), "|red>a|red>b");
     assert_eq!(table("w,h,y\nkg,m,\n1,2,a\n3,4,b\n", ""), "w,h|1,2>a|3,4>b");
+    assert_eq!(table("Paints,,\nhue,tone,kind\nred,dark,a\n", ""), "hue,tone|red,dark>a");
+    assert_eq!(table("1,,,a\n1,2,3,b\n4,5,6,a\n", ""), "|1,NaN,NaN>a|1,2,3>b|4,5,6>a");
     let two_headers = "X1,X2,Y\nw,h,y\n1,2,0\n3,4,1\n";
     assert_refused(load(two_headers, "", None), "lines 1 and 2 could each name the columns");
     assert_eq!(table(two_headers, "header=2"), "w,h|1,2>0|3,4>1");
@@ -127,6 +131,8 @@ fn labels_come_back_as_given() {
     assert_eq!(classes("x,y\n1,4\n1,-3\n1,0.0\n"), Classes::Integers(vec![-3, 0, 4]));
     assert_eq!(classes("x,y\n1,7\n1,007\n"), Classes::Text(vec!["007".into(), "7".into()]));
     assert_refused(load("x,y\n1,4\n1,NA\n", "", None), "column 'y' has no label for data row 2");
+    let typed_twice = load("x,y\n1,Yes\n1,yes\n1,yes\n", "", None).unwrap();
+    assert_eq!(typed_twice.notes, ["column 'y' holds both 'Yes' and 'yes', which count as different"]);
     let measurements = lines("x,price\n", 5000, |row| format!("1,{row}.5"));
     assert_refused(load(measurements, "", None), "column 'price' holds 5000 different decimal numbers");
 }
@@ -203,4 +209,20 @@ fn reading_can_be_cancelled() {
     cancel.cancel();
     let monitor = Monitor { cancel: Some(&cancel), progress: None };
     assert!(matches!(io::read(file.path(), &ReadOptions::default(), &monitor), Err(Error::Cancelled)));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #[test]
+    fn any_text_gives_rows_or_an_error_that_names_the_file(
+        text in "((size|city|1|2.5|NA|é|\"| |;)?(,(size|city|1|2.5|NA|é|\"| |;)?){0,3}[\r\n]){0,6}",
+        flags in "(header=off|header=2|label=0|decimal=comma|separator=space|)",
+        for_model: bool,
+    ) {
+        let first = load(CLEAN, "", None).unwrap();
+        match load(&text, &flags, for_model.then_some(&first)) {
+            Ok(loaded) => prop_assert!((1..=6).contains(&loaded.dataset.rows())),
+            Err(error) => prop_assert!(error.to_string().contains(".tmp"), "{error}"),
+        }
+    }
 }

@@ -117,6 +117,10 @@ impl Table {
             None => (self.labels.take(), "the list of labels".into()),
         };
         if let Some(labels) = labels {
+            if !labels_are_optional && self.cells.rows() > 1 && labels.classes().count() == self.cells.rows()
+            {
+                self.columns.notes.push(format!("{source} gives every row a class of its own; see --label"));
+            }
             match labels::check(&labels, &source) {
                 Ok(()) => dataset = dataset.with_labels(labels)?,
                 Err(Error::Data(reason)) if labels_are_optional => {

@@ -1,6 +1,6 @@
 //! Which of a file's columns are features, and what the others are for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Expected, ReadOptions};
 use crate::Result;
@@ -61,15 +61,15 @@ impl Columns {
         Ok(columns)
     }
 
-    /// The column with this name, in any letter case, or else with this number.
+    /// The column with this name, however it is spelled, or else with this number.
     pub(super) fn find(&self, name: &str) -> Option<usize> {
         self.find_named(name).or_else(|| name.parse().ok().filter(|&column| column < self.roles.len()))
     }
 
     fn find_named(&self, name: &str) -> Option<usize> {
-        let (names, lower) = (self.names.as_ref()?, name.to_lowercase());
+        let (names, plain) = (self.names.as_ref()?, plain_name(name));
         let exact = names.iter().position(|known| known == name);
-        exact.or_else(|| names.iter().position(|known| known.to_lowercase() == lower))
+        exact.or_else(|| names.iter().position(|known| plain_name(known) == plain))
     }
 
     pub(super) fn require(&self, name: &str, flag: &str) -> Result<usize> {
@@ -145,12 +145,15 @@ impl Columns {
             return Ok(());
         };
         let exact: HashMap<_, _> = known.iter().zip(0..).collect();
-        let caseless: HashMap<_, _> = known.iter().map(|name| name.to_lowercase()).zip(0..).collect();
-        let present: std::collections::HashSet<_> = names.iter().cloned().collect();
+        let mut plain = HashMap::new();
+        for (feature, name) in known.iter().enumerate() {
+            plain.entry(plain_name(name)).and_modify(|shared| *shared = None).or_insert(Some(feature));
+        }
+        let present: HashSet<_> = names.iter().cloned().collect();
         for &column in &features {
             let name = &mut names[column];
             let respelled =
-                || caseless.get(&name.to_lowercase()).filter(|&&at| !present.contains(&known[at]));
+                || plain.get(&plain_name(name))?.as_ref().filter(|&&at| !present.contains(&known[at]));
             self.roles[column] = match exact.get(name).or_else(respelled) {
                 Some(&feature) => {
                     name.clone_from(&known[feature]);
@@ -164,4 +167,9 @@ impl Columns {
         }
         Ok(())
     }
+}
+
+/// A name without what spreadsheets and R change in it: letter case, and the marks between words.
+fn plain_name(name: &str) -> String {
+    name.to_lowercase().replace([' ', '.'], "_")
 }

@@ -9,9 +9,12 @@ use crate::{Error, Result};
 /// Has `write` fill a new file beside `path`, and moves that into place once it is on the disk.
 ///
 /// An existing file keeps its permissions, and a symbolic link keeps pointing at the result.
-/// A pipe or a device is written to directly.
+/// A pipe, a device or an open descriptor such as `/dev/stdout` is written to directly.
 pub fn replace_atomically(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let refused = Error::io(path);
+    if links(path).any(|link| link.starts_with("/proc") || link.starts_with("/dev/fd")) {
+        return write(&mut File::options().append(true).open(path).map_err(&refused)?);
+    }
     // Opening for writing honours a read-only file, which a rename would not.
     let permissions = match File::options().write(true).open(path) {
         Ok(mut old) => match old.metadata().map_err(&refused)? {
@@ -21,7 +24,7 @@ pub fn replace_atomically(path: &Path, write: impl FnOnce(&mut File) -> Result<(
         Err(cause) if cause.kind() == ErrorKind::NotFound => None,
         Err(cause) => return Err(refused(cause)),
     };
-    let target = link_target(path);
+    let target = links(path).last().unwrap_or_default();
     let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut new = tempfile::Builder::new()
         .prefix(".rfms-")
@@ -48,11 +51,11 @@ fn create(path: &Path, permissions: Option<&fs::Permissions>) -> std::io::Result
     Ok(file)
 }
 
-/// Where a chain of links ends, even if nothing is there yet.
-fn link_target(path: &Path) -> PathBuf {
+/// `path`, and each step of the chain of links that starts there, even if nothing is at its end yet.
+fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
     const LONGEST_CHAIN: usize = 64;
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).take(LONGEST_CHAIN).last().unwrap_or_default()
+    std::iter::successors(Some(path.to_owned()), follow).take(LONGEST_CHAIN)
 }
 
 #[cfg(test)]
@@ -77,6 +80,15 @@ mod tests {
         assert!(matches!(result, Err(Error::Cancelled)));
         assert_eq!(fs::read_to_string(&path).unwrap(), "old");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_redirected_stream_keeps_what_it_has() {
+        let mut log = tempfile::NamedTempFile::new().unwrap();
+        log.write_all(b"old ").unwrap();
+        save(Path::new(&format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&log))), "new").unwrap();
+        assert_eq!(fs::read_to_string(&log).unwrap(), "old new");
     }
 
     #[cfg(unix)]

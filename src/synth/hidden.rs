@@ -7,7 +7,7 @@ use rand_distr::StandardNormal;
 use super::{Distribution, SynthOptions, UsefulnessScheme};
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::random::{Random, below};
+use crate::exec::random::Random;
 
 impl Distribution {
     fn draw(self, random: &mut Random) -> f64 {
@@ -62,28 +62,44 @@ pub(super) fn draw(
 }
 
 fn locations(options: &SynthOptions, sharing: usize, random: &mut Random) -> Result<Vec<f64>> {
-    let mut location = 0.0;
-    let mut locations = buffer::collect((0..options.n_classes).map(|class| {
-        if class == 0 || run_ends(random, sharing) {
+    let (classes, mut location) = (options.n_classes, 0.0);
+    let mut locations = buffer::collect((0..classes).map(|class| {
+        if class == 0 || run_ends(random, sharing, classes) {
             location = options.location_distribution.draw(random);
         }
         location
     }))?;
     locations.sort_unstable_by(f64::total_cmp);
-    let mut runs =
-        buffer::collect(locations.chunk_by(|_, _| !run_ends(random, options.location_ordering_extent)))?;
+    let mut runs = buffer::collect(
+        locations.chunk_by(|_, _| !run_ends(random, options.location_ordering_extent, classes)),
+    )?;
     runs.shuffle(random);
     buffer::collect(runs.into_iter().flatten().copied())
 }
 
-/// Ends runs so that their mean length is `mean`.
-fn run_ends(random: &mut Random, mean: usize) -> bool {
-    below(random, mean) == 0
+/// Whether a run ends between two classes. On average `classes / length` runs result, and so a length
+/// of `classes` always gives one.
+fn run_ends(random: &mut Random, length: usize, classes: usize) -> bool {
+    let runs = classes as f64 / length.max(1) as f64;
+    random.random::<f64>() * ((classes - 1) as f64) < runs - 1.0
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn runs_have_the_mean_length_that_was_asked_for() {
+        let (options, mut random) = (SynthOptions::default(), crate::exec::random::stream(1, &[]));
+        for (sharing, expected) in [(0, 100.0), (20, 5.0), (50, 2.0), (100, 1.0)] {
+            let distinct = (0..1000).map(|_| {
+                let mut locations = locations(&options, sharing, &mut random).unwrap();
+                locations.sort_by(f64::total_cmp);
+                locations.chunk_by(|a, b| a == b).count() as f64
+            });
+            assert!((distinct.sum::<f64>() / 1000.0 - expected).abs() < 0.2);
+        }
+    }
 
     #[test]
     fn each_scheme_has_its_own_midpoint() {

@@ -39,6 +39,8 @@ pub(in crate::io) fn read(file: File, path: &Path) -> Result<Arrays> {
     let [columns, rows] = shape[..] else {
         fail!(Data, "'features' has the shape {shape:?}; it must be features × rows");
     };
+    let labels = open("labels")?.map(|labels| list(&labels, "labels", rows)).transpose()?;
+    let names = open("names")?.map(|names| labels::texts(&list(&names, "names", columns)?)).transpose()?;
     let shape = [rows, columns].map(|side| usize::try_from(side).unwrap_or(usize::MAX));
     let encoding = encoding(&features)?;
     let cells = match features.layout().map_err(unreadable)? {
@@ -55,8 +57,6 @@ pub(in crate::io) fn read(file: File, path: &Path) -> Result<Arrays> {
             )?
         }
     };
-    let labels = open("labels")?.map(|labels| list(&labels, "labels", rows)).transpose()?;
-    let names = open("names")?.map(|names| labels::texts(&list(&names, "names", columns)?)).transpose()?;
     Ok(Arrays { cells, names, labels })
 }
 

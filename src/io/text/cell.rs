@@ -34,8 +34,8 @@ pub(super) fn text(cell: &[u8], line: usize) -> Result<String> {
     let Ok(text) = std::str::from_utf8(cell) else {
         fail!(Format, "line {line}: {} is not UTF-8; save the file as UTF-8", quote(cell));
     };
-    let text = unguard(text.trim());
-    Ok(if text.is_ascii() { text.into() } else { text.nfc().collect() })
+    let text = unguard(text.trim_matches(|mark: char| mark.is_whitespace() || mark == '\0'));
+    Ok(if text.is_ascii() { text.into() } else { text.replace('\u{a0}', " ").nfc().collect() })
 }
 
 /// A cell as a message shows it.

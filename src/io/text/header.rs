@@ -100,19 +100,23 @@ impl<'a> Survey<'a> {
         let is_heading = |&row: &usize| self.spans_table(&rows[row]) && self.headings(&rows[row]) > 0;
         let mut headings: Vec<usize> = above.filter(is_heading).collect();
         let distinct = |row: usize| names_in(&rows[row]).len();
-        let Some(&best) = headings.iter().rev().max_by_key(|&&row| distinct(row)) else {
-            let first = rows.iter().position(|row| self.spans_table(row)).unwrap_or(0);
-            let is_header = self.is_unusual_header(first, options, expected)?;
-            return Ok((is_header.then_some(first), first + usize::from(is_header)));
+        // A row with one word alone is a title, padded with separators.
+        let best = headings.iter().copied().rev().max_by_key(|&row| distinct(row));
+        let Some(best) = best.filter(|&row| distinct(row) > 1 || self.width <= 2) else {
+            let is_title = |row: &Row| !self.spans_table(row) || !is_full(row) && row.filled() <= 2;
+            let first = rows.iter().position(|row| !is_title(row)).unwrap_or(0);
+            if self.is_unusual_header(first, options, expected)? {
+                return Ok((Some(first), first + 1));
+            }
+            let below_titles = headings.last().map(|title| title + 1);
+            return Ok((
+                None,
+                below_titles.or(rows.iter().position(|row| self.spans_table(row))).unwrap_or(0),
+            ));
         };
         // Below the names, a single word is a stray value rather than a row of units.
         headings.retain(|&row| row <= best || self.headings(&rows[row]) > 1);
         let last = headings[headings.len() - 1];
-        if distinct(best) == 1 && self.width > 2 && rows.len() > last + 1 {
-            // That was a title, padded with separators.
-            let is_header = self.is_unusual_header(last + 1, options, expected)?;
-            return Ok((is_header.then_some(last + 1), last + 1 + usize::from(is_header)));
-        }
         if let Some(&rival) = headings.iter().find(|&&row| row != best && distinct(row) == distinct(best)) {
             let (first, second) = (rows[best].line, rows[rival].line);
             fail!(Format, "lines {first} and {second} could each name the columns; say which with --header");

@@ -1,6 +1,8 @@
 //! Decides, with every value known, whether a column of texts holds numbers or categories.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::cell;
 use super::number::{Looks, Notation, looks, stray};
@@ -47,6 +49,16 @@ pub(super) fn settle(
         },
     )?;
     Ok(texts)
+}
+
+/// Two texts that may be one value typed in two ways. They stay apart, as `a` and `A` may well be two classes.
+pub(super) fn lookalikes(texts: &[String]) -> Option<[&String; 2]> {
+    const COMPARED: usize = 20_000;
+    let mut seen = HashMap::new();
+    texts.iter().take(COMPARED).find_map(|text| {
+        let plain: String = text.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect();
+        Some([seen.insert(plain, text)?, text])
+    })
 }
 
 /// Every worker's dictionary of one column.

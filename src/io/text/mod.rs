@@ -19,7 +19,7 @@ pub(super) use write::write;
 
 use super::input::{self, Input, Stream, in_file};
 use super::read::Table;
-use super::roles::Columns;
+use super::roles::{Columns, Role};
 use super::{Expected, ReadOptions};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
@@ -66,6 +66,12 @@ pub(super) fn read(
     let count = parsed.cells.len() / width;
     let matrix = Matrix::from_vec(parsed.cells, count, width, Order::RowMajor)?;
     ids::leave_out(&matrix, &texts, &mut columns, options, expected)?;
+    for (&column, texts) in texts.iter().filter(|(column, _)| columns.roles[**column] != Role::LeftOut) {
+        if let Some([one, other]) = kinds::lookalikes(texts) {
+            let title = columns.title(column);
+            columns.notes.push(format!("{title} holds both '{one}' and '{other}', which count as different"));
+        }
+    }
     Ok(Table { cells: Dataset::new(matrix)?, columns, texts, labels: None })
 }
 
