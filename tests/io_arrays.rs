@@ -139,3 +139,11 @@ fn every_format_reads_back_what_was_written() {
     assert!(io::check_output(Path::new("d.xlsx")).unwrap_err().to_string().contains(".csv"));
     assert!(io::check_output(&folder.path().join("absent/d.csv")).is_err());
 }
+
+#[test]
+fn a_chunk_that_claims_gigabytes_is_refused() {
+    const TOP_BYTE_OF_A_CHUNK_SIZE: usize = 1427;
+    let mut bytes = include_bytes!("data/h5py_chunked.h5").to_vec();
+    bytes[TOP_BYTE_OF_A_CHUNK_SIZE] = 0xf0;
+    assert!(read(file(bytes)).err().unwrap().to_string().contains("a chunk is larger than the file"));
+}

@@ -29,9 +29,9 @@ pub(in crate::io) fn read(file: File, path: &Path) -> Result<Arrays> {
     let source = ReadSeekSource::new(file.try_clone().map_err(Error::io(path))?).map_err(unreadable)?;
     let hdf5 = hdf5_pure::File::from_source(source).map_err(unreadable)?;
     let present = hdf5.root().datasets().map_err(unreadable)?;
-    let open = |name: &str| {
-        present.iter().any(|known| known == name).then(|| hdf5.dataset(name).map_err(unreadable)).transpose()
-    };
+    let length = file.metadata().map_err(Error::io(path))?.len();
+    let open =
+        |name: &str| present.iter().any(|known| known == name).then(|| open(&hdf5, name, length)).transpose();
     let Some(features) = open("features")? else {
         fail!(Format, "there is no data set 'features' among [{}]", present.join(", "));
     };
@@ -58,6 +58,15 @@ pub(in crate::io) fn read(file: File, path: &Path) -> Result<Arrays> {
         }
     };
     Ok(Arrays { cells, names, labels })
+}
+
+/// The HDF5 crate allocates what a chunk claims to need, and aborts if it cannot.
+fn open(file: &hdf5_pure::File, name: &str, file_length: u64) -> Result<hdf5_pure::Dataset> {
+    let set = file.dataset(name).map_err(unreadable)?;
+    // Some kinds of chunk index cannot be listed, and a damaged one fails again when it is read.
+    let fits = set.chunks().unwrap_or_default().iter().all(|chunk| chunk.storage_size <= file_length);
+    ensure!(fits, Format, "'{name}' is damaged: a chunk is larger than the file");
+    Ok(set)
 }
 
 fn encoding(set: &hdf5_pure::Dataset) -> Result<Encoding> {
@@ -128,6 +137,8 @@ impl Store for Chunked {
         let bands = lines.chunk_by_mut(|a, b| a.0 / self.band == b.0 / self.band);
         let fill = |(): &mut (), band: &mut [(u64, &mut [u8])]| {
             let (first, count) = (band[0].0, band[band.len() - 1].0 - band[0].0 + 1);
+            // Turns a lack of memory into an error, before the HDF5 crate would abort on it.
+            std::hint::black_box(self.encoding.room(self.rows as usize, count as usize)?);
             let bytes = self.features.read_raw_rows(first, count).map_err(unreadable)?;
             ensure!(bytes.len() == count as usize * line_bytes, Format, "'features' is cut short");
             for (column, target) in band {
