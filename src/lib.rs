@@ -11,6 +11,7 @@ pub mod metrics;
 pub mod options;
 pub mod store;
 pub mod synth;
+mod tree;
 
 pub use data::{Dataset, Labels, Matrix, Order};
 pub use error::{Error, Result};

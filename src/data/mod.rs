@@ -4,6 +4,7 @@ mod dataset;
 mod labels;
 mod matrix;
 mod panel;
+pub(crate) mod ranks;
 mod schema;
 mod source;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Matrix, Order, Value, with_element};
 use crate::Result;
-use crate::exec::buffer;
+use crate::exec::{Exec, buffer};
 
 /// Positions in something larger. Shared, so that a subset costs one list.
 pub(super) type Picks = Arc<Vec<u32>>;
@@ -49,6 +49,33 @@ impl<'a> Panel<'a> {
     /// Copies whole columns to `out`, one after another.
     pub(crate) fn read_columns(&self, columns: Range<usize>, out: &mut [f64]) {
         self.copy(&self.rows, &self.columns[columns], out, 1, self.rows());
+    }
+
+    /// The results of `work` on each column's number and values, in order.
+    pub(crate) fn map_columns<S: Send, R: Send>(
+        &self,
+        exec: &Exec,
+        init: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, usize, &[f64]) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let rows = self.rows().max(1);
+        // Neighbours in a row share a cache line, so they are fetched together.
+        let together = (4_000_000 / rows).min(self.columns().div_ceil(2 * exec.threads())).clamp(1, 16);
+        let mut results = buffer::collect((0..self.columns()).map(|_| None))?;
+        exec.for_each(
+            results.chunks_mut(together).enumerate(),
+            || Ok((init(), buffer::table(together, rows)?)),
+            |(state, cells), (chunk, results)| {
+                let first = chunk * together;
+                self.read_columns(first..first + results.len(), cells);
+                for (offset, (result, values)) in results.iter_mut().zip(cells.chunks(rows)).enumerate() {
+                    exec.check()?;
+                    *result = Some(work(state, first + offset, &values[..self.rows()])?);
+                }
+                Ok(())
+            },
+        )?;
+        buffer::collect(results.into_iter().flatten())
     }
 
     /// Copies whole rows to `out`, one after another.

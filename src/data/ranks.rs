@@ -1,0 +1,276 @@
+//! Columns as ranks: all that a tree needs to know of the values, in 8, 16 or 32 bits.
+
+use super::{ColumnKind, Panel, Schema};
+use crate::Result;
+use crate::error::fail;
+use crate::exec::{Exec, buffer};
+
+/// Ranks too many for a byte. With 256 or fewer, the codes are the ranks.
+pub(crate) enum Fine {
+    None,
+    Short(Vec<u16>),
+    Long(Vec<u32>),
+}
+
+/// Each row's place among a column's distinct values. Missing values come last.
+pub(crate) struct Ranked {
+    /// The top byte of each rank: `rank >> shift`.
+    pub(crate) codes: Vec<u8>,
+    pub(crate) shift: u32,
+    pub(crate) fine: Fine,
+    /// The number of distinct values, which is also the rank of a missing one.
+    pub(crate) distinct: u32,
+    pub(crate) has_missing: bool,
+    pub(crate) categorical: bool,
+    /// The value of each rank. Empty unless thresholds were asked for.
+    pub(crate) values: Vec<f64>,
+}
+
+impl Ranked {
+    /// The number of ranks in use.
+    pub(crate) fn levels(&self) -> usize {
+        self.distinct as usize + usize::from(self.has_missing)
+    }
+
+    pub(crate) fn rank(&self, row: usize) -> u32 {
+        match &self.fine {
+            Fine::None => self.codes[row].into(),
+            Fine::Short(ranks) => ranks[row].into(),
+            Fine::Long(ranks) => ranks[row],
+        }
+    }
+}
+
+/// The shift that brings `0..=largest` within `bits` bits.
+#[inline]
+pub(crate) fn shift_to_fit(largest: u64, bits: u32) -> u32 {
+    (u64::BITS - largest.leading_zeros()).saturating_sub(bits)
+}
+
+/// Ranks every column of `panel`, which `schema` describes.
+pub(crate) fn rank_columns(
+    panel: &Panel,
+    schema: &Schema,
+    keep_values: bool,
+    exec: &Exec,
+) -> Result<Vec<Ranked>> {
+    panel.map_columns(exec, Ranker::default, |ranker, column, values| {
+        let kind = schema.kind(column);
+        if let ColumnKind::Category(names) = kind {
+            check_categories(values, names.len(), &schema.name(column))?;
+        }
+        ranker.rank(values, kind != ColumnKind::Number, keep_values)
+    })
+}
+
+fn check_categories(values: &[f64], categories: usize, name: &str) -> Result<()> {
+    let is_index = |value: f64| value == f64::from(value as u32) && (value as usize) < categories;
+    if let Some(value) = values.iter().find(|&&value| !value.is_nan() && !is_index(value)) {
+        fail!(
+            Data,
+            "column '{name}' holds {value}, which is not the index of one of its {categories} categories"
+        );
+    }
+    Ok(())
+}
+
+/// One thread's buffers for ranking.
+#[derive(Default)]
+pub(crate) struct Ranker {
+    ranks: Vec<u32>,
+    distinct: Vec<f64>,
+    counts: Vec<u32>,
+    order: Vec<u64>,
+    spare: Vec<u64>,
+}
+
+const MISSING: u32 = u32::MAX;
+
+impl Ranker {
+    pub(crate) fn rank(&mut self, values: &[f64], categorical: bool, keep_values: bool) -> Result<Ranked> {
+        buffer::grow(&mut self.ranks, values.len())?;
+        self.distinct.clear();
+        buffer::reserve(&mut self.distinct, values.len())?;
+        let has_missing = match small_integer_range(values) {
+            Some((low, span)) => self.rank_by_table(values, low, span).map(|()| false)?,
+            None => self.rank_by_sorting(values)?,
+        };
+
+        let distinct = self.distinct.len() as u32;
+        let top = (distinct + u32::from(has_missing)).saturating_sub(1);
+        let shift = shift_to_fit(top.into(), u8::BITS);
+        let ranks = self.ranks[..values.len()].iter().map(|&rank| rank.min(distinct));
+        let codes = buffer::collect(ranks.clone().map(|rank| (rank >> shift) as u8))?;
+        let fine = match shift {
+            0 => Fine::None,
+            1..=8 => Fine::Short(buffer::collect(ranks.map(|rank| rank as u16))?),
+            _ => Fine::Long(buffer::collect(ranks)?),
+        };
+        let values = if keep_values { buffer::collect(self.distinct.iter().copied())? } else { Vec::new() };
+        Ok(Ranked { codes, shift, fine, distinct, has_missing, categorical, values })
+    }
+
+    fn rank_by_table(&mut self, values: &[f64], low: f64, span: usize) -> Result<()> {
+        self.counts.clear();
+        buffer::grow(&mut self.counts, span + 1)?;
+        for (rank, &value) in self.ranks.iter_mut().zip(values) {
+            *rank = low_bits(value - low);
+            self.counts[*rank as usize] = 1;
+        }
+        for (offset, slot) in self.counts.iter_mut().enumerate().filter(|(_, seen)| **seen != 0) {
+            *slot = self.distinct.len() as u32;
+            self.distinct.push(low + offset as f64);
+        }
+        self.ranks[..values.len()].iter_mut().for_each(|rank| *rank = self.counts[*rank as usize]);
+        Ok(())
+    }
+
+    /// Radix-sorts the rows by their values' leading bits, which settles nearly all of the order,
+    /// then sorts each run of equal leading bits in full. Returns whether any value is missing.
+    fn rank_by_sorting(&mut self, values: &[f64]) -> Result<bool> {
+        let present = || values.iter().enumerate().filter(|(_, value)| !value.is_nan());
+        let keys = present().map(|(_, &value)| sort_key(value));
+        let (low, high) = keys.fold((u64::MAX, 0), |(low, high), key| (low.min(key), high.max(key)));
+        let (digit_bits, digits) = match values.len() {
+            0..=2_000 => (8, 3),
+            2_001..=20_000 => (11, 2),
+            _ => (10, 3),
+        };
+        let shift = shift_to_fit(high.saturating_sub(low), digit_bits * digits);
+
+        self.order.clear();
+        buffer::reserve(&mut self.order, values.len())?;
+        self.order.extend(present().map(|(row, &value)| (sort_key(value) - low) >> shift << 32 | row as u64));
+        self.radix_sort(digit_bits, digits)?;
+
+        let has_missing = self.order.len() < values.len();
+        if has_missing {
+            self.ranks.fill(MISSING);
+        }
+        let value_of = |item: &u64| values[*item as u32 as usize] + 0.0;
+        let mut previous = f64::NAN;
+        for run in self.order.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
+            if run.len() > 1 {
+                run.sort_unstable_by_key(|item| sort_key(value_of(item)));
+            }
+            for item in run {
+                let value = value_of(item);
+                if value != previous {
+                    self.distinct.push(value);
+                    previous = value;
+                }
+                self.ranks[*item as u32 as usize] = self.distinct.len() as u32 - 1;
+            }
+        }
+        Ok(has_missing)
+    }
+
+    fn radix_sort(&mut self, digit_bits: u32, digits: u32) -> Result<()> {
+        let buckets = 1 << digit_bits;
+        buffer::grow(&mut self.counts, buckets)?;
+        buffer::grow(&mut self.spare, self.order.len())?;
+        self.spare.truncate(self.order.len());
+        let starts = &mut self.counts[..buckets];
+        for digit in 0..digits {
+            let bucket = |item: u64| (item >> (32 + digit * digit_bits)) as usize & (buckets - 1);
+            starts.fill(0);
+            self.order.iter().for_each(|&item| starts[bucket(item)] += 1);
+            starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+            for &item in &self.order {
+                let start = &mut starts[bucket(item)];
+                self.spare[*start as usize] = item;
+                *start += 1;
+            }
+            std::mem::swap(&mut self.order, &mut self.spare);
+        }
+        Ok(())
+    }
+}
+
+/// An integer that orders as the value does. Both zeros get the same one.
+#[inline]
+fn sort_key(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+}
+
+/// Adding this leaves a small whole number in the low bits of the sum, and rounds any other.
+const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+
+#[inline]
+fn low_bits(whole: f64) -> u32 {
+    (whole + ROUNDER).to_bits() as u32
+}
+
+/// The least value and the span, if all are whole and a table over them is cheaper than a sort.
+fn small_integer_range(values: &[f64]) -> Option<(f64, usize)> {
+    const LANES: usize = 8;
+    let (mut low, mut high) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+    for chunk in values.chunks(LANES) {
+        let mut whole = true;
+        for (lane, &value) in chunk.iter().enumerate() {
+            whole &= value + ROUNDER - ROUNDER == value;
+            low[lane] = if value < low[lane] { value } else { low[lane] };
+            high[lane] = if value > high[lane] { value } else { high[lane] };
+        }
+        if !whole {
+            return None;
+        }
+    }
+    let (low, high) = (low.into_iter().reduce(f64::min)?, high.into_iter().reduce(f64::max)?);
+    let fits =
+        low > -1e15 && high < 1e15 && (0.0..=(4 * values.len()).min(1 << 20) as f64).contains(&(high - low));
+    fits.then_some((low, (high - low) as usize))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::exec::random;
+
+    #[test]
+    fn ranks_agree_with_a_plain_sort() {
+        let mut random = random::stream(1, &[]);
+        let odd = [
+            f64::NAN,
+            f64::INFINITY,
+            f64::NEG_INFINITY,
+            f64::MAX,
+            f64::MIN,
+            0.0,
+            -0.0,
+            1.0,
+            1.0_f64.next_up(),
+        ];
+        let mut ranker = Ranker::default();
+        for rows in [1, 2, 9, 300, 3_000, 70_000] {
+            for kind in 0..5 {
+                let values: Vec<f64> = (0..rows)
+                    .map(|_| match kind {
+                        0 => f64::from(random.random_range(-40..400)),
+                        1 => random.random_range(-1.0..1.0),
+                        2 => 1.7e9 + random.random_range(0.0..1e-3),
+                        3 => odd[random.random_range(0..odd.len())],
+                        _ => f64::NAN,
+                    })
+                    .collect();
+                let mut sorted: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+                sorted.sort_by(f64::total_cmp);
+                sorted.dedup();
+
+                let ranked = ranker.rank(&values, false, true).unwrap();
+                assert_eq!(ranked.values, sorted);
+                assert_eq!(ranked.has_missing, values.iter().any(|value| value.is_nan()));
+                for (row, value) in values.iter().enumerate() {
+                    let expected = sorted.partition_point(|smaller| value.is_nan() || smaller < value) as u32;
+                    assert_eq!(
+                        (ranked.rank(row), u32::from(ranked.codes[row])),
+                        (expected, expected >> ranked.shift)
+                    );
+                }
+            }
+        }
+    }
+}

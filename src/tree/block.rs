@@ -1,0 +1,90 @@
+//! The columns that a set of trees grows on.
+
+use crate::Result;
+use crate::data::ranks::Ranked;
+use crate::exec::{Exec, buffer};
+
+/// Rows sorted by class. Trees keep that order in every node, so a class is always one run.
+pub(crate) struct ClassOrder {
+    /// The row at each position.
+    pub(crate) rows: Vec<usize>,
+    /// Each class that has rows, with the position after its last.
+    pub(crate) ends: Vec<(u32, usize)>,
+}
+
+impl ClassOrder {
+    pub(crate) fn new(classes: &[u32]) -> Result<Self> {
+        let mut keyed =
+            buffer::collect(classes.iter().zip(0_u64..).map(|(&class, row)| u64::from(class) << 32 | row))?;
+        keyed.sort_unstable();
+        let mut end = 0;
+        let ends = buffer::collect(keyed.chunk_by(|a, b| a >> 32 == b >> 32).map(|run| {
+            end += run.len();
+            ((run[0] >> 32) as u32, end)
+        }))?;
+        Ok(Self { rows: buffer::collect(keyed.iter().map(|&item| item as u32 as usize))?, ends })
+    }
+
+    /// Each class, with its positions.
+    pub(crate) fn spans(&self) -> impl Iterator<Item = (u32, std::ops::Range<usize>)> + Clone {
+        self.ends.iter().scan(0, |start, &(class, end)| Some((class, std::mem::replace(start, end)..end)))
+    }
+}
+
+/// Ranked columns over rows in class order.
+pub(crate) struct Block<'a> {
+    pub(super) order: &'a ClassOrder,
+    pub(super) columns: Vec<&'a Ranked>,
+    /// The codes again, row after row. A small node's rows then fit the cache, where its scattered
+    /// cells in the columns would not.
+    pub(super) by_row: Vec<u8>,
+}
+
+impl<'a> Block<'a> {
+    pub(crate) fn new(
+        order: &'a ClassOrder,
+        columns: impl IntoIterator<Item = &'a Ranked>,
+        exec: &Exec,
+    ) -> Result<Self> {
+        const ROWS_A_TASK: usize = 512;
+        let columns = buffer::collect(columns)?;
+        let (rows, width) = (order.rows.len(), columns.len());
+        // The gather kernel reads without checks.
+        assert!(width > 0 && columns.iter().all(|column| column.codes.len() == rows));
+        let mut by_row = buffer::table(rows, width)?;
+        exec.for_each(
+            by_row.chunks_mut(ROWS_A_TASK * width).enumerate(),
+            || Ok(()),
+            |(), (task, cells)| {
+                transpose(&columns, task * ROWS_A_TASK, cells);
+                Ok(())
+            },
+        )?;
+        Ok(Self { order, columns, by_row })
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.order.rows.len()
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.columns.len()
+    }
+}
+
+/// Fills whole rows from `first_row` on, eight columns to a store.
+fn transpose(columns: &[&Ranked], first_row: usize, cells: &mut [u8]) {
+    let width = columns.len();
+    let rows = first_row..first_row + cells.len() / width;
+    let (eights, rest) = columns.as_chunks::<8>();
+    for (group, eight) in eights.iter().enumerate() {
+        let codes = eight.map(|column| &column.codes[rows.clone()]);
+        for (row, cells) in cells.chunks_exact_mut(width).enumerate() {
+            cells[group * 8..][..8].copy_from_slice(&codes.map(|codes| codes[row]));
+        }
+    }
+    for (offset, column) in rest.iter().enumerate() {
+        let cells = cells[eights.len() * 8 + offset..].iter_mut().step_by(width);
+        cells.zip(&column.codes[rows.clone()]).for_each(|(cell, &code)| *cell = code);
+    }
+}

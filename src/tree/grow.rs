@@ -1,0 +1,313 @@
+//! Growing one tree, depth first, on a stack of its own.
+
+use std::ops::Range;
+
+use super::node::{MAX_WEIGHT, Node, Run, SLACK, partition, spread};
+use super::split::{Split, Splitter};
+use super::{Block, Limits, Rule, Sampler, Search};
+use crate::Result;
+use crate::exec::random::{Random, below};
+use crate::exec::simd::Kernels;
+use crate::exec::{Exec, buffer};
+
+/// Columns drawn at a time after a node's candidates gave no cut.
+const EXTRA_CANDIDATES: usize = 4;
+
+/// What all trees of a forest have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub(crate) limits: Limits,
+    pub(crate) search: Search,
+    /// The size of a tree's own subset of the columns. The rest are its reserve.
+    pub(crate) own_columns: usize,
+    pub(crate) extension: Option<Extension>,
+    pub(crate) kernels: Kernels,
+}
+
+impl Plan {
+    /// Trees that see every column and stop at their limits.
+    pub(crate) fn new(limits: Limits, search: Search) -> Self {
+        Self { limits, search, own_columns: usize::MAX, extension: None, kernels: Kernels::chosen() }
+    }
+}
+
+/// The imbalance rule (Liu and Liu, 2019): where the minority's share of a would-be leaf is above the
+/// threshold, the reserve joins the candidates and growth goes on past the limits.
+#[derive(Clone, Copy)]
+pub(crate) struct Extension {
+    pub(crate) minority: u32,
+    pub(crate) threshold: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum GrownNode {
+    /// Its classes are at this place in the tree's list.
+    Leaf(Range<usize>),
+    /// The right child follows the left. `gain` is the fall in draws × impurity.
+    Split { column: u32, left: u32, draws: u32, gain: f64, rule: Rule },
+}
+
+/// A tree as it grew. The root is first, and children come after their parents.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct GrownTree {
+    pub(crate) nodes: Vec<GrownNode>,
+    /// The leaves' classes, each with its draws.
+    pub(crate) classes: Vec<(u32, u32)>,
+    pub(crate) categories: Vec<u32>,
+    /// Splits that only the imbalance rule allowed.
+    pub(crate) extended: usize,
+}
+
+/// A node yet to be grown. Its entries and runs reach to the top of their stacks when its turn comes.
+#[derive(Clone, Copy)]
+struct Pending {
+    index: usize,
+    first_entry: usize,
+    first_run: usize,
+    draws: u32,
+    depth: usize,
+    extended: bool,
+}
+
+/// One thread's buffers for growing trees on a block.
+pub(crate) struct Grower<'a> {
+    block: &'a Block<'a>,
+    plan: Plan,
+    splitter: Splitter<'a>,
+    /// Each row's draws in the last tree.
+    pub(crate) counts: Vec<u32>,
+    rows: Vec<i32>,
+    weights: Vec<i32>,
+    heaviest: u32,
+    spare: Vec<i32>,
+    runs: Vec<Run>,
+    spare_runs: Vec<Run>,
+    pending: Vec<Pending>,
+    /// The tree's own columns, in the order that drawing left them, and then its reserve.
+    columns: Vec<u32>,
+    /// All columns, for the nodes that use the reserve.
+    with_reserve: Vec<u32>,
+    pub(crate) tree: GrownTree,
+}
+
+impl<'a> Grower<'a> {
+    pub(crate) fn new(block: &'a Block<'a>, plan: Plan) -> Result<Self> {
+        Ok(Self {
+            block,
+            plan: Plan { own_columns: plan.own_columns.min(block.width()), ..plan },
+            splitter: Splitter::new(block, plan.limits.criterion, plan.search)?,
+            counts: buffer::filled(0, block.rows())?,
+            rows: Vec::new(),
+            weights: Vec::new(),
+            heaviest: 1,
+            spare: Vec::new(),
+            runs: Vec::new(),
+            spare_runs: buffer::filled(Run::default(), block.order.ends.len())?,
+            pending: Vec::new(),
+            columns: buffer::filled(0, block.width())?,
+            with_reserve: buffer::filled(0, if plan.extension.is_some() { block.width() } else { 0 })?,
+            tree: GrownTree::default(),
+        })
+    }
+
+    /// Draws a sample and grows `self.tree` on it. Returns what [`Sampler::sample`] does.
+    pub(crate) fn grow(
+        &mut self,
+        sampler: &Sampler,
+        random: &mut Random,
+        exec: &Exec,
+    ) -> Result<Option<Vec<u32>>> {
+        let group_copies = sampler.sample(random, &mut self.counts)?;
+        let draws = self.enter_rows()?;
+        // From a fixed order, so that a tree does not depend on which trees its thread grew before.
+        for columns in [&mut self.columns, &mut self.with_reserve] {
+            columns.iter_mut().zip(0..).for_each(|(slot, column)| *slot = column);
+        }
+        if self.plan.own_columns < self.columns.len() {
+            draw(&mut self.columns, 0..self.plan.own_columns, random);
+        }
+
+        let GrownTree { nodes, classes, categories, extended } = &mut self.tree;
+        (nodes.clear(), classes.clear(), categories.clear(), *extended = 0);
+        buffer::push(nodes, GrownNode::Leaf(0..0))?;
+        self.pending.clear();
+        buffer::push(
+            &mut self.pending,
+            Pending { index: 0, first_entry: 0, first_run: 0, draws, depth: 0, extended: false },
+        )?;
+        while let Some(pending) = self.pending.pop() {
+            if pending.draws > 20_000 {
+                exec.advance(0)?
+            } else {
+                exec.check()?
+            }
+            if !self.split(pending, random)? {
+                let start = self.tree.classes.len();
+                buffer::reserve(&mut self.tree.classes, self.runs.len() - pending.first_run)?;
+                self.tree
+                    .classes
+                    .extend(self.runs.drain(pending.first_run..).map(|run| (run.class, run.draws)));
+                self.tree.nodes[pending.index] = GrownNode::Leaf(start..self.tree.classes.len());
+            }
+        }
+        Ok(group_copies)
+    }
+
+    /// Turns the counts into the root's entries and runs, and returns its draws.
+    fn enter_rows(&mut self) -> Result<u32> {
+        let (draws, heaviest) =
+            self.counts.iter().fold((0, 1), |(sum, max), &count| (sum + count, count.max(max)));
+        self.heaviest = heaviest.min(MAX_WEIGHT);
+        let room = self.counts.len() + (draws / MAX_WEIGHT) as usize + 2 * SLACK;
+        for entries in [&mut self.rows, &mut self.weights, &mut self.spare] {
+            buffer::grow(entries, room)?;
+        }
+        self.runs.clear();
+        let mut end = 0;
+        for (class, span) in self.block.order.spans() {
+            let mut class_draws = 0;
+            for (row, &count) in span.clone().zip(&self.counts[span]) {
+                class_draws += count;
+                let mut count = count;
+                while count > MAX_WEIGHT {
+                    (self.rows[end], self.weights[end]) = (row as i32, spread(MAX_WEIGHT));
+                    (end, count) = (end + 1, count - MAX_WEIGHT);
+                }
+                (self.rows[end], self.weights[end]) = (row as i32, spread(count));
+                end += usize::from(count > 0);
+            }
+            if class_draws > 0 {
+                buffer::push(&mut self.runs, Run { class, end: end as u32, draws: class_draws })?;
+            }
+        }
+        Ok(draws)
+    }
+
+    /// Splits the node and queues its children, unless it is a leaf.
+    fn split(&mut self, pending: Pending, random: &mut Random) -> Result<bool> {
+        let runs = &self.runs[pending.first_run..];
+        let [_, .., last] = runs else { return Ok(false) };
+        let node = Node {
+            len: last.end as usize,
+            draws: pending.draws,
+            rows: &self.rows[pending.first_entry..],
+            weights: &self.weights[pending.first_entry..],
+            heaviest: self.heaviest,
+            runs,
+            kernels: self.plan.kernels,
+        };
+        let (limits, width) = (&self.plan.limits, self.block.width());
+        let mut search = |columns: &mut [u32], min_leaf: u32| {
+            best_split(&mut self.splitter, &node, columns, limits, limits.candidates(width), min_leaf, random)
+        };
+
+        let mut found = None;
+        let within_limits =
+            pending.depth < limits.max_depth && node.draws >= limits.min_split.max(2 * limits.min_leaf);
+        if !pending.extended && within_limits {
+            // Rounding must not turn a gain of exactly the minimum, such as 0, into a refusal.
+            let enough = (limits.min_gain - 1e-9) * f64::from(node.draws);
+            found = search(&mut self.columns[..self.plan.own_columns], limits.min_leaf)?
+                .filter(|&(_, gain)| gain >= enough);
+        }
+        let extended = found.is_none();
+        if extended && pending.depth < width && self.plan.extension.is_some_and(|rule| rule.applies(&node)) {
+            found = search(&mut self.with_reserve, 1)?;
+        }
+        let Some((split, gain)) = found else { return Ok(false) };
+
+        let left_draws: u32 = self.splitter.left[..runs.len()].iter().map(|part| part.draws).sum();
+        let rule =
+            self.splitter.rule(&node, split, 2 * left_draws >= node.draws, &mut self.tree.categories)?;
+        let left = self.tree.nodes.len();
+        buffer::reserve(&mut self.tree.nodes, 2)?;
+        self.tree.nodes.extend([GrownNode::Leaf(0..0), GrownNode::Leaf(0..0)]);
+        self.tree.nodes[pending.index] = GrownNode::Split {
+            column: split.column,
+            left: left as u32,
+            draws: node.draws,
+            gain: gain.max(0.0),
+            rule,
+        };
+        self.tree.extended += usize::from(extended);
+
+        let len = node.len;
+        let (left_entries, left_runs) = self.divide_runs(pending.first_run)?;
+        if self.runs.len() > pending.first_run + 2 {
+            let lists = [&mut self.rows[pending.first_entry..], &mut self.weights[pending.first_entry..]];
+            partition(self.plan.kernels, self.splitter.keys(), len, split.cut, lists, &mut self.spare);
+        }
+        let left = Pending { index: left, draws: left_draws, depth: pending.depth + 1, extended, ..pending };
+        let right = Pending {
+            index: left.index + 1,
+            first_entry: left.first_entry + left_entries,
+            first_run: left.first_run + left_runs,
+            draws: pending.draws - left_draws,
+            ..left
+        };
+        buffer::reserve(&mut self.pending, 2)?;
+        self.pending.extend([left, right]);
+        Ok(true)
+    }
+
+    /// Replaces a node's runs with its left child's and then its right child's. Returns the left
+    /// child's numbers of entries and runs.
+    fn divide_runs(&mut self, first_run: usize) -> Result<(usize, usize)> {
+        let runs = &mut self.runs[first_run..];
+        let (mut left_runs, mut right_runs, mut left_end) = (0, 0, 0);
+        for index in 0..runs.len() {
+            let (run, part) = (runs[index], self.splitter.left[index]);
+            left_end += part.entries;
+            runs[left_runs] = Run { end: left_end, draws: part.draws, ..run };
+            self.spare_runs[right_runs] =
+                Run { end: run.end - left_end, draws: run.draws - part.draws, ..run };
+            left_runs += usize::from(part.draws > 0);
+            right_runs += usize::from(part.draws < run.draws);
+        }
+        self.runs.truncate(first_run + left_runs);
+        buffer::reserve(&mut self.runs, right_runs)?;
+        self.runs.extend_from_slice(&self.spare_runs[..right_runs]);
+        Ok((left_end as usize, left_runs))
+    }
+}
+
+impl Extension {
+    fn applies(self, node: &Node) -> bool {
+        let minority = node.runs.iter().find(|run| run.class == self.minority);
+        minority.is_some_and(|run| f64::from(run.draws) > self.threshold * f64::from(node.draws))
+    }
+}
+
+/// The best split on `candidates` columns drawn from `columns`, and its gain. While no drawn column
+/// can be cut, more are drawn.
+fn best_split(
+    splitter: &mut Splitter,
+    node: &Node,
+    columns: &mut [u32],
+    limits: &Limits,
+    candidates: usize,
+    min_leaf: u32,
+    random: &mut Random,
+) -> Result<Option<(Split, f64)>> {
+    let mut drawn = 0..candidates.min(columns.len());
+    while !drawn.is_empty() {
+        draw(columns, drawn.clone(), random);
+        if let Some(split) = splitter.find(node, &columns[drawn.clone()], min_leaf, random)? {
+            let whole = limits.criterion.side(node.runs.iter().map(|run| run.draws));
+            return Ok(Some((split, splitter.purity(node) - limits.criterion.purity(whole))));
+        }
+        if (0..node.len).any(|entry| node.draws - node.weight(entry) < min_leaf) {
+            break;
+        }
+        drawn = drawn.end..columns.len().min(drawn.end + EXTRA_CANDIDATES);
+    }
+    Ok(None)
+}
+
+/// Fills `places` with columns drawn without replacement from those places and all later ones.
+#[inline]
+fn draw(columns: &mut [u32], places: Range<usize>, random: &mut Random) {
+    for place in places {
+        columns.swap(place, place + below(random, columns.len() - place));
+    }
+}

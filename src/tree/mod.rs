@@ -1,0 +1,19 @@
+//! The one tree grower, for screening and for classification.
+
+mod block;
+mod criterion;
+mod grow;
+mod node;
+mod options;
+mod sample;
+mod split;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use block::{Block, ClassOrder};
+pub use criterion::Criterion;
+pub(crate) use grow::{Extension, Grower, GrownNode, GrownTree, Plan};
+pub(crate) use options::Limits;
+pub use options::{Depth, GrowthOptions, Subfeatures};
+pub(crate) use sample::{Draw, Sampler};
+pub(crate) use split::{Rule, Search};

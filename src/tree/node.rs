@@ -1,0 +1,194 @@
+//! A node's rows, and the vector passes over them.
+//!
+//! A row that was drawn several times is one entry with a weight. A *key* is an entry's place in
+//! the order that a candidate column gives the node.
+
+use fearless_simd::prelude::*;
+
+use crate::exec::simd::{Kernels, vectorized};
+
+/// Spare entries after a node's own, so that kernels may read and write whole vectors.
+pub(super) const SLACK: usize = 16;
+/// A heavier row is entered several times, so that a byte can count many entries.
+pub(super) const MAX_WEIGHT: u32 = 15;
+
+/// The entries of one class, which end at `end` and begin where the run before ends.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Run {
+    pub(super) class: u32,
+    pub(super) end: u32,
+    pub(super) draws: u32,
+}
+
+/// Some of a run's entries.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Part {
+    pub(super) entries: u32,
+    pub(super) draws: u32,
+}
+
+/// A weight as it is stored: once in each byte, ready to be broadcast.
+pub(super) fn spread(weight: u32) -> i32 {
+    (weight * 0x0101_0101) as i32
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    pub(super) len: usize,
+    pub(super) draws: u32,
+    /// Positions in the block, ascending. Followed by slack.
+    pub(super) rows: &'a [i32],
+    /// Weights, as [`spread`] makes them. Followed by slack.
+    pub(super) weights: &'a [i32],
+    /// No entry weighs more.
+    pub(super) heaviest: u32,
+    pub(super) runs: &'a [Run],
+    pub(super) kernels: Kernels,
+}
+
+impl Node<'_> {
+    #[inline]
+    pub(super) fn weight(&self, entry: usize) -> u32 {
+        u32::from(self.weights[entry] as u8)
+    }
+
+    /// Each run's entries.
+    #[inline(always)]
+    pub(super) fn spans(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.runs
+            .iter()
+            .scan(0, |start, run| Some(std::mem::replace(start, run.end as usize)..run.end as usize))
+    }
+
+    /// Sets `parts` to each run's entries whose key is at most `cut`.
+    pub(super) fn count_up_to(&self, keys: &[i32], cut: i32, parts: &mut [Part]) {
+        vectorized!(self.kernels, simd => {
+            for (span, part) in self.spans().zip(parts) {
+                *part = count_up_to(simd, &keys[span.start..], &self.weights[span.start..], span.len(), cut);
+            }
+        });
+    }
+
+    /// The greatest key that is at most `cut`, and the least above it. `i32::MIN` and `i32::MAX` stand for none.
+    pub(super) fn keys_around(&self, keys: &[i32], cut: i32) -> (i32, i32) {
+        vectorized!(self.kernels, simd => keys_around(simd, keys, self.len, cut))
+    }
+
+    /// The least key, and the greatest that is below `limit`.
+    pub(super) fn key_range(&self, keys: &[i32], limit: i32) -> (i32, i32) {
+        vectorized!(self.kernels, simd => {
+            (keys_around(simd, keys, self.len, i32::MIN).1, keys_around(simd, keys, self.len, limit - 1).0)
+        })
+    }
+
+    /// Lists the entries whose key is in `low..=high`, or returns `None` if `found` cannot hold them.
+    pub(super) fn find_within(&self, keys: &[i32], low: i32, high: i32, found: &mut [u32]) -> Option<usize> {
+        vectorized!(self.kernels, simd => find_within(simd, keys, self.len, low, high, found))
+    }
+}
+
+#[inline(always)]
+pub(super) fn load<S: Simd>(simd: S, items: &[i32], at: usize) -> S::i32s {
+    S::i32s::from_slice(simd, &items[at..at + S::i32s::LEN])
+}
+
+#[inline(always)]
+pub(super) fn store<S: Simd>(vector: S::i32s, items: &mut [i32], at: usize) {
+    vector.store_slice(&mut items[at..at + S::i32s::LEN]);
+}
+
+/// The first `count` lanes.
+#[inline(always)]
+fn first<S: Simd>(simd: S, count: usize) -> S::mask32s {
+    const LANES: [i32; SLACK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+    S::i32s::splat(simd, count as i32).simd_gt(load(simd, &LANES, 0))
+}
+
+#[inline(always)]
+fn count_up_to<S: Simd>(simd: S, keys: &[i32], weights: &[i32], len: usize, cut: i32) -> Part {
+    let zero = S::i32s::splat(simd, 0);
+    let (mut entries, mut draws) = (0, zero);
+    for at in (0..len).step_by(S::i32s::LEN) {
+        let counted = S::i32s::splat(simd, cut + 1).simd_gt(load(simd, keys, at)) & first(simd, len - at);
+        entries += counted.to_bitmask().count_ones();
+        draws += counted.select(load(simd, weights, at) & 0xff, zero);
+    }
+    Part { entries, draws: draws.reduce_sum() as u32 }
+}
+
+/// The slack after `keys` repeats one of them.
+#[inline(always)]
+fn keys_around<S: Simd>(simd: S, keys: &[i32], len: usize, cut: i32) -> (i32, i32) {
+    let (least, greatest) = (S::i32s::splat(simd, i32::MIN), S::i32s::splat(simd, i32::MAX));
+    let (mut below, mut above) = (least, greatest);
+    for at in (0..len).step_by(S::i32s::LEN) {
+        let keys = load(simd, keys, at);
+        let is_above = keys.simd_gt(cut);
+        below = below.max(is_above.select(least, keys));
+        above = above.min(is_above.select(keys, greatest));
+    }
+    (below.reduce_max(), above.reduce_min())
+}
+
+#[inline(always)]
+fn find_within<S: Simd>(
+    simd: S,
+    keys: &[i32],
+    len: usize,
+    low: i32,
+    high: i32,
+    found: &mut [u32],
+) -> Option<usize> {
+    let mut count = 0;
+    for at in (0..len).step_by(S::i32s::LEN) {
+        let keys = load(simd, keys, at);
+        let mut within = (keys.simd_gt(low - 1) & !keys.simd_gt(high) & first(simd, len - at)).to_bitmask();
+        while within != 0 {
+            *found.get_mut(count)? = at as u32 + within.trailing_zeros();
+            count += 1;
+            within &= within - 1;
+        }
+    }
+    Some(count)
+}
+
+/// Moves the items whose key is at most `cut` to the front, keeping the order on both sides.
+/// Overwrites the slack after the first `len`.
+pub(super) fn partition(
+    kernels: Kernels,
+    keys: &[i32],
+    len: usize,
+    cut: i32,
+    lists: [&mut [i32]; 2],
+    spare: &mut [i32],
+) {
+    vectorized!(kernels, simd => {
+        for items in lists {
+            partition_list(simd, keys, len, cut, items, spare);
+        }
+    });
+}
+
+#[inline(always)]
+fn partition_list<S: Simd>(
+    simd: S,
+    keys: &[i32],
+    len: usize,
+    cut: i32,
+    items: &mut [i32],
+    spare: &mut [i32],
+) {
+    let (mut kept, mut moved) = (0, 0);
+    for at in (0..len).step_by(S::i32s::LEN) {
+        let vector = load(simd, items, at);
+        let stays = S::i32s::splat(simd, cut + 1).simd_gt(load(simd, keys, at)) & first(simd, len - at);
+        store::<S>(vector.compress(stays), items, kept);
+        store::<S>(vector.compress(!stays), spare, moved);
+        let staying = stays.to_bitmask().count_ones() as usize;
+        kept += staying;
+        moved += S::i32s::LEN - staying;
+    }
+    for at in (0..len - kept).step_by(S::i32s::LEN) {
+        store::<S>(load(simd, spare, at), items, kept + at);
+    }
+}

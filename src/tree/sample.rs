@@ -1,0 +1,165 @@
+//! Which rows a tree sees, and how often.
+
+use std::ops::Range;
+
+use rand::RngExt;
+
+use super::ClassOrder;
+use crate::Result;
+use crate::exec::buffer;
+use crate::exec::random::{Random, below};
+
+/// How a tree's rows are drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Draw {
+    /// Every row once.
+    All,
+    /// This many draws with replacement.
+    Bootstrap(usize),
+    /// This many draws with replacement from each class.
+    PerClass(usize),
+}
+
+/// Draws samples of rows that are in class order.
+pub(crate) struct Sampler {
+    draw: Draw,
+    /// The positions that are drawn from separately.
+    strata: Vec<Range<usize>>,
+    /// A row's weight is its relative chance of being drawn.
+    weights: Option<Vec<f64>>,
+    /// Each row's group, numbered without gaps, and the number of groups.
+    groups: Option<(Vec<u32>, usize)>,
+}
+
+impl Sampler {
+    /// `weight` and `group` take a row's number in the dataset.
+    pub(crate) fn new(
+        order: &ClassOrder,
+        draw: Draw,
+        weights: Option<&[f64]>,
+        groups: Option<&[u32]>,
+    ) -> Result<Self> {
+        let strata = match draw {
+            Draw::PerClass(_) => buffer::collect(order.spans().map(|(_, span)| span))?,
+            _ => buffer::collect(std::iter::once(0..order.rows.len()))?,
+        };
+        let weights = weights.filter(|weights| weights.iter().any(|&weight| weight != weights[0]));
+        let weights = weights.map(|weights| {
+            // Scaled so that their sum cannot overflow.
+            let largest = weights.iter().copied().fold(0.0, f64::max);
+            buffer::collect(order.rows.iter().map(|&row| weights[row] / largest))
+        });
+        let groups = groups.map(|groups| {
+            let by_group = ClassOrder::new(&buffer::collect(order.rows.iter().map(|&row| groups[row]))?)?;
+            let mut numbers = buffer::filled(0, order.rows.len())?;
+            for (number, (_, span)) in by_group.spans().enumerate() {
+                by_group.rows[span].iter().for_each(|&position| numbers[position] = number as u32);
+            }
+            Ok((numbers, by_group.ends.len()))
+        });
+        Ok(Self { draw, strata, weights: weights.transpose()?, groups: groups.transpose()? })
+    }
+
+    /// Sets `counts` to each row's draws. Returns how often each row's group was drawn, if there are groups.
+    pub(crate) fn sample(&self, random: &mut Random, counts: &mut [u32]) -> Result<Option<Vec<u32>>> {
+        let (Draw::Bootstrap(draws) | Draw::PerClass(draws)) = self.draw else {
+            counts.fill(1);
+            return Ok(None);
+        };
+        counts.fill(0);
+        let copies = self.draw_groups(random)?;
+        match (&copies, &self.weights) {
+            (None, None) => {
+                for stratum in &self.strata {
+                    let counts = &mut counts[stratum.clone()];
+                    (0..draws).for_each(|_| counts[below(random, counts.len())] += 1);
+                }
+            }
+            (Some(copies), None) if self.draw == Draw::Bootstrap(counts.len()) => {
+                counts.copy_from_slice(copies)
+            }
+            _ => {
+                for stratum in &self.strata {
+                    let chances = stratum.clone().map(|row| {
+                        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+                            * copies.as_ref().map_or(1.0, |copies| copies[row].into())
+                    });
+                    draw_weighted(random, chances, draws, &mut counts[stratum.clone()])?;
+                }
+            }
+        }
+        Ok(copies)
+    }
+
+    /// A bootstrap of the groups, as each row's number of copies.
+    fn draw_groups(&self, random: &mut Random) -> Result<Option<Vec<u32>>> {
+        let Some((groups, count)) = &self.groups else { return Ok(None) };
+        let mut drawn = buffer::filled(0, *count)?;
+        (0..*count).for_each(|_| drawn[below(random, *count)] += 1);
+        buffer::collect(groups.iter().map(|&group| drawn[group as usize])).map(Some)
+    }
+}
+
+fn draw_weighted(
+    random: &mut Random,
+    chances: impl Iterator<Item = f64>,
+    draws: usize,
+    counts: &mut [u32],
+) -> Result<()> {
+    let mut total = 0.0;
+    let ends = buffer::collect(chances.map(|chance| {
+        total += chance;
+        total
+    }))?;
+    if total == 0.0 {
+        return Ok(());
+    }
+    // The first row of each equal slice of the total, so that a draw takes a step or two, not a search.
+    let slices = ends.len();
+    let slice_of = |point: f64| ((point / total * slices as f64) as usize).min(slices - 1);
+    let mut row = 0;
+    let firsts = buffer::collect((0..slices).map(|slice| {
+        row += ends[row..].iter().take_while(|&&end| slice_of(end) < slice).count();
+        row as u32
+    }))?;
+    for _ in 0..draws {
+        let point = (random.random::<f64>() * total).min(total.next_down());
+        let first = firsts[slice_of(point)] as usize;
+        counts[first + ends[first..].iter().take_while(|&&end| end <= point).count()] += 1;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::random::stream;
+
+    fn sample(classes: &[u32], draw: Draw, weights: Option<&[f64]>, groups: Option<&[u32]>) -> Vec<u32> {
+        let mut counts = vec![0; classes.len()];
+        let sampler = Sampler::new(&ClassOrder::new(classes).unwrap(), draw, weights, groups).unwrap();
+        sampler.sample(&mut stream(3, &[]), &mut counts).unwrap();
+        counts
+    }
+
+    #[test]
+    fn draws_follow_the_weights() {
+        let counts = sample(&[0; 4], Draw::Bootstrap(100_000), Some(&[1.0, 0.0, 6.0, 3.0]), None);
+        for (count, expected) in counts.into_iter().zip([10_000, 0, 60_000, 30_000_u32]) {
+            assert!(count.abs_diff(expected) <= expected / 30, "{count} for {expected}");
+        }
+    }
+
+    #[test]
+    fn each_class_gets_its_draws() {
+        let counts = sample(&[0, 0, 0, 0, 0, 1], Draw::PerClass(7), None, None);
+        assert_eq!((counts[..5].iter().sum::<u32>(), counts[5]), (7, 7));
+    }
+
+    #[test]
+    fn a_group_is_drawn_whole() {
+        let groups: Vec<u32> = (0..60).map(|row| row / 3 * 5).collect();
+        let counts = sample(&[0; 60], Draw::Bootstrap(60), None, Some(&groups));
+        assert!(counts.chunks(3).all(|group| group == [group[0]; 3]) && counts.contains(&0));
+    }
+}

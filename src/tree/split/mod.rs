@@ -1,0 +1,140 @@
+//! Finding a node's split.
+//!
+//! The search is chosen by the node's shape and the job, never by the instruction set.
+
+mod best;
+mod keys;
+mod lanes;
+mod random;
+mod sorted;
+mod tiles;
+
+use std::ops::Range;
+
+use keys::{Keys, View};
+use lanes::Schedule;
+#[cfg(test)]
+pub(super) use tiles::EXHAUSTIVE;
+use tiles::Tiles;
+
+use super::node::{Node, Part, SLACK};
+use super::{Block, Criterion};
+use crate::Result;
+use crate::exec::buffer;
+use crate::exec::random::Random;
+
+/// How cuts are looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Search {
+    /// The best cut on one-byte codes, without a rule: all that screening needs.
+    Coarse,
+    /// The same, with the winning cut then refined on the ranks.
+    Refined,
+    /// One cut at random for each candidate, as in extra trees.
+    Random,
+}
+
+/// How a split routes a value.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Rule {
+    /// A coarse search records none.
+    Unrecorded,
+    /// Values up to `at` go left.
+    Threshold { at: f64, missing_left: bool },
+    /// The categories at `listed` in the tree's list go one way, and all others the other.
+    Categories { listed: Range<usize>, listed_left: bool, missing_left: bool },
+}
+
+/// A column, and the key up to which entries go left.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Split {
+    pub(super) column: u32,
+    pub(super) cut: i32,
+    /// Set where the search chose a value and not just a place between ranks.
+    threshold: Option<f64>,
+}
+
+/// One thread's buffers for searching.
+pub(super) struct Splitter<'a> {
+    block: &'a Block<'a>,
+    criterion: Criterion,
+    search: Search,
+    schedule: Schedule,
+    tiles: Tiles,
+    keys: Keys,
+    slots: Vec<best::Slot>,
+    /// Candidates whose stored codes do not serve in this node.
+    deferred: Vec<u32>,
+    /// After [`find`](Self::find), each run's entries that go left.
+    pub(super) left: Vec<Part>,
+}
+
+impl<'a> Splitter<'a> {
+    pub(super) fn new(block: &'a Block<'a>, criterion: Criterion, search: Search) -> Result<Self> {
+        let classes = block.order.ends.len();
+        Ok(Self {
+            block,
+            criterion,
+            search,
+            schedule: Schedule::with_capacity(classes)?,
+            tiles: Tiles::default(),
+            keys: Keys::new(),
+            slots: Vec::new(),
+            deferred: Vec::new(),
+            left: buffer::filled(Part::default(), classes)?,
+        })
+    }
+
+    /// The best split on `candidates` that leaves `min_leaf` draws on each side. Of equals, the first wins.
+    pub(super) fn find(
+        &mut self,
+        node: &Node,
+        candidates: &[u32],
+        min_leaf: u32,
+        random: &mut Random,
+    ) -> Result<Option<Split>> {
+        buffer::grow(&mut self.keys.keys, node.len + SLACK)?;
+        let split = match self.search {
+            Search::Random => self.best_random_cut(node, candidates, min_leaf, random)?,
+            Search::Coarse | Search::Refined => self.best_cut(node, candidates, min_leaf, random)?,
+        };
+        let Some(mut split) = split else { return Ok(None) };
+        // "Missing or not" is stored with the missing values last, where no threshold has to lie below −∞.
+        if let Some(missing) =
+            self.keys.missing.filter(|&key| node.keys_around(self.keys(), split.cut).0 == key)
+        {
+            self.keys.order(node, self.block.columns[split.column as usize], View::Values)?;
+            split.cut = self.keys.missing.unwrap_or(missing) - 1;
+        }
+        node.count_up_to(&self.keys.keys, split.cut, &mut self.left);
+        Ok(Some(split))
+    }
+
+    /// After [`find`](Self::find), each entry's key in the winning column.
+    pub(super) fn keys(&self) -> &[i32] {
+        &self.keys.keys
+    }
+
+    /// The rule of the split just found. Its categories, if any, are appended to `categories`.
+    pub(super) fn rule(
+        &self,
+        node: &Node,
+        split: Split,
+        left_is_larger: bool,
+        categories: &mut Vec<u32>,
+    ) -> Result<Rule> {
+        if self.search == Search::Coarse {
+            return Ok(Rule::Unrecorded);
+        }
+        let column = self.block.columns[split.column as usize];
+        self.keys.rule(node, column, (split.cut, split.threshold), left_is_larger, categories)
+    }
+
+    /// The exact purity of the two sides, when `left` holds each run's draws on the left.
+    pub(super) fn purity(&self, node: &Node) -> f64 {
+        let runs = self.left.iter().zip(node.runs);
+        let left = self.criterion.side(runs.clone().map(|(part, _)| part.draws));
+        let right = self.criterion.side(runs.map(|(part, run)| run.draws - part.draws));
+        self.criterion.purity(left) + self.criterion.purity(right)
+    }
+}
