@@ -93,6 +93,15 @@ impl Labels {
         Ok(counts)
     }
 
+    /// The weight of each class's rows, each of which weighs 1 unless `weights` says otherwise.
+    pub(crate) fn totals(&self, weights: Option<&[f64]>) -> Result<Vec<f64>> {
+        let mut totals = buffer::filled(0.0, self.classes.count())?;
+        for (row, &class) in self.indexes.iter().enumerate() {
+            totals[class as usize] += weights.map_or(1.0, |weights| weights[row]);
+        }
+        Ok(totals)
+    }
+
     /// The rows of each class, in ascending order.
     pub(crate) fn members(&self) -> Result<Vec<Vec<usize>>> {
         let mut members = buffer::filled(Vec::new(), self.classes.count())?;

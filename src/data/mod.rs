@@ -1,6 +1,7 @@
 //! Rows and columns: where they are stored, what they mean, and their ranks.
 
 mod dataset;
+mod folds;
 mod labels;
 mod matrix;
 mod panel;
@@ -9,6 +10,7 @@ mod schema;
 mod source;
 
 pub use dataset::Dataset;
+pub(crate) use folds::Folds;
 pub use labels::{Classes, Labels};
 pub(crate) use matrix::with_element;
 pub use matrix::{Element, Matrix, Order, Value};

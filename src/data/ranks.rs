@@ -32,6 +32,19 @@ impl Ranked {
         self.distinct as usize + usize::from(self.has_missing)
     }
 
+    /// These rows' ranks, without the values.
+    pub(crate) fn select(&self, rows: &[usize]) -> Result<Self> {
+        fn pick<T: Copy>(ranks: &[T], rows: &[usize]) -> Result<Vec<T>> {
+            buffer::collect(rows.iter().map(|&row| ranks[row]))
+        }
+        let fine = match &self.fine {
+            Fine::None => Fine::None,
+            Fine::Short(ranks) => Fine::Short(pick(ranks, rows)?),
+            Fine::Long(ranks) => Fine::Long(pick(ranks, rows)?),
+        };
+        Ok(Self { codes: pick(&self.codes, rows)?, fine, values: Vec::new(), ..*self })
+    }
+
     pub(crate) fn rank(&self, row: usize) -> u32 {
         match &self.fine {
             Fine::None => self.codes[row].into(),

@@ -1,7 +1,7 @@
 //! What the columns are called and what they hold.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -58,13 +58,15 @@ impl Schema {
         self.categories.iter().map(|(&column, names)| (column, names.as_slice()))
     }
 
-    /// The column with this name or, failing that, with this number.
-    pub fn find(&self, name: &str) -> Result<usize> {
-        let named = self.names().and_then(|names| names.iter().position(|known| known == name));
-        match named.or_else(|| name.parse().ok().filter(|&column| column < self.columns)) {
-            Some(column) => Ok(column),
-            None => fail!(Argument, "there is no column '{name}' among the {} features", self.columns),
-        }
+    /// For each name, the column that has it or, failing that, has it as its number.
+    pub fn find_all(&self, names: &[String]) -> Result<Vec<usize>> {
+        let known = self.names().filter(|_| !names.is_empty()).unwrap_or_default();
+        let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
+        let find = |name: &String| match places.get(name).copied().or_else(|| name.parse().ok()) {
+            Some(column) if column < self.columns => Ok(column),
+            _ => fail!(Argument, "there is no column '{name}' among the {} features", self.columns),
+        };
+        names.iter().map(find).collect()
     }
 
     /// Names the columns. The names must differ.

@@ -7,7 +7,7 @@ use rand::RngExt;
 use super::ClassOrder;
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::random::{Random, below};
+use crate::exec::random::{Random, below, permutation};
 
 /// How a tree's rows are drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,8 +16,15 @@ pub(crate) enum Draw {
     All,
     /// This many draws with replacement.
     Bootstrap(usize),
-    /// This many draws with replacement from each class.
-    PerClass(usize),
+    /// This many draws with replacement from each of at most this many classes, chosen at random.
+    PerClass { draws: usize, classes: usize },
+}
+
+impl Draw {
+    /// The draws that make up `share` of `rows`: at least one.
+    pub(crate) fn share_of(rows: usize, share: f64) -> usize {
+        (libm::round(rows as f64 * share) as usize).max(1)
+    }
 }
 
 /// Draws samples of rows that are in class order.
@@ -32,7 +39,7 @@ pub(crate) struct Sampler {
 }
 
 impl Sampler {
-    /// `weight` and `group` take a row's number in the dataset.
+    /// `weights` and `groups` are in the dataset's order.
     pub(crate) fn new(
         order: &ClassOrder,
         draw: Draw,
@@ -40,7 +47,7 @@ impl Sampler {
         groups: Option<&[u32]>,
     ) -> Result<Self> {
         let strata = match draw {
-            Draw::PerClass(_) => buffer::collect(order.spans().map(|(_, span)| span))?,
+            Draw::PerClass { .. } => buffer::collect(order.spans().map(|(_, span)| span))?,
             _ => buffer::collect(std::iter::once(0..order.rows.len()))?,
         };
         let weights = weights.filter(|weights| weights.iter().any(|&weight| weight != weights[0]));
@@ -62,15 +69,22 @@ impl Sampler {
 
     /// Sets `counts` to each row's draws. Returns how often each row's group was drawn, if there are groups.
     pub(crate) fn sample(&self, random: &mut Random, counts: &mut [u32]) -> Result<Option<Vec<u32>>> {
-        let (Draw::Bootstrap(draws) | Draw::PerClass(draws)) = self.draw else {
+        let (Draw::Bootstrap(draws) | Draw::PerClass { draws, .. }) = self.draw else {
             counts.fill(1);
             return Ok(None);
         };
         counts.fill(0);
         let copies = self.draw_groups(random)?;
+        let strata = match self.draw {
+            Draw::PerClass { classes, .. } if classes < self.strata.len() => {
+                let chosen = permutation(random, self.strata.len())?.into_iter().take(classes);
+                &buffer::collect(chosen.map(|stratum| self.strata[stratum].clone()))?
+            }
+            _ => &self.strata,
+        };
         match (&copies, &self.weights) {
             (None, None) => {
-                for stratum in &self.strata {
+                for stratum in strata {
                     let counts = &mut counts[stratum.clone()];
                     (0..draws).for_each(|_| counts[below(random, counts.len())] += 1);
                 }
@@ -79,7 +93,7 @@ impl Sampler {
                 counts.copy_from_slice(copies)
             }
             _ => {
-                for stratum in &self.strata {
+                for stratum in strata {
                     let chances = stratum.clone().map(|row| {
                         self.weights.as_ref().map_or(1.0, |weights| weights[row])
                             * copies.as_ref().map_or(1.0, |copies| copies[row].into())
@@ -152,7 +166,7 @@ mod tests {
 
     #[test]
     fn each_class_gets_its_draws() {
-        let counts = sample(&[0, 0, 0, 0, 0, 1], Draw::PerClass(7), None, None);
+        let counts = sample(&[0, 0, 0, 0, 0, 1], Draw::PerClass { draws: 7, classes: 2 }, None, None);
         assert_eq!((counts[..5].iter().sum::<u32>(), counts[5]), (7, 7));
     }
 

@@ -1,0 +1,83 @@
+//! Fitting a calibration to held-out scores.
+
+use super::train::Scored;
+use crate::Result;
+use crate::exec::Exec;
+use crate::model::Calibration;
+
+/// The pull toward no change, in rows. It keeps the fit finite where the classes are separated.
+const PRIOR: f64 = 0.1;
+const MOST_STEPS: usize = 60;
+
+/// The log-loss at some power and bias, with its gradient and its Hessian's three entries.
+#[derive(Default)]
+struct Loss {
+    value: f64,
+    slope: [f64; 2],
+    curvature: [f64; 3],
+}
+
+/// Minimises the log-loss, which is convex, by Newton's method with step halving.
+pub(super) fn fit_calibration(scored: &Scored, positive: usize, exec: &Exec) -> Result<Calibration> {
+    let mut best = Calibration { power: 1.0, bias: 0.0 };
+    let (mut loss, mut stride) = (log_loss(scored, positive, best, exec)?, 1.0);
+    for _ in 0..MOST_STEPS {
+        let ([by_power, by_bias], [pp, pb, bb]) = (loss.slope, loss.curvature);
+        let step = [bb * by_power - pb * by_bias, pp * by_bias - pb * by_power]
+            .map(|it| stride * it / (pp * bb - pb * pb));
+        if step[0].abs() + step[1].abs() < 1e-4 {
+            break;
+        }
+        let within =
+            |value: f64, range: std::ops::RangeInclusive<f64>| value.max(*range.start()).min(*range.end());
+        let trial = Calibration {
+            power: within(best.power - step[0], Calibration::POWERS),
+            bias: within(best.bias - step[1], Calibration::BIASES),
+        };
+        match log_loss(scored, positive, trial, exec)? {
+            lower if lower.value < loss.value => (best, loss, stride) = (trial, lower, 1.0),
+            _ => stride /= 2.0,
+        }
+    }
+    Ok(best)
+}
+
+fn log_loss(
+    scored: &Scored,
+    positive: usize,
+    Calibration { power, bias }: Calibration,
+    exec: &Exec,
+) -> Result<Loss> {
+    let mut loss = Loss {
+        value: PRIOR / 2.0 * ((power - 1.0) * (power - 1.0) + bias * bias),
+        slope: [PRIOR * (power - 1.0), PRIOR * bias],
+        curvature: [PRIOR, 0.0, PRIOR],
+    };
+    for (truth, weight, shares) in scored.rows() {
+        exec.check()?;
+        let share_of = |class: usize| shares.iter().find(|it| it.0 as usize == class).map_or(0.0, |it| it.1);
+        let voted = shares.iter().filter(|it| it.0 as usize != positive);
+        let unvoted = scored.classes() - 1 - voted.clone().count();
+        // Each term: how many classes, their share, and whether it is the positive class.
+        let terms = voted
+            .map(|it| (1.0, it.1, 0.0))
+            .chain([(unvoted as f64, 0.0, 0.0), (1.0, share_of(positive), 1.0)]);
+        let mut sums = [0.0; 5];
+        for (count, share, flag) in terms {
+            let log = Calibration::log_share(share);
+            let odds = count * libm::exp(power * log + bias * flag);
+            sums.iter_mut()
+                .zip([1.0, log, flag, log * log, log * flag])
+                .for_each(|(sum, term)| *sum += odds * term);
+        }
+        let [_, log, flag, log_log, log_flag] = sums.map(|sum| sum / sums[0]);
+        let (true_log, true_flag) =
+            (Calibration::log_share(share_of(truth)), f64::from(u8::from(truth == positive)));
+        loss.value += weight * (libm::log(sums[0]) - power * true_log - bias * true_flag);
+        loss.slope[0] += weight * (log - true_log);
+        loss.slope[1] += weight * (flag - true_flag);
+        let spread = [log_log - log * log, log_flag - log * flag, flag - flag * flag];
+        loss.curvature.iter_mut().zip(spread).for_each(|(sum, term)| *sum += weight * term);
+    }
+    Ok(loss)
+}

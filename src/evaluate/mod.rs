@@ -1,0 +1,11 @@
+//! Training and measuring whole pipelines. Whatever is chosen or tuned is chosen inside each fold.
+
+mod calibrate;
+mod classification;
+mod options;
+mod threshold;
+mod train;
+
+pub use classification::{Evaluation, evaluate, evaluate_on};
+pub use options::{Classifier, EvaluateOptions, TrainOptions};
+pub use train::{train, train_on_columns};

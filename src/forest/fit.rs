@@ -1,0 +1,179 @@
+//! Growing a forest.
+
+use super::importance::{Importance, Usage, permutation_importance};
+use super::out_of_bag::{Bag, HeldOut, out_of_bag};
+use super::{ClassWeights, Forest, ForestOptions, ImbalanceThreshold, Sampling, Tree};
+use crate::Result;
+use crate::data::ranks::rank_columns;
+use crate::data::{Dataset, Labels};
+use crate::error::{ensure, fail};
+use crate::exec::{Exec, Stage, buffer, random};
+use crate::tree::{Block, ClassOrder, Draw, Extension, Grower, Limits, Plan, Sampler, Search};
+
+/// Scores that a threshold or a calibration is fitted to must be fine-grained, and out-of-bag ones
+/// come from only a third of the trees.
+const TUNED_TREES: usize = 300;
+const TUNED_SMOOTHING: f64 = 10.0;
+
+/// What to grow.
+#[derive(Clone, Copy)]
+pub(crate) struct Recipe<'a> {
+    pub(crate) options: &'a ForestOptions,
+    pub(crate) extra_trees: bool,
+    /// Whether a decision threshold or a calibration will be fitted to the scores.
+    pub(crate) tuned: bool,
+    /// Whether out-of-bag scores are wanted.
+    pub(crate) out_of_bag: bool,
+    pub(crate) seed: u64,
+}
+
+pub(crate) struct Fitted {
+    pub(crate) forest: Forest,
+    pub(crate) importance: Importance,
+    /// Splits that only the imbalance rule allowed.
+    pub(crate) extended: usize,
+    pub(crate) out_of_bag: Option<HeldOut>,
+}
+
+impl Forest {
+    /// `data` is [`Dataset::learnable`].
+    pub(crate) fn fit(data: &Dataset, recipe: Recipe, exec: &Exec) -> Result<Fitted> {
+        let (options, labels) = (recipe.options, data.required_labels()?);
+        let defaults =
+            if recipe.tuned { Limits { trees: TUNED_TREES, ..Limits::FULL } } else { Limits::FULL };
+        let limits = defaults.overridden_by(&options.growth);
+        exec.stage(Stage::Training, limits.trees)?;
+
+        let order = ClassOrder::new(labels.indexes())?;
+        let weights = draw_weights(labels, data.weights(), &options.class_weights)?;
+        let draw = choose_draw(&recipe, &order, weights.is_some(), limits.sampling)?;
+        let sampler = Sampler::new(&order, draw, weights.as_deref(), data.groups().map(Labels::indexes))?;
+        let panel = data.panel(exec)?.select_rows(&order.rows)?;
+        let ranked = rank_columns(&panel, data.schema(), true, exec)?;
+        let block = Block::new(&order, &ranked, exec)?;
+        let plan = Plan {
+            own_columns: (libm::round(options.tree_features * data.columns() as f64) as usize).max(1),
+            extension: extension(options.imbalance_threshold, &order, draw, weights.as_deref()),
+            ..Plan::new(limits, if recipe.extra_trees { Search::Random } else { Search::Refined })
+        };
+
+        let classes = labels.classes().count();
+        let smoothing = options.smoothing.unwrap_or(if recipe.tuned { TUNED_SMOOTHING } else { 0.0 });
+        let keep_bags = draw != Draw::All && (recipe.out_of_bag || options.permutation_importance);
+        let mut grown = buffer::collect((0..limits.trees).map(|_| (Tree::default(), Bag::default())))?;
+        let threads = exec.for_each(
+            grown.iter_mut().enumerate(),
+            || Ok((Grower::new(&block, plan)?, Usage::new(data.columns())?)),
+            |(grower, usage), (index, (tree, bag))| {
+                let group_copies =
+                    grower.grow(&sampler, &mut random::stream(recipe.seed, &[index as u64]), exec)?;
+                usage.add(&grower.tree);
+                *tree = Tree::from_grown(&grower.tree, (classes == 2).then_some(smoothing))?;
+                if keep_bags {
+                    *bag = Bag::new(group_copies.as_ref().unwrap_or(&grower.counts))?;
+                }
+                exec.advance(1)
+            },
+        )?;
+        let usage = Usage::sum(threads.into_iter().map(|(_, usage)| usage));
+        drop(block);
+        drop(ranked);
+
+        let (trees, bags): (Vec<Tree>, Vec<Bag>) = grown.into_iter().unzip();
+        let has_categories = data.schema().categorical().next().is_some();
+        let forest = Self { columns: data.columns(), classes, trees, has_categories };
+        let permutation = options
+            .permutation_importance
+            .then(|| permutation_importance(&forest, &bags, &panel, &order, recipe.seed, exec));
+        let out_of_bag =
+            (keep_bags && recipe.out_of_bag).then(|| out_of_bag(&forest, &bags, &panel, &order, exec));
+        Ok(Fitted {
+            importance: usage.importance(permutation.transpose()?)?,
+            extended: usage.extended,
+            out_of_bag: out_of_bag.transpose()?,
+            forest,
+        })
+    }
+}
+
+/// Each row's relative chance of being drawn, unless all are the same.
+fn draw_weights(
+    labels: &Labels,
+    rows: Option<&[f64]>,
+    class_weights: &ClassWeights,
+) -> Result<Option<Vec<f64>>> {
+    let mut factors = buffer::filled(1.0, labels.classes().count())?;
+    match class_weights {
+        ClassWeights::None => {}
+        ClassWeights::Balanced => {
+            factors = buffer::collect(labels.totals(rows)?.into_iter().map(f64::recip))?
+        }
+        ClassWeights::Given(given) => {
+            for (label, weight) in given {
+                let Some(class) = labels.classes().find(label) else {
+                    fail!(Option, "class-weights names '{label}', which is not a class of the data");
+                };
+                ensure!(
+                    weight.is_finite() && *weight > 0.0,
+                    Option,
+                    "class-weights must be above 0, not {weight}"
+                );
+                factors[class] = *weight;
+            }
+        }
+    }
+    let weights = labels
+        .indexes()
+        .iter()
+        .enumerate()
+        .map(|(row, &class)| factors[class as usize] * rows.map_or(1.0, |rows| rows[row]));
+    let weights = buffer::collect(weights)?;
+    ensure!(
+        weights.iter().all(|weight| weight.is_normal()),
+        Data,
+        "the row and class weights are too far from 1 to multiply"
+    );
+    Ok(weights.iter().any(|&weight| weight != weights[0]).then_some(weights))
+}
+
+fn choose_draw(recipe: &Recipe, order: &ClassOrder, weighted: bool, share: f64) -> Result<Draw> {
+    let needs_draws = [
+        (weighted, "row or class weights"),
+        (share < 1.0, "partial-sampling"),
+        (recipe.options.permutation_importance, "permutation-importance"),
+        (recipe.tuned && recipe.out_of_bag, "a decision threshold or calibration"),
+    ];
+    let needs_draws = needs_draws.into_iter().find_map(|(needs, what)| needs.then_some(what));
+    let default =
+        if recipe.extra_trees && needs_draws.is_none() { Sampling::All } else { Sampling::Bootstrap };
+    Ok(match (recipe.options.sampling.unwrap_or(default), needs_draws) {
+        (Sampling::All, Some(what)) => fail!(Option, "sampling 'all' cannot serve {what}; use 'bootstrap'"),
+        (Sampling::All, None) => Draw::All,
+        (Sampling::Bootstrap, _) => Draw::Bootstrap(Draw::share_of(order.rows.len(), share)),
+        (Sampling::Balanced, _) => {
+            let rarest = order.spans().map(|(_, span)| span.len()).min().unwrap_or(1);
+            Draw::PerClass { draws: Draw::share_of(rarest, share), classes: usize::MAX }
+        }
+    })
+}
+
+/// B is the minority's expected share of the draws, since a node's share is counted in draws too.
+fn extension(
+    threshold: ImbalanceThreshold,
+    order: &ClassOrder,
+    draw: Draw,
+    weights: Option<&[f64]>,
+) -> Option<Extension> {
+    let (minority, span) =
+        order.spans().min_by_key(|(class, span)| (span.len(), std::cmp::Reverse(*class)))?;
+    let weight_of =
+        |rows: &[usize]| rows.iter().map(|&row| weights.map_or(1.0, |weights| weights[row])).sum::<f64>();
+    let threshold = match (threshold, draw) {
+        (ImbalanceThreshold::Above(threshold), _) => threshold,
+        (ImbalanceThreshold::Off, _) => return None,
+        (ImbalanceThreshold::Auto, _) if order.ends.len() != 2 => return None,
+        (ImbalanceThreshold::Auto, Draw::PerClass { .. }) => libm::sqrt(0.5),
+        (ImbalanceThreshold::Auto, _) => libm::sqrt(weight_of(&order.rows[span]) / weight_of(&order.rows)),
+    };
+    Some(Extension { minority, threshold })
+}

@@ -1,0 +1,148 @@
+//! How much a forest relies on each column.
+
+use serde::{Deserialize, Serialize};
+
+use super::Forest;
+use super::out_of_bag::Bag;
+use super::tree::{MIXED, Node, Tree, WHOLE};
+use crate::Result;
+use crate::data::Panel;
+use crate::exec::{Exec, Stage, buffer, random};
+use crate::tree::{ClassOrder, GrownNode, GrownTree};
+
+/// Sums across threads are integers in these steps, so that their order cannot matter.
+const STEPS: f64 = (1_u64 << 36) as f64;
+
+/// One value for each column that the model needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Importance {
+    /// The splits that use the column. Favours columns with many distinct values.
+    pub splits: Vec<u64>,
+    /// The column's share of the fall in impurity. Favours columns with many distinct values.
+    pub gain: Vec<f64>,
+    /// How far the true class's probability falls, for a tree's out-of-bag rows, when the column's value
+    /// comes from another row; a mean over classes. Unbiased. Present if it was asked for.
+    pub permutation: Option<Vec<f64>>,
+}
+
+/// One thread's totals over its trees.
+#[derive(Default)]
+pub(super) struct Usage {
+    /// Splits and gain.
+    columns: Vec<(u64, u64)>,
+    pub(super) extended: usize,
+}
+
+impl Usage {
+    pub(super) fn new(columns: usize) -> Result<Self> {
+        Ok(Self { columns: buffer::filled((0, 0), columns)?, extended: 0 })
+    }
+
+    pub(super) fn add(&mut self, tree: &GrownTree) {
+        let GrownNode::Split { draws, .. } = tree.nodes[0] else { return };
+        let steps = STEPS / f64::from(draws);
+        for node in &tree.nodes {
+            if let GrownNode::Split { column, gain, .. } = *node {
+                let (splits, total) = &mut self.columns[column as usize];
+                (*splits, *total) = (*splits + 1, *total + (gain * steps) as i64 as u64);
+            }
+        }
+        self.extended += tree.extended;
+    }
+
+    pub(super) fn sum(parts: impl Iterator<Item = Self>) -> Self {
+        let add = |mut sum: Self, part: Self| {
+            sum.columns
+                .iter_mut()
+                .zip(part.columns)
+                .for_each(|(sum, part)| *sum = (sum.0 + part.0, sum.1 + part.1));
+            Self { extended: sum.extended + part.extended, ..sum }
+        };
+        parts.reduce(add).unwrap_or_default()
+    }
+
+    pub(super) fn importance(&self, permutation: Option<Vec<f64>>) -> Result<Importance> {
+        let all_gain = self.columns.iter().map(|column| column.1).sum::<u64>().max(1) as f64;
+        Ok(Importance {
+            splits: buffer::collect(self.columns.iter().map(|column| column.0))?,
+            gain: buffer::collect(self.columns.iter().map(|column| column.1 as f64 / all_gain))?,
+            permutation,
+        })
+    }
+}
+
+/// Breiman's measure. Only the columns on a row's path can change its leaf, so the cost does not grow
+/// with the number of columns. `panel` is in class order.
+pub(super) fn permutation_importance(
+    forest: &Forest,
+    bags: &[Bag],
+    panel: &Panel,
+    order: &ClassOrder,
+    seed: u64,
+    exec: &Exec,
+) -> Result<Vec<f64>> {
+    exec.stage(Stage::Validating, bags.len())?;
+    let mut cells = buffer::table(panel.rows(), forest.columns)?;
+    panel.read_rows(0..panel.rows(), &mut cells);
+    let row = |position: usize| &cells[position * forest.columns..][..forest.columns];
+
+    let threads = exec.for_each(
+        forest.trees.iter().zip(bags).zip(0..),
+        || Ok((buffer::filled(0_i64, forest.columns)?, buffer::filled(usize::MAX, forest.columns)?, 0)),
+        |(falls, last_visit, visit), ((tree, bag), index)| {
+            let mut random = random::stream(seed, &[index, 1]);
+            for (class, span) in order.spans() {
+                let unseen = buffer::collect(span.filter(|&position| bag.lacks(position)))?;
+                let steps = STEPS / (unseen.len() * order.ends.len()) as f64;
+                for own in unseen.into_iter().map(row) {
+                    exec.check()?;
+                    *visit += 1;
+                    let share_from = |node, value: &dyn Fn(usize) -> f64| {
+                        path(tree, node, value).last().map_or(0.0, |leaf| share_of(forest, tree, leaf, class))
+                    };
+                    let intact = share_from(0, &|column| own[column]);
+                    for node in
+                        path(tree, 0, &|column| own[column]).filter(|&node| tree.nodes()[node].link != 0)
+                    {
+                        let swapped = tree.nodes()[node].column as usize;
+                        if std::mem::replace(&mut last_visit[swapped], *visit) != *visit {
+                            let donor = row(random::below(&mut random, panel.rows()));
+                            let damaged = share_from(node, &|column| {
+                                if column == swapped { donor[column] } else { own[column] }
+                            });
+                            falls[swapped] += ((intact - damaged) * steps) as i64;
+                        }
+                    }
+                }
+            }
+            exec.advance(1)
+        },
+    )?;
+    let total = |column: usize| threads.iter().map(|(falls, ..)| falls[column]).sum::<i64>();
+    buffer::collect((0..forest.columns).map(|column| total(column) as f64 / STEPS / bags.len() as f64))
+}
+
+/// The nodes from `start` down to a leaf.
+fn path<'a>(
+    tree: &'a Tree,
+    start: usize,
+    value: &'a dyn Fn(usize) -> f64,
+) -> impl Iterator<Item = usize> + 'a {
+    std::iter::successors(Some(start), move |&index| {
+        let node = tree.nodes()[index];
+        let right = Tree::goes_right(|| tree, node, value(node.column as usize));
+        (node.link != 0).then(|| index + node.link as usize / size_of::<Node>() + usize::from(right))
+    })
+}
+
+fn share_of(forest: &Forest, tree: &Tree, leaf: usize, class: u32) -> f64 {
+    match tree.nodes()[leaf].test as u32 {
+        value if forest.classes == 2 => {
+            f64::from(if class == 1 { value } else { WHOLE - value }) / f64::from(WHOLE)
+        }
+        value if value < MIXED => f64::from(u8::from(value == class)),
+        value => {
+            tree.mixture(value).iter().find(|share| share.0 == class).map_or(0.0, |share| share.1.into())
+        }
+    }
+}

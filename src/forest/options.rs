@@ -1,0 +1,110 @@
+//! The options of a forest.
+
+use crate::options::{OptionValue, keywords, options, positive_to};
+use crate::tree::GrowthOptions;
+
+options! {
+    /// How a forest is grown.
+    pub struct ForestOptions {
+        /// The share of the columns in a tree's own subset. The rest are its reserve.
+        tree_features: f64 = 1.0, positive_to(1.0);
+        /// The rarest class's share of a node above which it grows past the limits, with the reserve.
+        /// auto is the square root of that class's share of the rows, and off for more than two classes.
+        imbalance_threshold: ImbalanceThreshold = ImbalanceThreshold::Auto, 0.0..=1.0;
+        /// How each tree's rows are drawn. auto is a bootstrap, except that extra trees take every
+        /// row unless weights, partial-sampling or out-of-bag scores are called for.
+        sampling: Option<Sampling> = None, ..;
+        /// Multiplies the chance that a class's rows are drawn. balanced gives each class the same
+        /// share; a class that a list leaves out has the weight 1.
+        class_weights: ClassWeights = ClassWeights::None, ..;
+        /// For two classes: divides each step from a node's class share to its child's by
+        /// 1 + X / (the node's draws). auto is 10 if a decision threshold or calibration is fitted, else 0.
+        smoothing: Option<f64> = None, 0.0..;
+        /// Also measure how much each column's values matter to out-of-bag rows.
+        permutation_importance: bool = false, ..;
+    }
+    include {
+        /// The shape of the trees.
+        growth: GrowthOptions;
+    }
+}
+
+keywords! {
+    /// How each tree's rows are drawn.
+    pub enum Sampling {
+        /// With replacement, from all rows.
+        Bootstrap = "bootstrap",
+        /// With replacement, as many from each class as the rarest class has rows.
+        Balanced = "balanced",
+        /// Every row, once.
+        All = "all",
+    }
+}
+
+/// When the imbalance rule acts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ImbalanceThreshold {
+    /// Above √B for two classes, where B is the minority's share; never for more classes.
+    Auto,
+    /// Never.
+    Off,
+    /// Where the rarest class's share of a node is above this.
+    Above(f64),
+}
+
+impl OptionValue for ImbalanceThreshold {
+    fn syntax() -> String {
+        "X|auto|off".into()
+    }
+    fn parse(text: &str) -> Option<Self> {
+        if text.eq_ignore_ascii_case("off") {
+            return Some(Self::Off);
+        }
+        Some(<Option<f64>>::parse(text)?.map_or(Self::Auto, Self::Above))
+    }
+    fn show(&self) -> String {
+        if *self == Self::Off { "off".into() } else { self.number().show() }
+    }
+    fn number(&self) -> Option<f64> {
+        if let Self::Above(share) = self { Some(*share) } else { None }
+    }
+}
+
+/// How much each class counts.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ClassWeights {
+    /// As much as its rows do.
+    None,
+    /// As much as every other.
+    Balanced,
+    /// Its rows' weights are multiplied by the number beside its label, or else by 1.
+    Given(Vec<(String, f64)>),
+}
+
+impl OptionValue for ClassWeights {
+    fn syntax() -> String {
+        "none|balanced|LABEL=X,...".into()
+    }
+    fn parse(text: &str) -> Option<Self> {
+        let pair = |pair: &str| {
+            let (label, weight) = pair.rsplit_once('=')?;
+            Some((label.trim().to_owned(), f64::parse(weight.trim())?))
+        };
+        match text.to_ascii_lowercase().as_str() {
+            "none" => Some(Self::None),
+            "balanced" => Some(Self::Balanced),
+            _ => text.split(',').map(pair).collect::<Option<_>>().map(Self::Given),
+        }
+    }
+    fn show(&self) -> String {
+        match self {
+            Self::None => "none".into(),
+            Self::Balanced => "balanced".into(),
+            Self::Given(weights) => weights
+                .iter()
+                .map(|(label, weight)| format!("{label}={weight}"))
+                .collect::<Vec<_>>()
+                .join(","),
+        }
+    }
+}

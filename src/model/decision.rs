@@ -1,0 +1,102 @@
+//! From a classifier's class shares to probabilities and a label.
+
+use serde::{Deserialize, Serialize};
+
+/// A class, as an index into the model's classes, and its probability.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub struct Guess {
+    /// The class's index.
+    pub class: u32,
+    /// Its probability.
+    pub probability: f64,
+}
+
+/// Makes each probability proportional to `(share + FLOOR)^power`, times `e^bias` for the positive class.
+/// For two classes that is Platt scaling of the log-odds, and it never changes the order of rows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Calibration {
+    pub(crate) power: f64,
+    pub(crate) bias: f64,
+}
+
+impl Calibration {
+    /// A class that no tree voted for is rare, not impossible.
+    const FLOOR: f64 = 0.002;
+    pub(crate) const POWERS: std::ops::RangeInclusive<f64> = 0.01..=30.0;
+    pub(crate) const BIASES: std::ops::RangeInclusive<f64> = -100.0..=100.0;
+
+    pub(crate) fn log_share(share: f64) -> f64 {
+        libm::log(share + Self::FLOOR)
+    }
+
+    fn apply(self, shares: &mut [f64], positive: usize) {
+        let raise = |share: f64| libm::exp(self.power * Self::log_share(share));
+        let unvoted = raise(0.0);
+        shares.iter_mut().for_each(|share| *share = if *share > 0.0 { raise(*share) } else { unvoted });
+        shares[positive] *= libm::exp(self.bias);
+        let all: f64 = shares.iter().sum();
+        shares.iter_mut().for_each(|share| *share /= all);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Decision {
+    /// The class to detect.
+    pub(crate) positive: usize,
+    /// The positive class is the label where its probability is above this.
+    pub(crate) threshold: Option<f64>,
+    pub(crate) calibration: Option<Calibration>,
+}
+
+impl Decision {
+    pub(super) fn is_valid(&self, classes: usize) -> bool {
+        let is_sane = |it: Calibration| {
+            Calibration::POWERS.contains(&it.power) && Calibration::BIASES.contains(&it.bias)
+        };
+        self.positive < classes
+            && self.threshold.is_none_or(f64::is_finite)
+            && self.calibration.is_none_or(is_sane)
+    }
+
+    /// Turns shares into probabilities.
+    #[inline]
+    pub(crate) fn calibrate(&self, shares: &mut [f64]) {
+        if let Some(calibration) = self.calibration {
+            calibration.apply(shares, self.positive);
+        }
+    }
+
+    /// Of equally probable classes, the first wins.
+    #[inline]
+    pub(crate) fn label(&self, probabilities: &[f64]) -> Guess {
+        let guess = |class: usize| Guess { class: class as u32, probability: probabilities[class] };
+        let excluded = match self.threshold {
+            Some(threshold) if probabilities[self.positive] > threshold => return guess(self.positive),
+            Some(_) => self.positive,
+            None => usize::MAX,
+        };
+        let (mut best, mut highest) = (0, -1.0);
+        for (class, &probability) in probabilities.iter().enumerate() {
+            if probability > highest && class != excluded {
+                (best, highest) = (class, probability);
+            }
+        }
+        guess(best)
+    }
+
+    /// Fills `top` with the label and then the most probable other classes.
+    pub(crate) fn top(&self, probabilities: &[f64], top: &mut [Guess]) {
+        let Some((label, others)) = top.split_first_mut() else { return };
+        *label = self.label(probabilities);
+        let Some(last) = others.len().checked_sub(1) else { return };
+        others.fill(Guess { class: 0, probability: -1.0 });
+        for (&probability, class) in probabilities.iter().zip(0..) {
+            if probability > others[last].probability && class != label.class {
+                let place = others.partition_point(|other| other.probability >= probability);
+                others.copy_within(place..last, place + 1);
+                others[place] = Guess { class, probability };
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! A trained model: the columns it needs, its classifier, and how it decides.
+
+mod decision;
+mod inputs;
+mod predict;
+mod report;
+
+use std::io::Write;
+use std::path::Path;
+
+pub use decision::Guess;
+pub(crate) use decision::{Calibration, Decision};
+pub use inputs::{Inputs, Rows};
+pub use predict::{Prediction, Predictor};
+pub use report::{Estimate, Report};
+use serde::{Deserialize, Serialize};
+
+use crate::data::Classes;
+use crate::error::ensure;
+use crate::forest::Forest;
+use crate::store::{self, Kind};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Engine {
+    Forest(Forest),
+}
+
+/// A trained classifier. It never changes, so any number of threads may predict on it.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) inputs: Inputs,
+    pub(crate) classes: Classes,
+    pub(crate) decision: Decision,
+    pub(crate) report: Report,
+    pub(crate) engine: Engine,
+}
+
+impl Model {
+    /// The columns that it needs.
+    pub fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+
+    /// The labels, in the order of the probabilities.
+    pub fn classes(&self) -> &Classes {
+        &self.classes
+    }
+
+    /// The index of the class to detect.
+    pub fn positive(&self) -> usize {
+        self.decision.positive
+    }
+
+    /// The probability above which the positive class is the label. Without one, the most probable class is.
+    pub fn threshold(&self) -> Option<f64> {
+        self.decision.threshold
+    }
+
+    /// Whether its probabilities were calibrated on held-out rows.
+    pub fn is_calibrated(&self) -> bool {
+        self.decision.calibration.is_some()
+    }
+
+    /// For a forest, its numbers of trees and nodes.
+    pub fn forest_size(&self) -> Option<(usize, usize)> {
+        let Engine::Forest(forest) = &self.engine;
+        Some((forest.trees(), forest.nodes()))
+    }
+
+    /// What training found out.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The bytes of a model file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        store::encode(Kind::Model, &(&self.inputs, &self.classes, &self.decision, &self.report, &self.engine))
+    }
+
+    /// The model in the bytes of a model file, checked throughout.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (inputs, classes, decision, report, engine) = store::decode(Kind::Model, bytes)?;
+        let model = Self { inputs, classes, decision, report, engine };
+        model.validate().map_err(|cause| Error::Format(format!("the model is damaged: {cause}")))?;
+        Ok(model)
+    }
+
+    /// Writes a model file, replacing any other atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, bytes) = (path.as_ref(), self.to_bytes()?);
+        store::replace_atomically(path, |file| file.write_all(&bytes).map_err(Error::io(path)))
+    }
+
+    /// Reads a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::from_bytes(&store::read(path, Kind::Model)?).map_err(|error| match error {
+            Error::Format(cause) => Error::Format(format!("{}: {cause}", path.display())),
+            other => other,
+        })
+    }
+
+    fn validate(&self) -> Result<()> {
+        self.inputs.validate()?;
+        let shape = (self.inputs.columns().len(), self.classes.count());
+        let engine_shape = match &self.engine {
+            Engine::Forest(forest) => (forest.columns(), forest.classes()),
+        };
+        ensure!(self.classes.is_valid(), Format, "its labels are out of order");
+        let agree = engine_shape == shape
+            && self.decision.is_valid(shape.1)
+            && self.report.is_valid(shape.0, shape.1);
+        ensure!(agree, Format, "its parts disagree on the columns or classes");
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! Predicting one row without allocating, and many on threads.
+
+use super::{Engine, Guess, Model, Rows};
+use crate::data::Value;
+use crate::error::ensure;
+use crate::exec::{Exec, buffer};
+use crate::forest::Walker;
+use crate::{Monitor, Result, Stage};
+
+/// One thread's means to predict single rows: no call allocates, locks or starts a thread.
+/// Any number of predictors may share a model.
+pub struct Predictor<'a> {
+    model: &'a Model,
+    walker: Walker,
+    cells: Vec<f64>,
+    probabilities: Vec<f64>,
+}
+
+/// The result for one row.
+#[derive(Clone, Copy)]
+pub struct Prediction<'a> {
+    model: &'a Model,
+    probabilities: &'a [f64],
+}
+
+impl<'a> Prediction<'a> {
+    /// One for each of the model's classes, in their order. They sum to 1.
+    pub fn probabilities(&self) -> &'a [f64] {
+        self.probabilities
+    }
+
+    /// The most probable class or, if the model has a decision threshold, the class that it gives.
+    pub fn label(&self) -> Guess {
+        self.model.decision.label(self.probabilities)
+    }
+
+    /// Fills `top` with the label and then the most probable other classes.
+    pub fn top(&self, top: &mut [Guess]) -> Result<()> {
+        self.model.check_top(top.len())?;
+        self.model.decision.top(self.probabilities, top);
+        Ok(())
+    }
+}
+
+impl<'a> Predictor<'a> {
+    fn new(model: &'a Model, rows: usize) -> Result<Self> {
+        let Engine::Forest(forest) = &model.engine;
+        Ok(Self {
+            model,
+            walker: Walker::new(forest, rows)?,
+            cells: buffer::table(rows, model.inputs.columns().len())?,
+            probabilities: buffer::filled(0.0, model.classes.count())?,
+        })
+    }
+
+    /// Predicts a row that has all the columns of the training data.
+    #[inline]
+    pub fn full_row<T: Value>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
+        let inputs = &self.model.inputs;
+        inputs.check_full(row.len())?;
+        self.cells.iter_mut().zip(inputs.columns()).for_each(|(cell, &column)| *cell = row[column].to_f64());
+        self.one_row()
+    }
+
+    /// Predicts a row of just the columns that the model needs, in their order.
+    #[inline]
+    pub fn needed_row<T: Value>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
+        self.model.inputs.check_needed(row.len())?;
+        self.cells.iter_mut().zip(row).for_each(|(cell, value)| *cell = value.to_f64());
+        self.one_row()
+    }
+
+    fn one_row(&mut self) -> Result<Prediction<'_>> {
+        self.model.inputs.forget_unknown_categories(&mut self.cells);
+        self.predict(1, &mut |_| {})?;
+        Ok(Prediction { model: self.model, probabilities: &self.probabilities })
+    }
+
+    /// Shows `each` the probabilities of the first `rows` rows of the cells.
+    fn predict(&mut self, rows: usize, each: &mut dyn FnMut(&[f64])) -> Result<()> {
+        let Model { engine, decision, inputs, .. } = self.model;
+        let cells = &self.cells[..rows * inputs.columns().len()];
+        let each = |shares: &mut [f64]| {
+            decision.calibrate(shares);
+            each(shares);
+        };
+        match engine {
+            Engine::Forest(forest) => forest.predict(&mut self.walker, cells, &mut self.probabilities, each),
+        }
+        Ok(())
+    }
+}
+
+impl Model {
+    /// A predictor for single rows.
+    pub fn predictor(&self) -> Result<Predictor<'_>> {
+        Predictor::new(self, 1)
+    }
+
+    /// Each row's probabilities, row after row. `threads` of 0 is one a core.
+    pub fn probabilities(&self, rows: Rows, threads: usize, monitor: &Monitor) -> Result<Vec<f64>> {
+        Exec::run(threads, self.work(rows), monitor, |exec| {
+            self.predict_rows(rows, self.classes.count(), exec, |probabilities, out| {
+                out.copy_from_slice(probabilities)
+            })
+        })
+    }
+
+    /// For each row, its label and then the `count - 1` most probable other classes. `threads` of 0 is one a core.
+    pub fn top(&self, rows: Rows, count: usize, threads: usize, monitor: &Monitor) -> Result<Vec<Guess>> {
+        self.check_top(count)?;
+        Exec::run(threads, self.work(rows), monitor, |exec| {
+            self.predict_rows(rows, count, exec, |probabilities, top| self.decision.top(probabilities, top))
+        })
+    }
+
+    /// The label that follows from one row's probabilities.
+    pub fn label_of(&self, probabilities: &[f64]) -> Result<Guess> {
+        let (given, classes) = (probabilities.len(), self.classes.count());
+        ensure!(given == classes, Argument, "{given} probabilities for {classes} classes");
+        Ok(self.decision.label(probabilities))
+    }
+
+    /// Has `fill` turn each row's probabilities into `per_row` results.
+    pub(crate) fn predict_rows<T: Clone + Default + Send>(
+        &self,
+        rows: Rows,
+        per_row: usize,
+        exec: &Exec,
+        fill: impl Fn(&[f64], &mut [T]) + Sync,
+    ) -> Result<Vec<T>> {
+        let bound = self.inputs.bind(rows, exec)?;
+        let Engine::Forest(forest) = &self.engine;
+        let at_a_time = forest.rows_at_a_time().min(rows.count().div_ceil(exec.threads())).max(1);
+        let mut results = buffer::table(rows.count(), per_row)?;
+        exec.stage(Stage::Predicting, rows.count())?;
+        exec.for_each(
+            results.chunks_mut(at_a_time * per_row).enumerate(),
+            || Predictor::new(self, at_a_time),
+            |predictor, (part, results)| {
+                let (first, count) = (part * at_a_time, results.len() / per_row);
+                bound.read_rows(
+                    first..first + count,
+                    &mut predictor.cells[..count * self.inputs.columns().len()],
+                );
+                let mut results = results.chunks_exact_mut(per_row);
+                predictor.predict(count, &mut |probabilities| {
+                    results.next().into_iter().for_each(|out| fill(probabilities, out))
+                })?;
+                exec.advance(count)
+            },
+        )?;
+        Ok(results)
+    }
+
+    fn work(&self, rows: Rows) -> usize {
+        let Engine::Forest(forest) = &self.engine;
+        rows.count().saturating_mul(10 * forest.trees() + forest.columns() + forest.classes())
+    }
+
+    fn check_top(&self, count: usize) -> Result<()> {
+        let classes = self.classes.count();
+        ensure!(
+            (1..=classes).contains(&count),
+            Argument,
+            "the top {count} of {classes} classes were asked for"
+        );
+        Ok(())
+    }
+}

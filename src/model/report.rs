@@ -1,0 +1,45 @@
+//! What training found out, kept with the model.
+
+use serde::{Deserialize, Serialize};
+
+use crate::forest::Importance;
+use crate::metrics::Classification;
+
+/// What training found out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// The rows trained on.
+    pub rows: usize,
+    /// The options, by name, as they were given.
+    pub options: Vec<(String, String)>,
+    /// How the model does on rows that it did not see, where that could be measured honestly.
+    pub estimate: Option<Estimate>,
+    /// For a forest, how much it relies on each column.
+    pub importance: Option<Importance>,
+    /// Splits that only the imbalance rule allowed.
+    pub extended_nodes: usize,
+    /// Things that the user should know, each a sentence.
+    pub notes: Vec<String>,
+}
+
+/// Rates on rows that a model did not see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    /// The number of folds, each of which screened anew; `None` for out-of-bag rows.
+    pub folds: Option<usize>,
+    /// Rows left out because every tree saw them.
+    pub unscored_rows: usize,
+    /// Accuracy and each class's rates, at the model's decision threshold.
+    pub rates: Classification,
+}
+
+impl Report {
+    pub(super) fn is_valid(&self, columns: usize, classes: usize) -> bool {
+        let covers_columns = |it: &Importance| {
+            [it.splits.len(), it.gain.len(), it.permutation.as_ref().map_or(columns, Vec::len)]
+                == [columns; 3]
+        };
+        self.importance.as_ref().is_none_or(covers_columns)
+            && self.estimate.as_ref().is_none_or(|estimate| estimate.rates.classes.len() == classes)
+    }
+}

@@ -1,0 +1,125 @@
+//! Bringing columns to the tournament, a step at a time, within a memory budget.
+
+use rand::RngExt;
+
+use super::{Job, Stream};
+use crate::Result;
+use crate::data::ranks::{Ranked, Ranker, rank_columns};
+use crate::data::{Dataset, Panel};
+use crate::error::ensure;
+use crate::exec::{Exec, buffer, random};
+
+/// A column in the tournament.
+pub(super) struct Entrant {
+    /// Its number in the dataset. Numbers past the last column are noise probes.
+    pub(super) column: usize,
+    pub(super) ranked: Ranked,
+    /// Whether it must be kept.
+    pub(super) is_forced: bool,
+    pub(super) score: f64,
+    /// Its standardised values, once it has survived a round of the adaptive method.
+    pub(super) values: Vec<f32>,
+}
+
+pub(super) struct Feed<'a> {
+    data: &'a Dataset<'a>,
+    seed: u64,
+    /// The forced columns, and then the others in random order. Each step is ascending, for the reader's sake.
+    queue: Vec<usize>,
+    forced: usize,
+    step: usize,
+    /// Where the next step begins in the queue.
+    next: usize,
+    steps_a_load: usize,
+    /// The columns that are in memory, ascending, with their cells, and where they end in the queue.
+    loaded: Option<(Vec<usize>, Panel<'a>, usize)>,
+}
+
+impl<'a> Feed<'a> {
+    /// `working` is the memory that the caller needs besides the loaded cells.
+    pub(super) fn new(data: &'a Dataset<'a>, job: &Job, step: usize, working: usize) -> Result<Self> {
+        let mut is_free = buffer::filled(true, data.columns() + job.probes)?;
+        job.forced.iter().chain(&job.excluded).for_each(|&column| is_free[column] = false);
+        let shuffled = random::permutation(&mut job.stream(Stream::Columns, &[]), is_free.len())?;
+        let mut queue = buffer::collect(
+            job.forced.iter().copied().chain(shuffled.into_iter().filter(|&column| is_free[column])),
+        )?;
+        let (forced, step) = (job.forced.len(), step.min(queue.len()));
+        queue[forced..].chunks_mut(step).for_each(<[usize]>::sort_unstable);
+
+        let step_bytes = data.store().map_or(0, |store| store.cell_size() * data.rows() * step);
+        let (needed, allowed) = (working.saturating_add(step_bytes), job.max_memory);
+        ensure!(
+            needed <= allowed,
+            Resources,
+            "the screen needs {} MB, but max-memory is {} MB; raise it, or lower step-size or reduced-size",
+            needed.div_ceil(1_000_000),
+            allowed / 1_000_000
+        );
+        let steps_a_load = if data.is_stored_by_rows() { (allowed - working) / step_bytes } else { 1 };
+        Ok(Self { data, seed: job.seed, queue, forced, step, next: 0, steps_a_load, loaded: None })
+    }
+
+    pub(super) fn rounds(&self) -> usize {
+        (self.queue.len() - self.forced).div_ceil(self.step).max(1)
+    }
+
+    /// The next round's new columns, in random order.
+    pub(super) fn next_step(&mut self, exec: &Exec) -> Result<Vec<Entrant>> {
+        let start = self.next;
+        let end_after = |steps: usize| {
+            start.max(self.forced).saturating_add(steps.saturating_mul(self.step)).min(self.queue.len())
+        };
+        let real = |columns: &[usize]| {
+            buffer::collect(columns.iter().copied().filter(|&column| column < self.data.columns()))
+        };
+        if self.loaded.as_ref().is_none_or(|&(.., end)| end <= start) {
+            self.loaded = None;
+            let end = end_after(self.steps_a_load);
+            let mut columns = real(&self.queue[start..end])?;
+            columns.sort_unstable();
+            let panel = self.data.select_columns(&columns)?.panel(exec)?;
+            self.loaded = Some((columns, panel, end));
+        }
+        self.next = end_after(1);
+
+        let step = &self.queue[start..self.next];
+        let columns = real(step)?;
+        let mut ranked =
+            rank_columns(&self.panel(&columns)?, &self.data.schema().select(&columns)?, false, exec)?
+                .into_iter();
+        let mut entrants = buffer::with_capacity(step.len())?;
+        for (place, &column) in (start..).zip(step) {
+            let ranked = match (column < self.data.columns()).then(|| ranked.next()).flatten() {
+                Some(ranked) => ranked,
+                None => {
+                    exec.check().and_then(|()| Ranker::default().rank(&self.probe(column)?, false, false))?
+                }
+            };
+            entrants.push(Entrant {
+                column,
+                ranked,
+                is_forced: place < self.forced,
+                score: 0.0,
+                values: Vec::new(),
+            });
+        }
+        let mut random = random::stream(self.seed, &[Stream::Step as u64, start as u64]);
+        rand::seq::SliceRandom::shuffle(&mut entrants[self.forced.saturating_sub(start)..], &mut random);
+        Ok(entrants)
+    }
+
+    /// The cells of some real columns of the last step.
+    pub(super) fn panel(&self, columns: &[usize]) -> Result<Panel<'a>> {
+        let (loaded, panel, _) = self.loaded.as_ref().expect("a step has been loaded");
+        panel.select_columns(&buffer::collect(
+            columns.iter().map(|column| loaded.partition_point(|other| other < column)),
+        )?)
+    }
+
+    /// The values of a noise probe.
+    pub(super) fn probe(&self, column: usize) -> Result<Vec<f64>> {
+        let mut random = random::stream(self.seed, &[Stream::Probe as u64, column as u64]);
+        buffer::collect((0..self.data.rows()).map(|_| random.random()))
+    }
+}

@@ -1,0 +1,93 @@
+//! What a column scores by chance.
+//!
+//! A column with many distinct values offers more cuts, so trees use it more even when it is noise.
+//! Each round therefore enters *shadows*: copies of its columns with the rows shuffled. A column is
+//! judged by how far it beats the shadows that have about as many values as it has.
+
+use std::collections::BTreeMap;
+
+use rand::Rng;
+
+use super::feed::Entrant;
+use super::knob;
+use crate::Result;
+use crate::data::ranks::Ranked;
+use crate::exec::random::{self, Random};
+use crate::exec::{Exec, buffer};
+
+const SHADOWS_A_KIND: usize = 24;
+
+/// Columns that get about the same chances from a tree.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Kind {
+    categorical: bool,
+    has_missing: bool,
+    size: u32,
+}
+
+impl Kind {
+    fn of(column: &Ranked) -> Self {
+        let cuts = column.levels().saturating_sub(1);
+        // More numbers than the search has cuts change nothing; more categories always do.
+        let size =
+            if column.categorical { cuts } else { cuts.min(16) }.checked_ilog2().map_or(0, |log| log + 1);
+        Self { categorical: column.categorical, has_missing: column.has_missing, size }
+    }
+}
+
+pub(super) struct Shadows(Vec<Ranked>);
+
+/// For each kind, the score that noise seldom passes.
+pub(super) struct NoiseLevels(BTreeMap<Kind, f64>);
+
+impl Shadows {
+    pub(super) fn new(field: &[Entrant], random: &mut Random, exec: &Exec) -> Result<Self> {
+        let mut kinds: BTreeMap<Kind, Vec<&Ranked>> = BTreeMap::new();
+        for entrant in field {
+            buffer::push(kinds.entry(Kind::of(&entrant.ranked)).or_default(), &entrant.ranked)?;
+        }
+        let mut originals = Vec::new();
+        for columns in kinds.values() {
+            originals.extend(
+                (0..SHADOWS_A_KIND)
+                    .map(|_| (columns[random::below(random, columns.len())], random.next_u64())),
+            );
+        }
+        let shuffle = |(): &mut (), index: usize| {
+            let (original, seed) = originals[index];
+            original.select(&random::permutation(&mut random::stream(seed, &[]), original.codes.len())?)
+        };
+        exec.map(originals.len(), || Ok(()), shuffle).map(Self)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn columns(&self) -> impl Iterator<Item = &Ranked> {
+        self.0.iter()
+    }
+
+    /// `scores` has one for each shadow.
+    pub(super) fn noise_levels(&self, scores: &[f64]) -> NoiseLevels {
+        let level = |(shadows, scores): (&[Ranked], &[f64])| {
+            let mean = scores.iter().sum::<f64>() / scores.len() as f64;
+            let variance = scores.iter().map(|score| (score - mean) * (score - mean)).sum::<f64>()
+                / (scores.len() - 1) as f64;
+            (Kind::of(&shadows[0]), mean + knob("SD", 3.0) * libm::sqrt(variance))
+        };
+        NoiseLevels(self.0.chunks(SHADOWS_A_KIND).zip(scores.chunks(SHADOWS_A_KIND)).map(level).collect())
+    }
+}
+
+impl NoiseLevels {
+    /// How far `score` is above the noise. Below it, all kinds share one scale, on which no score at all is lowest.
+    pub(super) fn excess(&self, column: &Ranked, score: f64) -> f64 {
+        let (own, highest) = (self.0[&Kind::of(column)], self.0.values().copied().fold(0.0, f64::max));
+        match score {
+            0.0 => -highest,
+            _ if score < own => (score / own - 1.0) * highest,
+            _ => score - own,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The options of a screen.
+
+use crate::options::{Bytes, RunOptions, keywords, options};
+use crate::tree::GrowthOptions;
+
+keywords! {
+    /// How the tournament is run.
+    pub enum Method {
+        /// Spends trees where they decide something, and orders the finalists so that they add to each other.
+        Adaptive = "adaptive",
+        /// RFMS as published.
+        Paper = "paper",
+    }
+}
+
+keywords! {
+    /// What a column scores for a split that uses it.
+    pub enum Score {
+        /// One point.
+        Splits = "splits",
+        /// The fall in impurity.
+        Gain = "gain",
+    }
+}
+
+options! {
+    /// The options of a screen that also apply to one inside training.
+    pub struct ScreenSetup {
+        /// The screening method.
+        method: Method = Method::Adaptive, ..;
+        /// New columns in each round. auto is 2000, or 1000 for the paper's method.
+        step_size: Option<usize> = None, 1.0..;
+        /// What a column scores for a split. auto is gain, or splits for the paper's method.
+        score: Option<Score> = None, ..;
+        /// Columns that are always kept, by name or number. They come first and count toward the size.
+        keep: Vec<String> = Vec::new(), ..;
+        /// Columns that are never kept, by name or number.
+        exclude: Vec<String> = Vec::new(), ..;
+        /// The most memory that a screen may allocate. More means fewer passes over a row-major file;
+        /// the result is the same.
+        max_memory: Bytes = Bytes(1_200_000_000), ..;
+    }
+}
+
+options! {
+    /// How columns are screened.
+    pub struct ScreenOptions {
+        /// The number of columns to keep. auto chooses it on held-out rows, or is 500 for the paper's method.
+        reduced_size: Option<usize> = None, 1.0..;
+        /// Columns of pure noise to enter as probes. Where they rank shows where the ranking stops meaning anything.
+        random_features: usize = 0, ..=1e6;
+        /// Screen this many random halves of the rows too, and report how often each kept column is chosen.
+        stability: usize = 0, ..=1000.0;
+    }
+    include {
+        /// The method, and the columns that take part.
+        setup: ScreenSetup;
+        /// The shape of the trees.
+        growth: GrowthOptions;
+        /// Seed and threads.
+        run: RunOptions;
+    }
+}

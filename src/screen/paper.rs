@@ -1,0 +1,122 @@
+//! RFMS as published (Hanczár and others, 2023).
+
+use super::feed::{Entrant, Feed};
+use super::tally::Referee;
+use super::{Job, Kept, Ranking, Round, Score, working_memory};
+use crate::Result;
+use crate::data::{Dataset, Labels};
+use crate::error::fail;
+use crate::exec::{Exec, Stage, buffer};
+use crate::tree::{Block, ClassOrder, Criterion, Draw, Limits, Plan, Sampler, Search, Subfeatures};
+
+/// The settings of the authors' benchmark.
+const LIMITS: Limits = Limits {
+    trees: 1000,
+    criterion: Criterion::Entropy,
+    subfeatures: Subfeatures::Count(100),
+    sampling: 0.7,
+    max_depth: usize::MAX,
+    min_leaf: 2,
+    min_split: 8,
+    min_gain: 0.1,
+};
+pub(super) const REDUCED_SIZE: usize = 500;
+const STEP_SIZE: usize = 1000;
+
+pub(super) fn screen(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Result<Ranking> {
+    let limits = LIMITS.overridden_by(&job.growth);
+    if let Some(ranking) = tournament(data, size, limits, job, exec)? {
+        return Ok(ranking);
+    }
+    // The benchmark's limit suits a hundred classes. With few, a sound first split can fall short of it.
+    let is_reachable = entropy(data.required_labels()?)? > limits.min_gain;
+    if job.growth.min_purity_increase.is_none()
+        && is_reachable
+        && let Some(mut ranking) = tournament(data, size, Limits { min_gain: 0.0, ..limits }, job, exec)?
+    {
+        ranking.notes.push(format!(
+            "No split reached the paper's min-purity-increase of {}, so 0 was used, as in the authors' command.",
+            limits.min_gain
+        ));
+        return Ok(ranking);
+    }
+    fail!(
+        Data,
+        "no tree found a split; lower min-purity-increase ({}), min-samples-split ({}) or min-samples-leaf ({}), \
+         or use the adaptive method",
+        limits.min_gain,
+        limits.min_split,
+        limits.min_leaf
+    )
+}
+
+/// `None` if the limits let no tree split, although some column varies.
+fn tournament(
+    data: &Dataset,
+    size: usize,
+    limits: Limits,
+    job: &Job,
+    exec: &Exec,
+) -> Result<Option<Ranking>> {
+    let order = ClassOrder::new(data.required_labels()?.indexes())?;
+    let draw = Draw::Bootstrap(Draw::share_of(data.rows(), limits.sampling));
+    let sampler = Sampler::new(&order, draw, data.weights(), data.groups().map(Labels::indexes))?;
+    let referee = Referee {
+        job,
+        sampler,
+        plan: Plan::new(limits, Search::Coarse),
+        score: job.score.unwrap_or(Score::Splits),
+    };
+
+    let sorted = data.select_rows(&order.rows)?;
+    let step = job.step.unwrap_or(STEP_SIZE);
+    let working = working_memory(data, size.saturating_add(step).min(data.columns()) + job.probes, exec);
+    let mut feed = Feed::new(&sorted, job, step, working)?;
+    exec.stage(Stage::Screening, feed.rounds() * limits.trees)?;
+
+    let (mut kept, mut rounds, mut any_varies) = (Vec::<Entrant>::new(), Vec::new(), false);
+    for round in 0..feed.rounds() {
+        let mut step = feed.next_step(exec)?;
+        any_varies |=
+            step.iter().any(|entrant| entrant.column < data.columns() && entrant.ranked.levels() > 1);
+        buffer::reserve(&mut kept, step.len())?;
+        kept.append(&mut step);
+
+        let block = Block::new(&order, kept.iter().map(|entrant| &entrant.ranked), exec)?;
+        let scores = referee.tally(&block, round, 0..limits.trees, exec)?;
+        drop(block);
+        kept.iter_mut().zip(scores).for_each(|(entrant, score)| entrant.score = score);
+        // Stable, so that ties keep the random order in which the columns came.
+        kept.sort_by(|a, b| b.is_forced.cmp(&a.is_forced).then(b.score.total_cmp(&a.score)));
+        let scores = buffer::collect(kept.iter().map(|entrant| (entrant.column, entrant.score)))?;
+        buffer::push(&mut rounds, Round { trees: limits.trees, scores })?;
+
+        kept.retain(|entrant| entrant.is_forced || entrant.score > 0.0);
+        kept.truncate(places_for(size, kept.iter().map(|entrant| entrant.column), data.columns()));
+    }
+    if any_varies && kept.iter().all(|entrant| entrant.score == 0.0) {
+        return Ok(None);
+    }
+    let kept = kept.iter().map(|entrant| Kept {
+        column: entrant.column,
+        score: entrant.score,
+        stability: None,
+        stands_for: Vec::new(),
+    });
+    Ok(Some(Ranking { kept: buffer::collect(kept)?, rounds, ..Ranking::default() }))
+}
+
+/// How many of `ranked` it takes to hold `size` real columns. Probes do not take their places.
+pub(super) fn places_for(size: usize, ranked: impl Iterator<Item = usize>, real: usize) -> usize {
+    ranked
+        .enumerate()
+        .filter(|&(_, column)| column < real)
+        .nth(size - 1)
+        .map_or(usize::MAX, |(place, _)| place + 1)
+}
+
+/// In nats.
+fn entropy(labels: &Labels) -> Result<f64> {
+    let shares = labels.counts()?.into_iter().map(|rows| rows as f64 / labels.indexes().len() as f64);
+    Ok(shares.filter(|&share| share > 0.0).map(|share| -share * libm::log(share)).sum())
+}
