@@ -8,8 +8,10 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use matcher_support::{COLUMNS, dataset, fit, matrix, row};
+use rfms::forest::ForestOptions;
 use rfms::matcher::{Gallery, GalleryOptions, Matcher};
-use rfms::{Error, Matrix, Order};
+use rfms::options::RunOptions;
+use rfms::{Dataset, Error, Matrix, Monitor, Order};
 
 /// A take that nobody is enrolled from.
 const FRESH: usize = 1000;
@@ -211,4 +213,29 @@ fn threads_match_while_another_enrols() {
         (0..1000).for_each(|_| assert_eq!(gallery.nearest(&probe, 1).unwrap()[0].id, "39"));
     });
     assert_eq!(gallery.len(), 261);
+}
+
+#[test]
+fn a_forest_verifies_a_person_whom_a_mean_cannot() {
+    // Two habits, whose mean is like neither. Each is the row of a person outside the background.
+    let own = |take: usize| row(500 + take % 2, take);
+    let rows = matrix(&(0..200).map(own).collect::<Vec<_>>());
+    let gallery = gallery(0, |_| 0);
+    let enrol = |background: Dataset| {
+        let (options, run) = (ForestOptions::default(), RunOptions::default());
+        gallery.enrol_with_forest("forest", &rows, &background, &options, &run, &Monitor::default())
+    };
+    assert!(enrol(dataset(0..3, 5, row)).unwrap_err().to_string().contains("at least 4 people"));
+    enrol(dataset(0..400, 2, row)).unwrap();
+    gallery.enrol("mean", &rows).unwrap();
+    let accepts = |id, probe: Vec<f64>| gallery.verify(id, &probe).unwrap().accepted;
+    let [forest, mean] = ["forest", "mean"].map(|id| share(200, |take| accepts(id, own(FRESH + take))));
+    assert!(forest > mean + 0.2, "{forest} against {mean}");
+    assert!(share(5000, |trial| accepts("forest", row(100_000 + trial, 0))) <= 0.002);
+
+    let (probe, before) = (own(FRESH), ALLOCATIONS.get());
+    let decision = gallery.verify("forest", &probe).unwrap();
+    assert_eq!(ALLOCATIONS.get(), before);
+    let loaded = Gallery::from_bytes(MATCHER.clone(), &gallery.to_bytes().unwrap()).unwrap();
+    assert_eq!(loaded.verify_template(&loaded.export_template("forest").unwrap(), &probe).unwrap(), decision);
 }

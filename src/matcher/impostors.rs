@@ -43,12 +43,11 @@ pub(super) struct Impostors {
 
 impl Impostors {
     pub(super) fn is_valid(&self) -> bool {
-        self.quantiles.iter().all(|scores| scores.is_sorted() && are_moderate(scores))
+        self.quantiles.iter().all(|scores| are_quantiles(scores))
     }
 
     pub(super) fn threshold(&self, fmr: f64, rows: u64) -> Threshold {
-        let margin = (FEW_PEOPLE as f64 / self.people.max(1) as f64).max(1.0);
-        let rarity = libm::log(margin) - libm::log(fmr);
+        let rarity = rarity_for(fmr, self.people);
         let rows = rows.min(TRUSTED_ROWS as u64);
         let above = MEASURED_ROWS.partition_point(|&measured| measured < rows).max(1);
         let [few, many] = [above - 1, above].map(|size| score_at(&self.quantiles[size], rarity));
@@ -61,6 +60,23 @@ impl Impostors {
         let people_needed = (0.5 + (0.25 + FALSE_MATCHES_NEEDED / fmr).sqrt()).ceil() as u64;
         Threshold { score, fmr, people: self.people, people_needed }
     }
+}
+
+/// The threshold of one person's own verifier, from its scores of `people` others.
+pub(super) fn personal_threshold(quantiles: &[f32], people: u64, fmr: f64) -> Threshold {
+    let (rarity, people_needed) = (rarity_for(fmr, people), (FALSE_MATCHES_NEEDED / fmr).ceil() as u64);
+    let measured = score_at(quantiles, rarity);
+    let score = if people < people_needed { measured.max(rarity) } else { measured };
+    Threshold { score, fmr, people, people_needed }
+}
+
+pub(super) fn are_quantiles(scores: &[f32]) -> bool {
+    scores.is_sorted() && are_moderate(scores)
+}
+
+/// Minus the log of the rate to aim at.
+fn rarity_for(fmr: f64, people: u64) -> f64 {
+    libm::log((FEW_PEOPLE as f64 / people.max(1) as f64).max(1.0)) - libm::log(fmr)
 }
 
 /// The score reached at the rate e^-`rarity`.

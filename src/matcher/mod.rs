@@ -6,6 +6,7 @@
 
 mod classifier;
 mod gallery;
+mod histogram;
 mod impostors;
 mod likelihood;
 mod options;

@@ -1,5 +1,6 @@
 //! Enrolled people, and decisions about probes.
 
+mod forest_verifier;
 mod index;
 mod roster;
 mod template;
@@ -10,23 +11,32 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGua
 
 use serde::{Deserialize, Serialize};
 
+use self::forest_verifier::ForestVerifier;
 use self::roster::{Enrolment, Person, Roster, Verifier};
 use self::template::{Template, wipe};
 use super::{GalleryOptions, Matcher, Threshold};
 use crate::error::ensure;
-use crate::exec::buffer;
+use crate::exec::{Exec, buffer};
+use crate::forest::ForestOptions;
+use crate::options::RunOptions;
 use crate::store::{self, Kind};
-use crate::{Error, Matrix, Options, Result};
+use crate::{Dataset, Error, Matrix, Monitor, Options, Result};
 
 /// The verdict on one comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
     /// Whether the score reaches the threshold.
     pub accepted: bool,
-    /// The log likelihood ratio: higher is more alike.
+    /// Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
     pub score: f64,
-    /// The threshold for this person's number of rows.
+    /// The threshold for this person.
     pub threshold: Threshold,
+}
+
+impl Decision {
+    fn new(score: f64, threshold: Threshold) -> Self {
+        Self { accepted: score >= threshold.score, score, threshold }
+    }
 }
 
 /// A person that a search found.
@@ -115,7 +125,32 @@ impl Gallery {
         self.insert(id.into(), self.enrolment_from(rows)?)
     }
 
-    /// Adds rows to a person, as if they had been enrolled from all their rows at once.
+    /// Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
+    ///
+    /// `background` holds labelled rows of at least four other people, as like real impostors as can be.
+    /// It also sets this person's threshold. The trees' cuts reveal more about the rows than a mean does,
+    /// and [`remove`](Self::remove) frees them without overwriting them.
+    pub fn enrol_with_forest(
+        &self,
+        id: &str,
+        rows: &Matrix,
+        background: &Dataset,
+        options: &ForestOptions,
+        run: &RunOptions,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        options.validate()?;
+        run.validate()?;
+        self.read().check_new(id)?;
+        let template = Template::of(&self.matcher, rows)?;
+        let forest = Exec::run(run.threads, background.size().saturating_mul(100), monitor, |exec| {
+            ForestVerifier::fit(&self.matcher, &template, rows, background, options, run.random_seed, exec)
+        })?;
+        self.insert(id.into(), Enrolment { template, verifier: Verifier::Forest(Box::new(forest)) })
+    }
+
+    /// Adds rows to a person, as if they had been enrolled from all their rows at once. For a person
+    /// with a forest, they serve identification only.
     pub fn add_rows(&self, id: &str, rows: &Matrix) -> Result<()> {
         let more = Template::of(&self.matcher, rows)?;
         self.write().absorb(&self.matcher, id, &more)
@@ -129,7 +164,7 @@ impl Gallery {
     /// Is `probe` this person? Unless it fails, it allocates nothing.
     pub fn verify(&self, id: &str, probe: &[f64]) -> Result<Decision> {
         let point = self.matcher.projection.complete_point(probe)?;
-        Ok(self.judge(self.read().get(id)?, &point))
+        Ok(self.judge(self.read().get(id)?, probe, &point))
     }
 
     /// Who is `probe`? Up to `count` accepted people, best first; none means nobody.
@@ -178,7 +213,11 @@ impl Gallery {
 
     /// Is `probe` the person of this template?
     pub fn verify_template(&self, template: &[u8], probe: &[f64]) -> Result<Decision> {
-        Ok(self.judge(&self.decode_template(template)?, &self.matcher.projection.complete_point(probe)?))
+        Ok(self.judge(
+            &self.decode_template(template)?,
+            probe,
+            &self.matcher.projection.complete_point(probe)?,
+        ))
     }
 
     /// The bytes of its file: the target rates and the people, without the matcher.
@@ -204,7 +243,7 @@ impl Gallery {
         };
         let gallery = Self::new(matcher, &GalleryOptions { target_fmr, target_fpir }).map_err(damaged)?;
         for Person { id, enrolment } in people {
-            enrolment.template.validate(&gallery.matcher)?;
+            enrolment.validate(&gallery.matcher)?;
             gallery.insert(id, enrolment).map_err(damaged)?;
         }
         Ok(gallery)
@@ -235,11 +274,11 @@ impl Gallery {
         self.write().insert(&self.matcher, Person { id, enrolment })
     }
 
-    fn judge(&self, Enrolment { template, verifier }: &Enrolment, point: &[f32]) -> Decision {
+    fn judge(&self, Enrolment { template, verifier }: &Enrolment, probe: &[f64], point: &[f32]) -> Decision {
+        let (matcher, fmr) = (&self.matcher, self.options.target_fmr);
         match verifier {
-            Verifier::Template => {
-                template.decide(&self.matcher, template.score(&self.matcher, point), self.options.target_fmr)
-            }
+            Verifier::Template => template.decide(matcher, template.score(matcher, point), fmr),
+            Verifier::Forest(forest) => forest.decide(matcher, probe, point, fmr),
         }
     }
 
@@ -256,7 +295,7 @@ impl Gallery {
     fn decode_template(&self, bytes: &[u8]) -> Result<Enrolment> {
         let (fingerprint, enrolment): (u32, Enrolment) = store::decode(Kind::Template, bytes)?;
         check_fingerprint(&self.matcher, fingerprint, Kind::Template)?;
-        enrolment.template.validate(&self.matcher)?;
+        enrolment.validate(&self.matcher)?;
         Ok(enrolment)
     }
 

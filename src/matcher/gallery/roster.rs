@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::forest_verifier::ForestVerifier;
 use super::index::Index;
 use super::template::{Template, wipe};
 use crate::error::ensure;
@@ -32,6 +33,17 @@ pub(super) struct Enrolment {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Verifier {
     Template,
+    Forest(Box<ForestVerifier>),
+}
+
+impl Enrolment {
+    /// Checks an enrolment that came from a file.
+    pub(super) fn validate(&self, matcher: &Matcher) -> Result<()> {
+        if let Verifier::Forest(forest) = &self.verifier {
+            forest.validate(matcher)?;
+        }
+        self.template.validate(matcher)
+    }
 }
 
 #[derive(Default)]
@@ -54,8 +66,7 @@ impl Roster {
         Ok(&self.people[self.slot(id)?].enrolment)
     }
 
-    pub(super) fn insert(&mut self, matcher: &Matcher, person: Person) -> Result<()> {
-        let id = &person.id;
+    pub(super) fn check_new(&self, id: &str) -> Result<()> {
         ensure!(
             (1..=MAX_ID).contains(&id.len()),
             Argument,
@@ -64,12 +75,17 @@ impl Roster {
         );
         ensure!(!id.contains('\0'), Argument, "an id cannot hold a NUL character");
         ensure!(!self.contains(id), Argument, "'{id}' is enrolled already");
+        Ok(())
+    }
+
+    pub(super) fn insert(&mut self, matcher: &Matcher, person: Person) -> Result<()> {
+        self.check_new(&person.id)?;
         buffer::reserve(&mut self.people, 1)?;
         self.slots
             .try_reserve(1)
             .map_err(|_| Error::Resources("out of memory: the gallery cannot grow".into()))?;
         self.index.push(&matcher.likelihood, &person.enrolment.template)?;
-        self.slots.insert(id.clone(), self.people.len());
+        self.slots.insert(person.id.clone(), self.people.len());
         self.people.push(person);
         Ok(())
     }

@@ -57,8 +57,7 @@ impl Template {
 
     /// Holds `score` to the threshold for a template of this size at the rate `fmr`.
     pub(super) fn decide(&self, matcher: &Matcher, score: f64, fmr: f64) -> Decision {
-        let threshold = matcher.learnt.impostors.threshold(fmr, self.rows);
-        Decision { accepted: score >= threshold.score, score, threshold }
+        Decision::new(score, matcher.learnt.impostors.threshold(fmr, self.rows))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Measures how held-out people score against each other's templates.
 
 use crate::exec::{Exec, buffer};
-use crate::matcher::impostors::{LOG_STEP, MEASURED_ROWS};
+use crate::matcher::histogram::Histogram;
+use crate::matcher::impostors::MEASURED_ROWS;
 use crate::matcher::likelihood::{Likelihood, Lineup};
 use crate::matcher::{Axes, BATCH, Impostors, Projection, Squash};
 use crate::{Dataset, Result, Stage};
@@ -47,7 +48,7 @@ pub(super) fn measure(held: &Dataset, squash: &Squash, axes: &Axes, exec: &Exec)
             exec.advance(owners.len())
         })?;
         let whole = parts.into_iter().map(|(histogram, _)| histogram).reduce(Histogram::merged);
-        *quantiles = whole.map(|whole| whole.quantiles()).unwrap_or_default();
+        *quantiles = whole.map(|whole| whole.quantiles(FEWEST_BEYOND)).unwrap_or_default();
     }
     Ok(impostors)
 }
@@ -60,47 +61,4 @@ fn mean_as_if(points: &[&[f32]], size: u64, between: &[f32]) -> Vec<f32> {
         mean * ((between + 1.0 / size as f32) / (between + 1.0 / rows)).sqrt()
     };
     between.iter().enumerate().map(axis).collect()
-}
-
-/// Counts scores by their leading bits, which resolves any of them to one part in 500.
-struct Histogram(Vec<u32>);
-
-impl Histogram {
-    const DROPPED_BITS: u32 = 14;
-    const SIGN: u32 = 1 << 31;
-
-    fn new() -> Result<Self> {
-        Ok(Self(buffer::filled(0, 1 << (32 - Self::DROPPED_BITS))?))
-    }
-
-    #[inline]
-    fn add(&mut self, score: f64) {
-        let bits = (score as f32).to_bits();
-        let ordered = bits ^ (((bits as i32) >> 31) as u32 | Self::SIGN);
-        self.0[(ordered >> Self::DROPPED_BITS) as usize] += 1;
-    }
-
-    /// A score above all those in `bin`, so that a tie is never accepted.
-    fn ceiling(bin: usize) -> f32 {
-        let ordered = (bin as u32 + 1) << Self::DROPPED_BITS;
-        f32::from_bits(if ordered >= Self::SIGN { ordered ^ Self::SIGN } else { !ordered }).clamp(-1e12, 1e12)
-    }
-
-    fn merged(mut self, other: Self) -> Self {
-        self.0.iter_mut().zip(other.0).for_each(|(count, other)| *count += other);
-        self
-    }
-
-    fn quantiles(&self) -> Vec<f32> {
-        let total: f64 = self.0.iter().copied().map(f64::from).sum();
-        let allowed = |step: usize| total * libm::exp(-LOG_STEP * step as f64);
-        let (mut quantiles, mut beyond) = (Vec::new(), total);
-        for (bin, &count) in self.0.iter().enumerate().filter(|(_, count)| **count > 0) {
-            beyond -= f64::from(count);
-            while allowed(quantiles.len()) >= beyond.max(FEWEST_BEYOND) {
-                quantiles.push(Self::ceiling(bin));
-            }
-        }
-        quantiles
-    }
 }

@@ -1,0 +1,49 @@
+//! Quantiles of more scores than could be stored.
+
+use super::impostors::LOG_STEP;
+use crate::Result;
+use crate::exec::buffer;
+
+/// Counts scores by their leading bits, which resolves any of them to one part in 500.
+pub(super) struct Histogram(Vec<u32>);
+
+impl Histogram {
+    const DROPPED_BITS: u32 = 14;
+    const SIGN: u32 = 1 << 31;
+
+    pub(super) fn new() -> Result<Self> {
+        Ok(Self(buffer::filled(0, 1 << (32 - Self::DROPPED_BITS))?))
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, score: f64) {
+        let bits = (score as f32).to_bits();
+        let ordered = bits ^ (((bits as i32) >> 31) as u32 | Self::SIGN);
+        self.0[(ordered >> Self::DROPPED_BITS) as usize] += 1;
+    }
+
+    /// A score above all those in `bin`, so that a tie is never accepted.
+    fn ceiling(bin: usize) -> f32 {
+        let ordered = (bin as u32 + 1) << Self::DROPPED_BITS;
+        f32::from_bits(if ordered >= Self::SIGN { ordered ^ Self::SIGN } else { !ordered }).clamp(-1e12, 1e12)
+    }
+
+    pub(super) fn merged(mut self, other: Self) -> Self {
+        self.0.iter_mut().zip(other.0).for_each(|(count, other)| *count += other);
+        self
+    }
+
+    /// Scores at each step in rarity, while at least `fewest_beyond` lie beyond.
+    pub(super) fn quantiles(&self, fewest_beyond: f64) -> Vec<f32> {
+        let total: f64 = self.0.iter().copied().map(f64::from).sum();
+        let allowed = |step: usize| total * libm::exp(-LOG_STEP * step as f64);
+        let (mut quantiles, mut beyond) = (Vec::new(), total);
+        for (bin, &count) in self.0.iter().enumerate().filter(|(_, count)| **count > 0) {
+            beyond -= f64::from(count);
+            while allowed(quantiles.len()) >= beyond.max(fewest_beyond) {
+                quantiles.push(Self::ceiling(bin));
+            }
+        }
+        quantiles
+    }
+}
