@@ -32,6 +32,11 @@ impl Ranked {
         self.distinct as usize + usize::from(self.has_missing)
     }
 
+    /// Whether it holds numbers, none of them missing.
+    pub(crate) fn is_plain(&self) -> bool {
+        !(self.has_missing || self.categorical)
+    }
+
     /// These rows' ranks, without the values.
     pub(crate) fn select(&self, rows: &[usize]) -> Result<Self> {
         fn pick<T: Copy>(ranks: &[T], rows: &[usize]) -> Result<Vec<T>> {

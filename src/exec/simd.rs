@@ -62,6 +62,18 @@ pub fn simd_level() -> &'static str {
     Kernels::chosen().name()
 }
 
+/// Asks for the cache line of `place`, which need not be valid, to be fetched.
+#[inline(always)]
+pub(crate) fn prefetch<T>(place: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(place.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = place;
+}
+
 /// Evaluates `$body` with `$simd` bound to the token of `$kernels` and its target features enabled.
 /// Whatever the body calls must be `#[inline(always)]` to share those features.
 macro_rules! vectorized {

@@ -68,7 +68,7 @@ impl Forest {
                 let group_copies =
                     grower.grow(&sampler, &mut random::stream(recipe.seed, &[index as u64]), exec)?;
                 usage.add(&grower.tree);
-                *tree = Tree::from_grown(&grower.tree, (classes == 2).then_some(smoothing))?;
+                *tree = Tree::from_grown(&grower.tree, data.columns(), (classes == 2).then_some(smoothing))?;
                 if keep_bags {
                     *bag = Bag::new(group_copies.as_ref().unwrap_or(&grower.counts))?;
                 }
@@ -80,8 +80,8 @@ impl Forest {
         drop(ranked);
 
         let (trees, bags): (Vec<Tree>, Vec<Bag>) = grown.into_iter().unzip();
-        let has_categories = data.schema().categorical().next().is_some();
-        let forest = Self { columns: data.columns(), classes, trees, has_categories };
+        let categorical = data.schema().categorical().map(|(column, _)| column).collect();
+        let forest = Self::new(data.columns(), classes, categorical, trees);
         let permutation = options
             .permutation_importance
             .then(|| permutation_importance(&forest, &bags, &panel, &order, recipe.seed, exec));

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Forest;
 use super::out_of_bag::Bag;
-use super::tree::{MIXED, Node, Tree, WHOLE};
+use super::tree::{MIXED, Tree, WHOLE};
 use crate::Result;
 use crate::data::Panel;
 use crate::exec::{Exec, Stage, buffer, random};
@@ -98,13 +98,12 @@ pub(super) fn permutation_importance(
                     exec.check()?;
                     *visit += 1;
                     let share_from = |node, value: &dyn Fn(usize) -> f64| {
-                        path(tree, node, value).last().map_or(0.0, |leaf| share_of(forest, tree, leaf, class))
+                        tree.path(node, value).last().map_or(0.0, |leaf| share_of(forest, tree, leaf, class))
                     };
                     let intact = share_from(0, &|column| own[column]);
-                    for node in
-                        path(tree, 0, &|column| own[column]).filter(|&node| tree.nodes()[node].link != 0)
+                    for (node, swapped) in
+                        tree.path(0, |column| own[column]).filter_map(|node| Some((node, tree.column(node)?)))
                     {
-                        let swapped = tree.nodes()[node].column as usize;
                         if std::mem::replace(&mut last_visit[swapped], *visit) != *visit {
                             let donor = row(random::below(&mut random, panel.rows()));
                             let damaged = share_from(node, &|column| {
@@ -122,21 +121,8 @@ pub(super) fn permutation_importance(
     buffer::collect((0..forest.columns).map(|column| total(column) as f64 / STEPS / bags.len() as f64))
 }
 
-/// The nodes from `start` down to a leaf.
-fn path<'a>(
-    tree: &'a Tree,
-    start: usize,
-    value: &'a dyn Fn(usize) -> f64,
-) -> impl Iterator<Item = usize> + 'a {
-    std::iter::successors(Some(start), move |&index| {
-        let node = tree.nodes()[index];
-        let right = Tree::goes_right(|| tree, node, value(node.column as usize));
-        (node.link != 0).then(|| index + node.link as usize / size_of::<Node>() + usize::from(right))
-    })
-}
-
 fn share_of(forest: &Forest, tree: &Tree, leaf: usize, class: u32) -> f64 {
-    match tree.nodes()[leaf].test as u32 {
+    match tree.memory()[leaf].test {
         value if forest.classes == 2 => {
             f64::from(if class == 1 { value } else { WHOLE - value }) / f64::from(WHOLE)
         }

@@ -4,6 +4,7 @@ mod fit;
 mod importance;
 mod options;
 mod out_of_bag;
+mod smoothing;
 mod tree;
 mod walk;
 
@@ -12,10 +13,12 @@ pub use importance::Importance;
 pub use options::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling};
 pub(crate) use out_of_bag::HeldOut;
 use serde::{Deserialize, Serialize};
-use tree::{LARGE_SET, MIXED, SMALL_SET, Tree, WHOLE};
+use tree::{Fields, MIXED, Tree, WHOLE};
+use walk::Leaves;
 pub(crate) use walk::Walker;
 
 use crate::error::ensure;
+use crate::tree::MAX_TREES;
 use crate::{Error, Result};
 
 /// Trees of equal weight. Every tree's columns and classes are within the forest's.
@@ -24,31 +27,42 @@ use crate::{Error, Result};
 pub(crate) struct Forest {
     columns: usize,
     classes: usize,
+    categorical: Vec<usize>,
     trees: Vec<Tree>,
     #[serde(skip)]
-    has_categories: bool,
+    is_plain: bool,
 }
 
 #[derive(Deserialize)]
 struct Unchecked {
     columns: usize,
     classes: usize,
+    categorical: Vec<usize>,
     trees: Vec<Tree>,
 }
 
 impl TryFrom<Unchecked> for Forest {
     type Error = Error;
 
-    fn try_from(Unchecked { columns, classes, trees }: Unchecked) -> Result<Self> {
-        ensure!(columns > 0 && !trees.is_empty(), Format, "the forest is empty");
+    fn try_from(Unchecked { columns, classes, categorical, trees }: Unchecked) -> Result<Self> {
+        let is_sound = columns > 0
+            && (1..=MAX_TREES).contains(&trees.len())
+            && categorical.iter().all(|&column| column < columns);
+        ensure!(is_sound, Format, "the forest's size is out of range");
         trees.iter().try_for_each(|tree| tree.validate(columns, classes))?;
-        let has_categories =
-            trees.iter().flat_map(Tree::nodes).any(|node| node.link & (SMALL_SET | LARGE_SET) != 0);
-        Ok(Self { columns, classes, trees, has_categories })
+        Ok(Self::new(columns, classes, categorical, trees))
     }
 }
 
 impl Forest {
+    fn new(columns: usize, classes: usize, categorical: Vec<usize>, trees: Vec<Tree>) -> Self {
+        Self { columns, classes, categorical, is_plain: trees.iter().all(Tree::is_plain), trees }
+    }
+
+    fn fields(&self) -> Fields {
+        Fields::new(self.columns)
+    }
+
     pub(crate) fn columns(&self) -> usize {
         self.columns
     }
@@ -62,13 +76,15 @@ impl Forest {
     }
 
     pub(crate) fn nodes(&self) -> usize {
-        self.trees.iter().map(|tree| tree.nodes().len()).sum()
+        self.trees.iter().map(Tree::len).sum()
     }
 
     /// The rows to walk at a time: enough to reuse each tree while it is cached, few enough that
     /// their cells and leaves are cached too.
     pub(crate) fn rows_at_a_time(&self) -> usize {
-        (300_000 / (self.columns * size_of::<f64>() + self.trees() * size_of::<u32>())).clamp(8, 512)
+        let fit_the_cache = 500_000 / (size_of::<u32>() * (self.columns + self.trees()));
+        // Not a power of two, or one row's leaves would compete for the same few places in the cache.
+        fit_the_cache.min(self.nodes() / self.trees() / 4 + 100).clamp(8, 4000) / 32 * 32 + 16
     }
 
     /// For each row of `cells`, sets `shares` to the mean of the trees' class shares and calls `each`.
@@ -88,23 +104,23 @@ impl Forest {
 
     /// Sets `shares` to the mean of the leaves that were not skipped, and says whether there were any.
     #[inline]
-    fn tally(&self, leaves: &[u32], shares: &mut [f64]) -> bool {
-        let found = leaves.iter().filter(|&&leaf| leaf != Walker::SKIPPED).count();
+    fn tally(&self, leaves: Leaves, shares: &mut [f64]) -> bool {
         if let [first, second] = shares {
-            let sum: u64 =
-                leaves.iter().map(|&leaf| if leaf == Walker::SKIPPED { 0 } else { u64::from(leaf) }).sum();
-            let all = found as u64 * u64::from(WHOLE);
+            let counted = |leaf: u32| if leaf == Walker::SKIPPED { (0, 0) } else { (leaf, WHOLE) };
+            let (sum, all) = leaves
+                .map(counted)
+                .fold((0, 0), |sums, leaf| (sums.0 + i64::from(leaf.0), sums.1 + i64::from(leaf.1)));
             (*first, *second) = ((all - sum) as f64 / all as f64, sum as f64 / all as f64);
-            return found > 0;
+            return all > 0;
         }
         shares.fill(0.0);
-        let mut all = found as f64;
-        for (tree, &leaf) in self.trees.iter().zip(leaves) {
+        // Mixed leaves hold rounded shares, so the total is summed and not assumed.
+        let mut all = 0.0;
+        for (tree, leaf) in self.trees.iter().zip(leaves) {
             if leaf < MIXED {
                 shares[leaf as usize] += 1.0;
+                all += 1.0;
             } else if leaf != Walker::SKIPPED {
-                // Shares are stored as f32, so they are summed here to keep their rounding out of the total.
-                all -= 1.0;
                 for &(class, share) in tree.mixture(leaf) {
                     shares[class as usize] += f64::from(share);
                     all += f64::from(share);
@@ -112,6 +128,6 @@ impl Forest {
             }
         }
         shares.iter_mut().for_each(|share| *share /= all);
-        found > 0
+        all > 0.0
     }
 }

@@ -1,9 +1,15 @@
 //! A tree in the flat form that prediction walks, and the form that is stored.
+//!
+//! A walk compares 32-bit *keys*: a number's key orders as the number does once it is rounded up to
+//! an `f32`. Thresholds are `f32` values wherever one separates the two sides, and against those the
+//! rounding changes nothing, so `f32` and `f64` rows take the same eight-byte nodes, exactly.
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::smoothing::second_shares;
+use crate::data::MAX_COLUMNS;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
 use crate::tree::{GrownNode, GrownTree, Rule};
@@ -13,53 +19,119 @@ use crate::{Error, Result};
 pub(super) const WHOLE: u32 = 1 << 24;
 /// With more classes a leaf is its one class or, with this bit, an index into the tree's mixtures.
 pub(super) const MIXED: u32 = 1 << 31;
+/// Categories below this fit a one-word set, whose first bit is for missing values and last for all others.
+const IN_A_WORD: u32 = u64::BITS - 2;
 
-pub(super) const MISSING_RIGHT: u32 = 1;
-/// `test` holds one bit for each category that goes right. Its last bit stands for all later ones.
-pub(super) const SMALL_SET: u32 = 2;
-/// `test` is an index into the tree's sets.
-pub(super) const LARGE_SET: u32 = 4;
-pub(super) const FLAGS: u32 = size_of::<Node>() as u32 - 1;
+/// The key of a number that is not NaN. It is neither 0 nor `u32::MAX`, which stand for missing values.
+#[inline(always)]
+pub(super) fn key_of(value: f64) -> u32 {
+    let nearest = value as f32 + 0.0;
+    let bits = nearest.to_bits();
+    (bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)) + u32::from(f64::from(nearest) < value)
+}
 
-/// A leaf is its own left child, and its threshold is a NaN that carries its value. No number is
-/// above that, so a walk may run past a leaf without a test for it.
+fn value_of(key: u32) -> f32 {
+    f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
+}
+
+/// A leaf has no link, so it is its own left child, and it reads cell 0, whose key is always 0 and
+/// above nothing. A walk may therefore run past a leaf without a test for it.
 #[derive(Clone, Copy, Debug)]
-#[repr(C, align(16))]
+#[repr(C, align(8))]
 pub(super) struct Node {
-    /// The bits of a threshold, unless a flag says otherwise.
-    pub(super) test: u64,
-    pub(super) column: u32,
-    /// The bytes from here to the left child, which the right follows, plus the flags.
+    /// A leaf's value, the key above which a row goes right, or what the link's flags say.
+    pub(super) test: u32,
+    /// See [`Fields`].
     pub(super) link: u32,
 }
 
+/// The parts of a link, from its low bits up: the cell (the column plus 1), three flags, and the
+/// distance to the left child, which the right child follows.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fields {
+    cell_bits: u32,
+}
+
+impl Fields {
+    pub(super) fn new(columns: usize) -> Self {
+        Self { cell_bits: usize::BITS - columns.leading_zeros() }
+    }
+
+    pub(super) fn missing_right(self) -> u32 {
+        1 << self.cell_bits
+    }
+
+    /// The test is the distance to a word with a bit for each key that goes right.
+    pub(super) fn in_word(self) -> u32 {
+        2 << self.cell_bits
+    }
+
+    /// The test is an index into the tree's rare tests.
+    pub(super) fn rare(self) -> u32 {
+        4 << self.cell_bits
+    }
+
+    pub(super) fn distance_shift(self) -> u32 {
+        self.cell_bits + 3
+    }
+
+    pub(super) fn column(self, node: Node) -> u32 {
+        (node.link & (self.missing_right() - 1)) - 1
+    }
+}
+
 /// A node as it is stored. Nodes come level by level, which makes links needless.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Stored<'a> {
     Leaf(u32),
     Mixture(Cow<'a, [(u32, f32)]>),
-    Threshold { column: u32, at: f64, missing_left: bool },
-    Categories { column: u32, listed: Cow<'a, [u32]>, listed_left: bool, missing_left: bool },
+    Threshold { column: u32, missing_left: bool, at: f32 },
+    FineThreshold { column: u32, missing_left: bool, at: f64 },
+    Categories { column: u32, missing_left: bool, listed_left: bool, listed: Cow<'a, [u32]> },
 }
 
-/// Every link stays inside `nodes` and points forward: the walk relies on that.
+impl Stored<'_> {
+    /// What the test means, which the walk computes faster.
+    fn goes_right(&self, value: f64) -> bool {
+        match self {
+            Self::Leaf(_) | Self::Mixture(_) => false,
+            Self::Threshold { missing_left, .. }
+            | Self::FineThreshold { missing_left, .. }
+            | Self::Categories { missing_left, .. }
+                if value.is_nan() =>
+            {
+                !missing_left
+            }
+            Self::Threshold { at, .. } => value > f64::from(*at),
+            Self::FineThreshold { at, .. } => value > *at,
+            Self::Categories { listed_left, listed, .. } => {
+                listed.binary_search(&(value as u32)).is_ok() != *listed_left
+            }
+        }
+    }
+}
+
+/// Every link stays inside `nodes`, points forward and names one of `columns`: the walk relies on that.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(try_from = "Vec<Stored>")]
+#[serde(try_from = "(usize, Vec<Stored>)")]
 pub(super) struct Tree {
+    columns: usize,
+    /// The `len` nodes, and then the words of their sets.
     nodes: Vec<Node>,
+    len: usize,
+    splits: usize,
     /// The classes and shares of the leaves that hold several, and where each leaf's begin and end.
     shares: Vec<(u32, f32)>,
     mixtures: Vec<(u32, u32)>,
-    /// Sorted categories, and whether they are the ones that go left.
-    sets: Vec<(Vec<u32>, bool)>,
-    splits: usize,
+    /// Thresholds that no `f32` can stand for, and sets that no word can.
+    rare: Vec<Stored<'static>>,
 }
 
 impl Tree {
     /// `smoothing` is given for a forest of two classes, and only then.
-    pub(super) fn from_grown(grown: &GrownTree, smoothing: Option<f64>) -> Result<Self> {
+    pub(super) fn from_grown(grown: &GrownTree, columns: usize, smoothing: Option<f64>) -> Result<Self> {
         let second_shares = smoothing.map(|smoothing| second_shares(grown, smoothing)).transpose()?;
-        let mut tree = Self { nodes: buffer::with_capacity(grown.nodes.len())?, ..Self::default() };
+        let mut tree = Self::blank(columns, grown.nodes.len())?;
         let mut queue = buffer::filled(0, grown.nodes.len())?;
         let mut mixture = Vec::new();
         for position in 0..queue.len() {
@@ -82,69 +154,113 @@ impl Tree {
                 (&GrownNode::Split { column, left, ref rule, .. }, _) => {
                     queue[2 * tree.splits + 1..][..2].copy_from_slice(&[left, left + 1]);
                     match *rule {
+                        Rule::Threshold { at, missing_left } if f64::from(at as f32) == at => {
+                            Stored::Threshold { column, missing_left, at: at as f32 }
+                        }
                         Rule::Threshold { at, missing_left } => {
-                            Stored::Threshold { column, at, missing_left }
+                            Stored::FineThreshold { column, missing_left, at }
                         }
                         Rule::Categories { ref listed, listed_left, missing_left } => {
                             let listed = Cow::Borrowed(&grown.categories[listed.clone()]);
-                            Stored::Categories { column, listed, listed_left, missing_left }
+                            Stored::Categories { column, missing_left, listed_left, listed }
                         }
                         Rule::Unrecorded => unreachable!("forests do not use the coarse search"),
                     }
                 }
             };
-            tree.push(node)?;
+            tree.set(position, node)?;
         }
         Ok(tree)
     }
 
+    fn blank(columns: usize, len: usize) -> Result<Self> {
+        Ok(Self { columns, nodes: buffer::filled(Node { test: 0, link: 0 }, len)?, len, ..Self::default() })
+    }
+
+    /// Sets the next node.
     #[inline(always)]
-    fn push(&mut self, node: Stored) -> Result<()> {
-        let leaf = |value: u32| Node { test: f64::NAN.to_bits() | u64::from(value), column: 0, link: 0 };
-        let node = match node {
+    fn set(&mut self, position: usize, node: Stored) -> Result<()> {
+        let fields = self.fields();
+        let (column, missing_left, flags, test) = match node {
             Stored::Leaf(value) => {
                 ensure!(value < MIXED, Format, "a leaf has the value {value}");
-                leaf(value)
+                self.nodes[position].test = value;
+                return Ok(());
             }
             Stored::Mixture(shares) => {
                 let start = self.shares.len() as u32;
                 buffer::reserve(&mut self.shares, shares.len())?;
                 self.shares.extend_from_slice(&shares);
-                buffer::push(&mut self.mixtures, (start, self.shares.len() as u32))?;
-                leaf(MIXED | (self.mixtures.len() as u32 - 1))
+                self.nodes[position].test = MIXED | self.mixtures.len() as u32;
+                return buffer::push(&mut self.mixtures, (start, self.shares.len() as u32));
             }
-            Stored::Threshold { column, at, missing_left } => {
-                self.split(column, at.to_bits(), 0, missing_left)?
+            Stored::Threshold { column, missing_left, at } => {
+                ensure!(!at.is_nan(), Format, "a threshold is not a number");
+                (column, missing_left, 0, key_of(at.into()))
             }
-            Stored::Categories { column, listed, listed_left, missing_left } => {
-                if listed.iter().all(|&category| category < u64::BITS - 1) {
-                    let bits = listed.iter().fold(0, |bits, category| bits | 1 << category);
-                    self.split(column, if listed_left { !bits } else { bits }, SMALL_SET, missing_left)?
-                } else {
-                    buffer::push(&mut self.sets, (buffer::collect(listed.iter().copied())?, listed_left))?;
-                    self.split(column, self.sets.len() as u64 - 1, LARGE_SET, missing_left)?
-                }
+            Stored::FineThreshold { column, missing_left, at } => (
+                column,
+                missing_left,
+                fields.rare(),
+                self.add_rare(Stored::FineThreshold { column, missing_left, at })?,
+            ),
+            Stored::Categories { column, missing_left, listed_left, listed }
+                if listed.iter().any(|&it| it >= IN_A_WORD) =>
+            {
+                let listed = buffer::collect(listed.iter().copied())?.into();
+                (
+                    column,
+                    missing_left,
+                    fields.rare(),
+                    self.add_rare(Stored::Categories { column, missing_left, listed_left, listed })?,
+                )
+            }
+            Stored::Categories { column, missing_left, listed_left, listed } => {
+                let bits = listed.iter().fold(0_u64, |bits, category| bits | 2 << category);
+                let word = (if listed_left { !bits } else { bits }) & !1 | u64::from(!missing_left);
+                buffer::push(&mut self.nodes, Node { test: word as u32, link: (word >> 32) as u32 })?;
+                (column, missing_left, fields.in_word(), (self.nodes.len() - 1 - position) as u32)
             }
         };
-        buffer::push(&mut self.nodes, node)
-    }
-
-    /// The next node, linked to the next two free places.
-    #[inline(always)]
-    fn split(&mut self, column: u32, test: u64, kind: u32, missing_left: bool) -> Result<Node> {
         self.splits += 1;
-        let distance = (2 * self.splits - 1).saturating_sub(self.nodes.len());
-        match u32::try_from(distance * size_of::<Node>()) {
-            Ok(0) => fail!(Format, "a tree has a node without a parent"),
-            Ok(link) => {
-                Ok(Node { test, column, link: link | kind | if missing_left { 0 } else { MISSING_RIGHT } })
-            }
-            Err(_) => fail!(Resources, "a tree has over 2^28 nodes on one level; raise min-samples-leaf"),
-        }
+        let distance = (2 * self.splits - 1).saturating_sub(position) as u64;
+        ensure!(
+            distance > 0 && (column as usize) < self.columns,
+            Format,
+            "a tree has a split without a parent or a column"
+        );
+        let Ok(distance) = u32::try_from(distance << fields.distance_shift()) else {
+            fail!(
+                Resources,
+                "a tree on {} columns is too wide to lay out; screen them, or raise min-samples-leaf",
+                self.columns
+            );
+        };
+        let missing = if missing_left { 0 } else { fields.missing_right() };
+        self.nodes[position] = Node { test, link: distance | flags | missing | (column + 1) };
+        Ok(())
     }
 
-    pub(super) fn nodes(&self) -> &[Node] {
+    fn add_rare(&mut self, test: Stored<'static>) -> Result<u32> {
+        buffer::push(&mut self.rare, test).map(|()| self.rare.len() as u32 - 1)
+    }
+
+    pub(super) fn fields(&self) -> Fields {
+        Fields::new(self.columns)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The nodes, root first, followed by the words of their sets.
+    pub(super) fn memory(&self) -> &[Node] {
         &self.nodes
+    }
+
+    /// Whether every test is a comparison of keys.
+    pub(super) fn is_plain(&self) -> bool {
+        self.nodes.len() == self.len && self.rare.is_empty()
     }
 
     /// The classes and shares of a leaf whose value has the `MIXED` bit.
@@ -154,103 +270,96 @@ impl Tree {
         &self.shares[start as usize..end as usize]
     }
 
-    /// Whether `value` goes right at `node`, whatever kind of node and value they are.
-    /// The node's tree is asked for only if it is needed.
-    #[inline(always)]
-    pub(super) fn goes_right<'a>(tree: impl FnOnce() -> &'a Self, node: Node, value: f64) -> bool {
-        use std::hint::select_unpredictable as select;
-        let category = value as u32;
-        let present = if node.link & LARGE_SET != 0 {
-            let (listed, listed_left) = &tree().sets[node.test as usize];
-            listed.binary_search(&category).is_ok() != *listed_left
-        } else {
-            let in_set = node.test >> category.min(u64::BITS - 1) & 1 != 0;
-            select(node.link & SMALL_SET != 0, in_set, value > f64::from_bits(node.test))
-        };
-        select(value.is_nan(), node.link & MISSING_RIGHT != 0, present)
+    /// Whether `row` goes right at a node with the `rare` flag.
+    #[cold]
+    pub(super) fn goes_right_rarely(&self, node: Node, row: &[f64]) -> bool {
+        self.rare[node.test as usize].goes_right(row[self.fields().column(node) as usize])
+    }
+
+    /// The nodes from `start` down to a leaf, one step at a time.
+    pub(super) fn path(&self, start: usize, value: impl Fn(usize) -> f64) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(start), move |&position| {
+            let right =
+                self.column(position).map(|column| self.stored(position).goes_right(value(column)))?;
+            Some(
+                position
+                    + (self.nodes[position].link >> self.fields().distance_shift()) as usize
+                    + usize::from(right),
+            )
+        })
+    }
+
+    /// The column that a node tests, unless it is a leaf.
+    pub(super) fn column(&self, position: usize) -> Option<usize> {
+        let node = self.nodes[position];
+        (node.link != 0).then(|| self.fields().column(node) as usize)
     }
 
     /// Checks a tree that came from a file against its forest.
     pub(super) fn validate(&self, columns: usize, classes: usize) -> Result<()> {
         let is_share =
             |&(class, share): &(u32, f32)| (class as usize) < classes && share > 0.0 && share <= 1.0;
-        let is_sound = |node: &Node| match (node.link, node.test as u32) {
-            (0, value) if classes == 2 => value <= WHOLE,
-            (0, value) if value < MIXED => (value as usize) < classes,
-            (0, value) => !self.mixture(value).is_empty() && self.mixture(value).iter().all(is_share),
-            _ => (node.column as usize) < columns,
+        let is_sound = |leaf: &Node| match leaf.test {
+            value if classes == 2 => value <= WHOLE,
+            value if value < MIXED => (value as usize) < classes,
+            value => !self.mixture(value).is_empty() && self.mixture(value).iter().all(is_share),
         };
+        let are_sound = self.nodes[..self.len].iter().filter(|node| node.link == 0).all(is_sound);
         ensure!(
-            self.nodes.iter().all(is_sound),
+            are_sound && self.columns == columns,
             Format,
-            "a tree refers to a column or class that the model lacks"
+            "a tree's columns or classes are not its forest's"
         );
         Ok(())
     }
 
-    fn stored(&self, node: &Node) -> Stored<'_> {
-        let (column, missing_left) = (node.column, node.link & MISSING_RIGHT == 0);
-        match node.link {
-            0 if node.test as u32 >= MIXED => Stored::Mixture(self.mixture(node.test as u32).into()),
-            0 => Stored::Leaf(node.test as u32),
-            link if link & SMALL_SET != 0 => {
-                let listed_left = node.test >> (u64::BITS - 1) == 1;
-                let listed =
-                    (0..u64::BITS).filter(|category| (node.test >> category & 1 == 1) != listed_left);
-                Stored::Categories { column, listed: listed.collect(), listed_left, missing_left }
-            }
-            link if link & LARGE_SET != 0 => {
-                let (listed, listed_left) = &self.sets[node.test as usize];
-                Stored::Categories { column, listed: listed.into(), listed_left: *listed_left, missing_left }
-            }
-            _ => Stored::Threshold { column, at: f64::from_bits(node.test), missing_left },
+    fn stored(&self, position: usize) -> Stored<'_> {
+        let (Node { test, link }, fields) = (self.nodes[position], self.fields());
+        let Some(column) = self.column(position).map(|column| column as u32) else {
+            return if test < MIXED {
+                Stored::Leaf(test)
+            } else {
+                Stored::Mixture(self.mixture(test).into())
+            };
+        };
+        let missing_left = link & fields.missing_right() == 0;
+        if link & fields.rare() != 0 {
+            self.rare[test as usize].clone()
+        } else if link & fields.in_word() != 0 {
+            let word = self.nodes[position + test as usize].word();
+            let listed_left = word >> (u64::BITS - 1) == 1;
+            let listed =
+                (0..IN_A_WORD).filter(|category| (word & 2 << category != 0) != listed_left).collect();
+            Stored::Categories { column, missing_left, listed_left, listed }
+        } else {
+            Stored::Threshold { column, missing_left, at: value_of(test) }
         }
+    }
+}
+
+impl Node {
+    /// The set that is kept in this place.
+    #[inline(always)]
+    pub(super) fn word(self) -> u64 {
+        u64::from(self.link) << 32 | u64::from(self.test)
     }
 }
 
 impl Serialize for Tree {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.nodes.iter().map(|node| self.stored(node)))
+        let nodes = buffer::collect((0..self.len).map(|position| self.stored(position)));
+        (self.columns, nodes.map_err(serde::ser::Error::custom)?).serialize(serializer)
     }
 }
 
-impl TryFrom<Vec<Stored<'_>>> for Tree {
+impl TryFrom<(usize, Vec<Stored<'_>>)> for Tree {
     type Error = Error;
 
-    fn try_from(nodes: Vec<Stored>) -> Result<Self> {
-        let mut tree = Self { nodes: buffer::with_capacity(nodes.len())?, ..Self::default() };
-        nodes.into_iter().try_for_each(|node| tree.push(node))?;
-        ensure!(tree.nodes.len() == 2 * tree.splits + 1, Format, "a tree has a split without children");
+    fn try_from((columns, nodes): (usize, Vec<Stored>)) -> Result<Self> {
+        ensure!(columns <= MAX_COLUMNS, Format, "a tree has {columns} columns");
+        let mut tree = Self::blank(columns, nodes.len())?;
+        nodes.into_iter().enumerate().try_for_each(|(position, node)| tree.set(position, node))?;
+        ensure!(tree.len == 2 * tree.splits + 1, Format, "a tree has a split without children");
         Ok(tree)
     }
-}
-
-/// The second class's share at each node. Each step down is damped by the parent's draws
-/// (hierarchical shrinkage: Agarwal and others, 2022), which breaks the ties between pure leaves.
-fn second_shares(grown: &GrownTree, smoothing: f64) -> Result<Vec<f64>> {
-    let mut counts = buffer::filled((0, 0), grown.nodes.len())?;
-    for (index, node) in grown.nodes.iter().enumerate().rev() {
-        let add = |a: (u32, u32), b: (u32, u32)| (a.0 + b.0, a.1 + b.1);
-        counts[index] = match node {
-            GrownNode::Leaf(classes) => grown.classes[classes.clone()]
-                .iter()
-                .map(|&(class, draws)| (class * draws, draws))
-                .fold((0, 0), add),
-            &GrownNode::Split { left, .. } => add(counts[left as usize], counts[left as usize + 1]),
-        };
-    }
-    let share = |index: usize| f64::from(counts[index].0) / f64::from(counts[index].1);
-    let mut shares = buffer::collect((0..counts.len()).map(share))?;
-    if smoothing > 0.0 {
-        for (parent, node) in grown.nodes.iter().enumerate() {
-            if let GrownNode::Split { left, draws, .. } = *node {
-                let damping = 1.0 + smoothing / f64::from(draws);
-                for child in [left as usize, left as usize + 1] {
-                    shares[child] =
-                        (shares[parent] + (share(child) - share(parent)) / damping).clamp(0.0, 1.0);
-                }
-            }
-        }
-    }
-    Ok(shares)
 }

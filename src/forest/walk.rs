@@ -4,22 +4,30 @@
 //! half the time. So a list of walks is swept repeatedly. Each sweep takes every walk a few steps
 //! down by arithmetic alone and drops those that have arrived, and the processor overlaps them.
 
+use std::hint::select_unpredictable;
+
 use super::Forest;
-use super::tree::{FLAGS, Node, Tree};
+use super::tree::{Node, key_of};
 use crate::Result;
 use crate::exec::buffer;
+use crate::exec::simd::{Kernels, prefetch, vectorized};
 
 /// Steps a sweep: more spread the bookkeeping, fewer waste less at the leaves.
 const STEPS: usize = 4;
+/// Walks that take their steps in turn, so that their loads are in flight together.
+const ABREAST: usize = 8;
 /// Walks under way at once: enough to overlap, few enough for the first-level cache.
-const WALKS: usize = 512;
+const WALKS: usize = 256;
+
+/// Where the walks that only fill up a group stand.
+static NOWHERE: Node = Node { test: 0, link: 0 };
 
 #[derive(Clone, Copy)]
 struct Walk {
     node: *const Node,
-    /// Where the row's cells begin.
+    /// Where the row's keys begin.
     row: u32,
-    /// Where the leaf goes: `row number × trees + tree`.
+    /// Where the leaf goes: `tree × rows + row number`.
     slot: u32,
 }
 
@@ -29,94 +37,167 @@ unsafe impl Send for Walk {}
 /// One thread's buffers for finding the leaves of some rows.
 pub(crate) struct Walker {
     walks: Vec<Walk>,
-    /// For each row, each tree's leaf value.
+    /// For each row, a 0 and then the keys of its cells, with missing values lowest. If any is missing, a
+    /// second copy with those highest follows, where a link's `missing_right` flag points.
+    keys: Vec<u32>,
+    /// For each tree, each row's leaf value, and one spare.
     leaves: Vec<u32>,
 }
+
+/// One row's leaf in each tree.
+pub(super) type Leaves<'a> = std::iter::Copied<std::iter::StepBy<std::slice::Iter<'a, u32>>>;
 
 impl Walker {
     /// The value of a leaf that was not looked for.
     pub(super) const SKIPPED: u32 = u32::MAX;
 
     pub(crate) fn new(forest: &Forest, rows: usize) -> Result<Self> {
-        let idle = Walk { node: std::ptr::null(), row: 0, slot: 0 };
         Ok(Self {
-            walks: buffer::filled(idle, WALKS + rows)?,
-            leaves: buffer::table(rows, forest.trees.len())?,
+            walks: buffer::filled(Walk { node: &NOWHERE, row: 0, slot: 0 }, WALKS + rows + ABREAST)?,
+            keys: buffer::table(rows, 2 * forest.fields().missing_right() as usize)?,
+            leaves: buffer::filled(0, rows * forest.trees() + 1)?,
         })
     }
 
     /// Finds the leaves of each row of `cells`, in the trees that `wanted(tree, row)` picks.
-    #[inline]
     pub(super) fn find_leaves(
         &mut self,
         forest: &Forest,
         cells: &[f64],
         wanted: Option<impl Fn(usize, usize) -> bool>,
-    ) -> impl Iterator<Item = &[u32]> {
-        let (width, trees) = (forest.columns, forest.trees.len());
-        let rows = cells.len() / width;
-        assert!(cells.len().max(rows * trees) <= u32::MAX as usize);
-        let leaves = &mut self.leaves[..rows * trees];
+    ) -> impl Iterator<Item = Leaves<'_>> {
+        let (rows, trees) = (cells.len() / forest.columns, forest.trees());
+        assert!(
+            self.keys.len().max(self.leaves.len()) <= u32::MAX as usize && rows * trees < self.leaves.len()
+        );
+        let (stride, cell_mask) = self.make_keys(forest, cells);
+        let ground = Ground { forest, cells, keys: &self.keys[..rows * stride], rows, cell_mask };
+        let (leaves, spare) = (&mut self.leaves[..=rows * trees], (rows * trees) as u32);
         if wanted.is_some() {
             leaves.fill(Self::SKIPPED);
         }
-        let plain = !forest.has_categories && !cells.iter().fold(false, |any, cell| any | cell.is_nan());
 
         let mut active = 0;
         for (index, tree) in forest.trees.iter().enumerate() {
+            // With rows enough to visit much of a tree, it is quicker fetched in order than on demand.
+            if 16 * rows > tree.len() {
+                tree.memory().iter().step_by(8).for_each(|node| prefetch(node));
+            }
             for row in 0..rows {
-                let slot = (row * trees + index) as u32;
-                self.walks[active] = Walk { node: tree.nodes().as_ptr(), row: (row * width) as u32, slot };
+                let slot = (index * rows + row) as u32;
+                self.walks[active] = Walk { node: tree.memory().as_ptr(), row: (row * stride) as u32, slot };
                 active += usize::from(wanted.as_ref().is_none_or(|wanted| wanted(index, row)));
             }
             // Stragglers go on beside the next tree's walks.
-            let room = if index + 1 < trees { WALKS } else { 0 };
-            while active > room {
-                let walks = &mut self.walks[..active];
-                // SAFETY: every walk starts at a root of the forest, on a row of its width, with a
-                // slot in `leaves`.
-                active = unsafe {
-                    if plain {
-                        sweep(walks, cells, leaves, |_, node, value| value > f64::from_bits(node.test))
-                    } else {
-                        sweep(walks, cells, leaves, |slot, node, value| {
-                            Tree::goes_right(|| &forest.trees[slot as usize % trees], node, value)
-                        })
-                    }
-                };
+            while active > if index + 1 < trees { WALKS } else { 0 } {
+                self.walks[active..][..ABREAST].fill(Walk { node: &NOWHERE, row: 0, slot: spare });
+                let walks = &mut self.walks[..active.next_multiple_of(ABREAST)];
+                // SAFETY: every walk started at a root of the forest, on a row of its keys, with a slot in `leaves`.
+                active = unsafe { ground.sweep(walks, leaves) };
             }
         }
-        leaves.chunks_exact(trees)
+        let leaves = &leaves[..rows * trees];
+        (0..rows).map(move |row| leaves[row..].iter().step_by(rows).copied())
+    }
+
+    /// Returns the distance between rows, and the bits of a link that give a key's place in its row.
+    fn make_keys(&mut self, forest: &Forest, cells: &[f64]) -> (usize, u32) {
+        let (columns, second_copy) = (forest.columns, forest.fields().missing_right() as usize);
+        vectorized!(Kernels::chosen(), _simd => {
+            let any_missing = cells.iter().fold(false, |any, cell| any | cell.is_nan());
+            let stride = columns + 1 + if any_missing { second_copy } else { 0 };
+            for (row, keys) in cells.chunks_exact(columns).zip(self.keys.chunks_exact_mut(stride)) {
+                keys[0] = 0;
+                for (key, &cell) in keys[1..].iter_mut().zip(row) {
+                    *key = if cell.is_nan() { 0 } else { key_of(cell) };
+                }
+                for &column in &forest.categorical {
+                    keys[column + 1] = (row[column] + 1.0) as u32;
+                }
+                if any_missing {
+                    let (lowest, highest) = keys.split_at_mut(second_copy);
+                    highest.iter_mut().zip(lowest).for_each(|(to, from)| *to = if *from == 0 { u32::MAX } else { *from });
+                    forest.categorical.iter().for_each(|&column| keys[second_copy + column + 1] = keys[column + 1]);
+                }
+            }
+            (stride, if any_missing { 2 * second_copy - 1 } else { second_copy - 1 } as u32)
+        })
     }
 }
 
-/// Advances each walk, and moves the unfinished ones to the front. Returns their number.
-///
-/// # Safety
-/// Each walk must be at a node of a [`Tree`] whose columns its row of `cells` has, and its slot must be
-/// in `leaves`. `goes_right` must be false at a leaf.
-#[inline(never)]
-unsafe fn sweep(
-    walks: &mut [Walk],
-    cells: &[f64],
-    leaves: &mut [u32],
-    goes_right: impl Fn(u32, Node, f64) -> bool,
-) -> usize {
-    let mut unfinished = 0;
-    for index in 0..walks.len() {
-        let mut walk = walks[index];
-        // SAFETY: the caller's promise; a tree's links stay inside it; `unfinished <= index`.
-        unsafe {
-            let row = cells.as_ptr().add(walk.row as usize);
-            for _ in 0..STEPS {
-                let node = *walk.node;
-                let right = goes_right(walk.slot, node, *row.add(node.column as usize));
-                walk.node = walk.node.byte_add((node.link & !FLAGS) as usize).add(usize::from(right));
+/// What walks read.
+struct Ground<'a> {
+    forest: &'a Forest,
+    cells: &'a [f64],
+    keys: &'a [u32],
+    rows: usize,
+    cell_mask: u32,
+}
+
+impl Ground<'_> {
+    /// Advances each walk, and moves the unfinished ones to the front. Returns their number.
+    ///
+    /// # Safety
+    /// Each walk must be at a node of the forest, on a row of the keys, with a slot in `leaves`.
+    unsafe fn sweep(&self, walks: &mut [Walk], leaves: &mut [u32]) -> usize {
+        let fields = self.forest.fields();
+        let any_test = |node: *const Node, slot: u32, key: u32| {
+            // SAFETY: the caller's promise, and a set's word lies within its tree.
+            let (here, in_word) = unsafe { (*node, (*node).link & fields.in_word() != 0) };
+            if here.link & fields.rare() != 0 {
+                let (tree, row) = (slot as usize / self.rows, slot as usize % self.rows);
+                return self.forest.trees[tree]
+                    .goes_right_rarely(here, &self.cells[row * self.forest.columns..]);
             }
-            *leaves.get_unchecked_mut(walk.slot as usize) = (*walk.node).test as u32;
-            *walks.get_unchecked_mut(unfinished) = walk;
-            unfinished += usize::from((*walk.node).link != 0);
+            // SAFETY: as above.
+            let word = unsafe { *node.add(select_unpredictable(in_word, here.test as usize, 0)) }.word();
+            select_unpredictable(in_word, word >> key.min(u64::BITS - 1) & 1 != 0, key > here.test)
+        };
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.forest.is_plain {
+                self.advance(walks, leaves, |node, _, key| key > (*node).test)
+            } else {
+                self.advance(walks, leaves, any_test)
+            }
         }
     }
-    unfinished
+
+    /// # Safety
+    /// As for [`sweep`](Self::sweep).
+    #[inline(never)]
+    unsafe fn advance(
+        &self,
+        walks: &mut [Walk],
+        leaves: &mut [u32],
+        goes_right: impl Fn(*const Node, u32, u32) -> bool,
+    ) -> usize {
+        let (keys, cell_mask, distance_shift) =
+            (self.keys.as_ptr(), self.cell_mask, self.forest.fields().distance_shift());
+        let (first, mut unfinished) = (walks.as_mut_ptr(), 0);
+        for start in (0..walks.len() / ABREAST).map(|group| group * ABREAST) {
+            // SAFETY: the caller's promise; a tree's links stay inside it and its rows; `unfinished` never
+            // passes the walk that is being read.
+            unsafe {
+                let group = first.add(start);
+                let mut nodes: [*const Node; ABREAST] = std::array::from_fn(|lane| (*group.add(lane)).node);
+                for _ in 0..STEPS {
+                    for (lane, node) in nodes.iter_mut().enumerate() {
+                        let (Walk { row, slot, .. }, link) = (*group.add(lane), (**node).link);
+                        let key = *keys.add(((link & cell_mask) + row) as usize);
+                        *node = node.add(
+                            ((link >> distance_shift) + u32::from(goes_right(*node, slot, key))) as usize,
+                        );
+                    }
+                }
+                for (lane, node) in nodes.into_iter().enumerate() {
+                    let walk = Walk { node, ..*group.add(lane) };
+                    *leaves.get_unchecked_mut(walk.slot as usize) = (*node).test;
+                    *first.add(unfinished) = walk;
+                    unfinished += usize::from((*node).link != 0);
+                }
+            }
+        }
+        unfinished
+    }
 }

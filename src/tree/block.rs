@@ -38,6 +38,8 @@ pub(crate) struct Block<'a> {
     /// The codes again, row after row. A small node's rows then fit the cache, where its scattered
     /// cells in the columns would not.
     pub(super) by_row: Vec<u8>,
+    /// Whether no column has categories or missing values, which need more than their stored codes.
+    pub(super) is_plain: bool,
 }
 
 impl<'a> Block<'a> {
@@ -60,7 +62,8 @@ impl<'a> Block<'a> {
                 Ok(())
             },
         )?;
-        Ok(Self { order, columns, by_row })
+        let is_plain = columns.iter().all(|column| column.is_plain());
+        Ok(Self { order, columns, by_row, is_plain })
     }
 
     pub(crate) fn rows(&self) -> usize {

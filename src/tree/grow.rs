@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::node::{MAX_WEIGHT, Node, Run, SLACK, partition, spread};
-use super::split::{Split, Splitter};
+use super::split::{Candidates, Split, Splitter};
 use super::{Block, Limits, Rule, Sampler, Search};
 use crate::Result;
-use crate::exec::random::{Random, below};
+use crate::exec::random::Random;
 use crate::exec::simd::Kernels;
 use crate::exec::{Exec, buffer};
 
@@ -124,7 +124,7 @@ impl<'a> Grower<'a> {
             columns.iter_mut().zip(0..).for_each(|(slot, column)| *slot = column);
         }
         if self.plan.own_columns < self.columns.len() {
-            draw(&mut self.columns, 0..self.plan.own_columns, random);
+            Candidates { pool: &mut self.columns, count: self.plan.own_columns }.draw(usize::MAX, random);
         }
 
         let GrownTree { nodes, classes, categories, extended } = &mut self.tree;
@@ -291,8 +291,8 @@ fn best_split(
 ) -> Result<Option<(Split, f64)>> {
     let mut drawn = 0..candidates.min(columns.len());
     while !drawn.is_empty() {
-        draw(columns, drawn.clone(), random);
-        if let Some(split) = splitter.find(node, &columns[drawn.clone()], min_leaf, random)? {
+        let candidates = Candidates { pool: &mut columns[drawn.start..], count: drawn.len() };
+        if let Some(split) = splitter.find(node, candidates, min_leaf, random)? {
             let whole = limits.criterion.side(node.runs.iter().map(|run| run.draws));
             return Ok(Some((split, splitter.purity(node) - limits.criterion.purity(whole))));
         }
@@ -302,12 +302,4 @@ fn best_split(
         drawn = drawn.end..columns.len().min(drawn.end + EXTRA_CANDIDATES);
     }
     Ok(None)
-}
-
-/// Fills `places` with columns drawn without replacement from those places and all later ones.
-#[inline]
-fn draw(columns: &mut [u32], places: Range<usize>, random: &mut Random) {
-    for place in places {
-        columns.swap(place, place + below(random, columns.len() - place));
-    }
 }

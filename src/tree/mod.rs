@@ -13,7 +13,7 @@ mod tests;
 pub(crate) use block::{Block, ClassOrder};
 pub use criterion::Criterion;
 pub(crate) use grow::{Extension, Grower, GrownNode, GrownTree, Plan};
-pub(crate) use options::Limits;
 pub use options::{Depth, GrowthOptions, Subfeatures};
+pub(crate) use options::{Limits, MAX_TREES};
 pub(crate) use sample::{Draw, Sampler};
 pub(crate) use split::{Rule, Search};

@@ -99,7 +99,7 @@ pub(super) fn store<S: Simd>(vector: S::i32s, items: &mut [i32], at: usize) {
 
 /// The first `count` lanes.
 #[inline(always)]
-fn first<S: Simd>(simd: S, count: usize) -> S::mask32s {
+pub(super) fn first_lanes<S: Simd>(simd: S, count: usize) -> S::mask32s {
     const LANES: [i32; SLACK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
     S::i32s::splat(simd, count as i32).simd_gt(load(simd, &LANES, 0))
 }
@@ -109,7 +109,8 @@ fn count_up_to<S: Simd>(simd: S, keys: &[i32], weights: &[i32], len: usize, cut:
     let zero = S::i32s::splat(simd, 0);
     let (mut entries, mut draws) = (0, zero);
     for at in (0..len).step_by(S::i32s::LEN) {
-        let counted = S::i32s::splat(simd, cut + 1).simd_gt(load(simd, keys, at)) & first(simd, len - at);
+        let counted =
+            S::i32s::splat(simd, cut + 1).simd_gt(load(simd, keys, at)) & first_lanes(simd, len - at);
         entries += counted.to_bitmask().count_ones();
         draws += counted.select(load(simd, weights, at) & 0xff, zero);
     }
@@ -142,7 +143,8 @@ fn find_within<S: Simd>(
     let mut count = 0;
     for at in (0..len).step_by(S::i32s::LEN) {
         let keys = load(simd, keys, at);
-        let mut within = (keys.simd_gt(low - 1) & !keys.simd_gt(high) & first(simd, len - at)).to_bitmask();
+        let mut within =
+            (keys.simd_gt(low - 1) & !keys.simd_gt(high) & first_lanes(simd, len - at)).to_bitmask();
         while within != 0 {
             *found.get_mut(count)? = at as u32 + within.trailing_zeros();
             count += 1;
@@ -181,7 +183,7 @@ fn partition_list<S: Simd>(
     let (mut kept, mut moved) = (0, 0);
     for at in (0..len).step_by(S::i32s::LEN) {
         let vector = load(simd, items, at);
-        let stays = S::i32s::splat(simd, cut + 1).simd_gt(load(simd, keys, at)) & first(simd, len - at);
+        let stays = S::i32s::splat(simd, cut + 1).simd_gt(load(simd, keys, at)) & first_lanes(simd, len - at);
         store::<S>(vector.compress(stays), items, kept);
         store::<S>(vector.compress(!stays), spare, moved);
         let staying = stays.to_bitmask().count_ones() as usize;

@@ -3,12 +3,14 @@
 use super::Criterion;
 use crate::options::{OptionValue, options, positive_to};
 
+pub(crate) const MAX_TREES: usize = 1_000_000;
+
 options! {
     /// How trees grow. `None` (`auto` as text) leaves a value to the job: a forest grows full Gini
     /// trees, and each screening method has its own settings.
     pub struct GrowthOptions {
         /// Trees in a forest, or the most in a round of screening.
-        n_trees: Option<usize> = None, 1.0..=1e6;
+        n_trees: Option<usize> = None, 1.0..=MAX_TREES as f64;
         /// The impurity that splits reduce.
         criterion: Option<Criterion> = None, ..;
         /// Candidate columns at each node; -1 is the rounded square root of their number.

@@ -6,7 +6,7 @@ use rand::Rng;
 use super::keys::View;
 use super::lanes::SLOTS;
 use super::tiles::{CLOSE_UP, EXHAUSTIVE};
-use super::{Search, Split, Splitter, sorted};
+use super::{Candidates, Search, Split, Splitter, sorted};
 use crate::Result;
 use crate::data::ranks::shift_to_fit;
 use crate::exec::buffer;
@@ -41,6 +41,8 @@ impl Slot {
 struct Leader {
     score: f64,
     slot: Slot,
+    /// The slot's number.
+    place: usize,
     code: u8,
     /// The codes between the neighbouring cuts.
     around: (u8, u8),
@@ -50,24 +52,35 @@ impl Splitter<'_> {
     pub(super) fn best_cut(
         &mut self,
         node: &Node,
-        candidates: &[u32],
+        mut candidates: Candidates,
         min_leaf: u32,
         random: &mut Random,
     ) -> Result<Option<Split>> {
         self.schedule.plan(node, self.criterion);
-        // As many tiles at a time as stay in the cache.
-        let at_a_time = if node.len > 2048 { 2 * SLOTS } else { 32 * SLOTS };
-        let mut leader = None;
-        for candidates in candidates.chunks(at_a_time) {
-            self.load_stored(node, candidates)?;
+        let ideal = self.ideal(node);
+        // As many tiles at a time as stay in the cache, or a few at first if those may well end the search.
+        let mut at_a_time = match node.len {
+            ..=10 if ideal.is_finite() => 4 * SLOTS,
+            ..=4096 => 32 * SLOTS,
+            _ => 4 * SLOTS,
+        };
+        let (mut leader, mut is_loaded) = (None::<Leader>, false);
+        while candidates.count > 0 && leader.is_none_or(|leader| leader.score < ideal) {
+            self.load_stored(node, candidates.draw(at_a_time, random))?;
             self.load_deferred(node, random)?;
-            self.challenge(node, min_leaf, &mut leader);
+            is_loaded = self.challenge(node, min_leaf, ideal, &mut leader);
+            at_a_time *= if node.len <= EXHAUSTIVE { 2 } else { 1 };
         }
-        let Some(Leader { slot, code, around, .. }) = leader else { return Ok(None) };
+        let Some(Leader { mut slot, place, code, around, .. }) = leader else { return Ok(None) };
 
         let column = self.block.columns[slot.column as usize];
         match slot.view {
             Some(view) => self.keys.order(node, column, view)?,
+            // The codes are at hand, and are all that this search needs.
+            None if is_loaded && (slot.shift == 0 || self.search == Search::Coarse) => {
+                self.keys.fill_with(node, |keys| self.tiles.unpack(node, place, keys));
+                slot.shift = 0;
+            }
             None => self.keys.fetch(node, column),
         }
         let skipped_some =
@@ -81,33 +94,65 @@ impl Splitter<'_> {
         Ok(Some(Split { column: slot.column, cut: cut.unwrap_or(slot.last_key(code)), threshold: None }))
     }
 
+    /// An exact score that no cut can beat, where that is cheap to know. A split's information is
+    /// greatest when it divides no class, and then when its sides are closest in size.
+    fn ideal(&self, node: &Node) -> f64 {
+        if !self.rescores(node) || node.draws >= u64::BITS {
+            return f64::INFINITY;
+        }
+        let possible_sizes = node.runs.iter().fold(1_u64, |sizes, run| sizes | sizes << run.draws);
+        let smaller = (possible_sizes & ((2 << (node.draws / 2)) - 1)).ilog2();
+        let purity =
+            |classes: &mut dyn Iterator<Item = u32>| self.criterion.purity(self.criterion.side(classes));
+        purity(&mut node.runs.iter().map(|run| run.draws))
+            - purity(&mut [smaller, node.draws - smaller].into_iter())
+    }
+
+    /// Rounded tables can misrank close cuts. Where all were tried, the close ones are scored again, exactly.
+    fn rescores(&self, node: &Node) -> bool {
+        node.len <= EXHAUSTIVE && self.criterion == Criterion::Entropy
+    }
+
+    fn slot(&self, place: usize) -> Slot {
+        match self.stored.get(place) {
+            Some(&column) => {
+                Slot { column, view: None, base: 0, shift: self.block.columns[column as usize].shift }
+            }
+            None => self.recoded[place - self.stored.len()],
+        }
+    }
+
+    fn slots(&self) -> usize {
+        self.stored.len() + self.recoded.len()
+    }
+
     /// Gives slots to the candidates whose stored codes serve, and defers the others.
+    #[inline(never)]
     fn load_stored(&mut self, node: &Node, candidates: &[u32]) -> Result<()> {
-        self.tiles.reset(node, 3 * candidates.len())?;
-        self.slots.clear();
+        self.tiles.reset(node, 2 * candidates.len())?;
+        self.stored.clear();
         self.deferred.clear();
-        buffer::reserve(&mut self.slots, 3 * candidates.len())?;
-        buffer::reserve(&mut self.deferred, 2 * candidates.len())?;
-        for &column in candidates {
-            let ranked = self.block.columns[column as usize];
-            if ranked.has_missing || ranked.categorical {
-                self.deferred.push(column);
-            } else {
-                self.slots.push(Slot { column, view: None, base: 0, shift: ranked.shift });
+        if self.block.is_plain {
+            self.stored.extend_from_slice(candidates);
+        } else {
+            for &column in candidates {
+                if self.block.columns[column as usize].is_plain() {
+                    &mut self.stored
+                } else {
+                    &mut self.deferred
+                }
+                .push(column);
             }
         }
-        let deferred = self.deferred.len();
-        self.deferred.extend(self.slots.iter().map(|slot| slot.column));
-        self.tiles.gather(node, self.block, &self.deferred[deferred..]);
-        self.deferred.truncate(deferred);
+        self.tiles.gather(node, self.block, &self.stored);
 
         if node.len > EXHAUSTIVE || self.search == Search::Refined || candidates.len() <= SLOTS {
-            for (tile, slots) in self.slots.chunks(SLOTS).enumerate() {
+            for (tile, columns) in self.stored.chunks(SLOTS).enumerate() {
                 let [low, high] = self.tiles.ranges(node, tile);
-                self.tiles.spread_cuts(tile, [low, high]);
-                for (index, slot) in slots.iter().enumerate() {
-                    if slot.shift > 0 && high[index] - low[index] < TOO_COARSE {
-                        self.deferred.push(slot.column);
+                self.tiles.spread_cuts(node, tile, [low, high]);
+                for (slot, &column) in columns.iter().enumerate() {
+                    if high[slot] - low[slot] < TOO_COARSE && self.block.columns[column as usize].shift > 0 {
+                        self.deferred.push(column);
                     }
                 }
             }
@@ -116,8 +161,9 @@ impl Splitter<'_> {
     }
 
     /// Gives slots to the deferred candidates, coded from their keys in this node.
+    #[inline(never)]
     fn load_deferred(&mut self, node: &Node, random: &mut Random) -> Result<()> {
-        let stored = self.slots.len();
+        self.recoded.clear();
         for index in 0..self.deferred.len() {
             let column = self.deferred[index];
             let ranked = self.block.columns[column as usize];
@@ -129,9 +175,9 @@ impl Splitter<'_> {
                 self.add_slot(node, column, View::MissingFirst);
             }
         }
-        if self.slots.len() > stored && node.len > EXHAUSTIVE {
-            for tile in stored / SLOTS..self.slots.len().div_ceil(SLOTS) {
-                self.tiles.spread_cuts(tile, self.tiles.ranges(node, tile));
+        if !self.recoded.is_empty() && node.len > EXHAUSTIVE {
+            for tile in self.stored.len() / SLOTS..self.slots().div_ceil(SLOTS) {
+                self.tiles.spread_cuts(node, tile, self.tiles.ranges(node, tile));
             }
         }
         Ok(())
@@ -140,41 +186,40 @@ impl Splitter<'_> {
     fn add_slot(&mut self, node: &Node, column: u32, view: View) {
         let (base, span) = (self.keys.low, self.keys.high - self.keys.low);
         if span > 0 {
-            let (slot, shift) = (self.slots.len(), shift_to_fit(span as u64, u8::BITS));
+            let (slot, shift) = (self.slots(), shift_to_fit(span as u64, u8::BITS));
             self.tiles.quantize(node, slot..slot + 1, &self.keys.keys, base, shift);
-            self.slots.push(Slot { column, view: Some(view), base, shift });
+            self.recoded.push(Slot { column, view: Some(view), base, shift });
         }
     }
 
-    /// Scores the slots, and makes their best cut the leader if it beats it.
-    fn challenge(&mut self, node: &Node, min_leaf: u32, leader: &mut Option<Leader>) {
-        let slots = self.slots.len();
+    /// Scores the slots, and makes their best cut the leader if it beats it. Returns whether it did.
+    #[inline(never)]
+    fn challenge(&mut self, node: &Node, min_leaf: u32, ideal: f64, leader: &mut Option<Leader>) -> bool {
+        let (slots, rescore) = (self.slots(), self.rescores(node));
         let top = self.tiles.score(node, &self.schedule, self.criterion, slots, min_leaf);
-        if top == f32::NEG_INFINITY {
-            return;
-        }
-        // Rounded tables can misrank close cuts. Where all were tried, the close ones are scored again, exactly.
-        let rescore = node.len <= EXHAUSTIVE && self.criterion == Criterion::Entropy;
-        let floor = if rescore { top - self.schedule.tolerance } else { top };
-        let mut from = 0;
-        while let Some((slot, mut cuts)) = self.tiles.find(node, from, slots, floor) {
+        let floor = (if rescore { top - self.schedule.tolerance } else { top }).max(f32::MIN);
+        let (mut from, mut has_won) = (0, false);
+        while let Some((place, mut cuts)) = self.tiles.find(node, from, slots, floor) {
             while cuts != 0 {
-                let code = self.tiles.cut(slot, cuts.trailing_zeros() as usize);
-                let score = if rescore { self.exact_score(node, slot, code) } else { top.into() };
+                let code = self.tiles.cut(place, cuts.trailing_zeros() as usize);
+                let score = if rescore { self.exact_score(node, place, code) } else { top.into() };
                 if leader.is_none_or(|leader| score > leader.score) {
                     let refined = self.search == Search::Refined;
-                    let around = if refined { self.tiles.around(node, slot, code) } else { (code, code) };
-                    *leader = Some(Leader { score, slot: self.slots[slot], code, around });
+                    let around = if refined { self.tiles.around(node, place, code) } else { (code, code) };
+                    (*leader, has_won) =
+                        (Some(Leader { score, slot: self.slot(place), place, code, around }), true);
                 }
-                if !rescore {
-                    return;
+                if !rescore || score >= ideal {
+                    return has_won;
                 }
                 cuts &= cuts - 1;
             }
-            from = slot + 1;
+            from = place + 1;
         }
+        has_won
     }
 
+    #[inline(never)]
     fn exact_score(&mut self, node: &Node, slot: usize, code: u8) -> f64 {
         let mut before = [0; EXHAUSTIVE + 1];
         for entry in 0..node.len.min(EXHAUSTIVE) {
@@ -188,6 +233,7 @@ impl Splitter<'_> {
     }
 
     /// The best cut among the keys `low..=high`: the kernel narrows them until few enough are left to sort.
+    #[inline(never)]
     fn refine(&mut self, node: &Node, mut low: i32, mut high: i32, min_leaf: u32) -> Option<i32> {
         let mut entries = [0; sorted::MOST];
         loop {

@@ -2,6 +2,8 @@
 //!
 //! Missing values and categories are ordered here, so that every search sees plain integers.
 
+use std::ops::Range;
+
 use rand::Rng;
 
 use super::Rule;
@@ -65,11 +67,16 @@ impl Keys {
             keys.iter_mut().zip(rows).for_each(|(key, &row)| *key = ranks[row as usize].into() as i32);
         }
         let rows = &node.rows[..node.len];
-        match &column.fine {
-            Fine::None => gather(&column.codes, rows, &mut self.keys),
-            Fine::Short(ranks) => gather(ranks, rows, &mut self.keys),
-            Fine::Long(ranks) => gather(ranks, rows, &mut self.keys),
-        }
+        self.fill_with(node, |keys| match &column.fine {
+            Fine::None => gather(&column.codes, rows, keys),
+            Fine::Short(ranks) => gather(ranks, rows, keys),
+            Fine::Long(ranks) => gather(ranks, rows, keys),
+        });
+    }
+
+    /// Has `fill` write keys by value, none of them missing. Leaves the range unset.
+    pub(super) fn fill_with(&mut self, node: &Node, fill: impl FnOnce(&mut [i32])) {
+        fill(&mut self.keys);
         (self.view, self.missing) = (View::Values, None);
         self.pad(node);
     }
@@ -170,16 +177,29 @@ impl Keys {
         }
 
         let missing_left = self.missing.map_or(left_is_larger, |missing| missing <= cut);
-        let at = threshold.unwrap_or_else(|| match node.keys_around(&self.keys, cut) {
+        let at = match node.keys_around(&self.keys, cut) {
             (_, above) if Some(above) == self.missing => f64::INFINITY,
-            (below, above) => midway(column.values[below as usize], column.values[above as usize]),
-        });
+            (below, above) => {
+                let gap = column.values[below as usize]..column.values[above as usize];
+                simplest(threshold.unwrap_or_else(|| midway(&gap)), gap)
+            }
+        };
         Ok(Rule::Threshold { at, missing_left })
     }
 }
 
-/// A value in `below..above`, which neither overflows nor rounds onto `above`.
-fn midway(below: f64, above: f64) -> f64 {
-    let middle = below / 2.0 + above / 2.0;
-    if (below..above).contains(&middle) { middle } else { below }
+/// A value in `gap`, which neither overflows nor rounds onto its end.
+fn midway(gap: &Range<f64>) -> f64 {
+    let middle = gap.start / 2.0 + gap.end / 2.0;
+    if gap.contains(&middle) { middle } else { gap.start }
+}
+
+/// An `f32` next to `at` if there is one in `gap`, because prediction compares those fastest.
+fn simplest(at: f64, gap: Range<f64>) -> f64 {
+    let nearest = at as f32;
+    [nearest, nearest.next_down(), nearest.next_up()]
+        .map(f64::from)
+        .into_iter()
+        .find(|it| gap.contains(it))
+        .unwrap_or(at)
 }

@@ -37,7 +37,9 @@ struct Mixing {
     error: f32,
 }
 
-static MIXING: LazyLock<[Mixing; TABLED as usize + 1]> = LazyLock::new(|| {
+type Tables = [Mixing; TABLED as usize + 1];
+
+static MIXING: LazyLock<Tables> = LazyLock::new(|| {
     let x_log_x = |x: usize| x as f32 * libm::log2f(x.max(1) as f32) * STEPS_PER_BIT;
     std::array::from_fn(|all| {
         let exact: [f32; 16] = std::array::from_fn(|few| {
@@ -60,6 +62,7 @@ struct Class {
 #[derive(Clone, Copy, Default)]
 struct Batch {
     end: usize,
+    singles_end: usize,
     squares: u32,
 }
 
@@ -67,6 +70,8 @@ struct Batch {
 #[derive(Default)]
 pub(super) struct Schedule {
     light: Vec<Class>,
+    /// For entropy, the entries that are a class by themselves. No cut mixes those.
+    singles: Vec<u32>,
     batches: Vec<Batch>,
     heavy: Vec<Class>,
     /// Two scores that differ by more than this are in the right order.
@@ -75,42 +80,48 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub(super) fn with_capacity(classes: usize) -> Result<Self> {
-        let (light, heavy) = (buffer::with_capacity(classes)?, buffer::with_capacity(classes)?);
-        Ok(Self { light, heavy, batches: buffer::with_capacity(classes)?, tolerance: 0.0 })
+        Ok(Self {
+            light: buffer::filled(Class::default(), classes + 1)?,
+            singles: buffer::filled(0, classes + 1)?,
+            batches: buffer::with_capacity(classes)?,
+            heavy: buffer::with_capacity(classes)?,
+            tolerance: 0.0,
+        })
     }
 
     pub(super) fn plan(&mut self, node: &Node, criterion: Criterion) {
-        self.light.clear();
         self.batches.clear();
         self.heavy.clear();
-        let largest_light = if criterion == Criterion::Gini { BYTE } else { TABLED };
-        let (mut draws, mut squares) = (0, 0);
+        let is_gini = criterion == Criterion::Gini;
+        let (mut batch, mut draws) = (Batch::default(), 0);
         for (span, run) in node.spans().zip(node.runs) {
             let class = Class { start: span.start as u32, end: run.end, draws: run.draws };
-            if run.draws > largest_light {
+            if run.draws > if is_gini { BYTE } else { TABLED } {
                 self.heavy.push(class);
                 continue;
             }
             if draws + run.draws > BYTE {
-                self.batches.push(Batch { end: self.light.len(), squares });
-                (draws, squares) = (0, 0);
+                self.batches.push(batch);
+                (draws, batch.squares) = (0, 0);
             }
-            self.light.push(class);
+            let is_single = !is_gini & (span.len() == 1);
+            (self.light[batch.end], self.singles[batch.singles_end]) = (class, class.start);
+            batch.end += usize::from(!is_single);
+            batch.singles_end += usize::from(is_single);
+            batch.squares += run.draws * run.draws;
             draws += run.draws;
-            squares += run.draws * run.draws;
         }
         if draws > 0 {
-            self.batches.push(Batch { end: self.light.len(), squares });
+            self.batches.push(batch);
         }
-        self.tolerance = match criterion {
-            // Whole numbers and one division: equal splits score the same, and order is kept.
-            Criterion::Gini => 0.0,
-            Criterion::Entropy => {
-                let tables = &*MIXING;
-                let mixed = self.light.iter().filter(|class| class.end - class.start > 1);
-                mixed.map(|class| tables[class.draws as usize].error).sum::<f32>() + 1e-4 * node.draws as f32
-            }
-        };
+        // Gini takes whole numbers and one division: equal splits score the same, and order is kept.
+        if !is_gini {
+            let tables = &*MIXING;
+            let of_classes: f32 =
+                self.light[..batch.end].iter().map(|class| tables[class.draws as usize].error).sum();
+            self.tolerance = of_classes
+                + tables.get(node.draws as usize).map_or(1e-4 * node.draws as f32, |table| table.error);
+        }
     }
 }
 
@@ -154,7 +165,7 @@ fn score_sheet<S: Simd, const GINI: bool>(
     sheet: &Sheet,
     scores: &mut [f32],
 ) -> f32 {
-    let lanes = S::i32s::LEN;
+    let (lanes, tables) = (S::i32s::LEN, &*MIXING);
     let (tiles, covered) = (sheet.slots.div_ceil(SLOTS), sheet.cut_count.next_multiple_of(lanes));
     let after =
         |(tile, cut): (usize, usize)| if cut + lanes < covered { (tile, cut + lanes) } else { (tile + 1, 0) };
@@ -172,24 +183,101 @@ fn score_sheet<S: Simd, const GINI: bool>(
                 &sheet.tiles[last * sheet.tile_stride..][..node.len],
             ],
             weights: &node.weights[..node.len],
+            tables,
             cuts: [
                 load(simd, sheet.cuts, first * sheet.cut_stride + first_cut).bitcast(),
                 load(simd, sheet.cuts, last * sheet.cut_stride + last_cut).bitcast(),
             ],
         };
-        let mut totals = [[Totals::<S>::zero(simd); SLOTS]; WAYS];
-        counter.add_light::<GINI>(schedule, &mut totals);
-        counter.add_heavy::<GINI>(schedule, (BYTE / node.heaviest) as usize, &mut totals);
-
-        for (&(tile, cut), totals) in places[..ways].iter().zip(&totals) {
-            for (slot, totals) in (tile * SLOTS..sheet.slots).zip(totals) {
-                let score = totals.score::<GINI>(simd, node.draws, sheet.min_leaf);
-                score.store_slice(&mut scores[slot * sheet.cut_stride + cut..][..lanes]);
-                best = best.max(score);
+        let mut record = Record::<S> { scores, sheet, places: &places[..ways], best: &mut best };
+        match schedule.batches[..] {
+            [batch] if !GINI && node.draws <= TABLED => {
+                let sums = counter.sum::<GINI>(schedule, Batch::default(), batch);
+                record.all(
+                    #[inline(always)]
+                    |way, slot| sums[way].tabled_score(simd, tables, slot, node.draws, sheet.min_leaf),
+                );
+            }
+            [batch] if schedule.heavy.is_empty() => {
+                let sums = counter.sum::<GINI>(schedule, Batch::default(), batch);
+                record.all(
+                    #[inline(always)]
+                    |way, slot| sums[way].totals(slot, batch).score::<GINI>(simd, node.draws, sheet.min_leaf),
+                );
+            }
+            _ => {
+                let mut totals = [[Totals::<S>::zero(simd); SLOTS]; WAYS];
+                counter.add_light::<GINI>(schedule, &mut totals);
+                counter.add_heavy::<GINI>(schedule, BYTE / node.heaviest, &mut totals);
+                record.all(
+                    #[inline(always)]
+                    |way, slot| totals[way][slot].score::<GINI>(simd, node.draws, sheet.min_leaf),
+                );
             }
         }
     }
     best.reduce_max()
+}
+
+/// Where the scores of the vectors in flight go.
+struct Record<'a, S: Simd> {
+    scores: &'a mut [f32],
+    sheet: &'a Sheet<'a>,
+    /// Each vector's tile and first cut.
+    places: &'a [(usize, usize)],
+    best: &'a mut S::f32s,
+}
+
+impl<S: Simd> Record<'_, S> {
+    #[inline(always)]
+    fn all(&mut self, score: impl Fn(usize, usize) -> S::f32s) {
+        for way in 0..WAYS {
+            let Some(&(tile, cut)) = self.places.get(way) else { break };
+            for slot in 0..SLOTS {
+                if tile * SLOTS + slot < self.sheet.slots {
+                    let score = score(way, slot);
+                    score.store_slice(
+                        &mut self.scores[(tile * SLOTS + slot) * self.sheet.cut_stride + cut..]
+                            [..S::f32s::LEN],
+                    );
+                    *self.best = self.best.max(score);
+                }
+            }
+        }
+    }
+}
+
+/// What one batch adds up to. Sums of terms take 16 bits, the even slots apart from the odd.
+#[derive(Clone, Copy)]
+struct Sums<S: Simd> {
+    right: S::u8s,
+    terms: [S::u16s; 2],
+    /// Gini: each class's draws times its draws on the right.
+    products: [S::u16s; 2],
+}
+
+impl<S: Simd> Sums<S> {
+    #[inline(always)]
+    fn totals(&self, slot: usize, batch: Batch) -> Totals<S> {
+        let (terms, products) =
+            (half_of::<S>(self.terms[slot % 2], slot / 2), half_of::<S>(self.products[slot % 2], slot / 2));
+        // Σ(all − right)² = Σ all² − 2 Σ all·right + Σ right²
+        let left_terms = terms - products - products + batch.squares as i32;
+        Totals {
+            right: byte_of::<S>(self.right, slot),
+            terms: terms.to_float(),
+            left_terms: left_terms.to_float(),
+        }
+    }
+
+    /// The entropy score of a node so small that its own mixing is in the tables too.
+    #[inline(always)]
+    fn tabled_score(&self, simd: S, tables: &Tables, slot: usize, draws: u32, min_leaf: u32) -> S::f32s {
+        let (fewer, steps) = tabled_mixing(simd, tables, self.right, draws);
+        let gain = byte_of::<S>(steps, slot) - half_of::<S>(self.terms[slot % 2], slot / 2);
+        let allowed = byte_of::<S>(fewer, slot).simd_gt(min_leaf as i32 - 1);
+        allowed.select(gain.to_float::<S::f32s>(), S::f32s::splat(simd, f32::NEG_INFINITY))
+    }
 }
 
 /// What the classes add up to, for some cuts of one column.
@@ -228,66 +316,71 @@ struct Counter<'a, S: Simd> {
     words: [&'a [i32]; WAYS],
     weights: &'a [i32],
     cuts: [S::i8s; WAYS],
+    tables: &'a Tables,
 }
 
 impl<S: Simd> Counter<'_, S> {
-    /// The draws of `entries` that go right of each cut. They must fit a byte.
+    /// Adds the draws of `entries` that go right of each cut to `counts`. They must fit a byte.
     #[inline(always)]
-    fn count(&self, entries: std::ops::Range<usize>) -> [S::u8s; WAYS] {
+    fn count(&self, entries: impl Iterator<Item = u32>, mut counts: [S::u8s; WAYS]) -> [S::u8s; WAYS] {
         let zero = S::u8s::splat(self.simd, 0);
-        let mut counts = [zero; WAYS];
-        let [first, second] = self.words;
-        let words = first[entries.clone()].iter().zip(&second[entries.clone()]);
-        for ((&first, &second), &weight) in words.zip(&self.weights[entries]) {
-            let weight: S::u8s = S::i32s::splat(self.simd, weight).bitcast();
-            for (way, word) in [first, second].into_iter().enumerate() {
-                let codes: S::i8s = S::i32s::splat(self.simd, word).bitcast();
+        for entry in entries {
+            // SAFETY: the schedule lists only entries of the node, and these slices have one item for each.
+            let item = |items: &[i32]| unsafe { *items.get_unchecked(entry as usize) };
+            let weight: S::u8s = S::i32s::splat(self.simd, item(self.weights)).bitcast();
+            for way in 0..WAYS {
+                let codes: S::i8s = S::i32s::splat(self.simd, item(self.words[way])).bitcast();
                 counts[way] += codes.simd_gt(self.cuts[way]).select(weight, zero);
             }
         }
         counts
     }
 
-    /// Sums the terms of the classes that fit a byte in 16-bit lanes, the even slots apart from the odd.
+    /// Sums the classes of `batch`, which follows `before`.
     #[inline(always)]
-    fn add_light<const GINI: bool>(&self, schedule: &Schedule, totals: &mut [[Totals<S>; SLOTS]; WAYS]) {
-        let (simd, tables) = (self.simd, &*MIXING);
-        let mut start = 0;
-        for batch in &schedule.batches {
-            let mut right = [S::u8s::splat(simd, 0); WAYS];
-            let mut terms = [[S::u16s::splat(simd, 0); 2]; WAYS];
-            let mut products = terms;
-            for class in &schedule.light[start..batch.end] {
-                let counts = self.count(class.start as usize..class.end as usize);
-                for way in 0..WAYS {
-                    right[way] += counts[way];
+    fn sum<const GINI: bool>(&self, schedule: &Schedule, before: Batch, batch: Batch) -> [Sums<S>; WAYS] {
+        let (none, zero) = ([S::u8s::splat(self.simd, 0); WAYS], [S::u16s::splat(self.simd, 0); 2]);
+        let singles = if GINI { &[] } else { &schedule.singles[before.singles_end..batch.singles_end] };
+        let [first, second] = self.count(singles.iter().copied(), none);
+        let mut sums = [
+            Sums { right: first, terms: zero, products: zero },
+            Sums { right: second, terms: zero, products: zero },
+        ];
+        for class in &schedule.light[before.end..batch.end] {
+            let counts = self.count(class.start..class.end, none);
+            for way in 0..WAYS {
+                let sums: &mut Sums<S> = &mut sums[way];
+                sums.right += counts[way];
+                let bytes = if GINI {
+                    counts[way]
+                } else {
+                    tabled_mixing(self.simd, self.tables, counts[way], class.draws).1
+                };
+                let pairs: S::u16s = bytes.bitcast();
+                let halves = [pairs & 0xff, pairs >> 8];
+                for half in 0..2 {
+                    sums.terms[half] += if GINI { halves[half] * halves[half] } else { halves[half] };
                     if GINI {
-                        let counts = even_and_odd::<S>(counts[way]);
-                        for half in 0..2 {
-                            terms[way][half] += counts[half] * counts[half];
-                            products[way][half] += counts[half] * class.draws as u16;
-                        }
-                    } else {
-                        let fewer = counts[way].min(S::u8s::splat(simd, class.draws as u8) - counts[way]);
-                        let table =
-                            u8x16::load_array_ref(simd, &tables[(class.draws & TABLED) as usize].steps);
-                        let steps =
-                            even_and_odd::<S>(S::u8s::block_splat(table).swizzle_dyn_within_blocks(fewer));
-                        terms[way] = [terms[way][0] + steps[0], terms[way][1] + steps[1]];
+                        sums.products[half] += halves[half] * class.draws as u16;
                     }
                 }
             }
-            start = batch.end;
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn add_light<const GINI: bool>(&self, schedule: &Schedule, totals: &mut [[Totals<S>; SLOTS]; WAYS]) {
+        let mut before = Batch::default();
+        for &batch in &schedule.batches {
+            let sums = self.sum::<GINI>(schedule, std::mem::replace(&mut before, batch), batch);
             for way in 0..WAYS {
-                for (slot, totals) in totals[way].iter_mut().enumerate() {
-                    let terms = half_of::<S>(terms[way][slot % 2], slot / 2);
-                    totals.right += byte_of::<S>(right[way], slot);
-                    totals.terms += terms.to_float::<S::f32s>();
+                for slot in 0..SLOTS {
+                    let (totals, more) = (&mut totals[way][slot], sums[way].totals(slot, batch));
+                    totals.right += more.right;
+                    totals.terms += more.terms;
                     if GINI {
-                        // Σ(all − right)² = Σ all² − 2 Σ all·right + Σ right²
-                        let products = half_of::<S>(products[way][slot % 2], slot / 2);
-                        totals.left_terms +=
-                            (terms - products - products + batch.squares as i32).to_float::<S::f32s>();
+                        totals.left_terms += more.left_terms;
                     }
                 }
             }
@@ -299,14 +392,14 @@ impl<S: Simd> Counter<'_, S> {
     fn add_heavy<const GINI: bool>(
         &self,
         schedule: &Schedule,
-        chunk: usize,
+        chunk: u32,
         totals: &mut [[Totals<S>; SLOTS]; WAYS],
     ) {
         for class in &schedule.heavy {
             let mut rights = [[S::i32s::splat(self.simd, 0); SLOTS]; WAYS];
-            let (mut start, end) = (class.start as usize, class.end as usize);
+            let (mut start, end) = (class.start, class.end);
             while start < end {
-                let counts = self.count(start..end.min(start + chunk));
+                let counts = self.count(start..end.min(start + chunk), [S::u8s::splat(self.simd, 0); WAYS]);
                 start += chunk;
                 for way in 0..WAYS {
                     for (slot, right) in rights[way].iter_mut().enumerate() {
@@ -329,10 +422,12 @@ impl<S: Simd> Counter<'_, S> {
     }
 }
 
+/// The draws on the smaller side, and the mixing, when `right` of `all` draws go right.
 #[inline(always)]
-fn even_and_odd<S: Simd>(bytes: S::u8s) -> [S::u16s; 2] {
-    let pairs: S::u16s = bytes.bitcast();
-    [pairs & 0xff, pairs >> 8]
+fn tabled_mixing<S: Simd>(simd: S, tables: &Tables, right: S::u8s, all: u32) -> (S::u8s, S::u8s) {
+    let fewer = right.min(S::u8s::splat(simd, all as u8) - right);
+    let steps = u8x16::load_array_ref(simd, &tables[(all & TABLED) as usize].steps);
+    (fewer, S::u8s::block_splat(steps).swizzle_dyn_within_blocks(fewer))
 }
 
 /// One byte of each word.

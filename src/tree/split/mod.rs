@@ -3,6 +3,7 @@
 //! The search is chosen by the node's shape and the job, never by the instruction set.
 
 mod best;
+mod gather;
 mod keys;
 mod lanes;
 mod random;
@@ -21,7 +22,7 @@ use super::node::{Node, Part, SLACK};
 use super::{Block, Criterion};
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::random::Random;
+use crate::exec::random::{Random, below};
 
 /// How cuts are looked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +55,28 @@ pub(super) struct Split {
     threshold: Option<f64>,
 }
 
+/// A node's candidate columns, drawn without replacement when the search gets to them.
+pub(super) struct Candidates<'a> {
+    /// The columns not drawn yet.
+    pub(super) pool: &'a mut [u32],
+    /// How many more to draw.
+    pub(super) count: usize,
+}
+
+impl<'a> Candidates<'a> {
+    /// Up to `most` more, which move to the front of the pool.
+    #[inline]
+    pub(super) fn draw(&mut self, most: usize, random: &mut Random) -> &'a [u32] {
+        let (pool, count) = (std::mem::take(&mut self.pool), most.min(self.count));
+        for place in 0..count {
+            pool.swap(place, place + below(random, pool.len() - place));
+        }
+        let (drawn, rest) = pool.split_at_mut(count);
+        (self.pool, self.count) = (rest, self.count - count);
+        drawn
+    }
+}
+
 /// One thread's buffers for searching.
 pub(super) struct Splitter<'a> {
     block: &'a Block<'a>,
@@ -62,7 +85,9 @@ pub(super) struct Splitter<'a> {
     schedule: Schedule,
     tiles: Tiles,
     keys: Keys,
-    slots: Vec<best::Slot>,
+    /// The kernel's first columns, which keep their stored codes, and those after, which were coded for this node.
+    stored: Vec<u32>,
+    recoded: Vec<best::Slot>,
     /// Candidates whose stored codes do not serve in this node.
     deferred: Vec<u32>,
     /// After [`find`](Self::find), each run's entries that go left.
@@ -79,7 +104,8 @@ impl<'a> Splitter<'a> {
             schedule: Schedule::with_capacity(classes)?,
             tiles: Tiles::default(),
             keys: Keys::new(),
-            slots: Vec::new(),
+            stored: Vec::new(),
+            recoded: Vec::new(),
             deferred: Vec::new(),
             left: buffer::filled(Part::default(), classes)?,
         })
@@ -89,13 +115,15 @@ impl<'a> Splitter<'a> {
     pub(super) fn find(
         &mut self,
         node: &Node,
-        candidates: &[u32],
+        mut candidates: Candidates,
         min_leaf: u32,
         random: &mut Random,
     ) -> Result<Option<Split>> {
         buffer::grow(&mut self.keys.keys, node.len + SLACK)?;
         let split = match self.search {
-            Search::Random => self.best_random_cut(node, candidates, min_leaf, random)?,
+            Search::Random => {
+                self.best_random_cut(node, candidates.draw(usize::MAX, random), min_leaf, random)?
+            }
             Search::Coarse | Search::Refined => self.best_cut(node, candidates, min_leaf, random)?,
         };
         let Some(mut split) = split else { return Ok(None) };

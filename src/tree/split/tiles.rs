@@ -3,11 +3,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x16, i32x4};
 
+use super::gather::gather;
 use super::lanes::{self, SLOTS, Schedule, Sheet};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::vectorized;
-use crate::tree::node::{Node, SLACK, load, store};
+use crate::tree::node::{Node, SLACK, first_lanes, load, store};
 use crate::tree::{Block, Criterion};
 
 /// In a node of up to this many entries, every entry's code is a cut: the search is exhaustive.
@@ -42,30 +43,11 @@ impl Tiles {
     }
 
     /// Fills the first slots with the stored codes of `columns`.
+    #[inline(never)]
     pub(super) fn gather(&mut self, node: &Node, block: &Block, columns: &[u32]) {
-        // Dense rows share the cache lines of a column; sparse ones do better with their own.
-        let by_column = node.len * 8 >= block.rows();
-        let step = if by_column { 1 } else { block.width() };
-        let start = |column: u32| {
-            let codes = &block.columns[column as usize].codes;
-            if by_column { codes.as_ptr() } else { block.by_row[column as usize..].as_ptr() }
-        };
-        let rows = &node.rows[..node.len];
-        for (tile, columns) in columns.chunks(SLOTS).enumerate() {
-            let words = &mut self.words[tile * self.stride..];
-            // SAFETY: a node's rows are positions in its block, and each start has a code for every
-            // position, `step` bytes apart.
-            unsafe {
-                match *columns {
-                    [a, b, c, d] => gather([start(a), start(b), start(c), start(d)], step, rows, words),
-                    [a, b, c] => gather([start(a), start(b), start(c)], step, rows, words),
-                    [a, b] => gather([start(a), start(b)], step, rows, words),
-                    _ => gather([start(columns[0])], step, rows, words),
-                }
-            }
-            let first = words[0];
-            words[node.len..][..SLACK].fill(first);
-        }
+        let words = &mut self.words[..columns.len().div_ceil(SLOTS) * self.stride];
+        gather(block, &node.rows[..node.len], columns, words, self.stride);
+        vectorized!(node.kernels, simd => bias_and_pad(simd, words, self.stride, node.len));
     }
 
     /// Fills one slot, or all of a tile's, with `(key - base) >> shift`, held to a byte.
@@ -82,24 +64,26 @@ impl Tiles {
         vectorized!(node.kernels, simd => quantize(simd, keys, base, shift, ones, words));
     }
 
+    /// Copies a slot's codes to `keys`.
+    pub(super) fn unpack(&self, node: &Node, slot: usize, keys: &mut [i32]) {
+        let words = &self.words[slot / SLOTS * self.stride..][..node.len];
+        keys.iter_mut()
+            .zip(words)
+            .for_each(|(key, word)| *key = (word ^ BIAS) >> (8 * (slot % SLOTS)) & 0xff);
+    }
+
     pub(super) fn ranges(&self, node: &Node, tile: usize) -> Ranges {
         let words = &self.words[tile * self.stride..][..self.stride];
         vectorized!(node.kernels, simd => ranges(simd, words))
     }
 
     /// Chooses a large node's cuts: from the least code to the one before the greatest.
-    pub(super) fn spread_cuts(&mut self, tile: usize, [low, high]: Ranges) {
+    pub(super) fn spread_cuts(&mut self, node: &Node, tile: usize, [low, high]: Ranges) {
         if self.exhaustive {
             return;
         }
-        let spans = std::array::from_fn::<_, SLOTS, _>(|slot| (high[slot] - low[slot]).saturating_sub(1));
-        let (low, spans) = (u32::from_le_bytes(low), u32::from_le_bytes(spans));
-        for (cut, word) in self.sampled_cuts[tile * SAMPLED..][..SAMPLED].iter_mut().enumerate() {
-            // Two slots to a multiplication, by the cut's place in 256ths.
-            let place = ((cut * 256 + SAMPLED / 2) / (SAMPLED - 1)) as u32;
-            let scale = |pair: u32| ((pair & 0x00ff_00ff) * place + 0x0080_0080) & 0xff00_ff00;
-            *word = (low + (scale(spans) >> 8 | scale(spans >> 8))) as i32 ^ BIAS;
-        }
+        let cuts = &mut self.sampled_cuts[tile * SAMPLED..][..SAMPLED];
+        vectorized!(node.kernels, simd => spread_cuts(simd, low, high, cuts));
     }
 
     /// Makes the first tile try every code below `CLOSE_UP`, on one column that fills its slots.
@@ -174,17 +158,37 @@ impl Tiles {
     }
 }
 
-/// # Safety
-/// Each start must be readable at `row * step`, for each of `rows`.
+/// Fills each tile up to the stride with its first word, which adds neither a cut nor to a range.
 #[inline(always)]
-unsafe fn gather<const N: usize>(starts: [*const u8; N], step: usize, rows: &[i32], words: &mut [i32]) {
-    for (word, &row) in words.iter_mut().zip(rows) {
-        let mut codes = 0;
-        for (slot, start) in starts.into_iter().enumerate() {
-            // SAFETY: the caller's promise.
-            codes |= i32::from(unsafe { *start.add(row as usize * step) }) << (8 * slot);
+fn bias_and_pad<S: Simd>(simd: S, words: &mut [i32], stride: usize, len: usize) {
+    for tile in words.chunks_exact_mut(stride) {
+        let padding = S::i32s::splat(simd, tile[0]);
+        for at in (0..stride).step_by(S::i32s::LEN) {
+            let is_entry = first_lanes(simd, len.saturating_sub(at));
+            store::<S>(is_entry.select(load(simd, tile, at), padding) ^ BIAS, tile, at);
         }
-        *word = codes ^ BIAS;
+    }
+}
+
+#[inline(always)]
+fn spread_cuts<S: Simd>(simd: S, low: [u8; SLOTS], high: [u8; SLOTS], cuts: &mut [i32]) {
+    /// Each cut's place between the ends, in 256ths, in both halves of a word.
+    const PLACES: [i32; SAMPLED] = {
+        let (mut places, mut cut) = ([0; SAMPLED], 0);
+        while cut < SAMPLED {
+            places[cut] = ((cut * 256 + SAMPLED / 2) / (SAMPLED - 1)) as i32 * 0x1_0001;
+            cut += 1;
+        }
+        places
+    };
+    let low: S::u8s = S::i32s::splat(simd, i32::from_le_bytes(low)).bitcast();
+    let high: S::u8s = S::i32s::splat(simd, i32::from_le_bytes(high)).bitcast();
+    let spans: S::u16s = (high - low).saturating_sub(1).bitcast();
+    for at in (0..SAMPLED).step_by(S::i32s::LEN) {
+        let places: S::u16s = load(simd, &PLACES, at).bitcast();
+        let (even, odd) = ((spans & 0xff) * places + 0x80, (spans >> 8) * places + 0x80);
+        let codes = low + ((even >> 8) | (odd & 0xff00)).bitcast::<S::u8s>();
+        store::<S>(codes.bitcast::<S::i32s>() ^ BIAS, cuts, at);
     }
 }
 
