@@ -98,8 +98,7 @@ impl Trials {
         )?;
         // Settled once, so that every fold detects the same class.
         let positive = positive_class(labels, &options.positive)?;
-        let options =
-            TrainOptions { positive: classes[positive].clone(), estimate: false, ..options.clone() };
+        let options = TrainOptions { positive: classes[positive].clone(), ..options.for_classifying() };
         let (truth, predicted, scores, weights, notes) = Default::default();
         Ok(Self { options, classes, positive, truth, predicted, scores, weights, notes })
     }

@@ -3,6 +3,7 @@
 use std::ops::Bound::Excluded;
 
 use crate::forest::ForestOptions;
+use crate::matcher::MatcherOptions;
 use crate::options::{Count, RunOptions, keywords, options};
 use crate::screen::ScreenSetup;
 
@@ -13,6 +14,8 @@ keywords! {
         Forest = "forest",
         /// A forest whose cuts are drawn at random.
         ExtraTrees = "extra-trees",
+        /// A projection with likelihood-ratio scoring, which can also enrol people whom it never saw.
+        Matcher = "matcher",
     }
 }
 
@@ -33,16 +36,27 @@ options! {
         balanced_accuracy: bool = false, ..;
         /// Fit the probabilities to how often the held-out rows bear them out.
         calibrate: bool = false, ..;
-        /// Measure each class's rates on held-out rows. With screen, that takes five more screens.
+        /// Measure each class's rates on held-out rows. With screen or a matcher, that trains five more times.
         estimate: bool = true, ..;
     }
     include {
         /// How a forest grows.
         forest: ForestOptions;
+        /// How a matcher is trained.
+        matcher: MatcherOptions;
         /// How `screen` screens.
         screening: ScreenSetup;
         /// Seed and threads.
         run: RunOptions;
+    }
+}
+
+impl TrainOptions {
+    /// The same training without the reports and match thresholds, for a model that only has to classify.
+    pub(super) fn for_classifying(&self) -> Self {
+        let mut options = Self { estimate: false, ..self.clone() };
+        (options.matcher.threshold_people, options.forest.permutation_importance) = (Count::Off, false);
+        options
     }
 }
 

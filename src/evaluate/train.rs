@@ -6,7 +6,8 @@ use super::{Classifier, TrainOptions};
 use crate::data::{Dataset, Folds, Labels};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer, random};
-use crate::forest::{Fitted, Forest, HeldOut, Recipe};
+use crate::forest::{Forest, HeldOut, ImbalanceThreshold, Recipe};
+use crate::matcher;
 use crate::metrics::Classification;
 use crate::model::{Decision, Engine, Estimate, Inputs, Model, Report, Rows};
 use crate::options::{Count, Options};
@@ -73,12 +74,13 @@ pub(super) fn fit(
     );
     let positive = positive_class(labels, &options.positive)?;
     let scores_wanted = given.is_none() && (tuned || options.estimate);
+    let needs_folds = screened || options.classifier == Classifier::Matcher;
 
     let (mut model, out_of_bag) =
-        fit_untuned(&data, given, options, tuned, scores_wanted && !screened, exec)?;
+        fit_untuned(&data, given, options, tuned, scores_wanted && !needs_folds, exec)?;
     model.decision.positive = positive;
     let folds =
-        Some(Folds::most(&data)?.min(INNER_FOLDS)).filter(|&folds| scores_wanted && screened && folds > 1);
+        Some(Folds::most(&data)?.min(INNER_FOLDS)).filter(|&folds| scores_wanted && needs_folds && folds > 1);
     let held_out =
         folds.map(|folds| cross_validate(&data, folds, options, tuned, exec)).transpose()?.or(out_of_bag);
     match held_out.filter(|held_out| held_out.len() > 0) {
@@ -138,47 +140,45 @@ fn fit_untuned(
     out_of_bag: bool,
     exec: &Exec,
 ) -> Result<(Model, Option<HeldOut>)> {
-    let (mut forest_options, mut notes) = (options.forest.clone(), Vec::new());
-    let mut columns = match (given, options.screen) {
-        (Some(columns), _) => buffer::collect(columns.iter().copied())?,
-        (None, Count::Off) => buffer::collect(0..data.columns())?,
-        (None, size) => columns_for_training(data, size, &options.screening, options.run.random_seed, exec)?,
+    let seed = options.run.random_seed;
+    let select = |data: &Dataset| match (given, options.screen) {
+        (Some(columns), _) => buffer::collect(columns.iter().copied()),
+        (None, Count::Off) => buffer::collect(0..data.columns()),
+        (None, size) => columns_for_training(data, size, &options.screening, seed, exec),
     };
-    if columns.is_empty() {
-        notes.push(
-            "The screen found no useful column, so the model gives every row the classes' shares.".into(),
-        );
-        (columns, forest_options.growth.max_depth) = (vec![0], Some(Depth::AtMost(0)));
-        forest_options.imbalance_threshold = crate::forest::ImbalanceThreshold::Off;
-    }
-    let extra_trees = options.classifier == Classifier::ExtraTrees;
-    let recipe =
-        Recipe { options: &forest_options, extra_trees, tuned, out_of_bag, seed: options.run.random_seed };
-    let Fitted { forest, importance, extended, out_of_bag } =
-        Forest::fit(&data.select_columns(&columns)?, recipe, exec)?;
+    // Threads and memory are left out, so that the stored bytes do not depend on them.
+    let recorded =
+        options.specs().into_iter().filter(|spec| !["threads", "max-memory"].contains(&spec.key.as_str()));
+    let mut report = Report {
+        rows: data.rows(),
+        options: recorded.map(|spec| (spec.key, spec.value)).collect(),
+        ..Report::default()
+    };
 
-    // The thread count is left out, so that the stored bytes do not depend on it.
-    let options = options
-        .specs()
-        .into_iter()
-        .filter(|spec| spec.key != "threads")
-        .map(|spec| (spec.key, spec.value))
-        .collect();
-    let model = Model {
-        inputs: Inputs::new(data.schema(), columns)?,
-        classes: data.required_labels()?.classes().clone(),
-        decision: Decision { positive: 0, threshold: None, calibration: None },
-        report: Report {
-            rows: data.rows(),
-            options,
-            estimate: None,
-            importance: Some(importance),
-            extended_nodes: extended,
-            notes,
-        },
-        engine: Engine::Forest(forest),
+    let (engine, columns, out_of_bag) = if options.classifier == Classifier::Matcher {
+        let (matcher, columns) = matcher::fit(data, &options.matcher, seed, &select, exec)?;
+        if given.is_some() && options.matcher.threshold_people != Count::Off {
+            report.notes.push("If the columns were chosen on these people, the match thresholds are too lax. Train with screen.".into());
+        }
+        (Engine::Matcher(matcher.into()), columns, None)
+    } else {
+        let (mut columns, mut forest_options) = (select(data)?, options.forest.clone());
+        if columns.is_empty() {
+            report.notes.push(
+                "The screen found no useful column, so the model gives every row the classes' shares.".into(),
+            );
+            (columns, forest_options.growth.max_depth) = (vec![0], Some(Depth::AtMost(0)));
+            forest_options.imbalance_threshold = ImbalanceThreshold::Off;
+        }
+        let extra_trees = options.classifier == Classifier::ExtraTrees;
+        let recipe = Recipe { options: &forest_options, extra_trees, tuned, out_of_bag, seed };
+        let fitted = Forest::fit(&data.select_columns(&columns)?, recipe, exec)?;
+        (report.importance, report.extended_nodes) = (Some(fitted.importance), fitted.extended);
+        (Engine::Forest(fitted.forest), columns, fitted.out_of_bag)
     };
-    Ok((model, out_of_bag))
+    let (inputs, classes) = (Inputs::new(data.schema(), columns)?, data.required_labels()?.classes().clone());
+    let decision = Decision { positive: 0, threshold: None, calibration: None };
+    Ok((Model { inputs, classes, decision, report, engine }, out_of_bag))
 }
 
 /// Scores each row with a model that was screened and fitted without it.
@@ -192,7 +192,7 @@ fn cross_validate(
     /// Rows predicted at a time are limited to about this many probabilities.
     const PROBABILITIES: usize = 4_000_000;
     let folds = Folds::new(data, folds, &mut random::stream(options.run.random_seed, &[u64::MAX]))?;
-    let mut held_out = HeldOut::default();
+    let (options, mut held_out) = (&options.for_classifying(), HeldOut::default());
     for fold in 0..folds.count() {
         let (outside, inside) = folds.split(fold)?;
         let (model, _) = fit_untuned(&data.select_rows(&outside)?, None, options, tuned, false, exec)?;

@@ -8,7 +8,7 @@ mod smoothing;
 mod tree;
 mod walk;
 
-pub(crate) use fit::{Fitted, Recipe};
+pub(crate) use fit::Recipe;
 pub use importance::Importance;
 pub use options::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling};
 pub(crate) use out_of_bag::HeldOut;

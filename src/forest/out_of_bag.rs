@@ -23,7 +23,7 @@ impl Bag {
     }
 }
 
-/// Class shares of rows from models that did not see them. Only shares above 0 are kept.
+/// Class shares of rows from models that did not see them. Shares of next to nothing are not kept.
 #[derive(Default)]
 pub(crate) struct HeldOut {
     /// Each scored row, with the number of its shares.
@@ -34,7 +34,8 @@ pub(crate) struct HeldOut {
 impl HeldOut {
     pub(crate) fn push(&mut self, row: usize, shares: &[f64]) -> Result<()> {
         let start = self.shares.len();
-        for (class, &share) in shares.iter().enumerate().filter(|(_, share)| **share > 0.0) {
+        let negligible = if shares.len() > 16 { 1e-5 } else { 0.0 };
+        for (class, &share) in shares.iter().enumerate().filter(|(_, share)| **share > negligible) {
             buffer::push(&mut self.shares, (class as u32, share))?;
         }
         buffer::push(&mut self.rows, (row, self.shares.len() - start))

@@ -25,7 +25,6 @@ pub use self::options::{GalleryOptions, MatcherOptions};
 use self::projection::{Axes, Projection};
 use self::squash::Squash;
 pub(crate) use self::train::fit;
-use crate::data::Panel;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::options::RunOptions;
@@ -118,18 +117,18 @@ impl Matcher {
         Ok(())
     }
 
-    /// [`probabilities`](Self::probabilities) for every row of `rows`, on the calling thread.
-    pub(crate) fn batch_probabilities(&self, rows: &Panel, out: &mut [f64]) -> Result<()> {
-        self.projection.check_width(rows.columns())?;
-        let points = Exec::inline(|exec| self.projection.points(rows, exec))?;
-        let batches = points.chunks(BATCH * self.rank()).zip(out.chunks_mut(BATCH * self.classes()));
-        batches.for_each(|(points, out)| self.classifier.probabilities(&self.likelihood, points, out));
+    /// [`probabilities`](Self::probabilities) for a few whole rows. One row allocates nothing.
+    pub(crate) fn batch_probabilities(&self, cells: &[f64], out: &mut [f64]) -> Result<()> {
+        if cells.len() == self.columns() {
+            return self.probabilities(cells, out);
+        }
+        self.classifier.probabilities(&self.likelihood, &self.projection.points_of(cells)?, out);
         Ok(())
     }
 }
 
 /// Rows handled together: enough to reuse a matrix, few enough to stay in the cache.
-const BATCH: usize = 32;
+pub(crate) const BATCH: usize = 32;
 
 impl TryFrom<Learnt> for Matcher {
     type Error = Error;

@@ -114,6 +114,15 @@ impl Projection {
         Ok(points)
     }
 
+    /// The points of a few whole rows.
+    pub(super) fn points_of(&self, cells: &[f64]) -> Result<Vec<f32>> {
+        let mut squashed = buffer::filled(0.0, cells.len())?;
+        let mut points = buffer::table(cells.len() / self.columns(), self.rank())?;
+        self.squash.apply(cells, &mut squashed);
+        self.project(&squashed, &mut points);
+        Ok(points)
+    }
+
     /// Projects rows that are squashed already.
     pub(super) fn project(&self, squashed: &[f32], points: &mut [f32]) {
         self.directions.multiply(squashed, points);

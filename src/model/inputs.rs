@@ -38,11 +38,12 @@ pub struct Inputs {
     full_width: usize,
     columns: Vec<usize>,
     schema: Schema,
+    pub(super) label_column: Option<String>,
 }
 
 impl Inputs {
     pub(crate) fn new(full: &Schema, columns: Vec<usize>) -> Result<Self> {
-        Ok(Self { full_width: full.columns(), schema: full.select(&columns)?, columns })
+        Ok(Self { full_width: full.columns(), schema: full.select(&columns)?, columns, label_column: None })
     }
 
     /// The number of columns in the training data.
@@ -58,6 +59,11 @@ impl Inputs {
     /// The names and kinds of the needed columns, in that order.
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// The name of the table column that held the labels, if it was recorded.
+    pub fn label_column(&self) -> Option<&str> {
+        self.label_column.as_deref()
     }
 
     /// The needed cells of `rows`, row after row, as a gallery takes them.

@@ -7,6 +7,7 @@ mod report;
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 pub use decision::Guess;
 pub(crate) use decision::{Calibration, Decision};
@@ -18,12 +19,14 @@ use serde::{Deserialize, Serialize};
 use crate::data::Classes;
 use crate::error::ensure;
 use crate::forest::Forest;
+use crate::matcher::Matcher;
 use crate::store::{self, Kind};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Engine {
     Forest(Forest),
+    Matcher(Arc<Matcher>),
 }
 
 /// A trained classifier. It never changes, so any number of threads may predict on it.
@@ -64,8 +67,19 @@ impl Model {
 
     /// For a forest, its numbers of trees and nodes.
     pub fn forest_size(&self) -> Option<(usize, usize)> {
-        let Engine::Forest(forest) = &self.engine;
-        Some((forest.trees(), forest.nodes()))
+        if let Engine::Forest(forest) = &self.engine { Some((forest.trees(), forest.nodes())) } else { None }
+    }
+
+    /// The matcher, for a [`Gallery`](crate::matcher::Gallery), if that is what was trained.
+    /// Its rows are the [needed columns](Inputs::cells).
+    pub fn matcher(&self) -> Option<&Arc<Matcher>> {
+        if let Engine::Matcher(matcher) = &self.engine { Some(matcher) } else { None }
+    }
+
+    /// Records the name of the table column that the labels came from, so that it can be found in later tables.
+    pub fn with_label_column(mut self, name: Option<String>) -> Self {
+        self.inputs.label_column = name;
+        self
     }
 
     /// What training found out.
@@ -106,6 +120,7 @@ impl Model {
         let shape = (self.inputs.columns().len(), self.classes.count());
         let engine_shape = match &self.engine {
             Engine::Forest(forest) => (forest.columns(), forest.classes()),
+            Engine::Matcher(matcher) => (matcher.columns(), matcher.classes()),
         };
         ensure!(self.classes.is_valid(), Format, "its labels are out of order");
         let agree = engine_shape == shape

@@ -4,16 +4,23 @@ use super::{Engine, Guess, Model, Rows};
 use crate::data::Value;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
-use crate::forest::Walker;
+use crate::forest::{Forest, Walker};
+use crate::matcher::{self, Matcher};
 use crate::{Monitor, Result, Stage};
 
 /// One thread's means to predict single rows: no call allocates, locks or starts a thread.
 /// Any number of predictors may share a model.
 pub struct Predictor<'a> {
     model: &'a Model,
-    walker: Walker,
+    runner: Runner<'a>,
     cells: Vec<f64>,
     probabilities: Vec<f64>,
+}
+
+/// An engine, with its buffers.
+enum Runner<'a> {
+    Forest(&'a Forest, Walker),
+    Matcher(&'a Matcher),
 }
 
 /// The result for one row.
@@ -44,12 +51,17 @@ impl<'a> Prediction<'a> {
 
 impl<'a> Predictor<'a> {
     fn new(model: &'a Model, rows: usize) -> Result<Self> {
-        let Engine::Forest(forest) = &model.engine;
+        // A forest tallies one row at a time; a matcher scores them all at once.
+        let (runner, rows_of_results) = match &model.engine {
+            Engine::Forest(forest) => (Runner::Forest(forest, Walker::new(forest, rows)?), 1),
+            Engine::Matcher(matcher) => (Runner::Matcher(matcher), rows),
+        };
+        let cells = buffer::table(rows, model.inputs.columns().len())?;
         Ok(Self {
             model,
-            walker: Walker::new(forest, rows)?,
-            cells: buffer::table(rows, model.inputs.columns().len())?,
-            probabilities: buffer::filled(0.0, model.classes.count())?,
+            runner,
+            cells,
+            probabilities: buffer::table(rows_of_results, model.classes.count())?,
         })
     }
 
@@ -78,14 +90,19 @@ impl<'a> Predictor<'a> {
 
     /// Shows `each` the probabilities of the first `rows` rows of the cells.
     fn predict(&mut self, rows: usize, each: &mut dyn FnMut(&[f64])) -> Result<()> {
-        let Model { engine, decision, inputs, .. } = self.model;
+        let Model { decision, inputs, classes, .. } = self.model;
         let cells = &self.cells[..rows * inputs.columns().len()];
         let each = |shares: &mut [f64]| {
             decision.calibrate(shares);
             each(shares);
         };
-        match engine {
-            Engine::Forest(forest) => forest.predict(&mut self.walker, cells, &mut self.probabilities, each),
+        match &mut self.runner {
+            Runner::Forest(forest, walker) => forest.predict(walker, cells, &mut self.probabilities, each),
+            Runner::Matcher(matcher) => {
+                let probabilities = &mut self.probabilities[..rows * classes.count()];
+                matcher.batch_probabilities(cells, probabilities)?;
+                probabilities.chunks_mut(classes.count()).for_each(each);
+            }
         }
         Ok(())
     }
@@ -130,8 +147,11 @@ impl Model {
         fill: impl Fn(&[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
         let bound = self.inputs.bind(rows, exec)?;
-        let Engine::Forest(forest) = &self.engine;
-        let at_a_time = forest.rows_at_a_time().min(rows.count().div_ceil(exec.threads())).max(1);
+        let at_a_time = match &self.engine {
+            Engine::Forest(forest) => forest.rows_at_a_time(),
+            Engine::Matcher(_) => matcher::BATCH,
+        };
+        let at_a_time = at_a_time.min(rows.count().div_ceil(exec.threads())).max(1);
         let mut results = buffer::table(rows.count(), per_row)?;
         exec.stage(Stage::Predicting, rows.count())?;
         exec.for_each(
@@ -154,8 +174,9 @@ impl Model {
     }
 
     fn work(&self, rows: Rows) -> usize {
-        let Engine::Forest(forest) = &self.engine;
-        rows.count().saturating_mul(10 * forest.trees() + forest.columns() + forest.classes())
+        let steps =
+            self.forest_size().map_or(self.inputs.columns().len() + self.classes.count(), |(trees, _)| trees);
+        rows.count().saturating_mul(10 * steps + self.inputs.columns().len() + self.classes.count())
     }
 
     fn check_top(&self, count: usize) -> Result<()> {

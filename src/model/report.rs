@@ -6,7 +6,7 @@ use crate::forest::Importance;
 use crate::metrics::Classification;
 
 /// What training found out.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     /// The rows trained on.
     pub rows: usize,
@@ -25,7 +25,7 @@ pub struct Report {
 /// Rates on rows that a model did not see.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
-    /// The number of folds, each of which screened anew; `None` for out-of-bag rows.
+    /// The number of folds, each of which screened and fitted anew; `None` for out-of-bag rows.
     pub folds: Option<usize>,
     /// Rows left out because every tree saw them.
     pub unscored_rows: usize,

@@ -221,7 +221,7 @@ mod tests {
         let (matcher, data, _) = train(37);
         let rows = Exec::inline(|exec| data.panel(exec)).unwrap();
         let (mut batch, mut single, mut row) = (vec![0.0; 74 * 37], vec![0.0; 37], [0.0; 2]);
-        matcher.batch_probabilities(&rows, &mut batch).unwrap();
+        matcher.batch_probabilities(&data.to_rows(&crate::Monitor::default()).unwrap(), &mut batch).unwrap();
         for (at, expected) in batch.chunks(37).enumerate() {
             rows.read_rows(at..at + 1, &mut row);
             matcher.probabilities(&row, &mut single).unwrap();

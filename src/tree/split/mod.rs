@@ -102,7 +102,7 @@ impl<'a> Splitter<'a> {
             criterion,
             search,
             schedule: Schedule::with_capacity(classes)?,
-            tiles: Tiles::default(),
+            tiles: Tiles::new(search),
             keys: Keys::new(),
             stored: Vec::new(),
             recoded: Vec::new(),

@@ -9,12 +9,16 @@ use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::vectorized;
 use crate::tree::node::{Node, SLACK, first_lanes, load, store};
-use crate::tree::{Block, Criterion};
+use crate::tree::{Block, Criterion, Search};
 
 /// In a node of up to this many entries, every entry's code is a cut: the search is exhaustive.
 pub(crate) const EXHAUSTIVE: usize = 32;
-/// In a larger node, this many cuts are spread evenly over the codes in it.
+/// The most cuts of a column in a larger node.
 const SAMPLED: usize = 16;
+/// Where a larger node's cuts lie, in 256ths of the way from its least code to the one before its
+/// greatest. A search that refines its winner tries both ends; a coarse one tries the middle of each eighth.
+const PLACES: &[u16] = &[0, 17, 34, 51, 68, 85, 102, 119, 137, 154, 171, 188, 205, 222, 239, 256];
+const COARSE_PLACES: &[u16] = &[16, 48, 80, 112, 144, 176, 208, 240];
 /// The cuts of a closer look at one column: a tile's worth.
 pub(super) const CLOSE_UP: usize = SAMPLED * SLOTS;
 /// Codes are stored less 128, because AVX2 compares only signed bytes.
@@ -25,6 +29,9 @@ pub(super) type Ranges = [[u8; SLOTS]; 2];
 
 #[derive(Default)]
 pub(super) struct Tiles {
+    /// The places of the sampled cuts, in both halves of a word, repeated to fill the array.
+    places: [i32; SAMPLED],
+    sampled: usize,
     words: Vec<i32>,
     stride: usize,
     sampled_cuts: Vec<i32>,
@@ -33,6 +40,12 @@ pub(super) struct Tiles {
 }
 
 impl Tiles {
+    pub(super) fn new(search: Search) -> Self {
+        let places = if search == Search::Coarse { COARSE_PLACES } else { PLACES };
+        let word = |cut: usize| i32::from(places[cut % places.len()]) * 0x1_0001;
+        Self { places: std::array::from_fn(word), sampled: places.len(), ..Self::default() }
+    }
+
     /// Makes room for `slots` columns of `node`.
     pub(super) fn reset(&mut self, node: &Node, slots: usize) -> Result<()> {
         let tiles = slots.div_ceil(SLOTS);
@@ -43,7 +56,7 @@ impl Tiles {
     }
 
     /// Fills the first slots with the stored codes of `columns`.
-    #[inline(never)]
+
     pub(super) fn gather(&mut self, node: &Node, block: &Block, columns: &[u32]) {
         let words = &mut self.words[..columns.len().div_ceil(SLOTS) * self.stride];
         gather(block, &node.rows[..node.len], columns, words, self.stride);
@@ -77,13 +90,13 @@ impl Tiles {
         vectorized!(node.kernels, simd => ranges(simd, words))
     }
 
-    /// Chooses a large node's cuts: from the least code to the one before the greatest.
+    /// Chooses the cuts of a node that is too large to try them all.
     pub(super) fn spread_cuts(&mut self, node: &Node, tile: usize, [low, high]: Ranges) {
         if self.exhaustive {
             return;
         }
         let cuts = &mut self.sampled_cuts[tile * SAMPLED..][..SAMPLED];
-        vectorized!(node.kernels, simd => spread_cuts(simd, low, high, cuts));
+        vectorized!(node.kernels, simd => spread_cuts(simd, low, high, &self.places, cuts));
     }
 
     /// Makes the first tile try every code below `CLOSE_UP`, on one column that fills its slots.
@@ -154,7 +167,7 @@ impl Tiles {
     }
 
     fn cut_shape(&self, node: &Node) -> (usize, usize) {
-        if self.exhaustive { (self.stride, node.len) } else { (SAMPLED, SAMPLED) }
+        if self.exhaustive { (self.stride, node.len) } else { (SAMPLED, self.sampled) }
     }
 }
 
@@ -171,21 +184,12 @@ fn bias_and_pad<S: Simd>(simd: S, words: &mut [i32], stride: usize, len: usize) 
 }
 
 #[inline(always)]
-fn spread_cuts<S: Simd>(simd: S, low: [u8; SLOTS], high: [u8; SLOTS], cuts: &mut [i32]) {
-    /// Each cut's place between the ends, in 256ths, in both halves of a word.
-    const PLACES: [i32; SAMPLED] = {
-        let (mut places, mut cut) = ([0; SAMPLED], 0);
-        while cut < SAMPLED {
-            places[cut] = ((cut * 256 + SAMPLED / 2) / (SAMPLED - 1)) as i32 * 0x1_0001;
-            cut += 1;
-        }
-        places
-    };
+fn spread_cuts<S: Simd>(simd: S, low: [u8; SLOTS], high: [u8; SLOTS], places: &[i32], cuts: &mut [i32]) {
     let low: S::u8s = S::i32s::splat(simd, i32::from_le_bytes(low)).bitcast();
     let high: S::u8s = S::i32s::splat(simd, i32::from_le_bytes(high)).bitcast();
     let spans: S::u16s = (high - low).saturating_sub(1).bitcast();
     for at in (0..SAMPLED).step_by(S::i32s::LEN) {
-        let places: S::u16s = load(simd, &PLACES, at).bitcast();
+        let places: S::u16s = load(simd, places, at).bitcast();
         let (even, odd) = ((spans & 0xff) * places + 0x80, (spans >> 8) * places + 0x80);
         let codes = low + ((even >> 8) | (odd & 0xff00)).bitcast::<S::u8s>();
         store::<S>(codes.bitcast::<S::i32s>() ^ BIAS, cuts, at);
