@@ -4,6 +4,7 @@ pub mod data;
 mod error;
 pub mod evaluate;
 mod exec;
+mod ffi;
 pub mod forest;
 #[cfg(feature = "io")]
 pub mod io;

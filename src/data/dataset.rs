@@ -100,6 +100,11 @@ impl<'a> Dataset<'a> {
         &self.schema
     }
 
+    /// The same, to change in place: a copy for each of many columns would take quadratic time.
+    pub(crate) fn schema_mut(&mut self) -> &mut Schema {
+        Arc::make_mut(&mut self.schema)
+    }
+
     /// The rows' classes.
     pub fn labels(&self) -> Option<&Labels> {
         self.labels.as_ref()

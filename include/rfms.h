@@ -1,0 +1,1244 @@
+/* rfms: feature screening, forests for imbalanced classes, and biometric matching.
+ * Generated from src/ffi by `RFMS_WRITE_HEADER=1 cargo test --test header`.
+ *
+ * Failure    A call that can fail returns a status, and takes `rfms_error **error` last. On failure it
+ *            stores an error there for you to free (pass NULL to go without), writes no other output
+ *            and changes no handle. On success it leaves `*error` alone.
+ * Handles    are opaque, and each says which threads may use it. No handle depends on another: free
+ *            them in any order. Every `_free` takes NULL.
+ * Records    are structs that the library allocates and you only read, from any thread. What they point
+ *            to lasts until their `_free`. Later releases may add fields at their end.
+ * Arrays     come with their length in items, and an output's length must be exact. An empty array is
+ *            NULL in a record, and may be NULL in a call. A figure that is unknown is NaN.
+ * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps.
+ * Defaults   NULL options are the defaults, and a NULL monitor neither reports nor cancels.
+ * Callbacks  must return: no exception or longjmp may leave one.
+ * Threads    that a call starts have finished their work when it returns.
+ */
+
+#ifndef RFMS_H
+#define RFMS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RFMS_VERSION "0.1.0"
+
+/* Define RFMS_STATIC to link the static library on Windows. */
+#if defined(_WIN32) && !defined(RFMS_STATIC)
+#define RFMS_API __declspec(dllimport)
+#elif defined(__GNUC__) && !defined(_WIN32)
+#define RFMS_API __attribute__((visibility("default")))
+#else
+#define RFMS_API
+#endif
+
+// How a call ended.
+typedef enum {
+  // It succeeded.
+  RFMS_OK = 0,
+  // The call itself is wrong: a NULL, a length or an index.
+  RFMS_ERROR_ARGUMENT = 1,
+  // An option is unknown, malformed or out of range.
+  RFMS_ERROR_OPTION = 2,
+  // The data cannot serve for the job.
+  RFMS_ERROR_DATA = 3,
+  // A file or buffer is damaged, or in a format that this release does not read.
+  RFMS_ERROR_FORMAT = 4,
+  // The system refused to read or write a file.
+  RFMS_ERROR_IO = 5,
+  // The job needs more memory or threads than it may have.
+  RFMS_ERROR_RESOURCES = 6,
+  // Your column callback reported a failure.
+  RFMS_ERROR_CALLBACK = 7,
+  // You cancelled the job.
+  RFMS_CANCELLED = 8,
+  // A fault in the library.
+  RFMS_ERROR_INTERNAL = 9,
+} rfms_status;
+
+// The type of a matrix's cells, in the machine's byte order.
+typedef enum {
+  RFMS_F32 = 1,
+  RFMS_F64 = 2,
+  RFMS_I8 = 3,
+  RFMS_U8 = 4,
+  RFMS_I16 = 5,
+  RFMS_U16 = 6,
+  RFMS_I32 = 7,
+  RFMS_U32 = 8,
+  RFMS_I64 = 9,
+  RFMS_U64 = 10,
+} rfms_element;
+
+// A flag that stops the jobs that watch it. Any thread, or a signal handler, may set it. It stays set.
+typedef struct rfms_cancel rfms_cancel;
+
+// Features, and optionally labels, groups, weights, names and categories.
+// Any threads may share one through `const` pointers; a setter needs it to itself.
+typedef struct rfms_dataset rfms_dataset;
+
+// Why a call failed. Any threads may read it.
+typedef struct rfms_error rfms_error;
+
+// People enrolled with one matcher. It keeps templates, never rows.
+//
+// Its rows and probes are the columns that the model needs, in the model's order. One with a missing or
+// infinite value is refused. Any threads may share it, and match while others enrol, remove or save; only
+// `rfms_gallery_set_options` needs it to itself.
+typedef struct rfms_gallery rfms_gallery;
+
+// How often a gallery may accept a stranger.
+// Any threads may share it through `const` pointers; a setter needs it to itself.
+typedef struct rfms_gallery_options rfms_gallery_options;
+
+// A trained forest or matcher. It never changes, so any threads may share it.
+typedef struct rfms_model rfms_model;
+
+// The means to predict single rows: a call that succeeds allocates nothing, takes no lock and starts no
+// thread. One thread at a time may use it, so make one for each thread.
+typedef struct rfms_predictor rfms_predictor;
+
+// How to read a dataset. Not in the embedded build.
+// Any threads may share it through `const` pointers; a setter needs it to itself.
+typedef struct rfms_read_options rfms_read_options;
+
+// How columns are screened.
+// Any threads may share it through `const` pointers; a setter needs it to itself.
+typedef struct rfms_screen_options rfms_screen_options;
+
+// A tally of one-to-many searches. A score equal to the threshold makes a candidate, and a mate ranks
+// behind everyone it ties with.
+// Any threads may share it through `const` pointers; adding to it needs it to itself.
+typedef struct rfms_searches rfms_searches;
+
+// The shape and the difficulty of generated data.
+// Any threads may share it through `const` pointers; a setter needs it to itself.
+typedef struct rfms_synth_options rfms_synth_options;
+
+// How a model is trained, alone or in the folds of an evaluation.
+// Any threads may share it through `const` pointers; a setter needs it to itself.
+typedef struct rfms_train_options rfms_train_options;
+
+// A view of your numbers, which are never changed. NaN is a missing value. Its layout is frozen.
+//
+// A cell is `row * row_stride + column * column_stride` bytes from `data`. Strides may be negative or 0,
+// and cells need not be aligned.
+typedef struct {
+  // The cell at row 0 and column 0.
+  const void *data;
+  // An `rfms_element`.
+  int element;
+  size_t rows;
+  size_t columns;
+  ptrdiff_t row_stride;
+  ptrdiff_t column_stride;
+} rfms_matrix;
+
+// Fills `values` with all `rows` cells of one column, the same every time. Return 0 on success. Anything
+// else ends the job with `RFMS_ERROR_CALLBACK`, and a message that gives the column and your code.
+//
+// A job calls it on the thread that started the job, one column at a time, in any order. A screen asks for
+// each column once, and again for those that go on to later rounds; folds and resamples each ask anew.
+typedef int (*rfms_column_fn)(void *user, size_t column, double *values, size_t rows);
+
+// Told, on the thread that started the job, when a stage starts and about every 20 ms after that.
+// Return 0 to go on, or anything else to cancel.
+//
+// `stage` lasts until you return, and is "reading", "generating", "screening", "ordering", "training",
+// "validating", "predicting" or "writing". A job may pass through a stage more than once.
+// `total` is 0 if it is not known.
+typedef int (*rfms_progress_fn)(void *user, const char *stage, uint64_t done, uint64_t total);
+
+// Your hold on a job. Any field may be NULL. Its layout is frozen.
+typedef struct {
+  rfms_progress_fn progress;
+  // Passed to `progress`.
+  void *user;
+  const rfms_cancel *cancel;
+} rfms_monitor;
+
+// A list of texts inside a record.
+typedef struct {
+  size_t count;
+  const char *const *items;
+} rfms_strings;
+
+// A column whose cells are indexes into `categories`.
+typedef struct {
+  size_t column;
+  rfms_strings categories;
+} rfms_categorical;
+
+// The names and kinds of columns.
+typedef struct {
+  size_t columns;
+  // One a column, or NULL if they have none.
+  const char *const *names;
+  size_t categorical_count;
+  // The columns that hold categories, in ascending order. The others hold numbers.
+  const rfms_categorical *categorical;
+} rfms_schema;
+
+// The distinct labels, in ascending order: by value for integers, by bytes for text.
+// A class's index here is its position in every list of probabilities or rates.
+typedef struct {
+  size_t count;
+  // Each label as text.
+  const char *const *names;
+  // Each label as a number. NULL if the labels are text.
+  const int64_t *integers;
+} rfms_classes;
+
+// The rows' labels or groups. Empty if there are none.
+typedef struct {
+  rfms_classes classes;
+  // Each row's index into `classes`.
+  const uint32_t *indexes;
+} rfms_labels;
+
+// A record: everything about a dataset but its cells.
+typedef struct {
+  size_t rows;
+  rfms_schema schema;
+  rfms_labels labels;
+  rfms_labels groups;
+  // One a row, or NULL.
+  const double *weights;
+  // For generated data, each column's true usefulness, from 0 to 1. Otherwise NULL.
+  const double *usefulness;
+  // The name of the file's column that held the labels, or NULL.
+  const char *label_column;
+  // What was read from the file, in one line, or NULL.
+  const char *summary;
+  // What the reader left out or assumed. Show these to your user.
+  rfms_strings notes;
+} rfms_dataset_info;
+
+// How one class fares.
+typedef struct {
+  // The weight of its rows.
+  double support;
+  // The share of its rows that were found.
+  double recall;
+  // The share of its predictions that were right.
+  double precision;
+} rfms_class_rates;
+
+// The rates of a set of predictions.
+typedef struct {
+  double accuracy;
+  // The mean recall of the classes that have rows.
+  double balanced_accuracy;
+  // One for each class.
+  const rfms_class_rates *classes;
+} rfms_rates;
+
+// The result of calling a row positive when its probability is at least `threshold`.
+typedef struct {
+  double threshold;
+  double false_positive_rate;
+  double true_positive_rate;
+  double precision;
+} rfms_roc_point;
+
+// A record: how a way of training does on rows that it did not see. Folds are pooled.
+typedef struct {
+  // The rows that were predicted.
+  size_t rows;
+  // The labels: those of the training data, then any that only the test rows have.
+  rfms_strings classes;
+  // The index of the class to detect.
+  size_t positive;
+  rfms_rates rates;
+  // The share of the positive rows that were flagged. This, and the rest up to `roc`, need two classes.
+  double tpr;
+  // The share of the other rows that were not flagged.
+  double tnr;
+  double roc_auc;
+  double average_precision;
+  size_t roc_count;
+  // One point for each distinct probability, highest first. The origin is left out.
+  const rfms_roc_point *roc;
+  // Things that your user should know.
+  rfms_strings notes;
+} rfms_evaluation;
+
+// One option.
+typedef struct {
+  // Its name, such as "n-trees": the command's flag without the dashes in front.
+  const char *key;
+  // Its value, as `_set` takes it.
+  const char *value;
+  // The form of a value, such as "N|auto" or "gini|entropy".
+  const char *syntax;
+  // The range of a number, such as "at least 1". Empty if there is none.
+  const char *range;
+  // What it does.
+  const char *help;
+} rfms_option;
+
+// A record: every option of a handle, with its value at the time.
+typedef struct {
+  size_t count;
+  const rfms_option *items;
+} rfms_option_list;
+
+// A record: who is in a gallery, and its target rates.
+typedef struct {
+  // Everyone's id, in ascending order.
+  rfms_strings ids;
+  // The number of values in a row or probe.
+  size_t width;
+  double target_fmr;
+  double target_fpir;
+} rfms_gallery_info;
+
+// A record: the bytes of a model, a gallery or a template.
+typedef struct {
+  size_t size;
+  const uint8_t *data;
+} rfms_bytes;
+
+// A score to accept from, and the evidence behind it. Its layout is frozen.
+typedef struct {
+  double score;
+  // The false match rate of one comparison that it aims at.
+  double fmr;
+  // The held-out people that it was estimated on.
+  uint64_t people;
+  // The fewest people who can show a rate so low. With fewer than that, the score is extrapolated.
+  uint64_t people_needed;
+} rfms_threshold;
+
+// The verdict on one comparison. Its layout is frozen.
+typedef struct {
+  // Whether the score reaches the threshold.
+  bool accepted;
+  // Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
+  double score;
+  rfms_threshold threshold;
+} rfms_decision;
+
+// A person that a search found.
+typedef struct {
+  const char *id;
+  // The verdict, at the threshold for identification.
+  rfms_decision decision;
+} rfms_candidate;
+
+// A record: the people that a search found, best first.
+typedef struct {
+  size_t count;
+  const rfms_candidate *items;
+} rfms_candidates;
+
+// The error rates of verification at one threshold, as ISO/IEC 19795-1 defines them.
+typedef struct {
+  // Scores from this one up match.
+  double threshold;
+  // The share of non-mated comparisons that match.
+  double fmr;
+  // The share of mated comparisons that do not.
+  double fnmr;
+} rfms_det_point;
+
+// A record: the detection error trade-off.
+typedef struct {
+  // The numbers of comparisons.
+  uint64_t mated;
+  uint64_t non_mated;
+  // The equal error rate. Where no threshold makes the two rates equal, it is the higher of them.
+  double eer;
+  size_t count;
+  // One for each distinct mated score, lowest first.
+  const rfms_det_point *points;
+} rfms_det;
+
+// A list of positions inside a record.
+typedef struct {
+  size_t count;
+  const size_t *items;
+} rfms_indexes;
+
+// A record: what a model needs, how it decides, and what training found out.
+typedef struct {
+  // The number of columns in the training data: the width of a full row.
+  size_t full_width;
+  // The places of the needed columns in a full row, in the order that a needed row has them.
+  rfms_indexes needed;
+  // The names and kinds of the needed columns, in that order.
+  rfms_schema schema;
+  // The name of the file's column that held the labels, or NULL.
+  const char *label_column;
+  rfms_classes classes;
+  // The index of the class to detect.
+  size_t positive;
+  // The probability above which that class is the label. NaN if the label is the most probable class.
+  double threshold;
+  // Whether the probabilities were calibrated on held-out rows.
+  bool calibrated;
+  // 0 for a matcher.
+  size_t trees;
+  size_t nodes;
+  // The splits that only the imbalance rule allowed.
+  size_t extended_nodes;
+  // The number of values in a matcher's templates. 0 for a forest.
+  size_t rank;
+  // A matcher's shrinkage.
+  double shrinkage;
+  // The rows trained on.
+  size_t rows;
+  // The options of training: their keys, and the value of each.
+  rfms_strings option_keys;
+  rfms_strings option_values;
+  // The rates on rows that the model did not see, or NULL where they were not measured.
+  const rfms_rates *estimate;
+  // The folds behind the estimate, or 0 if it comes from out-of-bag rows.
+  size_t estimate_folds;
+  // The rows left out of the estimate because every tree saw them.
+  size_t unscored_rows;
+  // For each needed column, the splits that use it. Favours many distinct values. NULL for a matcher.
+  const uint64_t *importance_splits;
+  // Its share of the fall in impurity. Favours many distinct values. NULL for a matcher.
+  const double *importance_gain;
+  // How much its values matter to out-of-bag rows. Unbiased. NULL without "permutation-importance".
+  const double *importance_permutation;
+  // Things that your user should know.
+  rfms_strings notes;
+} rfms_model_info;
+
+// A class and its probability. Its layout is frozen.
+typedef struct {
+  // The class's index in `rfms_model_info.classes`.
+  uint32_t index;
+  double probability;
+} rfms_guess;
+
+// One round of the tournament.
+typedef struct {
+  // The trees that it grew.
+  size_t trees;
+  // The number of entrants.
+  size_t count;
+  // The entrants, best first. Numbers past the dataset's last column are noise probes.
+  const size_t *columns;
+  const double *scores;
+} rfms_round;
+
+// How well the first columns of a ranking classify rows that took no part in making it.
+typedef struct {
+  size_t columns;
+  // The mean of the classes' recalls.
+  double balanced_accuracy;
+  double standard_error;
+} rfms_curve_point;
+
+// A record: the columns worth computing, and the evidence for them.
+typedef struct {
+  // The number of kept columns, and the length of the next four arrays. 0 if nothing was found.
+  size_t count;
+  // The kept columns, best first.
+  const size_t *columns;
+  // For the paper's method, a column's score in the last round. For the adaptive one, what it adds to
+  // the columns before it.
+  const double *scores;
+  // The share of resamples that chose a column, or one that it stands for. NULL without "stability".
+  const double *stability;
+  // The dropped finalists that are near-copies of a column, closest first.
+  const rfms_indexes *stands_for;
+  // For each noise probe that ranks among the kept columns, how many of those rank above it.
+  rfms_indexes probes;
+  size_t round_count;
+  const rfms_round *rounds;
+  size_t curve_count;
+  // The validation curve, if the number of columns was chosen by it.
+  const rfms_curve_point *curve;
+  // Things that your user should know.
+  rfms_strings notes;
+} rfms_ranking;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Unnamed numeric features. The cells are not copied: keep them alive and unchanged for as long as you
+// use this dataset or a subset of it. Models and records never refer to them.
+RFMS_API
+rfms_status rfms_dataset_new(const rfms_matrix *features,
+                             rfms_dataset **dataset,
+                             rfms_error **error);
+
+// Features that `read` computes when a job needs them, so that the matrix never has to exist whole.
+// `read` and `user` must stay valid for as long as you use this dataset or a subset of it.
+RFMS_API
+rfms_status rfms_dataset_from_callback(size_t rows,
+                                       size_t columns,
+                                       rfms_column_fn read,
+                                       void *user,
+                                       rfms_dataset **dataset,
+                                       rfms_error **error);
+
+// Frees a dataset.
+RFMS_API void rfms_dataset_free(rfms_dataset *dataset);
+
+// Gives each row its class, from one column of whole numbers of any element type. They are copied.
+RFMS_API
+rfms_status rfms_dataset_set_labels(rfms_dataset *dataset,
+                                    const rfms_matrix *labels,
+                                    rfms_error **error);
+
+// Gives each row its class, as text.
+RFMS_API
+rfms_status rfms_dataset_set_text_labels(rfms_dataset *dataset,
+                                         const char *const *labels,
+                                         size_t count,
+                                         rfms_error **error);
+
+// Ties rows together, by one column of whole numbers, which are copied. The rows of one group (a day's
+// recordings, a patient) share every bootstrap, fold and hold-out.
+RFMS_API
+rfms_status rfms_dataset_set_groups(rfms_dataset *dataset,
+                                    const rfms_matrix *groups,
+                                    rfms_error **error);
+
+// Weights the rows, by one column of numbers, which are copied. A row of weight 0 counts as absent.
+RFMS_API
+rfms_status rfms_dataset_set_weights(rfms_dataset *dataset,
+                                     const rfms_matrix *weights,
+                                     rfms_error **error);
+
+// Names the columns. The names must differ.
+RFMS_API
+rfms_status rfms_dataset_set_names(rfms_dataset *dataset,
+                                   const char *const *names,
+                                   size_t count,
+                                   rfms_error **error);
+
+// Declares that a column's cells are indexes into `categories`, which have no order.
+RFMS_API
+rfms_status rfms_dataset_set_categories(rfms_dataset *dataset,
+                                        size_t column,
+                                        const char *const *categories,
+                                        size_t count,
+                                        rfms_error **error);
+
+// These rows, in this order. No cell is copied.
+RFMS_API
+rfms_status rfms_dataset_select_rows(const rfms_dataset *dataset,
+                                     const size_t *rows,
+                                     size_t count,
+                                     rfms_dataset **subset,
+                                     rfms_error **error);
+
+// These columns, in this order. No cell is copied.
+RFMS_API
+rfms_status rfms_dataset_select_columns(const rfms_dataset *dataset,
+                                        const size_t *columns,
+                                        size_t count,
+                                        rfms_dataset **subset,
+                                        rfms_error **error);
+
+// Copies the cells, row after row. `length` is rows * columns.
+RFMS_API
+rfms_status rfms_dataset_cells(const rfms_dataset *dataset,
+                               const rfms_monitor *monitor,
+                               double *cells,
+                               size_t length,
+                               rfms_error **error);
+
+// Describes a dataset as it is now.
+RFMS_API
+rfms_status rfms_dataset_describe(const rfms_dataset *dataset,
+                                  rfms_dataset_info **info,
+                                  rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_dataset_info_free(rfms_dataset_info *info);
+
+// The cause and its place. The text lasts as long as the error, and is empty for NULL.
+RFMS_API const char *rfms_error_message(const rfms_error *error);
+
+// The `errno` (on Windows, `GetLastError`) behind an `RFMS_ERROR_IO`, or 0 if there is none.
+RFMS_API int rfms_error_system_code(const rfms_error *error);
+
+// Frees an error.
+RFMS_API void rfms_error_free(rfms_error *error);
+
+// Cross-validates over `folds` folds, which keep the classes' shares and never divide a group.
+// Screening and every tuning step happen inside each fold.
+RFMS_API
+rfms_status rfms_evaluate(const rfms_dataset *dataset,
+                          size_t folds,
+                          const rfms_train_options *options,
+                          const rfms_monitor *monitor,
+                          rfms_evaluation **evaluation,
+                          rfms_error **error);
+
+// Trains on `training` and predicts `test`. Unless `columns` is NULL, it trains on just those.
+RFMS_API
+rfms_status rfms_evaluate_on(const rfms_dataset *training,
+                             const size_t *columns,
+                             size_t count,
+                             const rfms_dataset *test,
+                             const rfms_train_options *options,
+                             const rfms_monitor *monitor,
+                             rfms_evaluation **evaluation,
+                             rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_evaluation_free(rfms_evaluation *evaluation);
+
+// The defaults.
+RFMS_API rfms_read_options *rfms_read_options_new(void);
+
+// Frees the options.
+RFMS_API void rfms_read_options_free(rfms_read_options *options);
+
+// Sets any option from text. An unknown key or a value out of range is an error.
+RFMS_API
+rfms_status rfms_read_options_set(rfms_read_options *options,
+                                  const char *key,
+                                  const char *value,
+                                  rfms_error **error);
+
+// Lists the keys, with their values and help.
+RFMS_API
+rfms_status rfms_read_options_list(const rfms_read_options *options,
+                                   rfms_option_list **list,
+                                   rfms_error **error);
+
+// Reads a dataset to learn from: CSV or TSV (gzipped or not), .npy, .npz or HDF5. "-" is standard input.
+// The cells of .npy and HDF5 files stay there until a job asks for them. Not in the embedded build.
+RFMS_API
+rfms_status rfms_dataset_read(const char *path,
+                              const rfms_read_options *options,
+                              const rfms_monitor *monitor,
+                              rfms_dataset **dataset,
+                              rfms_error **error);
+
+// Reads rows for `model` to predict. Their columns get the kinds that it expects, and labels may be absent.
+// Not in the embedded build.
+RFMS_API
+rfms_status rfms_dataset_read_for_model(const char *path,
+                                        const rfms_model *model,
+                                        const rfms_read_options *options,
+                                        const rfms_monitor *monitor,
+                                        rfms_dataset **dataset,
+                                        rfms_error **error);
+
+// Reads test rows, whose columns get the kinds that they have in `training`. Not in the embedded build.
+RFMS_API
+rfms_status rfms_dataset_read_like(const char *path,
+                                   const rfms_dataset *training,
+                                   const rfms_read_options *options,
+                                   const rfms_monitor *monitor,
+                                   rfms_dataset **dataset,
+                                   rfms_error **error);
+
+// Writes the features and labels in the format that the extension names, replacing any older file
+// atomically. `label_column` heads the labels in CSV and TSV. Not in the embedded build.
+RFMS_API
+rfms_status rfms_dataset_write(const rfms_dataset *dataset,
+                               const char *path,
+                               const char *label_column,
+                               const rfms_monitor *monitor,
+                               rfms_error **error);
+
+// An empty gallery, for a model that was trained with "classifier" set to "matcher".
+RFMS_API
+rfms_status rfms_gallery_new(const rfms_model *model,
+                             const rfms_gallery_options *options,
+                             rfms_gallery **gallery,
+                             rfms_error **error);
+
+// Frees a gallery.
+RFMS_API void rfms_gallery_free(rfms_gallery *gallery);
+
+// Changes the target rates. Nobody needs enrolling again.
+RFMS_API
+rfms_status rfms_gallery_set_options(rfms_gallery *gallery,
+                                     const rfms_gallery_options *options,
+                                     rfms_error **error);
+
+// Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
+RFMS_API
+rfms_status rfms_gallery_enrol(const rfms_gallery *gallery,
+                               const char *id,
+                               const rfms_matrix *rows,
+                               rfms_error **error);
+
+// Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
+//
+// `background` holds the needed columns of at least four other people, labelled, and as like real impostors
+// as can be. Of `options`, those of a forest, the seed and the threads apply. The trees reveal more about
+// the rows than a mean does.
+RFMS_API
+rfms_status rfms_gallery_enrol_with_forest(const rfms_gallery *gallery,
+                                           const char *id,
+                                           const rfms_matrix *rows,
+                                           const rfms_dataset *background,
+                                           const rfms_train_options *options,
+                                           const rfms_monitor *monitor,
+                                           rfms_error **error);
+
+// Adds rows to a person, as if they had been enrolled from all their rows at once. For a person with a
+// forest, they serve identification only.
+RFMS_API
+rfms_status rfms_gallery_add_rows(const rfms_gallery *gallery,
+                                  const char *id,
+                                  const rfms_matrix *rows,
+                                  rfms_error **error);
+
+// Removes a person, and overwrites their id and template in memory. Save to remove them from a file.
+RFMS_API rfms_status rfms_gallery_remove(const rfms_gallery *gallery, const char *id, rfms_error **error);
+
+// The number of rows that a person is enrolled from, or 0 if nobody has this id.
+RFMS_API
+rfms_status rfms_gallery_rows(const rfms_gallery *gallery,
+                              const char *id,
+                              uint64_t *rows,
+                              rfms_error **error);
+
+// Describes a gallery as it is now.
+RFMS_API
+rfms_status rfms_gallery_describe(const rfms_gallery *gallery,
+                                  rfms_gallery_info **info,
+                                  rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_gallery_info_free(rfms_gallery_info *info);
+
+// A template of `rows`, for a product that keeps its own database. Nobody is enrolled.
+RFMS_API
+rfms_status rfms_gallery_make_template(const rfms_gallery *gallery,
+                                       const rfms_matrix *rows,
+                                       rfms_bytes **bytes,
+                                       rfms_error **error);
+
+// A person's template. It does not hold their id.
+RFMS_API
+rfms_status rfms_gallery_export_template(const rfms_gallery *gallery,
+                                         const char *id,
+                                         rfms_bytes **bytes,
+                                         rfms_error **error);
+
+// Enrols a new person from a template that was made with the same model.
+RFMS_API
+rfms_status rfms_gallery_import_template(const rfms_gallery *gallery,
+                                         const char *id,
+                                         const void *data,
+                                         size_t size,
+                                         rfms_error **error);
+
+// Writes the target rates and the people, without the model. A crash leaves the old file whole.
+RFMS_API rfms_status rfms_gallery_save(const rfms_gallery *gallery, const char *path, rfms_error **error);
+
+// Reads a gallery file. One that was made with another model is refused.
+RFMS_API
+rfms_status rfms_gallery_load(const rfms_model *model,
+                              const char *path,
+                              rfms_gallery **gallery,
+                              rfms_error **error);
+
+// The bytes of a gallery file.
+RFMS_API
+rfms_status rfms_gallery_to_bytes(const rfms_gallery *gallery,
+                                  rfms_bytes **bytes,
+                                  rfms_error **error);
+
+// The gallery in the bytes of a gallery file, which need not outlast the call.
+RFMS_API
+rfms_status rfms_gallery_from_bytes(const rfms_model *model,
+                                    const void *data,
+                                    size_t size,
+                                    rfms_gallery **gallery,
+                                    rfms_error **error);
+
+// The defaults.
+RFMS_API rfms_gallery_options *rfms_gallery_options_new(void);
+
+// Frees the options.
+RFMS_API void rfms_gallery_options_free(rfms_gallery_options *options);
+
+// Sets any option from text. An unknown key or a value out of range is an error.
+RFMS_API
+rfms_status rfms_gallery_options_set(rfms_gallery_options *options,
+                                     const char *key,
+                                     const char *value,
+                                     rfms_error **error);
+
+// Lists the keys, with their values and help.
+RFMS_API
+rfms_status rfms_gallery_options_list(const rfms_gallery_options *options,
+                                      rfms_option_list **list,
+                                      rfms_error **error);
+
+// The share of false claims that verification accepts.
+RFMS_API
+rfms_status rfms_gallery_options_set_target_fmr(rfms_gallery_options *options,
+                                                double rate,
+                                                rfms_error **error);
+
+// The share of strangers for whom identification names somebody.
+RFMS_API
+rfms_status rfms_gallery_options_set_target_fpir(rfms_gallery_options *options,
+                                                 double rate,
+                                                 rfms_error **error);
+
+// The release that is loaded, such as "0.1.0". `RFMS_VERSION` is that of the header.
+RFMS_API const char *rfms_version(void);
+
+// The kernels in use: "avx512", "avx2", "neon" or "portable". The environment variable `RFMS_SIMD`
+// caps the choice, which is made once a process.
+RFMS_API const char *rfms_simd_level(void);
+
+// Is `probe` this person? `RFMS_OK` says only that there is a decision: read `accepted`.
+// A call that succeeds allocates nothing and starts no thread.
+RFMS_API
+rfms_status rfms_gallery_verify(const rfms_gallery *gallery,
+                                const char *id,
+                                const double *probe,
+                                size_t width,
+                                rfms_decision *decision,
+                                rfms_error **error);
+
+// Is `probe` the person of the template in `data`?
+RFMS_API
+rfms_status rfms_gallery_verify_template(const rfms_gallery *gallery,
+                                         const void *data,
+                                         size_t size,
+                                         const double *probe,
+                                         size_t width,
+                                         rfms_decision *decision,
+                                         rfms_error **error);
+
+// Who is `probe`? Gives up to `top` accepted people; none means nobody.
+RFMS_API
+rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
+                                  const double *probe,
+                                  size_t width,
+                                  size_t top,
+                                  rfms_candidates **candidates,
+                                  rfms_error **error);
+
+// The `top` people who score highest, whether or not they are accepted.
+RFMS_API
+rfms_status rfms_gallery_nearest(const rfms_gallery *gallery,
+                                 const double *probe,
+                                 size_t width,
+                                 size_t top,
+                                 rfms_candidates **candidates,
+                                 rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_candidates_free(rfms_candidates *candidates);
+
+// The threshold of verification, for a person enrolled from `rows` rows.
+RFMS_API
+rfms_status rfms_gallery_verify_threshold(const rfms_gallery *gallery,
+                                          uint64_t rows,
+                                          rfms_threshold *threshold,
+                                          rfms_error **error);
+
+// The threshold of identification for such a person, at the gallery's present size.
+RFMS_API
+rfms_status rfms_gallery_identify_threshold(const rfms_gallery *gallery,
+                                            uint64_t rows,
+                                            rfms_threshold *threshold,
+                                            rfms_error **error);
+
+// A view of cells that are packed row after row.
+RFMS_API rfms_matrix rfms_row_major(const void *data, int element, size_t rows, size_t columns);
+
+// A view of cells that are packed column after column.
+RFMS_API rfms_matrix rfms_column_major(const void *data, int element, size_t rows, size_t columns);
+
+// The trade-off of people's scores against their own templates (`mated`) and against others'.
+// Higher scores are more alike.
+RFMS_API
+rfms_status rfms_det_new(const double *mated,
+                         size_t mated_count,
+                         const double *non_mated,
+                         size_t non_mated_count,
+                         rfms_det **det,
+                         rfms_error **error);
+
+// The lowest false non-match rate of any threshold whose false match rate is at most `fmr`.
+RFMS_API rfms_status rfms_det_fnmr_at(const rfms_det *det, double fmr, double *fnmr, rfms_error **error);
+
+// Frees a record that `rfms_det_new` made.
+RFMS_API void rfms_det_free(rfms_det *det);
+
+// An empty tally.
+RFMS_API rfms_searches *rfms_searches_new(void);
+
+// Frees a tally.
+RFMS_API void rfms_searches_free(rfms_searches *searches);
+
+// Counts one probe's scores against a whole gallery. `mate` is its own person's place, or -1 for a stranger.
+RFMS_API
+rfms_status rfms_searches_add(rfms_searches *searches,
+                              const double *scores,
+                              size_t count,
+                              ptrdiff_t mate,
+                              rfms_error **error);
+
+// The cumulative match characteristic: the share of mates within each rank from 1 to `ranks`.
+RFMS_API
+rfms_status rfms_searches_cmc(const rfms_searches *searches,
+                              double *cmc,
+                              size_t ranks,
+                              rfms_error **error);
+
+// The share of strangers' searches that return anybody at `threshold`.
+RFMS_API
+rfms_status rfms_searches_fpir(const rfms_searches *searches,
+                               double threshold,
+                               double *fpir,
+                               rfms_error **error);
+
+// The share of mated searches whose mate is below `threshold` or beyond `rank`.
+RFMS_API
+rfms_status rfms_searches_fnir(const rfms_searches *searches,
+                               double threshold,
+                               size_t rank,
+                               double *fnir,
+                               rfms_error **error);
+
+// Trains a model. With the option "screen", this is the way from wide data to a model: its threshold,
+// calibration and reported rates then come from folds that each screen anew.
+RFMS_API
+rfms_status rfms_train(const rfms_dataset *dataset,
+                       const rfms_train_options *options,
+                       const rfms_monitor *monitor,
+                       rfms_model **model,
+                       rfms_error **error);
+
+// Trains a model on `columns`, such as a ranking's. They may have been chosen on these very rows, which
+// would flatter any figure, so no rates are reported and a decision threshold or calibration is refused.
+RFMS_API
+rfms_status rfms_train_on_columns(const rfms_dataset *dataset,
+                                  const size_t *columns,
+                                  size_t count,
+                                  const rfms_train_options *options,
+                                  const rfms_monitor *monitor,
+                                  rfms_model **model,
+                                  rfms_error **error);
+
+// Frees a model. Its predictors and galleries go on working.
+RFMS_API void rfms_model_free(rfms_model *model);
+
+// Writes a model file, replacing any other atomically.
+RFMS_API rfms_status rfms_model_save(const rfms_model *model, const char *path, rfms_error **error);
+
+// Reads a model file, and checks it throughout.
+RFMS_API rfms_status rfms_model_load(const char *path, rfms_model **model, rfms_error **error);
+
+// The bytes of a model file.
+RFMS_API rfms_status rfms_model_to_bytes(const rfms_model *model, rfms_bytes **bytes, rfms_error **error);
+
+// The model in the bytes of a model file, which need not outlast the call.
+RFMS_API
+rfms_status rfms_model_from_bytes(const void *data,
+                                  size_t size,
+                                  rfms_model **model,
+                                  rfms_error **error);
+
+// Describes a model.
+RFMS_API rfms_status rfms_model_describe(const rfms_model *model, rfms_model_info **info, rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_model_info_free(rfms_model_info *info);
+
+// A flag that is not set.
+RFMS_API rfms_cancel *rfms_cancel_new(void);
+
+// Makes every job that watches the flag return `RFMS_CANCELLED`. NULL is ignored.
+RFMS_API void rfms_cancel_set(const rfms_cancel *cancel);
+
+// Frees a flag that no running job watches.
+RFMS_API void rfms_cancel_free(rfms_cancel *cancel);
+
+// The value of the option `key`, or NULL if there is no such option. It lasts as long as the list.
+RFMS_API const char *rfms_option_list_get(const rfms_option_list *list, const char *key);
+
+// Frees the record.
+RFMS_API void rfms_option_list_free(rfms_option_list *list);
+
+// Predicts rows that have all the columns of the training data. Each gets `top` guesses: its label, then
+// the most probable other classes. `length` is rows * `top`. `threads` of 0 is one a core.
+//
+// The label is the most probable class or, if the model has a decision threshold, the class that it gives.
+RFMS_API
+rfms_status rfms_predict_full(const rfms_model *model,
+                              const rfms_matrix *rows,
+                              size_t top,
+                              size_t threads,
+                              const rfms_monitor *monitor,
+                              rfms_guess *guesses,
+                              size_t length,
+                              rfms_error **error);
+
+// As `rfms_predict_full`, for rows of just the columns that the model needs, in its order.
+RFMS_API
+rfms_status rfms_predict_needed(const rfms_model *model,
+                                const rfms_matrix *rows,
+                                size_t top,
+                                size_t threads,
+                                const rfms_monitor *monitor,
+                                rfms_guess *guesses,
+                                size_t length,
+                                rfms_error **error);
+
+// As `rfms_predict_full`, for a dataset. Where it and the model both have names, columns are matched by
+// name; otherwise it must have all the columns of the training data. Categories are matched by their text.
+RFMS_API
+rfms_status rfms_predict_dataset(const rfms_model *model,
+                                 const rfms_dataset *rows,
+                                 size_t top,
+                                 size_t threads,
+                                 const rfms_monitor *monitor,
+                                 rfms_guess *guesses,
+                                 size_t length,
+                                 rfms_error **error);
+
+// Each class's probability, row after row, for rows that have all the columns of the training data.
+// `length` is rows * classes. `threads` of 0 is one a core.
+RFMS_API
+rfms_status rfms_probabilities_full(const rfms_model *model,
+                                    const rfms_matrix *rows,
+                                    size_t threads,
+                                    const rfms_monitor *monitor,
+                                    double *probabilities,
+                                    size_t length,
+                                    rfms_error **error);
+
+// As `rfms_probabilities_full`, for rows of just the columns that the model needs, in its order.
+RFMS_API
+rfms_status rfms_probabilities_needed(const rfms_model *model,
+                                      const rfms_matrix *rows,
+                                      size_t threads,
+                                      const rfms_monitor *monitor,
+                                      double *probabilities,
+                                      size_t length,
+                                      rfms_error **error);
+
+// As `rfms_probabilities_full`, for a dataset, whose columns are matched as in `rfms_predict_dataset`.
+RFMS_API
+rfms_status rfms_probabilities_dataset(const rfms_model *model,
+                                       const rfms_dataset *rows,
+                                       size_t threads,
+                                       const rfms_monitor *monitor,
+                                       double *probabilities,
+                                       size_t length,
+                                       rfms_error **error);
+
+// Copies the columns that the model needs out of a dataset, row after row, as a gallery takes them.
+// They are matched as in `rfms_predict_dataset`. `length` is rows * needed columns.
+RFMS_API
+rfms_status rfms_model_needed_cells(const rfms_model *model,
+                                    const rfms_dataset *rows,
+                                    double *cells,
+                                    size_t length,
+                                    rfms_error **error);
+
+// Prepares a predictor. It shares the model, and keeps it alive.
+RFMS_API
+rfms_status rfms_predictor_new(const rfms_model *model,
+                               rfms_predictor **predictor,
+                               rfms_error **error);
+
+// Frees a predictor.
+RFMS_API void rfms_predictor_free(rfms_predictor *predictor);
+
+// Predicts a row that has all the columns of the training data. `guesses` gets the label, then the
+// `top` - 1 most probable other classes; `probabilities` gets one for each class. Pass NULL and 0 for
+// an output that you do not want.
+RFMS_API
+rfms_status rfms_predictor_full_f64(rfms_predictor *predictor,
+                                    const double *row,
+                                    size_t width,
+                                    rfms_guess *guesses,
+                                    size_t top,
+                                    double *probabilities,
+                                    size_t classes,
+                                    rfms_error **error);
+
+// As `rfms_predictor_full_f64`, in single precision.
+RFMS_API
+rfms_status rfms_predictor_full_f32(rfms_predictor *predictor,
+                                    const float *row,
+                                    size_t width,
+                                    rfms_guess *guesses,
+                                    size_t top,
+                                    double *probabilities,
+                                    size_t classes,
+                                    rfms_error **error);
+
+// As `rfms_predictor_full_f64`, for a row of just the columns that the model needs, in its order.
+RFMS_API
+rfms_status rfms_predictor_needed_f64(rfms_predictor *predictor,
+                                      const double *row,
+                                      size_t width,
+                                      rfms_guess *guesses,
+                                      size_t top,
+                                      double *probabilities,
+                                      size_t classes,
+                                      rfms_error **error);
+
+// As `rfms_predictor_needed_f64`, in single precision.
+RFMS_API
+rfms_status rfms_predictor_needed_f32(rfms_predictor *predictor,
+                                      const float *row,
+                                      size_t width,
+                                      rfms_guess *guesses,
+                                      size_t top,
+                                      double *probabilities,
+                                      size_t classes,
+                                      rfms_error **error);
+
+// Picks the columns that tell the dataset's classes apart, best first.
+RFMS_API
+rfms_status rfms_screen(const rfms_dataset *dataset,
+                        const rfms_screen_options *options,
+                        const rfms_monitor *monitor,
+                        rfms_ranking **ranking,
+                        rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_ranking_free(rfms_ranking *ranking);
+
+// Overwrites the bytes, which may be about people, and frees them.
+RFMS_API void rfms_bytes_free(rfms_bytes *bytes);
+
+// The defaults.
+RFMS_API rfms_screen_options *rfms_screen_options_new(void);
+
+// Frees the options.
+RFMS_API void rfms_screen_options_free(rfms_screen_options *options);
+
+// Sets any option from text. An unknown key or a value out of range is an error.
+RFMS_API
+rfms_status rfms_screen_options_set(rfms_screen_options *options,
+                                    const char *key,
+                                    const char *value,
+                                    rfms_error **error);
+
+// Lists the keys, with their values and help.
+RFMS_API
+rfms_status rfms_screen_options_list(const rfms_screen_options *options,
+                                     rfms_option_list **list,
+                                     rfms_error **error);
+
+// Keeps this many columns. By default the screen chooses the number.
+RFMS_API
+rfms_status rfms_screen_options_set_reduced_size(rfms_screen_options *options,
+                                                 size_t columns,
+                                                 rfms_error **error);
+
+// Seeds every random choice.
+RFMS_API
+rfms_status rfms_screen_options_set_random_seed(rfms_screen_options *options,
+                                                uint64_t seed,
+                                                rfms_error **error);
+
+// The threads to use; 0, the default, is one a core. The result does not depend on it.
+RFMS_API
+rfms_status rfms_screen_options_set_threads(rfms_screen_options *options,
+                                            size_t threads,
+                                            rfms_error **error);
+
+// The defaults.
+RFMS_API rfms_synth_options *rfms_synth_options_new(void);
+
+// Frees the options.
+RFMS_API void rfms_synth_options_free(rfms_synth_options *options);
+
+// Sets any option from text. An unknown key or a value out of range is an error.
+RFMS_API
+rfms_status rfms_synth_options_set(rfms_synth_options *options,
+                                   const char *key,
+                                   const char *value,
+                                   rfms_error **error);
+
+// Lists the keys, with their values and help.
+RFMS_API
+rfms_status rfms_synth_options_list(const rfms_synth_options *options,
+                                    rfms_option_list **list,
+                                    rfms_error **error);
+
+// The regime of the RFMS paper's benchmark: 6,400 rows of 100 classes, and 10,000 columns.
+RFMS_API rfms_synth_options *rfms_synth_options_new_paper(void);
+
+// Generates many weak, overlapping features, with the rows of class 0 first, then those of class 1, and
+// so on. `rfms_dataset_describe` gives each column's true usefulness.
+RFMS_API
+rfms_status rfms_synth(const rfms_synth_options *options,
+                       const rfms_monitor *monitor,
+                       rfms_dataset **dataset,
+                       rfms_error **error);
+
+// The defaults.
+RFMS_API rfms_train_options *rfms_train_options_new(void);
+
+// Frees the options.
+RFMS_API void rfms_train_options_free(rfms_train_options *options);
+
+// Sets any option from text. An unknown key or a value out of range is an error.
+RFMS_API
+rfms_status rfms_train_options_set(rfms_train_options *options,
+                                   const char *key,
+                                   const char *value,
+                                   rfms_error **error);
+
+// Lists the keys, with their values and help.
+RFMS_API
+rfms_status rfms_train_options_list(const rfms_train_options *options,
+                                    rfms_option_list **list,
+                                    rfms_error **error);
+
+// The number of trees in a forest.
+RFMS_API
+rfms_status rfms_train_options_set_n_trees(rfms_train_options *options,
+                                           size_t trees,
+                                           rfms_error **error);
+
+// Screens first, and keeps this many columns. As text, "screen" also takes "auto" and "off".
+RFMS_API
+rfms_status rfms_train_options_set_screen(rfms_train_options *options,
+                                          size_t columns,
+                                          rfms_error **error);
+
+// Lets a node grow past the limits where the rarest class's share of it is above `share`, from 0 to 1.
+// As text, "imbalance-threshold" also takes "off", and the default "auto": for two classes, the square
+// root of that class's share of all rows.
+RFMS_API
+rfms_status rfms_train_options_set_imbalance_threshold(rfms_train_options *options,
+                                                       double share,
+                                                       rfms_error **error);
+
+// Sets the decision threshold so that this share of the other classes' rows is not flagged as positive.
+RFMS_API
+rfms_status rfms_train_options_set_target_tnr(rfms_train_options *options,
+                                              double rate,
+                                              rfms_error **error);
+
+// Seeds every random choice.
+RFMS_API
+rfms_status rfms_train_options_set_random_seed(rfms_train_options *options,
+                                               uint64_t seed,
+                                               rfms_error **error);
+
+// The threads to use; 0, the default, is one a core. The result does not depend on it.
+RFMS_API
+rfms_status rfms_train_options_set_threads(rfms_train_options *options,
+                                           size_t threads,
+                                           rfms_error **error);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* RFMS_H */

@@ -1,0 +1,17 @@
+/* rfms: feature screening, forests for imbalanced classes, and biometric matching.
+ * Generated from src/ffi by `RFMS_WRITE_HEADER=1 cargo test --test header`.
+ *
+ * Failure    A call that can fail returns a status, and takes `rfms_error **error` last. On failure it
+ *            stores an error there for you to free (pass NULL to go without), writes no other output
+ *            and changes no handle. On success it leaves `*error` alone.
+ * Handles    are opaque, and each says which threads may use it. No handle depends on another: free
+ *            them in any order. Every `_free` takes NULL.
+ * Records    are structs that the library allocates and you only read, from any thread. What they point
+ *            to lasts until their `_free`. Later releases may add fields at their end.
+ * Arrays     come with their length in items, and an output's length must be exact. An empty array is
+ *            NULL in a record, and may be NULL in a call. A figure that is unknown is NaN.
+ * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps.
+ * Defaults   NULL options are the defaults, and a NULL monitor neither reports nor cancels.
+ * Callbacks  must return: no exception or longjmp may leave one.
+ * Threads    that a call starts have finished their work when it returns.
+ */

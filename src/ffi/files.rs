@@ -1,0 +1,129 @@
+//! Datasets in files.
+
+use std::ffi::c_char;
+
+use super::args::{self, required, text};
+use super::dataset::{Origin, rfms_dataset};
+use super::error::{give, guard, rfms_error, rfms_status};
+use super::model::rfms_model;
+use super::monitor::{rfms_monitor, watched};
+use super::options::{self, holds, or_default, rfms_option_list};
+use crate::Result;
+use crate::io::{self, Expected, ReadOptions};
+
+/// How to read a dataset. Not in the embedded build.
+/// Any threads may share it through `const` pointers; a setter needs it to itself.
+pub struct rfms_read_options(ReadOptions);
+holds!(rfms_read_options => ReadOptions);
+
+/// The defaults.
+#[unsafe(no_mangle)]
+pub extern "C" fn rfms_read_options_new() -> Box<rfms_read_options> {
+    Box::new(rfms_read_options(ReadOptions::default()))
+}
+
+/// Frees the options.
+#[unsafe(no_mangle)]
+pub extern "C" fn rfms_read_options_free(options: Option<Box<rfms_read_options>>) {
+    drop(options);
+}
+
+/// Sets any option from text. An unknown key or a value out of range is an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_read_options_set(
+    options: Option<&mut rfms_read_options>,
+    key: *const c_char,
+    value: *const c_char,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    options::set(options, key, value, error)
+}
+
+/// Lists the keys, with their values and help.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_read_options_list(
+    options: Option<&rfms_read_options>,
+    list: *mut *mut rfms_option_list,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    options::list(options, list, error)
+}
+
+unsafe fn read(
+    path: *const c_char,
+    expected: Option<Expected>,
+    options: Option<&rfms_read_options>,
+    monitor: Option<&rfms_monitor>,
+) -> Result<Box<rfms_dataset>> {
+    let (path, options) = (args::path(path)?, or_default(options));
+    let loaded = watched(monitor, |monitor| match expected {
+        Some(expected) => io::read_for(path, expected, &options, monitor),
+        None => io::read(path, &options, monitor),
+    })?;
+    let origin = Origin { summary: Some(loaded.summary()), label_column: loaded.label, notes: loaded.notes };
+    Ok(rfms_dataset::new(loaded.dataset, origin, Vec::new()))
+}
+
+/// Reads a dataset to learn from: CSV or TSV (gzipped or not), .npy, .npz or HDF5. "-" is standard input.
+/// The cells of .npy and HDF5 files stay there until a job asks for them. Not in the embedded build.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_read(
+    path: *const c_char,
+    options: Option<&rfms_read_options>,
+    monitor: Option<&rfms_monitor>,
+    dataset: *mut Box<rfms_dataset>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(dataset, error, || read(path, None, options, monitor))
+}
+
+/// Reads rows for `model` to predict. Their columns get the kinds that it expects, and labels may be absent.
+/// Not in the embedded build.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_read_for_model(
+    path: *const c_char,
+    model: Option<&rfms_model>,
+    options: Option<&rfms_read_options>,
+    monitor: Option<&rfms_monitor>,
+    dataset: *mut Box<rfms_dataset>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(dataset, error, || {
+        let inputs = required(model, "model")?.0.inputs();
+        read(path, Some(Expected { schema: inputs.schema(), label: inputs.label_column() }), options, monitor)
+    })
+}
+
+/// Reads test rows, whose columns get the kinds that they have in `training`. Not in the embedded build.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_read_like(
+    path: *const c_char,
+    training: Option<&rfms_dataset>,
+    options: Option<&rfms_read_options>,
+    monitor: Option<&rfms_monitor>,
+    dataset: *mut Box<rfms_dataset>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(dataset, error, || {
+        let rfms_dataset { data, origin, .. } = required(training, "training")?;
+        let expected = Expected { schema: data.schema(), label: origin.label_column.as_deref() };
+        read(path, Some(expected), options, monitor)
+    })
+}
+
+/// Writes the features and labels in the format that the extension names, replacing any older file
+/// atomically. `label_column` heads the labels in CSV and TSV. Not in the embedded build.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_write(
+    dataset: Option<&rfms_dataset>,
+    path: *const c_char,
+    label_column: *const c_char,
+    monitor: Option<&rfms_monitor>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    guard(error, || {
+        let data = &required(dataset, "dataset")?.data;
+        let (path, label) = (args::path(path)?, text(label_column, "label_column")?);
+        watched(monitor, |monitor| io::write(path, data, label, monitor))
+    })
+}

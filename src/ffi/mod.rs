@@ -1,0 +1,34 @@
+//! The C interface. Each function checks its arguments, calls the safe API, and does nothing else.
+//!
+//! The doc comments of the public items here become `include/rfms.h`, and `conventions.h` its opening.
+
+#![allow(non_camel_case_types, reason = "these are the names that C sees")]
+#![allow(
+    unsafe_op_in_unsafe_fn,
+    reason = "entry points only hand their pointers to `args` and `record`, under the header's contract"
+)]
+
+mod args;
+mod dataset;
+mod dataset_info;
+mod error;
+mod evaluation;
+#[cfg(feature = "io")]
+mod files;
+mod gallery;
+mod gallery_options;
+mod library;
+mod matching;
+mod matrix;
+mod metrics;
+mod model;
+mod model_info;
+mod monitor;
+mod options;
+mod prediction;
+mod predictor;
+mod ranking;
+mod record;
+mod screen_options;
+mod synth;
+mod train_options;

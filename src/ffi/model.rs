@@ -1,0 +1,108 @@
+//! Training, saving and loading models.
+
+use std::ffi::{c_char, c_void};
+use std::sync::Arc;
+
+use super::args::{self, array, required};
+use super::dataset::rfms_dataset;
+use super::error::{give, guard, rfms_error, rfms_status};
+use super::monitor::{rfms_monitor, watched};
+use super::options::or_default;
+use super::record::{self, rfms_bytes};
+use super::train_options::rfms_train_options;
+use crate::evaluate::train_on_columns;
+use crate::{Model, train};
+
+/// A trained forest or matcher. It never changes, so any threads may share it.
+pub struct rfms_model(pub(super) Arc<Model>);
+
+impl rfms_model {
+    fn new(model: Model) -> Box<Self> {
+        Box::new(Self(Arc::new(model)))
+    }
+}
+
+/// Trains a model. With the option "screen", this is the way from wide data to a model: its threshold,
+/// calibration and reported rates then come from folds that each screen anew.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_train(
+    dataset: Option<&rfms_dataset>,
+    options: Option<&rfms_train_options>,
+    monitor: Option<&rfms_monitor>,
+    model: *mut Box<rfms_model>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(model, error, || {
+        let rfms_dataset { data, origin, .. } = required(dataset, "dataset")?;
+        let model = watched(monitor, |monitor| train(data, &or_default(options), monitor))?;
+        Ok(rfms_model::new(model.with_label_column(origin.label_column.clone())))
+    })
+}
+
+/// Trains a model on `columns`, such as a ranking's. They may have been chosen on these very rows, which
+/// would flatter any figure, so no rates are reported and a decision threshold or calibration is refused.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_train_on_columns(
+    dataset: Option<&rfms_dataset>,
+    columns: *const usize,
+    count: usize,
+    options: Option<&rfms_train_options>,
+    monitor: Option<&rfms_monitor>,
+    model: *mut Box<rfms_model>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(model, error, || {
+        let rfms_dataset { data, origin, .. } = required(dataset, "dataset")?;
+        let columns = array(columns, count, "columns")?;
+        let model =
+            watched(monitor, |monitor| train_on_columns(data, columns, &or_default(options), monitor))?;
+        Ok(rfms_model::new(model.with_label_column(origin.label_column.clone())))
+    })
+}
+
+/// Frees a model. Its predictors and galleries go on working.
+#[unsafe(no_mangle)]
+pub extern "C" fn rfms_model_free(model: Option<Box<rfms_model>>) {
+    drop(model);
+}
+
+/// Writes a model file, replacing any other atomically.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_save(
+    model: Option<&rfms_model>,
+    path: *const c_char,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    guard(error, || required(model, "model")?.0.save(args::path(path)?))
+}
+
+/// Reads a model file, and checks it throughout.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_load(
+    path: *const c_char,
+    model: *mut Box<rfms_model>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(model, error, || Model::load(args::path(path)?).map(rfms_model::new))
+}
+
+/// The bytes of a model file.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_to_bytes(
+    model: Option<&rfms_model>,
+    bytes: *mut *mut rfms_bytes,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(bytes, error, || record::bytes(required(model, "model")?.0.to_bytes()?))
+}
+
+/// The model in the bytes of a model file, which need not outlast the call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_from_bytes(
+    data: *const c_void,
+    size: usize,
+    model: *mut Box<rfms_model>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(model, error, || Model::from_bytes(array(data.cast(), size, "data")?).map(rfms_model::new))
+}

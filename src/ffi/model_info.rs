@@ -1,0 +1,109 @@
+//! What C can read about a model.
+
+use std::ffi::c_char;
+
+use super::args::required;
+use super::dataset_info::{rfms_classes, rfms_schema};
+use super::error::{give, rfms_error, rfms_status};
+use super::evaluation::rfms_rates;
+use super::model::rfms_model;
+use super::record::{Parts, free, or_nan, record, rfms_indexes, rfms_strings};
+use crate::{Model, Result};
+
+/// A record: what a model needs, how it decides, and what training found out.
+#[repr(C)]
+pub struct rfms_model_info {
+    /// The number of columns in the training data: the width of a full row.
+    pub full_width: usize,
+    /// The places of the needed columns in a full row, in the order that a needed row has them.
+    pub needed: rfms_indexes,
+    /// The names and kinds of the needed columns, in that order.
+    pub schema: rfms_schema,
+    /// The name of the file's column that held the labels, or NULL.
+    pub label_column: *const c_char,
+    pub classes: rfms_classes,
+    /// The index of the class to detect.
+    pub positive: usize,
+    /// The probability above which that class is the label. NaN if the label is the most probable class.
+    pub threshold: f64,
+    /// Whether the probabilities were calibrated on held-out rows.
+    pub calibrated: bool,
+    /// 0 for a matcher.
+    pub trees: usize,
+    pub nodes: usize,
+    /// The splits that only the imbalance rule allowed.
+    pub extended_nodes: usize,
+    /// The number of values in a matcher's templates. 0 for a forest.
+    pub rank: usize,
+    /// A matcher's shrinkage.
+    pub shrinkage: f64,
+    /// The rows trained on.
+    pub rows: usize,
+    /// The options of training: their keys, and the value of each.
+    pub option_keys: rfms_strings,
+    pub option_values: rfms_strings,
+    /// The rates on rows that the model did not see, or NULL where they were not measured.
+    pub estimate: *const rfms_rates,
+    /// The folds behind the estimate, or 0 if it comes from out-of-bag rows.
+    pub estimate_folds: usize,
+    /// The rows left out of the estimate because every tree saw them.
+    pub unscored_rows: usize,
+    /// For each needed column, the splits that use it. Favours many distinct values. NULL for a matcher.
+    pub importance_splits: *const u64,
+    /// Its share of the fall in impurity. Favours many distinct values. NULL for a matcher.
+    pub importance_gain: *const f64,
+    /// How much its values matter to out-of-bag rows. Unbiased. NULL without "permutation-importance".
+    pub importance_permutation: *const f64,
+    /// Things that your user should know.
+    pub notes: rfms_strings,
+}
+
+impl rfms_model_info {
+    fn of(model: &Model, parts: &mut Parts) -> Result<Self> {
+        let (inputs, report) = (model.inputs(), model.report());
+        let (trees, nodes) = model.forest_size().unwrap_or_default();
+        let (estimate, importance) = (report.estimate.as_ref(), report.importance.iter());
+        Ok(Self {
+            full_width: inputs.full_width(),
+            needed: parts.indexes(inputs.columns())?,
+            schema: rfms_schema::of(inputs.schema(), parts)?,
+            label_column: parts.optional_text(inputs.label_column())?,
+            classes: rfms_classes::of(model.classes(), parts)?,
+            positive: model.positive(),
+            threshold: or_nan(model.threshold()),
+            calibrated: model.is_calibrated(),
+            trees,
+            nodes,
+            extended_nodes: report.extended_nodes,
+            rank: model.matcher().map_or(0, |matcher| matcher.rank()),
+            shrinkage: or_nan(model.matcher().map(|matcher| matcher.shrinkage())),
+            rows: report.rows,
+            option_keys: parts.strings(report.options.iter().map(|(key, _)| key))?,
+            option_values: parts.strings(report.options.iter().map(|(_, value)| value))?,
+            estimate: parts.nested(estimate, |parts, estimate| rfms_rates::of(&estimate.rates, parts))?,
+            estimate_folds: estimate.and_then(|estimate| estimate.folds).unwrap_or(0),
+            unscored_rows: estimate.map_or(0, |estimate| estimate.unscored_rows),
+            importance_splits: parts.array(importance.clone().flat_map(|it| &it.splits).copied())?,
+            importance_gain: parts.array(importance.clone().flat_map(|it| &it.gain).copied())?,
+            importance_permutation: parts
+                .array(importance.flat_map(|it| &it.permutation).flatten().copied())?,
+            notes: parts.strings(&report.notes)?,
+        })
+    }
+}
+
+/// Describes a model.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_describe(
+    model: Option<&rfms_model>,
+    info: *mut *mut rfms_model_info,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(info, error, || record(|parts| rfms_model_info::of(&required(model, "model")?.0, parts)))
+}
+
+/// Frees the record.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_info_free(info: *mut rfms_model_info) {
+    free(info);
+}
