@@ -5,6 +5,7 @@
 //! once. A [`Gallery`] then enrols, verifies and identifies people whom the training never saw.
 
 mod classifier;
+mod cohort;
 mod gallery;
 mod histogram;
 mod impostors;
@@ -17,6 +18,7 @@ mod train;
 use serde::{Deserialize, Serialize, Serializer};
 
 use self::classifier::{Classifier, KnownClasses};
+pub(crate) use self::cohort::{Cohort, Points};
 pub use self::gallery::{Candidate, Decision, Gallery};
 use self::impostors::Impostors;
 pub use self::impostors::Threshold;

@@ -25,3 +25,11 @@ options! {
         target_fpir: f64 = 0.01, positive_to(0.5);
     }
 }
+
+impl GalleryOptions {
+    /// The rate for each comparison at which a stranger matches any of `people` at the target FPIR.
+    pub(crate) fn fmr_among(&self, people: usize) -> f64 {
+        let fmr = -libm::expm1(libm::log1p(-self.target_fpir) / people.max(1) as f64);
+        fmr.max(f64::MIN_POSITIVE)
+    }
+}

@@ -179,7 +179,7 @@ impl Gallery {
         ensure!(count > 0, Argument, "a search needs room for at least one candidate");
         let point = self.matcher.projection.complete_point(probe)?;
         let roster = self.read();
-        let fmr = self.fmr_among(roster.people().len());
+        let fmr = self.options.fmr_among(roster.people().len());
         buffer::collect(roster.best(&self.matcher, &point, count)?.into_iter().map(|(score, person)| {
             let decision = person.enrolment.template.decide(&self.matcher, score, fmr);
             Candidate { id: person.id.clone(), decision }
@@ -193,7 +193,7 @@ impl Gallery {
 
     /// The threshold of [`identify`](Self::identify) for such a person, at the gallery's present size.
     pub fn identify_threshold(&self, rows: u64) -> Result<Threshold> {
-        self.matcher.threshold(self.fmr_among(self.len()), rows)
+        self.matcher.threshold(self.options.fmr_among(self.len()), rows)
     }
 
     /// A template of `rows`, for a product that keeps its own database. Nobody is enrolled.
@@ -280,12 +280,6 @@ impl Gallery {
             Verifier::Template => template.decide(matcher, template.score(matcher, point), fmr),
             Verifier::Forest(forest) => forest.decide(matcher, probe, point, fmr),
         }
-    }
-
-    /// The rate for each comparison at which a stranger matches any of `people` at the target FPIR.
-    fn fmr_among(&self, people: usize) -> f64 {
-        let fmr = -libm::expm1(libm::log1p(-self.options.target_fpir) / people.max(1) as f64);
-        fmr.max(f64::MIN_POSITIVE)
     }
 
     fn encode_template(&self, enrolment: &Enrolment) -> Result<Vec<u8>> {

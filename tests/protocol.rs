@@ -1,0 +1,77 @@
+//! The biometric evaluation, from outside.
+
+use std::ops::ControlFlow;
+
+use rfms::evaluate::{BiometricEvaluation, ProtocolOptions, evaluate_biometric};
+use rfms::synth::{SynthOptions, synth};
+use rfms::{Dataset, Error, Labels, Matrix, Monitor, Options, Order, Progress, Stage, TrainOptions};
+
+/// Six rows a person.
+fn people(count: usize, min_noise: f64) -> Dataset<'static> {
+    let shape = SynthOptions {
+        n_classes: count,
+        n_samples_per_class: 6,
+        n_features_out: 60,
+        min_noise,
+        ..Default::default()
+    };
+    synth(&shape, &Monitor::default()).unwrap().dataset
+}
+
+fn evaluate(data: &Dataset, settings: &[(&str, &str)]) -> rfms::Result<BiometricEvaluation> {
+    let mut options = TrainOptions::default();
+    settings.iter().for_each(|(key, value)| options.set(key, value).unwrap());
+    evaluate_biometric(data, &ProtocolOptions::default(), &options, &Monitor::default())
+}
+
+fn grouped<'a>(data: &Dataset<'a>, group: impl Fn(i64) -> i64) -> Dataset<'a> {
+    let groups = Vec::from_iter((0..data.rows() as i64).map(group));
+    data.clone().with_groups(Labels::from_integers(&groups).unwrap()).unwrap()
+}
+
+#[test]
+fn every_probe_meets_every_template_on_any_number_of_threads() {
+    let data = people(160, 0.0);
+    let found = evaluate(&data, &[("threads", "1")]).unwrap();
+    assert_eq!((found.training_people, found.enrolled_people, found.strangers), (80, 60, 20));
+    assert_eq!((found.det.mated, found.det.non_mated), (60 * 3, 60 * 3 * 59 + 20 * 6 * 60));
+    assert!(found.det.eer() < 0.2 && found.cmc[59] == 1.0, "{}", found.det.eer());
+    assert_eq!(found, evaluate(&data, &[("threads", "3")]).unwrap());
+}
+
+#[test]
+fn screened_noise_is_at_chance() {
+    let found = evaluate(&people(160, 1.0), &[("screen", "10"), ("n-trees", "20")]).unwrap();
+    assert!(found.det.eer() > 0.4 && found.cmc[0] < 0.08, "{} {}", found.det.eer(), found.cmc[0]);
+}
+
+#[test]
+fn groups_stay_on_one_side() {
+    let data = people(16, 0.0);
+    assert_eq!(evaluate(&grouped(&data, |row| row % 6 / 2), &[]).unwrap().det.mated, 6 * 2);
+    let refusal = evaluate(&grouped(&data, |row| row / 6), &[]).unwrap_err();
+    assert!(refusal.to_string().contains("two groups"), "{refusal}");
+}
+
+#[test]
+fn incomplete_rows_are_counted_and_never_compared() {
+    let data = people(16, 0.0);
+    let mut cells = data.to_rows(&Monitor::default()).unwrap();
+    cells.iter_mut().step_by(6 * 60).for_each(|cell| *cell = f64::NAN);
+    let holed = Dataset::new(Matrix::from_vec(cells, 96, 60, Order::RowMajor).unwrap()).unwrap();
+    let found = evaluate(&holed.with_labels(data.labels().unwrap().clone()).unwrap(), &[]).unwrap();
+    assert_eq!(found.det.non_mated, 6 * 3 * 5 + 2 * 5 * 6);
+    assert!(found.notes.iter().any(|note| note.ends_with("infinite: 8.")), "{:?}", found.notes);
+}
+
+#[test]
+fn comparing_can_be_cancelled() {
+    let probes = 6 * 3 + 2 * 6;
+    let progress = |at: Progress| match (at.stage, at.total == probes) {
+        (Stage::Validating, true) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    let monitor = Monitor { progress: Some(&progress), cancel: None };
+    let result = evaluate_biometric(&people(16, 0.0), &Default::default(), &Default::default(), &monitor);
+    assert!(matches!(result, Err(Error::Cancelled)));
+}
