@@ -1,0 +1,5 @@
+foreach(example screen_train_predict biometric)
+  add_executable(c_${example} ${example}.c)
+  target_link_libraries(c_${example} PRIVATE rfms::rfms)
+  add_test(NAME example.c.${example} COMMAND c_${example})
+endforeach()
