@@ -1,5 +1,7 @@
 //! Random forest-based multiround screening, forests for imbalanced classes, and biometric matching.
 
+#[cfg(feature = "cli")]
+pub mod cli;
 pub mod data;
 mod error;
 pub mod evaluate;

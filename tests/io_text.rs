@@ -17,7 +17,7 @@ fn load(bytes: impl AsRef<[u8]>, flags: &str, like: Option<&Loaded>) -> Result<L
     for (key, value) in flags.split_whitespace().filter_map(|flag| flag.split_once('=')) {
         options.set(key, value)?;
     }
-    match like.map(|like| Expected { schema: like.dataset.schema(), label: like.label.as_deref() }) {
+    match like.map(|like| Expected::new(like.dataset.schema(), like.label.as_deref())) {
         Some(expected) => io::read_for(file.path(), expected, &options, &Monitor::default()),
         None => io::read(file.path(), &options, &Monitor::default()),
     }

@@ -89,8 +89,7 @@ pub unsafe extern "C" fn rfms_dataset_read_for_model(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(dataset, error, || {
-        let inputs = required(model, "model")?.0.inputs();
-        read(path, Some(Expected { schema: inputs.schema(), label: inputs.label_column() }), options, monitor)
+        read(path, Some(Expected::by(&required(model, "model")?.0)), options, monitor)
     })
 }
 
@@ -106,7 +105,7 @@ pub unsafe extern "C" fn rfms_dataset_read_like(
 ) -> rfms_status {
     give(dataset, error, || {
         let rfms_dataset { data, origin, .. } = required(training, "training")?;
-        let expected = Expected { schema: data.schema(), label: origin.label_column.as_deref() };
+        let expected = Expected::new(data.schema(), origin.label_column.as_deref());
         read(path, Some(expected), options, monitor)
     })
 }

@@ -1,6 +1,7 @@
 //! Datasets in files: CSV and TSV, NumPy and HDF5. `docs/data-files.md` has the rules.
 
 mod array;
+mod expected;
 mod input;
 mod labels;
 mod options;
@@ -9,7 +10,8 @@ mod roles;
 mod text;
 mod write;
 
-pub use options::{Decimal, Expected, ReadOptions, Separator};
+pub use expected::Expected;
+pub use options::{Decimal, ReadOptions, Separator};
 pub use read::{Loaded, read, read_for};
 pub use text::{csv_cell, read_records, unguard};
 pub use write::{check_output, labels_path, write};

@@ -1,6 +1,5 @@
 //! What a caller can tell the reader about a file.
 
-use crate::data::Schema;
 use crate::options::{Count, keywords, options};
 
 keywords! {
@@ -67,13 +66,4 @@ options! {
         /// Threads to use; 0 is one a core. The result does not depend on it.
         threads: usize = 0, ..=1024.0;
     }
-}
-
-/// What a model or a training set expects of another file.
-#[derive(Clone, Copy, Debug)]
-pub struct Expected<'a> {
-    /// The feature columns.
-    pub schema: &'a Schema,
-    /// The name of the label column, if that is known.
-    pub label: Option<&'a str>,
 }

@@ -31,6 +31,8 @@ pub(super) struct Columns {
     pub(super) names: Option<Vec<String>>,
     pub(super) roles: Vec<Role>,
     pub(super) notes: Vec<String>,
+    /// Whether the last column is the label only because there was one too many.
+    pub(super) label_is_guessed: bool,
 }
 
 impl Columns {
@@ -41,7 +43,12 @@ impl Columns {
         options: &ReadOptions,
         expected: Option<Expected>,
     ) -> Result<Self> {
-        let mut columns = Self { names, roles: buffer::filled(Role::Feature, count)?, notes: Vec::new() };
+        let mut columns = Self {
+            names,
+            roles: buffer::filled(Role::Feature, count)?,
+            notes: Vec::new(),
+            label_is_guessed: false,
+        };
         let label = Some(&options.label).filter(|_| options.labels.is_empty());
         let named = (label.into_iter().map(|name| ("label", name, Role::Label)))
             .chain([("group", &options.group, Role::Group), ("weight", &options.weight, Role::Weight)])
@@ -124,7 +131,7 @@ impl Columns {
     /// Gives the features the kinds that are expected of them, and looks for a label among the rest.
     pub(super) fn follow(&mut self, expected: Expected, wants_label: bool) -> Result<()> {
         let schema = expected.schema;
-        let role_of = |feature| match schema.kind(feature) {
+        let role_of = |kind| match kind {
             ColumnKind::Number => Role::Number,
             ColumnKind::Category(_) => Role::Category,
         };
@@ -134,13 +141,13 @@ impl Columns {
         }
         let features = self.features()?;
         let (Some(names), Some(known)) = (&mut self.names, schema.names()) else {
-            if wants_label && label.is_none() && features.len() == schema.columns() + 1 {
+            if wants_label && label.is_none() && features.len() == expected.width() + 1 {
                 self.take_last_as_label();
-                self.notes
-                    .push("there is one column more than expected; the last is taken as the label".into());
+                self.label_is_guessed = true;
             }
-            for (feature, column) in self.features()?.into_iter().enumerate() {
-                self.roles[column] = role_of(feature);
+            // Rows of another width are refused later, with a better reason than a cell of the wrong kind.
+            if features.len() == expected.width() + usize::from(self.label_is_guessed) {
+                expected.kinds().for_each(|(place, kind)| self.roles[features[place]] = role_of(kind));
             }
             return Ok(());
         };
@@ -157,7 +164,7 @@ impl Columns {
             self.roles[column] = match exact.get(name).or_else(respelled) {
                 Some(&feature) => {
                     name.clone_from(&known[feature]);
-                    role_of(feature)
+                    role_of(schema.kind(feature))
                 }
                 None if wants_label && expected.label.is_none() && Some(&column) == features.last() => {
                     Role::Label

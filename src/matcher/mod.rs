@@ -19,6 +19,8 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use self::classifier::{Classifier, KnownClasses};
 pub(crate) use self::cohort::{Cohort, Points};
+#[cfg(feature = "cli")]
+pub(crate) use self::gallery::contents::{Contents, Enrolled};
 pub use self::gallery::{Candidate, Decision, Gallery};
 use self::impostors::Impostors;
 pub use self::impostors::Threshold;

@@ -147,7 +147,7 @@ impl Array {
     }
 }
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
+pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::Format(format!("the array is cut short or damaged: {cause}"))
 }
 

@@ -1,7 +1,7 @@
 //! NumPy's `.npz` archives: the matrix `X`, and optionally the labels `y` and the columns' `names`.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 
 use zip::write::SimpleFileOptions;
@@ -39,14 +39,26 @@ pub(in crate::io) fn read(file: File, path: &Path, monitor: &Monitor) -> Result<
 
     let mut matrix = archive.by_name(&matrix).map_err(damaged)?;
     let array = Array::open(&mut matrix)?;
-    let cells = match matrix.data_start().filter(|_| matrix.compression() == CompressionMethod::Stored) {
-        Some(offset) => array.stored(file.try_clone().map_err(Error::io(path))?, path, offset)?,
-        None => Exec::run(1, 0, monitor, |exec| {
-            exec.stage(Stage::Reading, 0)?;
-            array.resident(&mut matrix, exec)
-        })?,
-    };
+    let cells = Exec::run(1, 0, monitor, |exec| {
+        exec.stage(Stage::Reading, 0)?;
+        match matrix.data_start().filter(|_| matrix.compression() == CompressionMethod::Stored) {
+            Some(offset) => {
+                read_to_checksum(&mut matrix, exec)?;
+                array.stored(file.try_clone().map_err(Error::io(path))?, path, offset)
+            }
+            None => array.resident(&mut matrix, exec),
+        }
+    })?;
     Ok(Arrays { cells, names, labels })
+}
+
+/// An archive compares a member's checksum when a read meets its end.
+fn read_to_checksum(member: &mut impl Read, exec: &Exec) -> Result<()> {
+    let mut piece = vec![0; 1 << 18];
+    while let read @ 1.. = member.read(&mut piece).map_err(npy::damaged)? {
+        exec.advance(read)?;
+    }
+    Ok(())
 }
 
 /// Uncompressed, as `numpy.savez` does, so that the matrix can be read in parts.

@@ -48,8 +48,7 @@ impl Header {
                 width += 1;
             }
         }
-        let least =
-            if names.is_none() { expected.map_or(1, |expected| expected.schema.columns()) } else { 1 };
+        let least = if names.is_none() { expected.map_or(1, Expected::width) } else { 1 };
         let is_named = |column: usize| names.as_ref().is_some_and(|names| !names[column].is_empty());
         while width > least.max(1) && !is_named(width - 1) && !is_used(width - 1) {
             width -= 1;
@@ -143,11 +142,11 @@ impl<'a> Survey<'a> {
             if shared * 2 > known.len().min(names.len()) && names.len() == row.filled() && !below.is_empty() {
                 return Ok(true);
             }
-            let is_category = |&column: &usize| match expected.schema.kind(column) {
+            let is_category = |(column, kind)| match kind {
                 ColumnKind::Category(known) => known.iter().any(|name| name.as_bytes() == row.cell(column)),
                 ColumnKind::Number => false,
             };
-            if words.iter().any(is_category) {
+            if expected.kinds().filter(|(column, _)| words.binary_search(column).is_ok()).any(is_category) {
                 return Ok(false);
             }
         }

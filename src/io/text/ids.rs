@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::number::{Looks, is_missing, looks};
 use super::sample::Row;
+use crate::data::ColumnKind;
 use crate::error::ensure;
 use crate::exec::buffer;
 use crate::io::roles::{Columns, Role};
-use crate::io::{Expected, ReadOptions};
+use crate::io::{Expected, ReadOptions, labels};
 use crate::{Matrix, Result};
 
 /// With fewer rows, values that all differ prove nothing.
@@ -39,15 +41,11 @@ pub(super) fn leave_out(
     options: &ReadOptions,
     expected: Option<Expected>,
 ) -> Result<()> {
-    let mut suspects = columns.features()?;
-    match expected {
-        None => suspects.retain(|&column| columns.roles[column] == Role::Feature),
-        // One column too many was taken for a label at the end, but may be an ID at the start.
-        Some(_) if columns.names.is_none() && options.label.is_empty() && options.ignore.is_empty() => {
-            suspects.truncate(columns.with_role(Role::Label).map_or(0, |_| 1));
-        }
-        Some(_) => return Ok(()),
+    if let Some(expected) = expected {
+        return check_guessed_label(cells, texts, columns, options, expected);
     }
+    let mut suspects = columns.features()?;
+    suspects.retain(|&column| columns.roles[column] == Role::Feature);
     for name in &options.not_id {
         let kept = columns.require(name, "not-id")?;
         suspects.retain(|&column| column != kept);
@@ -73,6 +71,47 @@ pub(super) fn leave_out(
     Ok(())
 }
 
+/// One column too many was taken for a label at the end, but may be an ID at the start. Every feature
+/// would then be read from its neighbour.
+fn check_guessed_label(
+    cells: &Matrix,
+    texts: &BTreeMap<usize, Vec<String>>,
+    columns: &mut Columns,
+    options: &ReadOptions,
+    expected: Expected,
+) -> Result<()> {
+    let Some(last) = columns.with_role(Role::Label).filter(|_| columns.label_is_guessed) else {
+        return Ok(());
+    };
+    let given = texts.get(&last).into_iter().flatten().filter(|text| !is_missing(text.as_bytes()));
+    let given = labels::from_text(&buffer::collect(given.cloned())?)?;
+    let count = given.classes().count();
+    let given = || (0..count).map(|class| given.classes().name(class));
+    let is_fraction = |text: &str| text.replace(',', ".").parse().is_ok_and(|it: f64| it.fract() != 0.0);
+    let could_be_label = match expected.classes {
+        Some(classes) => 2 * given().filter(|label| classes.find(label).is_some()).count() >= count,
+        None => !given().any(|label| is_fraction(&label)),
+    };
+    let could_be_feature = match expected.kinds().find(|&(place, _)| place + 1 == expected.width()) {
+        Some((_, ColumnKind::Category(known))) => given().any(|text| known.iter().any(|it| *it == text)),
+        _ => given().all(|text| looks(text.as_bytes()) != Looks::Word),
+    };
+    let first = columns.features()?[0];
+    let values = Values { cells, column: first, texts: texts.get(&first).map(Vec::len) };
+    let is_vouched_for =
+        !options.ignore.is_empty() || options.not_id.iter().any(|it| columns.find(it) == Some(first));
+    let could_be_id = !is_vouched_for
+        && (columns.name(first).is_some_and(sounds_like_id) || 10 * values.different()? >= 9 * cells.rows());
+    ensure!(
+        could_be_label && !(could_be_feature && could_be_id),
+        Data,
+        "there is one column more than expected; give --ignore {first} if the first is an ID, \
+         or --label {last} if the last is the label"
+    );
+    columns.notes.push("there is one column more than expected; the last is taken as the label".into());
+    Ok(())
+}
+
 fn sounds_like_id(name: &str) -> bool {
     let camel_case = name.strip_suffix("Id").or(name.strip_suffix("ID"));
     let last_word = name.rsplit([' ', '_', '.', '-']).next().unwrap_or(name).to_lowercase();
@@ -93,7 +132,7 @@ impl Values<'_> {
     fn reason(self, named_id: bool, headerless: bool) -> Result<Option<&'static str>> {
         let rows = self.cells.rows();
         let nearly_all = |distinct: usize| rows >= ENOUGH_ROWS && distinct * 10 >= rows * 9;
-        if named_id && self.texts.map_or_else(|| self.different_integers(), Ok)? * 2 > rows {
+        if named_id && self.different()? * 2 > rows {
             return Ok(Some("it is named like an ID and most of its values differ"));
         }
         if let Some(texts) = self.texts {
@@ -113,6 +152,11 @@ impl Values<'_> {
 
     fn iter(self) -> impl Iterator<Item = f64> {
         (0..self.cells.rows()).map(move |row| self.cells.get(row, self.column))
+    }
+
+    /// The different texts, or whole numbers.
+    fn different(self) -> Result<usize> {
+        self.texts.map_or_else(|| self.different_integers(), Ok)
     }
 
     /// 0 unless every value is a whole number.

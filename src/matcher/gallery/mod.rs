@@ -1,5 +1,7 @@
 //! Enrolled people, and decisions about probes.
 
+#[cfg(feature = "cli")]
+pub(super) mod contents;
 mod forest_verifier;
 mod index;
 mod roster;

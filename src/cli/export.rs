@@ -1,0 +1,29 @@
+//! `rfms export`: one person's template, as a file of its own.
+
+use clap::{ArgMatches, Command};
+
+use super::people::{self, Site};
+use super::{files, flags, output};
+use crate::Result;
+use crate::error::ensure;
+
+pub(super) fn command() -> Command {
+    people::command("export", "Write one person's template, for verify or for enrol --template")
+        .arg(flags::operand("OUTPUT", "The template file to write"))
+        .arg(people::id_flag("The person").required(true))
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let (site, path) = (Site::open(matches)?, flags::path(matches, "OUTPUT"));
+    files::check_outputs(matches, &[path.into()])?;
+    ensure!(
+        !files::is_same(site.gallery_path(), path),
+        Argument,
+        "{} is the gallery, and would be overwritten",
+        path.display()
+    );
+    let (gallery, id) = (site.gallery()?, matches.get_one::<String>("id").map_or("", String::as_str));
+    people::require_enrolled(&gallery, id)?;
+    let template = gallery.export_template(id)?;
+    output::save(path, |out| out.bytes(&template))
+}

@@ -1,0 +1,73 @@
+//! `rfms predict`: a label for each row.
+
+use clap::{ArgMatches, Command};
+
+use super::flags::{self, WithOptions};
+use super::{console, input, output, rates};
+use crate::exec::buffer;
+use crate::io::{Expected, ReadOptions};
+use crate::model::Guess;
+use crate::{Model, Result, Rows};
+
+/// Rows are predicted and printed in parts of about this many inputs and results.
+const PART_VALUES: usize = 8_000_000;
+
+pub(super) fn command() -> Command {
+    Command::new("predict")
+        .about("Print each row's label and its probability")
+        .arg(input::model_operand())
+        .arg(input::operand())
+        .arg(flags::switch("probabilities", "Add a column for each class's probability"))
+        .arg(flags::top("Print the label and the next most probable classes, K in all"))
+        .arg(input::needed_only())
+        .options(&ReadOptions::default())
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let options: ReadOptions = flags::parse(matches)?;
+    let model = Model::load(flags::path(matches, "MODEL"))?;
+    let data =
+        input::for_model(matches, flags::path(matches, "INPUT"), &model, Expected::by(&model), &options)?;
+    let labels = rates::labels(&model);
+    let top = flags::top_count(matches).min(labels.len());
+    let shown = if matches.get_flag("probabilities") { labels.len() } else { 0 };
+    let part_rows = PART_VALUES.div_ceil(model.inputs().columns().len() + 2 * top + shown);
+
+    for first in (0..data.rows()).step_by(part_rows) {
+        let part = data.select_rows(&buffer::collect(first..data.rows().min(first + part_rows))?)?;
+        let (guesses, probabilities) = predict(&model, Rows::Table(&part), top, shown > 0, options.threads)?;
+        output::print(|out| {
+            if first == 0 {
+                out.cell("label,probability");
+                (2..=top).for_each(|place| _ = out.cell(&format!("label_{place},probability_{place}")));
+                labels[..shown].iter().for_each(|label| _ = out.text(&format!("p_{label}")));
+                out.end()?;
+            }
+            guesses.chunks(top).enumerate().try_for_each(|(row, guesses)| {
+                guesses.iter().for_each(|it| _ = out.text(&labels[it.class as usize]).number(it.probability));
+                probabilities[row * shown..][..shown].iter().for_each(|&it| _ = out.number(it));
+                out.end()
+            })
+        })?;
+    }
+    Ok(())
+}
+
+/// Each row's `top` guesses and, if `all` are wanted, its probabilities.
+fn predict(
+    model: &Model,
+    rows: Rows,
+    top: usize,
+    all: bool,
+    threads: usize,
+) -> Result<(Vec<Guess>, Vec<f64>)> {
+    if !all {
+        return Ok((model.top(rows, top, threads, &console::monitor())?, Vec::new()));
+    }
+    let probabilities = model.probabilities(rows, threads, &console::monitor())?;
+    let mut guesses = buffer::table(rows.count(), top)?;
+    for (row, guesses) in probabilities.chunks(model.classes().count()).zip(guesses.chunks_mut(top)) {
+        model.decision.top(row, guesses);
+    }
+    Ok((guesses, probabilities))
+}

@@ -1,0 +1,139 @@
+//! A line chart in SVG, coloured by the page's style sheet.
+
+const WIDTH: f64 = 480.0;
+const HEIGHT: f64 = 340.0;
+/// The edges of the plot inside that.
+const LEFT: f64 = 66.0;
+const RIGHT: f64 = WIDTH - 20.0;
+const TOP: f64 = 12.0;
+const BOTTOM: f64 = HEIGHT - 46.0;
+
+type Point = (f64, f64);
+
+pub(super) struct Axis {
+    name: &'static str,
+    is_logarithmic: bool,
+    /// In ascending order. The first and the last are the axis's ends.
+    ticks: Vec<(f64, String)>,
+}
+
+impl Axis {
+    /// From 0 to 100%.
+    pub(super) fn shares(name: &'static str) -> Self {
+        let ticks = (0..=5).map(|step| (f64::from(step) / 5.0, format!("{}%", step * 20)));
+        Self { name, is_logarithmic: false, ticks: ticks.collect() }
+    }
+
+    /// From 0 to a round number at or above `highest`.
+    pub(super) fn amounts(name: &'static str, highest: f64) -> Self {
+        let power = (highest / 5.0).log10().floor();
+        let mut steps = [1.0, 2.0, 5.0].into_iter().map(|factor| factor * 10_f64.powf(power));
+        let step = steps.find(|step| 5.0 * step >= highest).unwrap_or(10_f64.powf(power + 1.0));
+        let decimals = (-step.log10() - 1e-9).ceil().max(0.0) as usize;
+        let ticks = (0..=(highest / step).ceil() as u32).map(|tick| f64::from(tick) * step);
+        Self {
+            name,
+            is_logarithmic: false,
+            ticks: ticks.map(|tick| (tick, format!("{tick:.decimals$}"))).collect(),
+        }
+    }
+
+    /// Logarithmic, from 1 to `highest`.
+    pub(super) fn counts(name: &'static str, highest: usize) -> Self {
+        let (highest, factors) =
+            (highest.max(2) as f64, if highest > 1000 { &[1.0][..] } else { &[1.0, 2.0, 5.0] });
+        let round = (0..10).flat_map(|power| factors.iter().map(move |factor| factor * 10_f64.powi(power)));
+        // The last round tick keeps clear of the end's label.
+        let ticks = round.take_while(|&tick| tick < highest.powf(0.91)).chain([highest]);
+        Self { name, is_logarithmic: true, ticks: ticks.map(|tick| (tick, tick.to_string())).collect() }
+    }
+
+    /// Logarithmic, from the least rate that `trials` can show to 100%.
+    pub(super) fn rates(name: &'static str, trials: u64) -> Self {
+        let powers = (trials as f64).log10().ceil().max(1.0) as i32;
+        let tick = |power: i32| {
+            let rate = 10_f64.powi(-power);
+            let in_per_cent = || format!("{:.*}%", (power - 2).max(0) as usize, 100.0 * rate);
+            (rate, if power > 5 { format!("1e-{power}") } else { in_per_cent() })
+        };
+        Self { name, is_logarithmic: true, ticks: (0..=powers).rev().map(tick).collect() }
+    }
+
+    pub(super) fn least(&self) -> f64 {
+        self.ticks[0].0
+    }
+
+    /// Where `value` lies, from 0 to 1. A value beyond an end lies on it.
+    fn place(&self, value: f64) -> f64 {
+        let (least, most) = (self.least(), self.ticks[self.ticks.len() - 1].0);
+        let scale = |value: f64| if self.is_logarithmic { value.ln() } else { value };
+        (scale(value.clamp(least, most)) - scale(least)) / (scale(most) - scale(least))
+    }
+}
+
+/// Its texts are the program's own, and are not escaped.
+pub(super) struct Chart {
+    pub(super) title: &'static str,
+    pub(super) caption: String,
+    pub(super) x: Axis,
+    pub(super) y: Axis,
+    pub(super) line: Vec<Point>,
+    /// The outline of a shaded area.
+    pub(super) band: Vec<Point>,
+    /// A dashed line.
+    pub(super) guide: Vec<Point>,
+    pub(super) marks: Vec<Point>,
+}
+
+impl Chart {
+    pub(super) fn new(
+        title: &'static str,
+        caption: &str,
+        x: Axis,
+        y: Axis,
+        line: impl Iterator<Item = Point>,
+    ) -> Self {
+        let (band, guide, marks) = Default::default();
+        Self { title, caption: caption.into(), x, y, line: line.collect(), band, guide, marks }
+    }
+
+    pub(super) fn html(&self) -> String {
+        let Self { title, caption, x, y, .. } = self;
+        let mut svg = String::new();
+        for (tick, label) in &x.ticks {
+            let (at, below) = (self.pixel((*tick, 0.0)).0, BOTTOM + 18.0);
+            svg += &format!(
+                "<path class=grid d='M{at} {TOP}V{BOTTOM}'/><text x={at} y={below}>{label}</text>\n"
+            );
+        }
+        for (tick, label) in &y.ticks {
+            let (at, beside) = (self.pixel((0.0, *tick)).1, LEFT - 7.0);
+            svg += &format!(
+                "<path class=grid d='M{LEFT} {at}H{RIGHT}'/><text class=y x={beside} y={at}>{label}</text>\n"
+            );
+        }
+        let (across, down) = ((LEFT + RIGHT) / 2.0, (TOP + BOTTOM) / 2.0);
+        svg += &format!("<text x={across} y={}>{}</text>\n", HEIGHT - 6.0, x.name);
+        svg += &format!("<text transform='translate(13 {down}) rotate(-90)'>{}</text>\n", y.name);
+        for (class, points) in [("band", &self.band), ("guide", &self.guide), ("line", &self.line)] {
+            let mut pixels: Vec<Point> = points.iter().map(|&point| self.pixel(point)).collect();
+            pixels.dedup();
+            let path: String = pixels.iter().map(|(x, y)| format!("{x},{y} ")).collect();
+            svg += &format!("<polyline class={class} points='{path}'/>\n");
+        }
+        let alone = self.line.iter().filter(|_| self.line.len() == 1);
+        for (x, y) in self.marks.iter().chain(alone).map(|&mark| self.pixel(mark)) {
+            svg += &format!("<circle cx={x} cy={y} r='4.5'/>\n");
+        }
+        format!(
+            "<figure><h3>{title}</h3>\n<svg role=img aria-label='{title}' viewBox='0 0 {WIDTH} {HEIGHT}'>\n{svg}</svg>\n\
+             <figcaption>{caption}</figcaption></figure>\n"
+        )
+    }
+
+    /// To half a pixel, so that a curve of any number of points stays small.
+    fn pixel(&self, (x, y): Point) -> Point {
+        let round = |pixel: f64| (2.0 * pixel).round() / 2.0;
+        (round(LEFT + self.x.place(x) * (RIGHT - LEFT)), round(BOTTOM + self.y.place(y) * (TOP - BOTTOM)))
+    }
+}

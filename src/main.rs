@@ -1,0 +1,5 @@
+//! The `rfms` command.
+
+fn main() {
+    std::process::exit(rfms::cli::main(std::env::args_os().collect()));
+}
