@@ -55,6 +55,12 @@ fn flag(OptionSpec { key, syntax, range, value, help }: OptionSpec) -> Arg {
     let help = if remarks.is_empty() { help } else { format!("{help} [{}]", remarks.join("; ")) };
     let short = [("reduced-size", 'r'), ("step-size", 's')].into_iter().find(|(long, _)| *long == key);
     let action = if syntax == Vec::<String>::syntax() { ArgAction::Append } else { ArgAction::Set };
+    let syntax = match key.as_str() {
+        "label" | "group" | "weight" => "COLUMN".into(),
+        "labels" => "FILE".into(),
+        "positive" => "LABEL".into(),
+        _ => syntax,
+    };
     let flag = Arg::new(&key).long(key).short(short.map(|(_, short)| short)).value_name(syntax);
     let flag = flag.help(help).action(action);
     if is_switch {

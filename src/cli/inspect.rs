@@ -10,6 +10,8 @@ use crate::matcher::{Contents, Enrolled};
 use crate::store::Kind;
 use crate::{Model, Result};
 
+const LISTED_CLASSES: usize = 30;
+
 pub(super) fn command() -> Command {
     Command::new("inspect")
         .about("Show what a model, gallery or template file holds")
@@ -56,7 +58,9 @@ fn model_text(model: &Model) -> String {
     let set = model.report().options.iter().filter(|(_, value)| !value.is_empty());
     set.for_each(|(key, value)| options.fact(key, value));
     let mut classes = Table::default();
-    classes.fact("classes", rates::labels(model).join(", "));
+    let labels = rates::labels(model);
+    let more = if labels.len() > LISTED_CLASSES { ", ... (--json lists all)" } else { "" };
+    classes.fact("classes", labels[..labels.len().min(LISTED_CLASSES)].join(", ") + more);
     [rates::model_summary(model), classes.text(), options.text(), columns.text()].join("\n")
 }
 
