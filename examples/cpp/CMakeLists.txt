@@ -1,0 +1,6 @@
+foreach(example lazy_features sign_in)
+  add_executable(cpp_${example} ${example}.cpp)
+  target_compile_features(cpp_${example} PRIVATE cxx_std_17)
+  target_link_libraries(cpp_${example} PRIVATE rfms::rfms)
+  add_test(NAME example.cpp.${example} COMMAND cpp_${example})
+endforeach()

@@ -1,0 +1,844 @@
+// rfms for C++17. rfms.h says what each call and field means, and which threads may use what.
+//
+// A failure throws rfms::Error. An exception from your callback ends the job and is thrown again to its
+// caller. Handles own and move. Results are plain values that depend on nothing.
+
+#ifndef RFMS_HPP
+#define RFMS_HPP
+
+#include <exception>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <locale>
+#include <memory>
+#include <optional>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "rfms.h"
+
+namespace rfms {
+
+inline std::string_view version() { return rfms_version(); }
+inline std::string_view simd_level() { return rfms_simd_level(); }
+
+/// Why a call failed. Cancelling a job throws one too, with the status RFMS_CANCELLED.
+class Error : public std::runtime_error {
+public:
+    Error(rfms_status status, const std::string &message, int system_code = 0)
+        : runtime_error(message), status_(status), system_code_(system_code) {}
+    rfms_status status() const noexcept { return status_; }
+    int system_code() const noexcept { return system_code_; }
+
+private:
+    rfms_status status_;
+    int system_code_;
+};
+
+// ---- Arguments
+
+/// A parameter that takes any contiguous container, a braced list, or `{pointer, size}`. Do not store one.
+template <class T> struct Span {
+    T *data = nullptr;
+    size_t size = 0;
+
+    Span() = default;
+    Span(T *first, size_t count) : data(first), size(count) {}
+    Span(const std::initializer_list<std::remove_const_t<T>> &list) : Span(list.begin(), list.size()) {}
+    template <class Items,
+              class = std::enable_if_t<std::is_same_v<
+                  const std::remove_pointer_t<decltype(std::data(std::declval<Items &>()))>, const T>>>
+    Span(Items &&items) : Span(std::data(items), std::size(items)) {}
+};
+
+/// A parameter that takes UTF-8. It refuses a NUL, at which C would cut one id down to another.
+struct Text {
+    const char *data;
+
+    Text(const char *text) : data(text) {}
+    Text(const std::string &text) : data(text.c_str()) {
+        if (const size_t place = text.find('\0'); place != text.npos) {
+            throw Error(RFMS_ERROR_ARGUMENT, "a text has a NUL at byte " + std::to_string(place));
+        }
+    }
+};
+
+/// A view of your numbers, of any integer type, float or double. It cannot be made from a temporary
+/// container.
+class Matrix {
+public:
+    /// The strides count bytes.
+    template <class T>
+    Matrix(const T *data, size_t rows, size_t columns, ptrdiff_t row_stride, ptrdiff_t column_stride)
+        : view_{data, element<T>(), rows, columns, row_stride, column_stride} {}
+
+    template <class T> static Matrix row_major(const T *data, size_t rows, size_t columns) {
+        return Matrix(rfms_row_major(data, element<T>(), rows, columns));
+    }
+    template <class T> static Matrix column_major(const T *data, size_t rows, size_t columns) {
+        return Matrix(rfms_column_major(data, element<T>(), rows, columns));
+    }
+    template <class Cells> static Matrix row_major(const Cells &cells, size_t columns) {
+        return row_major(std::data(cells), whole_rows(std::size(cells), columns), columns);
+    }
+    template <class Cells> static Matrix column_major(const Cells &cells, size_t columns) {
+        return column_major(std::data(cells), whole_rows(std::size(cells), columns), columns);
+    }
+    template <class Cells> static Matrix row_major(const Cells &&, size_t) = delete;
+    template <class Cells> static Matrix column_major(const Cells &&, size_t) = delete;
+
+    size_t rows() const noexcept { return view_.rows; }
+    size_t columns() const noexcept { return view_.columns; }
+    const rfms_matrix *get() const noexcept { return &view_; }
+
+private:
+    explicit Matrix(const rfms_matrix &view) : view_(view) {}
+
+    template <class T> static constexpr rfms_element element() {
+        static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "cells must be integers, float or double");
+        if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? RFMS_F32 : RFMS_F64;
+        constexpr bool sign = std::is_signed_v<T>;
+        if (sizeof(T) == 1) return sign ? RFMS_I8 : RFMS_U8;
+        if (sizeof(T) == 2) return sign ? RFMS_I16 : RFMS_U16;
+        if (sizeof(T) == 4) return sign ? RFMS_I32 : RFMS_U32;
+        return sign ? RFMS_I64 : RFMS_U64;
+    }
+    static size_t whole_rows(size_t cells, size_t columns) {
+        if (columns > 0 && cells % columns == 0) return cells / columns;
+        throw Error(RFMS_ERROR_ARGUMENT, std::to_string(cells) + " cells do not fill rows of " +
+                                             std::to_string(columns) + " columns");
+    }
+
+    rfms_matrix view_;
+};
+
+// ---- Results. Each is the record of its name in rfms.h; an array that is NULL there is empty here.
+
+using Strings = std::vector<std::string>;
+using Indexes = std::vector<size_t>;
+using ClassRates = rfms_class_rates;
+using CurvePoint = rfms_curve_point;
+using Decision = rfms_decision;
+using DetPoint = rfms_det_point;
+using Guess = rfms_guess;
+using RocPoint = rfms_roc_point;
+using Threshold = rfms_threshold;
+
+struct Option {
+    std::string key, value, syntax, range, help;
+};
+struct Categorical {
+    size_t column;
+    Strings categories;
+};
+struct Schema {
+    size_t columns;
+    Strings names;
+    std::vector<Categorical> categorical;
+};
+struct Classes {
+    Strings names;
+    std::vector<int64_t> integers;
+};
+struct Labels {
+    Classes classes;
+    std::vector<uint32_t> indexes;
+};
+struct DatasetInfo {
+    size_t rows;
+    Schema schema;
+    Labels labels, groups;
+    std::vector<double> weights, usefulness;
+    std::string label_column, summary;
+    Strings notes;
+};
+struct Round {
+    size_t trees;
+    Indexes columns;
+    std::vector<double> scores;
+};
+struct Ranking {
+    Indexes columns;
+    std::vector<double> scores, stability;
+    std::vector<Indexes> stands_for;
+    Indexes probes;
+    std::vector<Round> rounds;
+    std::vector<CurvePoint> curve;
+    Strings notes;
+};
+struct Rates {
+    double accuracy, balanced_accuracy;
+    std::vector<ClassRates> classes;
+};
+struct Evaluation {
+    size_t rows;
+    Strings classes;
+    size_t positive;
+    Rates rates;
+    double tpr, tnr, roc_auc, average_precision;
+    std::vector<RocPoint> roc;
+    Strings notes;
+};
+struct ModelInfo {
+    size_t full_width;
+    Indexes needed;
+    Schema schema;
+    std::string label_column;
+    Classes classes;
+    size_t positive;
+    double threshold;
+    bool calibrated;
+    size_t trees, nodes, extended_nodes, rank;
+    double shrinkage;
+    size_t rows;
+    Strings option_keys, option_values;
+    std::optional<Rates> estimate;
+    size_t estimate_folds, unscored_rows;
+    std::vector<uint64_t> importance_splits;
+    std::vector<double> importance_gain, importance_permutation;
+    Strings notes;
+};
+struct GalleryInfo {
+    Strings ids;
+    size_t width;
+    double target_fmr, target_fpir;
+};
+struct Candidate {
+    std::string id;
+    Decision decision;
+};
+
+namespace detail {
+
+/// Copies C's records into values. It is a struct so that each overload can see the others.
+struct Copy {
+    template <class T> static T of(const T &plain) { return plain; }
+    static std::string of(const char *text) { return text ? text : ""; }
+    template <class T> static auto of(const T *items, size_t count) {
+        std::vector<decltype(of(*items))> copies;
+        if (!items) return copies;
+        copies.reserve(count);
+        for (size_t i = 0; i < count; ++i) copies.push_back(of(items[i]));
+        return copies;
+    }
+    static Strings of(const rfms_strings &r) { return of(r.items, r.count); }
+    static Indexes of(const rfms_indexes &r) { return of(r.items, r.count); }
+    static Option of(const rfms_option &r) { return {r.key, r.value, r.syntax, r.range, r.help}; }
+    static std::vector<Option> of(const rfms_option_list &r) { return of(r.items, r.count); }
+    static Candidate of(const rfms_candidate &r) { return {r.id, r.decision}; }
+    static std::vector<Candidate> of(const rfms_candidates &r) { return of(r.items, r.count); }
+    static Categorical of(const rfms_categorical &r) { return {r.column, of(r.categories)}; }
+    static Classes of(const rfms_classes &r) { return {of(r.names, r.count), of(r.integers, r.count)}; }
+    static Labels of(const rfms_labels &r, size_t rows) { return {of(r.classes), of(r.indexes, rows)}; }
+    static Round of(const rfms_round &r) { return {r.trees, of(r.columns, r.count), of(r.scores, r.count)}; }
+    static Schema of(const rfms_schema &r) {
+        return {r.columns, of(r.names, r.columns), of(r.categorical, r.categorical_count)};
+    }
+    static Rates of(const rfms_rates &r, size_t classes) {
+        return {r.accuracy, r.balanced_accuracy, of(r.classes, classes)};
+    }
+    static GalleryInfo of(const rfms_gallery_info &r) {
+        return {of(r.ids), r.width, r.target_fmr, r.target_fpir};
+    }
+    // clang-format off
+    static DatasetInfo of(const rfms_dataset_info &r) {
+        return {r.rows, of(r.schema), of(r.labels, r.rows), of(r.groups, r.rows), of(r.weights, r.rows),
+                of(r.usefulness, r.schema.columns), of(r.label_column), of(r.summary), of(r.notes)};
+    }
+    static Ranking of(const rfms_ranking &r) {
+        return {of(r.columns, r.count), of(r.scores, r.count), of(r.stability, r.count),
+                of(r.stands_for, r.count), of(r.probes), of(r.rounds, r.round_count),
+                of(r.curve, r.curve_count), of(r.notes)};
+    }
+    static Evaluation of(const rfms_evaluation &r) {
+        return {r.rows, of(r.classes), r.positive, of(r.rates, r.classes.count), r.tpr, r.tnr, r.roc_auc,
+                r.average_precision, of(r.roc, r.roc_count), of(r.notes)};
+    }
+    static ModelInfo of(const rfms_model_info &r) {
+        const size_t width = r.needed.count;
+        return {r.full_width, of(r.needed), of(r.schema), of(r.label_column), of(r.classes), r.positive,
+                r.threshold, r.calibrated, r.trees, r.nodes, r.extended_nodes, r.rank, r.shrinkage, r.rows,
+                of(r.option_keys), of(r.option_values),
+                r.estimate ? std::optional(of(*r.estimate, r.classes.count)) : std::nullopt,
+                r.estimate_folds, r.unscored_rows, of(r.importance_splits, width),
+                of(r.importance_gain, width), of(r.importance_permutation, width), of(r.notes)};
+    }
+    // clang-format on
+};
+
+/// Owns what the library allocated.
+template <class T, void (*Free)(T *)> class Handle {
+public:
+    /// Takes over a pointer from the C interface.
+    explicit Handle(T *pointer) noexcept : pointer_(pointer) {}
+    /// The pointer, for the C interface. NULL once this has been moved from.
+    T *get() const noexcept { return pointer_.get(); }
+
+private:
+    struct Deleter {
+        void operator()(T *pointer) const noexcept { Free(pointer); }
+    };
+    std::unique_ptr<T, Deleter> pointer_;
+};
+
+/// Where a callback leaves its exception: in this thread's innermost call, as callbacks run on that thread.
+inline thread_local std::exception_ptr *thrown = nullptr;
+
+/// Runs a callback, and returns 0 if the job may go on. No exception reaches the library's frames.
+template <class Callback> int shielded(Callback callback) noexcept {
+    if (thrown && *thrown) return 1;
+    try {
+        return callback() ? 0 : 1;
+    } catch (...) {
+        if (thrown) *thrown = std::current_exception();
+        return 1;
+    }
+}
+
+/// Calls a C function that takes an error last, and throws if it or a callback failed.
+template <class Function, class... Arguments> void call(Function function, const Arguments &...arguments) {
+    rfms_error *error = nullptr;
+    std::exception_ptr exception;
+    std::exception_ptr *outer = std::exchange(thrown, &exception);
+    const rfms_status status = function(arguments..., &error);
+    thrown = outer;
+    const Handle<rfms_error, rfms_error_free> owner(error);
+    if (exception) std::rethrow_exception(exception);
+    if (status != RFMS_OK) throw Error(status, rfms_error_message(error), rfms_error_system_code(error));
+}
+
+/// Calls a function whose output is a plain T.
+template <class T, class... Arguments> T ask(const Arguments &...arguments) {
+    T output{};
+    call(arguments..., &output);
+    return output;
+}
+
+/// Calls a function that fills an array of `length` items.
+template <class T, class... Arguments> std::vector<T> fill(size_t length, const Arguments &...arguments) {
+    std::vector<T> output(length);
+    call(arguments..., output.data(), length);
+    return output;
+}
+
+/// Calls a function that allocates its output. A job may still succeed after its last report has thrown.
+template <class T, class... Arguments> T *make(void (*free)(T *), const Arguments &...arguments) {
+    T *output = nullptr;
+    try {
+        call(arguments..., &output);
+    } catch (...) {
+        free(output);
+        throw;
+    }
+    return output;
+}
+
+/// Calls a function whose output is a record, and returns that as a value.
+template <class T, class... Arguments> auto record(void (*free)(T *), const Arguments &...arguments) {
+    return Copy::of(*std::unique_ptr<T, void (*)(T *)>(make(free, arguments...), free));
+}
+
+/// Holds a path as UTF-8 for the length of a call.
+class Path {
+public:
+    explicit Path(const std::filesystem::path &path) {
+        const auto utf8 = path.u8string();
+        text_.assign(utf8.begin(), utf8.end());
+        static_cast<void>(Text(text_));
+    }
+    operator const char *() const noexcept { return text_.c_str(); }
+
+private:
+    std::string text_;
+};
+
+inline std::vector<const char *> pointers(const Strings &texts) {
+    std::vector<const char *> result;
+    for (const Text text : texts) result.push_back(text.data);
+    return result;
+}
+
+inline Matrix column(const Matrix &values) { return values; }
+template <class Values> Matrix column(const Values &values) { return Matrix::row_major(values, 1); }
+
+/// A key with its value, which is text, a number or a bool.
+struct Setting {
+    std::string key, value;
+
+    template <class Value> Setting(std::string name, const Value &given) : key(std::move(name)) {
+        if constexpr (std::is_arithmetic_v<Value>) {
+            std::ostringstream text;
+            text.imbue(std::locale::classic());
+            text.precision(std::numeric_limits<double>::max_digits10);
+            text << +given;
+            value = std::is_same_v<Value, bool> ? (given ? "true" : "false") : text.str();
+        } else {
+            value = given;
+        }
+    }
+};
+
+/// Options, by the command's flags without their dashes: `{{"n-trees", 200}, {"screen", "auto"}}`.
+template <class T, T *(*New)(), void (*Free)(T *), auto Set, auto List>
+class Options : public Handle<T, Free> {
+public:
+    using Handle<T, Free>::Handle;
+    Options(std::initializer_list<Setting> settings = {}) : Handle<T, Free>(New()) {
+        for (const Setting &setting : settings) apply(setting);
+    }
+    template <class Value> Options &set(std::string key, const Value &value) {
+        apply({std::move(key), value});
+        return *this;
+    }
+    /// Every key, with its value and help.
+    std::vector<Option> list() const { return record(rfms_option_list_free, List, this->get()); }
+
+private:
+    void apply(const Setting &setting) {
+        call(Set, this->get(), Text(setting.key).data, Text(setting.value).data);
+    }
+};
+
+} // namespace detail
+
+#define RFMS_OPTIONS(name) detail::Options<name, name##_new, name##_free, name##_set, name##_list>
+using GalleryOptions = RFMS_OPTIONS(rfms_gallery_options);
+using ReadOptions = RFMS_OPTIONS(rfms_read_options);
+using ScreenOptions = RFMS_OPTIONS(rfms_screen_options);
+using SynthOptions = RFMS_OPTIONS(rfms_synth_options);
+using TrainOptions = RFMS_OPTIONS(rfms_train_options);
+#undef RFMS_OPTIONS
+
+/// The regime of the RFMS paper's benchmark.
+inline SynthOptions paper_synth_options() { return SynthOptions(rfms_synth_options_new_paper()); }
+
+// ---- Progress and cancelling
+
+/// A flag that stops the jobs that watch it. Copies share it, any thread may set it, and it stays set.
+class Cancel {
+public:
+    void set() const noexcept { rfms_cancel_set(get()); }
+    const rfms_cancel *get() const noexcept { return flag_.get(); }
+
+private:
+    std::shared_ptr<rfms_cancel> flag_{rfms_cancel_new(), rfms_cancel_free};
+};
+
+struct Progress {
+    /// Lasts until the callback returns.
+    std::string_view stage;
+    uint64_t done, total;
+};
+
+/// Your hold on a job. Pass a lambda, a Cancel, or `{lambda, cancel}`. The lambda takes a Progress on the
+/// thread that started the job, and returns either nothing or whether to go on.
+class Monitor {
+public:
+    Monitor() = default;
+    Monitor(const Cancel &cancel) : cancel_(cancel) {}
+    template <class Report, class Result = std::invoke_result_t<Report &, const Progress &>>
+    Monitor(Report report, std::optional<Cancel> cancel = {}) : cancel_(std::move(cancel)) {
+        if constexpr (std::is_void_v<Result>) {
+            report_ = [report = std::move(report)](const Progress &progress) mutable {
+                report(progress);
+                return true;
+            };
+        } else {
+            report_ = std::move(report);
+        }
+    }
+
+    /// Converts to the C interface's pointer, until the end of the expression.
+    struct Raw : rfms_monitor {
+        operator const rfms_monitor *() const noexcept { return this; }
+    };
+    Raw get() const noexcept {
+        return {{report_ ? relay : nullptr, const_cast<Monitor *>(this), cancel_ ? cancel_->get() : nullptr}};
+    }
+
+private:
+    static int relay(void *self, const char *stage, uint64_t done, uint64_t total) {
+        return detail::shielded([&] { return static_cast<Monitor *>(self)->report_({stage, done, total}); });
+    }
+
+    std::function<bool(const Progress &)> report_;
+    std::optional<Cancel> cancel_;
+};
+
+// ---- Data
+
+class Model;
+
+/// Features, and optionally labels, groups, weights, names and categories. The setters copy.
+class Dataset : public detail::Handle<rfms_dataset, rfms_dataset_free> {
+public:
+    /// Fills `values` with one column's `rows` cells, the same every time.
+    using ColumnSource = std::function<void(size_t column, double *values, size_t rows)>;
+
+    /// Borrows the cells: keep them alive and unchanged while you use this dataset or a subset of it.
+    explicit Dataset(const Matrix &features) : Dataset(from(rfms_dataset_new, features.get())) {}
+
+    /// Owns the cells, which go row after row. Subsets share them.
+    template <class T> Dataset(std::vector<T> cells, size_t columns) : Handle(nullptr) {
+        const auto owned = std::make_shared<const std::vector<T>>(std::move(cells));
+        *this = Dataset(Matrix::row_major(*owned, columns)).keeping(owned);
+    }
+
+    /// Computes each column when a job asks for it, on the thread that started the job. Subsets share
+    /// `source`.
+    static Dataset from_columns(size_t rows, size_t columns, ColumnSource source) {
+        const rfms_column_fn relay = [](void *user, size_t column, double *values, size_t count) {
+            return detail::shielded([&] {
+                (*static_cast<ColumnSource *>(user))(column, values, count);
+                return true;
+            });
+        };
+        const auto owned = std::make_shared<ColumnSource>(std::move(source));
+        return from(rfms_dataset_from_callback, rows, columns, relay, owned.get()).keeping(owned);
+    }
+
+    static Dataset synth(const SynthOptions &options = {}, const Monitor &monitor = {}) {
+        return from(rfms_synth, options.get(), monitor.get());
+    }
+
+    // The four calls on files are not in the embedded build.
+    static Dataset read(const std::filesystem::path &path, const ReadOptions &options = {},
+                        const Monitor &monitor = {}) {
+        return from(rfms_dataset_read, detail::Path(path), options.get(), monitor.get());
+    }
+    static Dataset read_like(const std::filesystem::path &path, const Dataset &training,
+                             const ReadOptions &options = {}, const Monitor &monitor = {}) {
+        return from(rfms_dataset_read_like, detail::Path(path), training.get(), options.get(), monitor.get());
+    }
+    static Dataset read_for_model(const std::filesystem::path &path, const Model &model,
+                                  const ReadOptions &options = {}, const Monitor &monitor = {});
+    void write(const std::filesystem::path &path, Text label_column = "label",
+               const Monitor &monitor = {}) const {
+        detail::call(rfms_dataset_write, get(), detail::Path(path), label_column.data, monitor.get());
+    }
+
+    // Numbers come as a container or as a Matrix of one column. Labels may also be Strings.
+    template <class Values = std::initializer_list<int64_t>> void set_labels(const Values &labels) {
+        detail::call(rfms_dataset_set_labels, get(), detail::column(labels).get());
+    }
+    void set_labels(const Strings &labels) {
+        detail::call(rfms_dataset_set_text_labels, get(), detail::pointers(labels).data(), labels.size());
+    }
+    template <class Values = std::initializer_list<int64_t>> void set_groups(const Values &groups) {
+        detail::call(rfms_dataset_set_groups, get(), detail::column(groups).get());
+    }
+    template <class Values = std::initializer_list<double>> void set_weights(const Values &weights) {
+        detail::call(rfms_dataset_set_weights, get(), detail::column(weights).get());
+    }
+    void set_names(const Strings &names) {
+        detail::call(rfms_dataset_set_names, get(), detail::pointers(names).data(), names.size());
+    }
+    void set_categories(size_t column, const Strings &names) {
+        detail::call(rfms_dataset_set_categories, get(), column, detail::pointers(names).data(),
+                     names.size());
+    }
+
+    Dataset select_rows(Span<const size_t> rows) const {
+        return from(rfms_dataset_select_rows, get(), rows.data, rows.size).keeping(source_);
+    }
+    Dataset select_columns(Span<const size_t> columns) const {
+        return from(rfms_dataset_select_columns, get(), columns.data, columns.size).keeping(source_);
+    }
+
+    size_t rows() const noexcept { return rows_; }
+    size_t columns() const noexcept { return columns_; }
+    DatasetInfo describe() const {
+        return detail::record(rfms_dataset_info_free, rfms_dataset_describe, get());
+    }
+    /// A copy of the cells, row after row.
+    std::vector<double> cells(const Monitor &monitor = {}) const {
+        return detail::fill<double>(rows_ * columns_, rfms_dataset_cells, get(), monitor.get());
+    }
+
+private:
+    explicit Dataset(rfms_dataset *pointer) : Handle(pointer) {
+        rfms_dataset_info *info = detail::make(rfms_dataset_info_free, rfms_dataset_describe, get());
+        rows_ = info->rows;
+        columns_ = info->schema.columns;
+        rfms_dataset_info_free(info);
+    }
+    template <class... Arguments> static Dataset from(const Arguments &...arguments) {
+        return Dataset(detail::make(rfms_dataset_free, arguments...));
+    }
+    Dataset keeping(std::shared_ptr<const void> source) && {
+        source_ = std::move(source);
+        return std::move(*this);
+    }
+
+    std::shared_ptr<const void> source_;
+    size_t rows_ = 0, columns_ = 0;
+};
+
+/// The bytes of a model, a gallery or a template. They are overwritten when this is destroyed.
+class Bytes : public detail::Handle<rfms_bytes, rfms_bytes_free> {
+public:
+    using Handle::Handle;
+    const uint8_t *data() const noexcept { return get() ? get()->data : nullptr; }
+    size_t size() const noexcept { return get() ? get()->size : 0; }
+    const uint8_t *begin() const noexcept { return data(); }
+    const uint8_t *end() const noexcept { return data() + size(); }
+};
+
+// ---- Models
+
+/// A trained forest or matcher. Rows have all the columns of the training data, except in the calls that
+/// end in `_needed`. Outputs go row after row, and `threads` of 0 is one a core.
+class Model : public detail::Handle<rfms_model, rfms_model_free> {
+public:
+    explicit Model(rfms_model *pointer) : Handle(pointer) {
+        const ModelInfo info = describe();
+        classes_ = info.classes.names.size();
+        width_ = info.needed.size();
+    }
+    static Model load(const std::filesystem::path &path) {
+        return Model(detail::make(rfms_model_free, rfms_model_load, detail::Path(path)));
+    }
+    static Model from_bytes(Span<const uint8_t> bytes) {
+        return Model(detail::make(rfms_model_free, rfms_model_from_bytes, bytes.data, bytes.size));
+    }
+    void save(const std::filesystem::path &path) const {
+        detail::call(rfms_model_save, get(), detail::Path(path));
+    }
+    Bytes to_bytes() const { return Bytes(detail::make(rfms_bytes_free, rfms_model_to_bytes, get())); }
+    ModelInfo describe() const { return detail::record(rfms_model_info_free, rfms_model_describe, get()); }
+
+    // `top` guesses a row: its label, then the most probable other classes.
+    std::vector<Guess> predict(const Matrix &rows, size_t top = 1, size_t threads = 0,
+                               const Monitor &monitor = {}) const {
+        return each<Guess>(rfms_predict_full, rows, top, top, threads, monitor.get());
+    }
+    std::vector<Guess> predict(const Dataset &rows, size_t top = 1, size_t threads = 0,
+                               const Monitor &monitor = {}) const {
+        return each<Guess>(rfms_predict_dataset, rows, top, top, threads, monitor.get());
+    }
+    std::vector<Guess> predict_needed(const Matrix &rows, size_t top = 1, size_t threads = 0,
+                                      const Monitor &monitor = {}) const {
+        return each<Guess>(rfms_predict_needed, rows, top, top, threads, monitor.get());
+    }
+
+    std::vector<double> probabilities(const Matrix &rows, size_t threads = 0,
+                                      const Monitor &monitor = {}) const {
+        return each<double>(rfms_probabilities_full, rows, classes_, threads, monitor.get());
+    }
+    std::vector<double> probabilities(const Dataset &rows, size_t threads = 0,
+                                      const Monitor &monitor = {}) const {
+        return each<double>(rfms_probabilities_dataset, rows, classes_, threads, monitor.get());
+    }
+    std::vector<double> probabilities_needed(const Matrix &rows, size_t threads = 0,
+                                             const Monitor &monitor = {}) const {
+        return each<double>(rfms_probabilities_needed, rows, classes_, threads, monitor.get());
+    }
+
+    /// The columns that the model needs, as a gallery takes them.
+    std::vector<double> needed_cells(const Dataset &rows) const {
+        return each<double>(rfms_model_needed_cells, rows, width_);
+    }
+
+private:
+    /// Calls a function that writes `count` items for each row.
+    template <class T, class Function, class Rows, class... Arguments>
+    std::vector<T> each(Function function, const Rows &rows, size_t count,
+                        const Arguments &...arguments) const {
+        return detail::fill<T>(rows.rows() * count, function, get(), rows.get(), arguments...);
+    }
+
+    size_t classes_, width_;
+};
+
+inline Dataset Dataset::read_for_model(const std::filesystem::path &path, const Model &model,
+                                       const ReadOptions &options, const Monitor &monitor) {
+    return from(rfms_dataset_read_for_model, detail::Path(path), model.get(), options.get(), monitor.get());
+}
+
+/// Predicts single rows, each a container of float or double, without allocating. Make one for each thread.
+class Predictor : public detail::Handle<rfms_predictor, rfms_predictor_free> {
+public:
+    explicit Predictor(const Model &model)
+        : Handle(detail::make(rfms_predictor_free, rfms_predictor_new, model.get())) {}
+
+    /// A row's label. If given, `probabilities` gets one for each class, and `top` the best guesses.
+    template <class Row>
+    Guess predict(const Row &row, Span<double> probabilities = {}, Span<Guess> top = {}) {
+        return run(rfms_predictor_full_f32, rfms_predictor_full_f64, row, probabilities, top);
+    }
+    template <class Row>
+    Guess predict_needed(const Row &row, Span<double> probabilities = {}, Span<Guess> top = {}) {
+        return run(rfms_predictor_needed_f32, rfms_predictor_needed_f64, row, probabilities, top);
+    }
+
+private:
+    template <class Single, class Double, class Row>
+    Guess run(Single f32, Double f64, const Row &row, Span<double> probabilities, Span<Guess> top) {
+        Guess label{};
+        if (top.size == 0) top = Span<Guess>(&label, 1);
+        const auto with = [&](auto function, auto cells) {
+            detail::call(function, get(), cells.data, cells.size, top.data, top.size, probabilities.data,
+                         probabilities.size);
+        };
+        if constexpr (std::is_convertible_v<const Row &, Span<const float>>) {
+            with(f32, Span<const float>(row));
+        } else {
+            with(f64, Span<const double>(row));
+        }
+        return top.data[0];
+    }
+};
+
+// ---- Jobs
+
+inline Ranking screen(const Dataset &data, const ScreenOptions &options = {}, const Monitor &monitor = {}) {
+    return detail::record(rfms_ranking_free, rfms_screen, data.get(), options.get(), monitor.get());
+}
+
+inline Model train(const Dataset &data, const TrainOptions &options = {}, const Monitor &monitor = {}) {
+    return Model(detail::make(rfms_model_free, rfms_train, data.get(), options.get(), monitor.get()));
+}
+
+inline Model train_on_columns(const Dataset &data, Span<const size_t> columns,
+                              const TrainOptions &options = {}, const Monitor &monitor = {}) {
+    return Model(detail::make(rfms_model_free, rfms_train_on_columns, data.get(), columns.data, columns.size,
+                              options.get(), monitor.get()));
+}
+
+inline Evaluation evaluate(const Dataset &data, size_t folds = 5, const TrainOptions &options = {},
+                           const Monitor &monitor = {}) {
+    return detail::record(rfms_evaluation_free, rfms_evaluate, data.get(), folds, options.get(),
+                          monitor.get());
+}
+
+inline Evaluation evaluate_on(const Dataset &training, const Dataset &test, const TrainOptions &options = {},
+                              const Monitor &monitor = {}) {
+    return detail::record(rfms_evaluation_free, rfms_evaluate_on, training.get(), nullptr, size_t{0},
+                          test.get(), options.get(), monitor.get());
+}
+
+inline Evaluation evaluate_on_columns(const Dataset &training, Span<const size_t> columns,
+                                      const Dataset &test, const TrainOptions &options = {},
+                                      const Monitor &monitor = {}) {
+    // An empty vector's pointer may be NULL, which to C means every column.
+    if (columns.size == 0) throw Error(RFMS_ERROR_ARGUMENT, "there are no columns to train on");
+    return detail::record(rfms_evaluation_free, rfms_evaluate_on, training.get(), columns.data, columns.size,
+                          test.get(), options.get(), monitor.get());
+}
+
+// ---- Biometrics
+
+/// People enrolled with one matcher. Rows and probes hold the columns that the model needs, in its order.
+/// Threads may match while others enrol, remove or save; only `set_options` needs the gallery to itself.
+class Gallery : public detail::Handle<rfms_gallery, rfms_gallery_free> {
+public:
+    using Handle::Handle;
+    explicit Gallery(const Model &model, const GalleryOptions &options = {})
+        : Handle(detail::make(rfms_gallery_free, rfms_gallery_new, model.get(), options.get())) {}
+    static Gallery load(const Model &model, const std::filesystem::path &path) {
+        return Gallery(detail::make(rfms_gallery_free, rfms_gallery_load, model.get(), detail::Path(path)));
+    }
+    static Gallery from_bytes(const Model &model, Span<const uint8_t> bytes) {
+        return Gallery(
+            detail::make(rfms_gallery_free, rfms_gallery_from_bytes, model.get(), bytes.data, bytes.size));
+    }
+    void save(const std::filesystem::path &path) const {
+        detail::call(rfms_gallery_save, get(), detail::Path(path));
+    }
+    Bytes to_bytes() const { return bytes(rfms_gallery_to_bytes); }
+    GalleryInfo describe() const {
+        return detail::record(rfms_gallery_info_free, rfms_gallery_describe, get());
+    }
+    void set_options(const GalleryOptions &options) {
+        detail::call(rfms_gallery_set_options, get(), options.get());
+    }
+
+    void enrol(Text id, const Matrix &rows) { detail::call(rfms_gallery_enrol, get(), id.data, rows.get()); }
+    void enrol_with_forest(Text id, const Matrix &rows, const Dataset &background,
+                           const TrainOptions &options = {}, const Monitor &monitor = {}) {
+        detail::call(rfms_gallery_enrol_with_forest, get(), id.data, rows.get(), background.get(),
+                     options.get(), monitor.get());
+    }
+    void add_rows(Text id, const Matrix &rows) {
+        detail::call(rfms_gallery_add_rows, get(), id.data, rows.get());
+    }
+    void remove(Text id) { detail::call(rfms_gallery_remove, get(), id.data); }
+    /// The number of rows that a person is enrolled from, or 0 if nobody has this id.
+    uint64_t rows(Text id) const { return detail::ask<uint64_t>(rfms_gallery_rows, get(), id.data); }
+
+    Bytes make_template(const Matrix &rows) const { return bytes(rfms_gallery_make_template, rows.get()); }
+    Bytes export_template(Text id) const { return bytes(rfms_gallery_export_template, id.data); }
+    void import_template(Text id, Span<const uint8_t> person) {
+        detail::call(rfms_gallery_import_template, get(), id.data, person.data, person.size);
+    }
+
+    /// A rejection is no exception: read `accepted`.
+    [[nodiscard]] Decision verify(Text id, Span<const double> probe) const {
+        return detail::ask<Decision>(rfms_gallery_verify, get(), id.data, probe.data, probe.size);
+    }
+    [[nodiscard]] Decision verify_template(Span<const uint8_t> person, Span<const double> probe) const {
+        return detail::ask<Decision>(rfms_gallery_verify_template, get(), person.data, person.size,
+                                     probe.data, probe.size);
+    }
+    /// Up to `top` accepted people, best first.
+    [[nodiscard]] std::vector<Candidate> identify(Span<const double> probe, size_t top = 1) const {
+        return detail::record(rfms_candidates_free, rfms_gallery_identify, get(), probe.data, probe.size,
+                              top);
+    }
+    /// The `top` people who score highest, accepted or not.
+    [[nodiscard]] std::vector<Candidate> nearest(Span<const double> probe, size_t top = 1) const {
+        return detail::record(rfms_candidates_free, rfms_gallery_nearest, get(), probe.data, probe.size, top);
+    }
+    Threshold verify_threshold(uint64_t rows) const {
+        return detail::ask<Threshold>(rfms_gallery_verify_threshold, get(), rows);
+    }
+    Threshold identify_threshold(uint64_t rows) const {
+        return detail::ask<Threshold>(rfms_gallery_identify_threshold, get(), rows);
+    }
+
+private:
+    template <class Function, class... Arguments>
+    Bytes bytes(Function function, const Arguments &...arguments) const {
+        return Bytes(detail::make(rfms_bytes_free, function, get(), arguments...));
+    }
+};
+
+/// The detection error trade-off of people's scores against their own templates and against others'.
+class Det : public detail::Handle<rfms_det, rfms_det_free> {
+public:
+    Det(Span<const double> mated, Span<const double> non_mated)
+        : Handle(detail::make(rfms_det_free, rfms_det_new, mated.data, mated.size, non_mated.data,
+                              non_mated.size)) {}
+    double eer() const { return get()->eer; }
+    double fnmr_at(double fmr) const { return detail::ask<double>(rfms_det_fnmr_at, get(), fmr); }
+    std::vector<DetPoint> points() const { return detail::Copy::of(get()->points, get()->count); }
+};
+
+/// A tally of one-to-many searches.
+class Searches : public detail::Handle<rfms_searches, rfms_searches_free> {
+public:
+    Searches() : Handle(rfms_searches_new()) {}
+    /// Counts one probe's scores against a whole gallery. `mate` is its own person's place; a stranger has
+    /// none.
+    void add(Span<const double> scores, std::optional<size_t> mate) {
+        detail::call(rfms_searches_add, get(), scores.data, scores.size,
+                     mate ? static_cast<ptrdiff_t>(*mate) : -1);
+    }
+    std::vector<double> cmc(size_t ranks) const {
+        return detail::fill<double>(ranks, rfms_searches_cmc, get());
+    }
+    double fpir(double threshold) const { return detail::ask<double>(rfms_searches_fpir, get(), threshold); }
+    double fnir(double threshold, size_t rank) const {
+        return detail::ask<double>(rfms_searches_fnir, get(), threshold, rank);
+    }
+};
+
+} // namespace rfms
+
+#endif // RFMS_HPP

@@ -1,0 +1,63 @@
+// Galleries and their metrics.
+#include "check.hpp"
+
+using namespace rfms;
+
+constexpr size_t rows_each = 12, width = 40;
+
+static void a_gallery_keeps_and_matches_people() {
+    const Dataset everyone = generate(102, rows_each, width);
+    const Dataset others = everyone.select_rows(range(2 * rows_each, everyone.rows()));
+    const Model model = train(others, {{"classifier", "matcher"}, {"estimate", false}});
+    const auto cells = model.needed_cells(everyone);
+    const auto rows = [&](size_t first, size_t count) {
+        return Matrix::row_major(&cells[first * width], count, width);
+    };
+    const Span<const double> probe(cells.data(), width);
+
+    Gallery gallery(model, {{"target-fmr", 0.01}});
+    gallery.enrol("a", rows(1, 4));
+    gallery.add_rows("a", rows(5, 2));
+    gallery.enrol_with_forest("b", rows(rows_each, rows_each), others, {{"n-trees", 10}});
+    CHECK(gallery.rows("a") == 6 && gallery.rows("nobody") == 0);
+    gallery.set_options({{"target-fmr", 0.02}, {"target-fpir", 0.01}});
+    const GalleryInfo info = gallery.describe();
+    CHECK(info.ids == Strings{"a", "b"} && info.width == width);
+    CHECK(info.target_fmr == 0.02 && info.target_fpir == 0.01);
+
+    const Decision decision = gallery.verify("a", probe);
+    CHECK(decision.accepted && !gallery.verify("b", probe).accepted);
+    CHECK(decision.threshold.score == gallery.verify_threshold(6).score);
+    const auto found = gallery.identify(probe, 2);
+    CHECK(found.size() == 1 && found[0].id == "a" && gallery.nearest(probe, 2).at(1).id == "b");
+    CHECK(found[0].decision.threshold.score == gallery.identify_threshold(6).score);
+    CHECK_FAILS(RFMS_ERROR_ARGUMENT, "NUL", gallery.verify(std::string("a\0b", 3), probe));
+
+    gallery.save("people.gallery");
+    CHECK(Gallery::load(model, "people.gallery").verify("a", probe).score == decision.score);
+    CHECK(Gallery::from_bytes(model, gallery.to_bytes()).verify("a", probe).score == decision.score);
+    CHECK(gallery.verify_template(gallery.make_template(rows(1, 6)), probe).accepted);
+
+    const Bytes exported = gallery.export_template("a");
+    gallery.remove("a");
+    gallery.import_template("c", std::vector<uint8_t>(exported.begin(), exported.end()));
+    CHECK(gallery.describe().ids == Strings{"b", "c"} && gallery.verify("c", probe).score == decision.score);
+}
+
+static void metrics_match_a_count() {
+    const Det det({2, 4, 5, 6}, {0, 1, 1.5, 3});
+    CHECK(det.eer() == 0.25 && det.fnmr_at(0) == 0.25 && det.fnmr_at(0.25) == 0);
+    CHECK(det.points().size() == 4 && det.points()[0].threshold == 2);
+
+    Searches searches;
+    searches.add({5, 1, 0}, 0);
+    searches.add({4, 3, 0}, 1);
+    searches.add({2, 1, 0}, std::nullopt);
+    CHECK(searches.cmc(2) == std::vector<double>{0.5, 1});
+    CHECK(searches.fpir(2) == 1 && searches.fpir(2.5) == 0 && searches.fnir(3.5, 2) == 0.5);
+}
+
+int main() {
+    a_gallery_keeps_and_matches_people();
+    metrics_match_a_count();
+}
