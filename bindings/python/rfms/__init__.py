@@ -1,0 +1,42 @@
+"""Feature screening, forests for imbalanced classes, and biometric matching."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._ffi import lib as _lib
+from ._ffi import text as _text
+
+if TYPE_CHECKING:
+    from ._classifier import Rates
+    from ._forests import ExtraTreesClassifier, RandomForestClassifier
+    from ._gallery import Decision, Gallery, Threshold
+    from ._matcher import Matcher
+    from ._screener import CurvePoint, Screener
+    from ._synth import synth
+
+__all__ = [
+    "CurvePoint",
+    "Decision",
+    "ExtraTreesClassifier",
+    "Gallery",
+    "Matcher",
+    "RandomForestClassifier",
+    "Rates",
+    "Screener",
+    "Threshold",
+    "synth",
+]
+__version__ = _text(_lib.rfms_version())
+
+if not TYPE_CHECKING:
+    # The command lives in this package too, and must not wait for scikit-learn to load.
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            for module in ("classifier", "forests", "gallery", "matcher", "screener", "synth"):
+                members = vars(import_module(f"._{module}", __name__))
+                if name in members:
+                    return globals().setdefault(name, members[name])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,129 @@
+"""What forests and matchers share."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._ffi import c_path, call, items, lib, make, monitor, options, texts
+from ._model import Model
+from ._table import Array, Table, as_table, category_text, is_plain
+from ._training import Estimator, Training, threads
+
+
+class Rates(NamedTuple):
+    """How a model does on rows that it did not see. The arrays follow `classes_`."""
+
+    accuracy: float
+    balanced_accuracy: float
+    recall: Array
+    precision: Array
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """A classifier over an `rfms_model`."""
+
+    classes_: Array
+    _model: Model
+    # The model again, if bare arrays need no check but that of their width: it has no names or categories.
+    _for_arrays: Model | None = None
+
+    def _options(self, rows: int, columns: int) -> Mapping[str, object]:
+        """The library's options for this kind of model."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Trains the model. The rows of one group share every bootstrap, fold and hold-out."""
+        training = self._training(X, y, sample_weight, groups)
+        values = {
+            "screen": self.screen,
+            "positive": self._positive(training),
+            "target_tnr": self.target_tnr,
+            "target_tpr": self.target_tpr,
+            "balanced_accuracy": bool(self.balanced_accuracy),
+            "calibrate": bool(self.calibrate),
+            "estimate": bool(self.oob_score),
+            **self._run_options(),
+            **self._options(*training.table.cells.shape),
+        }
+        model = Model(make("model", lib.rfms_train, training.dataset, options("train", values), monitor()))
+        self._model, self._categories = model, training.table.categories
+        self._for_arrays = None if self._categories or hasattr(self, "feature_names_in_") else model
+        self.classes_ = training.classes
+        self.n_classes_ = len(self.classes_)
+        self.columns_ = model.needed.copy()
+        self.threshold_ = None if math.isnan(model.info.threshold) else model.info.threshold
+        self.rates_ = _rates(model)
+        self.notes_ = texts(model.info.notes)
+        return self
+
+    def _positive(self, training: Training) -> str | None:
+        if self.pos_label is None or training.classes.dtype.kind != "b":
+            return None if self.pos_label is None else category_text(self.pos_label)
+        return str(int(self.pos_label))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    @property
+    def oob_score_(self) -> float:
+        """The accuracy on rows that the model did not see."""
+        if self.rates_ is None:
+            raise AttributeError("oob_score_ needs oob_score=True, and rows that can be held out")
+        return self.rates_.accuracy
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The most probable class or, with a decision threshold, the class that it gives."""
+        model = self._for_arrays
+        if model is None or (indexes := model.one_row(X, True)) is None:
+            table = self._table(X)
+            indexes = self._model.labels(table, threads(self.n_jobs))
+        return self.classes_.take(indexes)
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Each row's probabilities, in the order of `classes_`."""
+        model = self._for_arrays
+        if model is None or (probabilities := model.one_row(X, False)) is None:
+            table = self._table(X)
+            probabilities = self._model.probabilities(table, threads(self.n_jobs))
+        return probabilities
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a model file, which the C library and the command read."""
+        check_is_fitted(self)
+        call(lib.rfms_model_save, self._model.handle, c_path(path))
+
+    def _table(self, X: Any) -> Table:
+        """New rows, checked against those of `fit`."""
+        if self._for_arrays is not None and is_plain(X) and X.shape[1] == self.n_features_in_:
+            return Table(X, {})
+        check_is_fitted(self)
+        table = as_table(X, self._categories)
+        validate_data(self, X if hasattr(X, "columns") else table.cells, reset=False, skip_check_array=True)
+        # With the categories of `fit`, in their order, the cells already hold the model's indexes.
+        return Table(table.cells, {}) if table.categories == self._categories else table
+
+
+def _rates(model: Model) -> Rates | None:
+    estimate = model.info.estimate
+    if not estimate:
+        return None
+    classes = items(estimate.classes, model.classes)
+    recall, precision = np.array([(rates.recall, rates.precision) for rates in classes]).T
+    return Rates(estimate.accuracy, estimate.balanced_accuracy, recall, precision)

@@ -1,0 +1,97 @@
+"""Calls into the C library: its statuses as exceptions, its handles as objects, and Ctrl-C."""
+
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from ._native import ffi as ffi
+from ._native import lib as lib
+
+CData: TypeAlias = Any
+"""A cffi object. cffi releases the GIL for the length of each call."""
+
+_EXCEPTIONS = {
+    lib.RFMS_ERROR_ARGUMENT: ValueError,
+    lib.RFMS_ERROR_OPTION: ValueError,
+    lib.RFMS_ERROR_DATA: ValueError,
+    lib.RFMS_ERROR_FORMAT: ValueError,
+    lib.RFMS_ERROR_RESOURCES: MemoryError,
+}
+
+# Python runs signal handlers only between bytecodes of the main thread, so a job there calls an empty
+# function now and then. What a handler raises in it cancels the job, and is raised again by `call`.
+_raised: list[BaseException] = []
+_poll = ffi.callback(
+    "rfms_progress_fn", lambda *_: 0, error=1, onerror=lambda _type, error, _trace: _raised.append(error)
+)
+_INTERRUPTIBLE = ffi.new("rfms_monitor *", {"progress": _poll})
+
+
+def monitor() -> CData:
+    """The monitor for a job on this thread."""
+    return _INTERRUPTIBLE if threading.current_thread() is threading.main_thread() else ffi.NULL
+
+
+def call(function: CData, *arguments: object) -> None:
+    """Calls a function that returns a status and takes `rfms_error **` last."""
+    out = ffi.new("rfms_error **")
+    status = function(*arguments, out)
+    if status == lib.RFMS_OK:
+        return
+    error = ffi.gc(out[0], lib.rfms_error_free)
+    if status == lib.RFMS_CANCELLED:
+        raise _raised.pop()
+    message = text(lib.rfms_error_message(error))
+    if status == lib.RFMS_ERROR_IO:
+        raise OSError(lib.rfms_error_system_code(error), message)
+    raise _EXCEPTIONS.get(status, RuntimeError)(message)
+
+
+def make(kind: str, function: CData, *arguments: object) -> CData:
+    """Calls a function whose output is an `rfms_<kind> *`, which is freed with the object returned."""
+    out = ffi.new(f"rfms_{kind} **")
+    call(function, *arguments, out)
+    return ffi.gc(out[0], getattr(lib, f"rfms_{kind}_free"))
+
+
+def make_bytes(function: CData, *arguments: object) -> bytes:
+    """Calls a function whose output is an `rfms_bytes *`."""
+    record = make("bytes", function, *arguments)
+    return bytes(ffi.buffer(record.data, record.size))
+
+
+def options(kind: str, values: Mapping[str, object], preset: str = "") -> CData:
+    """An `rfms_<kind>_options *`. Keys have underscores for dashes, and None leaves the default."""
+    prefix = f"rfms_{kind}_options"
+    handle = ffi.gc(getattr(lib, f"{prefix}_new{preset}")(), getattr(lib, f"{prefix}_free"))
+    set_option = getattr(lib, f"{prefix}_set")
+    for key, value in values.items():
+        if value is not None:
+            shown = str(value).lower() if isinstance(value, bool) else str(value)
+            call(set_option, handle, c_text(key.replace("_", "-")), c_text(shown))
+    return handle
+
+
+def c_text(value: str) -> bytes:
+    if "\0" in value:
+        raise ValueError(f"{value!r} holds a NUL character")
+    return value.encode()
+
+
+def c_path(path: str | os.PathLike[str]) -> bytes:
+    return c_text(os.fspath(path))
+
+
+def text(pointer: CData) -> str:
+    return str(ffi.string(pointer), "utf-8")
+
+
+def texts(strings: CData) -> list[str]:
+    """The texts of an `rfms_strings`."""
+    return [text(item) for item in items(strings.items, strings.count)]
+
+
+def items(pointer: CData, count: int) -> list[Any]:
+    """The items of an array in a record. Structs among them last only as long as the record."""
+    return list(ffi.unpack(pointer, count)) if count and pointer else []

@@ -1,0 +1,63 @@
+"""The biometric matcher."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+
+from ._classifier import Classifier
+
+
+class Matcher(Classifier):
+    """A low-rank projection with likelihood-ratio scoring: a classifier, and the basis of a `Gallery`.
+
+    The parameters are the options of `rfms train --classifier matcher`, with `n_components` for `--rank`,
+    `pos_label` for `--positive` and `oob_score` for `--estimate`.
+    """
+
+    def __init__(
+        self,
+        n_components: Literal["auto"] | int = "auto",
+        *,
+        shrinkage: Literal["auto"] | float = "auto",
+        threshold_people: Literal["auto", "off"] | int = "auto",
+        screen: Literal["auto"] | int | None = None,
+        pos_label: object = None,
+        target_tnr: float | None = None,
+        target_tpr: float | None = None,
+        balanced_accuracy: bool = False,
+        calibrate: bool = False,
+        oob_score: bool = False,
+        n_jobs: int | None = -1,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.shrinkage = shrinkage
+        self.threshold_people = threshold_people
+        self.screen = screen
+        self.pos_label = pos_label
+        self.target_tnr = target_tnr
+        self.target_tpr = target_tpr
+        self.balanced_accuracy = balanced_accuracy
+        self.calibrate = calibrate
+        self.oob_score = oob_score
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _options(self, rows: int, columns: int) -> Mapping[str, object]:
+        return {
+            "classifier": "matcher",
+            "rank": self.n_components,
+            "shrinkage": self.shrinkage,
+            "threshold_people": self.threshold_people,
+        }
+
+    @property
+    def n_components_(self) -> int:
+        """The number of values in a template."""
+        return int(self._model.info.rank)
+
+    @property
+    def shrinkage_(self) -> float:
+        """The shrinkage in use."""
+        return float(self._model.info.shrinkage)

@@ -1,0 +1,43 @@
+import os
+import re
+import signal
+import subprocess
+import sysconfig
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rfms
+
+COMMAND = Path(sysconfig.get_path("scripts"), "rfms")
+
+
+def test_another_thread_runs_during_a_job_and_ctrl_c_ends_it(planted):
+    # Left alone, this screen would take hours.
+    endless = rfms.Screener(1, method="paper", n_estimators=1_000_000, step_size=1)
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        endless.fit(*planted)
+    assert len(rfms.Screener(4).fit(*planted).order_) == 4
+
+
+def test_the_command_reads_a_saved_model(frame, tmp_path):
+    X, y = frame
+    X = X.drop(columns="flag")
+    rfms.RandomForestClassifier(30).fit(X, y).save(tmp_path / "model.rfms")
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    output = subprocess.check_output([COMMAND, "predict", "model.rfms", "rows.csv"], cwd=tmp_path, text=True)
+    assert np.array_equal([line.split(",")[0] for line in output.splitlines()[1:]], y)
+
+
+def test_the_command_passes_on_its_exit_status():
+    assert subprocess.run([COMMAND, "--no-such-flag"], capture_output=True).returncode == 2
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[3] / "docs" / "python.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    assert examples
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(examples), {})
