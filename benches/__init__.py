@@ -1,0 +1,1 @@
+"""Benchmarks of rfms beside its peers. Run `python -m benches --help`."""

@@ -1,0 +1,78 @@
+"""Runs rfms beside its peers, and prints Markdown tables with each target and whether it is met.
+
+It measures the installed Python package and the library inside it, and needs Linux, cc and GNU time.
+The targets assume two cores.
+"""
+
+import argparse
+import multiprocessing
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from . import adaptive, biometrics, comparison, fitting, imbalance, paper, prediction, python, reading, sweep
+from .bench import Bench, MissingData
+from .report import heading, say
+
+SECTIONS = {
+    "paper": paper.PARTS,
+    "fitting": fitting.PARTS,
+    "prediction": prediction.PARTS,
+    "imbalance": imbalance.PARTS,
+    "adaptive": adaptive.PARTS,
+    "scale": adaptive.SCALE_PARTS,
+    "comparison": comparison.PARTS,
+    "biometrics": biometrics.PARTS,
+    "python": python.PARTS,
+    "csv": reading.PARTS,
+    "sweep": sweep.PARTS,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benches", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of: {', '.join(SECTIONS)}")
+    parser.add_argument("--data", type=Path, help="the benchmark data, with ../prototype beside it")
+    parser.add_argument(
+        "--work", type=Path, default=Path("target/bench"), help="where generated data is kept"
+    )
+    parser.add_argument("--quick", action="store_true", help="shrink everything, to test the benchmarks")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(unknown)}")
+    return arguments
+
+
+def run_part(part: Callable[[Bench], None], bench: Bench) -> None:
+    try:
+        part(bench)
+    except MissingData as missing:
+        say(f"Skipped `{part.__name__}`: {missing} is absent.")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    heading(arguments.quick)
+    failures = 0
+    with tempfile.TemporaryDirectory(dir=arguments.work) as scratch:
+        bench = Bench(arguments.data, arguments.work.resolve(), Path(scratch).resolve(), arguments.quick)
+        for section in arguments.sections or SECTIONS:
+            say(f"## {section}")
+            for part in SECTIONS[section]:
+                # A process of its own keeps one part's crash, memory and idle threads from the next.
+                process = multiprocessing.get_context("fork").Process(target=run_part, args=(part, bench))
+                started = time.perf_counter()
+                process.start()
+                process.join()
+                if process.exitcode:
+                    failures += 1
+                    say(f"**`{part.__name__}` failed** with status {process.exitcode}.")
+                print(f"[{part.__name__} took {time.perf_counter() - started:.0f} s]", file=sys.stderr)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

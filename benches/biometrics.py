@@ -1,0 +1,169 @@
+"""The matcher and the gallery."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import rfms
+from sklearn.metrics import roc_curve
+
+from .bench import Array, Bench, read_split
+from .native import loop_time
+from .prediction import row_time
+from .report import Table, at_least, at_most, between, duration, verdict
+from .screens import blender_screens, screen_folder
+
+
+def by_person(x: Array, y: Array) -> Array:
+    """People by rows by columns. Everyone has as many rows, and they keep their order."""
+    return x[np.argsort(y, kind="stable")].reshape(len(np.unique(y)), -1, x.shape[1])
+
+
+def labelled(people: Array) -> tuple[Array, Array]:
+    return people.reshape(-1, people.shape[2]), np.repeat(np.arange(len(people)), people.shape[1])
+
+
+def enrolled(matcher: rfms.Matcher, people: Array) -> rfms.Gallery:
+    """Each person's id is their place."""
+    gallery = rfms.Gallery(matcher)
+    for place, rows in enumerate(people):
+        gallery.enrol(str(place), rows)
+    return gallery
+
+
+def matcher_accuracy(bench: Bench) -> None:
+    blender, many = bench.blender(), bench.many_classes()
+    table = Table("The matcher as a classifier", "On the 500 columns of the default screen.")
+    for name, folder, screens, target in (
+        ("The paper's data, mean of three seeds", blender, blender_screens(bench, "adaptive"), 0.63),
+        ("10,000 classes, rank-1", many, [screen_folder(bench, many)], 0.975),
+    ):
+        splits = (read_split(folder).columns(screen.kept) for screen in screens)
+        scores = [rfms.Matcher(threshold_people="off").fit(*it[:2]).score(*it[2:]) for it in splits]
+        table.row(name, at_least(float(np.mean(scores)), target, ".1%"))
+
+
+def unseen_people(bench: Bench) -> None:
+    split = read_split(bench.many_classes())
+    table = Table(
+        "People whom the training never saw",
+        "The screen to 500, the projection and the thresholds come from half of the 10,000 people. FMR and "
+        "FNMR are of 2,000 others at a target of 0.1%; FPIR is of 2,000 strangers to those, at a target of "
+        "1%.",
+    )
+    people, probes = by_person(split.x, split.y), by_person(split.test_x, split.test_y)[:, 0]
+    half, some = len(people) // 2, len(people) // 5
+    matcher = rfms.Matcher(screen=bench.size(500, 50)).fit(*labelled(people[:half]))
+    gallery = enrolled(matcher, people)
+    hits = [gallery.nearest(probes[person])[0][0] == str(person) for person in range(half, len(people))]
+    table.row("Rank-1 of the other half, among all 10,000", at_least(float(np.mean(hits)), 0.965, ".1%"))
+
+    for rows in (7, 3):
+        gallery = enrolled(matcher, people[half : half + some, :rows])
+        accepted = false_matches = 0
+        for place, probe in enumerate(probes[half : half + some]):
+            own = gallery.verify(str(place), probe)
+            accepted += own.accepted
+            false_matches += count_from(gallery, probe, own.threshold.score) - own.accepted
+        fpir = float(np.mean([bool(gallery.identify(probe)) for probe in probes[-some:]]))
+        fnmr = 1 - accepted / some
+        table.row(f"FMR, from {rows} rows", between(false_matches / some / (some - 1), 5e-4, 2e-3, ".3%"))
+        table.row(f"FNMR, from {rows} rows", at_most(fnmr, 0.01, ".2%") if rows == 7 else f"{fnmr:.2%}")
+        table.row(f"FPIR, from {rows} rows", between(fpir, 0.005, 0.02, ".2%"))
+
+
+def count_from(gallery: rfms.Gallery, probe: Array, score: float, top: int = 16) -> int:
+    """The people whose score for `probe` is at least this."""
+    count = sum(decision.score >= score for _, decision in gallery.nearest(probe, top))
+    return count if count < top else count_from(gallery, probe, score, 4 * top)
+
+
+def equal_error_rate(score: Callable[[Array], float], genuine: Array, impostors: Array) -> float:
+    is_genuine = np.arange(len(genuine) + len(impostors)) < len(genuine)
+    fmr, tmr, _ = roc_curve(
+        is_genuine, [score(row) for row in (*genuine, *impostors)], drop_intermediate=False
+    )
+    return float(np.interp(0, fmr + tmr - 1, fmr))
+
+
+def gallery_score(gallery: rfms.Gallery, person: str, probe: Array) -> float:
+    return gallery.verify(person, probe).score
+
+
+def scaled_manhattan(rows: Array) -> Callable[[Array], float]:
+    centre = rows.mean(0)
+    spread = np.abs(rows - centre).mean(0)
+    return lambda probe: -float(np.sum(np.abs(probe - centre) / np.where(spread > 0, spread, np.inf)))
+
+
+def keystroke_rates(people: Array, tested: int, with_forest: bool) -> dict[str, float]:
+    """The mean EER of each verifier. Each half of the people trains for the other."""
+    rates = defaultdict(list)
+    for users, background in ((people[::2], people[1::2]), (people[1::2], people[::2])):
+        gallery = enrolled(rfms.Matcher().fit(*labelled(background)), users[:, :10])
+        for place, rows in enumerate(users):
+            verifiers: dict[str, Callable[[Array], float]] = {
+                "matcher": partial(gallery_score, gallery, str(place)),
+                "manhattan": scaled_manhattan(rows[:10]),
+            }
+            if with_forest:
+                gallery.enrol_with_forest(f"forest {place}", rows[:200], *labelled(background))
+                verifiers["forest"] = partial(gallery_score, gallery, f"forest {place}")
+            impostors = labelled(np.delete(users[:, :5], place, axis=0))[0]
+            for name, score in verifiers.items():
+                rates[name].append(equal_error_rate(score, rows[-tested:], impostors))
+    return {name: float(np.mean(values)) for name, values in rates.items()}
+
+
+def keystrokes(bench: Bench) -> None:
+    names = bench.present(["keystroke", "keystroke_mobile"])
+    table = Table(
+        "Keystroke verification",
+        "The users' mean EER. Each enrols from their first rows and is tested on their last 200 (41 for "
+        "mobile). The impostors are the first 5 rows of the others in their half, whom no training saw.",
+    )
+    for name in names:
+        full = name == "keystroke"
+        rates = keystroke_rates(by_person(*bench.arrays(name)), 200 if full else 41, with_forest=full)
+        ours, theirs = rates["matcher"], rates["manhattan"]
+        target = f"below scaled Manhattan's {theirs:.4f}"
+        table.row(f"{name}, 10 rows", verdict(f"{ours:.4f}", target, ours < theirs))
+        if full:
+            table.row(f"{name}, 200 rows and a forest", at_most(rates["forest"], 0.05, ".4f"))
+
+
+def gallery_speed(bench: Bench) -> None:
+    import faiss
+
+    table = Table(
+        "Enrolment and search",
+        "One thread, 10,000 generated people of 100 dimensions, 7 rows each. rfms is called from C, and its "
+        "time includes projecting the probe. faiss holds the mean rows; the time of a one-row index is "
+        "subtracted.",
+    )
+    rng, count = np.random.default_rng(0), bench.size(10_000, 400)
+    rows = rng.standard_normal((count, 1, 100)) + 0.7 * rng.standard_normal((count, 8, 100))
+    people, probes = rows[:, :7], rows[:1000, 7]
+    gallery = rfms.Gallery(rfms.Matcher(100).fit(*labelled(people[:2000])))
+    enrol = loop_time(bench, "enrol_each", gallery._handle, people, once=True)
+    table.row("Enrolling, ms", at_most(enrol * 1e3, 1, ".3f"))
+    best = np.empty(len(probes), np.int64)
+    search = loop_time(bench, "search_each", gallery._handle, probes, best)
+    table.row("rfms, one probe", duration(search))
+
+    faiss.omp_set_num_threads(1)
+    means, queries = people.mean(1).astype(np.float32), probes.astype(np.float32)
+    for kind in (faiss.IndexFlatL2, faiss.IndexFlatIP):
+        index, single = kind(100), kind(100)
+        index.add(means)
+        single.add(means[:1])
+        time = row_time(partial(index.search, k=1), queries) - row_time(partial(single.search, k=1), queries)
+        same = np.mean(index.search(queries, 1)[1][:, 0] == best)
+        speed_up = at_least(time / search, 2, ".1f")
+        table.row(
+            f"faiss {kind.__name__}", f"{duration(time)}; the same match: {same:.1%}; speed-up: {speed_up}"
+        )
+
+
+PARTS = (matcher_accuracy, unseen_people, keystrokes, gallery_speed)

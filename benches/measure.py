@@ -1,0 +1,52 @@
+"""Time and memory, of calls and of whole processes."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+def timed(job: Callable[..., T], *arguments: object) -> tuple[float, T]:
+    started = time.perf_counter()
+    result = job(*arguments)
+    return time.perf_counter() - started, result
+
+
+def best_time(job: Callable[..., object], *arguments: object, budget: float = 0.3) -> float:
+    """The least time of as many runs as start within `budget` seconds."""
+    deadline = time.perf_counter() + budget
+    best = timed(job, *arguments)[0]
+    while time.perf_counter() < deadline:
+        best = min(best, timed(job, *arguments)[0])
+    return best
+
+
+class Run(NamedTuple):
+    """A finished process."""
+
+    seconds: float
+    megabytes: float
+    bytes_read: int
+    output: str
+
+
+def run(*command: object, **environment: str) -> Run:
+    # A child's peak starts at its parent's, so a small program has to start the one that is measured.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        words = ["time", "-f", "%M", "-o", peak.name, *map(str, command)]
+        read, started = _bytes_read(), time.perf_counter()
+        process = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment)
+        seconds = time.perf_counter() - started
+        if process.returncode:
+            raise RuntimeError(f"{' '.join(map(str, command))} failed: {process.stderr}")
+        return Run(seconds, int(peak.read()) * 1024 / 1e6, _bytes_read() - read, process.stdout)
+
+
+def _bytes_read() -> int:
+    """By this process and its finished children."""
+    return int(Path("/proc/self/io").read_text().split()[1])
