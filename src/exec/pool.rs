@@ -5,6 +5,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -32,25 +33,37 @@ impl Exec<'_> {
         monitor: &Monitor,
         job: impl FnOnce(&Exec) -> Result<R>,
     ) -> Result<R> {
+        let (mut job, mut result) = (Some(job), None);
+        Self::start(threads, work, monitor, &mut |exec| result = job.take().map(|job| job(exec)))?;
+        result.expect("the job has run")
+    }
+
+    /// Not generic, so that the library holds one copy of the code that builds a pool.
+    fn start(threads: usize, work: usize, monitor: &Monitor, job: &mut dyn FnMut(&Exec)) -> Result<()> {
         let threads = match (threads, work / WORK_PER_THREAD) {
             (_, 0 | 1) => 1,
-            (0, useful) => std::thread::available_parallelism().map_or(1, usize::from).min(useful),
+            (0, useful) => thread::available_parallelism().map_or(1, usize::from).min(useful),
             (asked, useful) => asked.min(useful),
         };
-        let start = |helpers: Option<&ThreadPool>| {
+        let mut start = |helpers: Option<&ThreadPool>| {
             let idle = Progress { stage: Stage::Reading, done: 0, total: 0 };
             let progress = Mutex::new((idle, Instant::now()));
             let exec = Exec { helpers, monitor: *monitor, stopped: AtomicBool::new(false), progress };
-            exec.check()?;
-            job(&exec)
+            exec.check().map(|()| job(&exec))
         };
         if threads == 1 {
             return start(None);
         }
-        ThreadPoolBuilder::new()
+        // Declared before the pool, whose drop tells the threads to end.
+        let mut started = Joined(Vec::new());
+        let pool = ThreadPoolBuilder::new()
             .num_threads(threads - 1)
-            .build_scoped(|thread| thread.run(), |pool| start(Some(pool)))
-            .map_err(|cause| Error::Resources(format!("cannot start {threads} threads: {cause}")))?
+            .spawn_handler(|helper| {
+                thread::Builder::new().spawn(|| helper.run()).map(|it| started.0.push(it))
+            })
+            .build()
+            .map_err(|cause| Error::Resources(format!("cannot start {threads} threads: {cause}")))?;
+        start(Some(&pool))
     }
 
     /// Runs `job` on the calling thread alone, unwatched.
@@ -163,6 +176,15 @@ impl Exec<'_> {
     }
 }
 
+/// Waits for threads to exit. A scope would only wait for their work, and leave them running destructors.
+struct Joined(Vec<JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
 /// A panic in one task is already on its way to the caller; the others need not add to it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -191,9 +213,9 @@ mod tests {
 
     #[test]
     fn progress_stays_on_the_calling_thread_and_can_cancel() {
-        let caller = std::thread::current().id();
+        let caller = thread::current().id();
         let progress = |progress: Progress| {
-            assert_eq!(std::thread::current().id(), caller);
+            assert_eq!(thread::current().id(), caller);
             if progress.done > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let monitor = Monitor { progress: Some(&progress), cancel: None };

@@ -49,10 +49,14 @@ pub trait Options: Default {
     }
 }
 
+// Marking the code of options cold keeps it small in the embedded library.
+#[cold]
+#[inline(never)]
 pub(crate) fn key_of(field: &str) -> String {
     field.replace('_', "-")
 }
 
+#[cold]
 pub(crate) fn describe_range(range: &impl RangeBounds<f64>) -> String {
     use std::ops::Bound::{Excluded, Included, Unbounded};
     let low = match range.start_bound() {
@@ -68,6 +72,7 @@ pub(crate) fn describe_range(range: &impl RangeBounds<f64>) -> String {
     low.into_iter().chain(high).collect::<Vec<_>>().join(" and ")
 }
 
+#[cold]
 pub(crate) fn check(field: &str, value: &impl OptionValue, range: &impl RangeBounds<f64>) -> Result<()> {
     ensure!(
         value.number().is_none_or(|number| number.is_finite() && range.contains(&number)),
@@ -80,6 +85,7 @@ pub(crate) fn check(field: &str, value: &impl OptionValue, range: &impl RangeBou
     Ok(())
 }
 
+#[cold]
 pub(crate) fn parse<T: OptionValue>(field: &str, text: &str, range: &impl RangeBounds<f64>) -> Result<T> {
     let value = T::parse(text)
         .ok_or_else(|| Error::Option(format!("{} takes {}, not '{text}'", key_of(field), T::syntax())))?;
@@ -117,6 +123,7 @@ macro_rules! options {
         }
 
         impl $crate::options::Options for $name {
+            #[cold]
             fn specs(&self) -> Vec<$crate::options::OptionSpec> {
                 use $crate::options::{OptionSpec, OptionValue, describe_range, key_of};
                 let own = vec![$( OptionSpec {
@@ -129,12 +136,14 @@ macro_rules! options {
                 [own $($(, self.$part.specs())+)?].concat()
             }
 
+            #[cold]
             fn validate(&self) -> $crate::Result<()> {
                 $( $crate::options::check(stringify!($field), &self.$field, &$range)?; )*
                 $($( self.$part.validate()?; )+)?
                 Ok(())
             }
 
+            #[cold]
             fn try_set(&mut self, key: &str, value: &str) -> $crate::Result<bool> {
                 $( if key == $crate::options::key_of(stringify!($field)) {
                     self.$field = $crate::options::parse(stringify!($field), value, &$range)?;
