@@ -44,6 +44,7 @@ impl Discriminant {
         let within = |i: usize, j: usize| scatter.within[i * columns + j] / free_weight;
         let between = |i: usize, j: usize| scatter.between[i * columns + j] / weight;
 
+        check_room(columns)?;
         let scale_of = |j| {
             let variance = within(j, j).max(LEAST_WITHIN_SHARE * between(j, j));
             if variance > 1e-20 { variance.sqrt().recip() } else { 0.0 }
@@ -70,6 +71,7 @@ impl Discriminant {
     /// The directions that tell people apart, best first.
     pub(super) fn ranked(&self, shrinkage: f64) -> Result<Ranked<'_>> {
         let root = &self.between_root;
+        check_room(root.nrows())?;
         let shrunk = |i: usize| (1.0 - shrinkage) * self.within[i] + shrinkage;
         let solved = Mat::from_fn(root.nrows(), root.ncols(), |i, j| root[(i, j)] / shrunk(i));
         let (ratios, mixes) = eigen(product(root.transpose(), solved.as_ref())?.as_ref())?;
@@ -134,6 +136,12 @@ fn product(left: MatRef<f64>, right: MatRef<f64>) -> Result<Mat<f64>> {
             .multiply(&by_columns(right)?, &mut cells);
     }
     Ok(Mat::from_fn(rows, columns, |i, j| cells[j * rows + i].into()))
+}
+
+/// faer aborts when memory runs out, so each step first asks for the most that it can need.
+fn check_room(columns: usize) -> Result<()> {
+    const MATRICES: usize = 10;
+    buffer::with_capacity::<f64>(MATRICES * columns * columns).map(|room| drop(std::hint::black_box(room)))
 }
 
 fn significant(falling: &[f64]) -> usize {

@@ -173,16 +173,18 @@ impl Fold {
         classes.dedup();
         let columns = sample.cells.columns();
         let pick = |table: &[f32], rows: &[usize]| {
-            rows.iter().map(|row| &table[row * columns..][..columns]).collect::<Vec<_>>().concat()
+            let mut picked = buffer::with_capacity(rows.len() * columns)?;
+            rows.iter().for_each(|row| picked.extend_from_slice(&table[row * columns..][..columns]));
+            Ok::<_, crate::Error>(picked)
         };
         let truth =
             |&row: &usize| (classes.partition_point(|&class| class < class_of(row)), sample.weights[row]);
         Ok(Self {
             discriminant: Discriminant::new(&scatter, &class_rows, exec)?,
-            means: pick(&scatter.means, &classes),
+            means: pick(&scatter.means, &classes)?,
             rows: classes.iter().map(|&class| class_rows[class]).collect(),
             log_priors: classes.iter().map(|&class| libm::log(scatter.class_weights[class])).collect(),
-            probes: pick(squashed, &holdout.probes),
+            probes: pick(squashed, &holdout.probes)?,
             truths: holdout.probes.iter().map(truth).collect(),
         })
     }
