@@ -13,6 +13,13 @@ set(RFMS_CARGO_TARGET "" CACHE STRING "The Rust target triple, when cross-compil
 
 include(cmake/library.cmake)
 
+if(NOT RFMS_EMBEDDED)
+  # Linking the static library spares a second optimised build of the crate.
+  add_executable(rfms_command cmake/command.c)
+  target_link_libraries(rfms_command PRIVATE rfms::static)
+  set_target_properties(rfms_command PROPERTIES OUTPUT_NAME rfms RUNTIME_OUTPUT_DIRECTORY bin)
+endif()
+
 if(RFMS_INSTALL)
   include(cmake/install.cmake)
 endif()

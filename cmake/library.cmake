@@ -22,7 +22,7 @@ else()
   set(link_name librfms.so)
   set(shared_name librfms.so.${abi_version})
   set(soname ${shared_name})
-  # A thread's destructors run after its call has returned, so the code must outlast dlclose.
+  # A host's thread runs the library's thread-local destructors when it ends, which may be after dlclose.
   set(link_options -Wl,-soname,${soname} -Wl,-z,nodelete)
   set(system_libraries pthread ${CMAKE_DL_LIBS} m)
 endif()

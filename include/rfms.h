@@ -13,7 +13,7 @@
  * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps.
  * Defaults   NULL options are the defaults, and a NULL monitor neither reports nor cancels.
  * Callbacks  must return: no exception or longjmp may leave one.
- * Threads    that a call starts have finished their work when it returns.
+ * Threads    that a call starts have ended when it returns.
  */
 
 #ifndef RFMS_H
@@ -99,6 +99,10 @@ typedef struct rfms_model rfms_model;
 // The means to predict single rows: a call that succeeds allocates nothing, takes no lock and starts no
 // thread. One thread at a time may use it, so make one for each thread.
 typedef struct rfms_predictor rfms_predictor;
+
+// How a biometric evaluation divides people and their rows, and the rates that it aims at.
+// Any threads may share it through `const` pointers; a setter needs it to itself.
+typedef struct rfms_protocol_options rfms_protocol_options;
 
 // How to read a dataset. Not in the embedded build.
 // Any threads may share it through `const` pointers; a setter needs it to itself.
@@ -416,6 +420,33 @@ typedef struct {
   double probability;
 } rfms_guess;
 
+// A record: how a way of training a matcher does on new people.
+typedef struct {
+  // The people who trained the screen, the matcher and its thresholds.
+  size_t training_people;
+  // The people in the gallery, and the length of `cmc`.
+  size_t enrolled_people;
+  // The people who only probed.
+  size_t strangers;
+  // The errors of verification at every threshold.
+  const rfms_det *det;
+  // The share of false claims that the model's own thresholds accept.
+  double fmr;
+  // The share of true claims that they reject.
+  double fnmr;
+  // The share of strangers' searches that name somebody.
+  double fpir;
+  // The share of enrolled people's searches that do not accept them at rank 1.
+  double fnir;
+  // The share of enrolled people's searches that find them within each rank, from 1.
+  const double *cmc;
+  // The thresholds for the median number of enrolment rows.
+  rfms_threshold verify_threshold;
+  rfms_threshold identify_threshold;
+  // Things that your user should know.
+  rfms_strings notes;
+} rfms_biometric_evaluation;
+
 // One round of the tournament.
 typedef struct {
   // The trees that it grew.
@@ -462,6 +493,12 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Runs the `rfms` command with the arguments of `main`, and returns its exit status.
+//
+// Unlike every other call, it prints and takes over Ctrl-C, on which it may end the process.
+// On Windows the arguments must be UTF-8. Not in the embedded build.
+RFMS_API int rfms_cli_main(int argc, const char *const *argv);
 
 // Unnamed numeric features. The cells are not copied: keep them alive and unchanged for as long as you
 // use this dataset or a subset of it. Models and records never refer to them.
@@ -1098,6 +1135,38 @@ rfms_status rfms_predictor_needed_f32(rfms_predictor *predictor,
                                       double *probabilities,
                                       size_t classes,
                                       rfms_error **error);
+
+// The defaults.
+RFMS_API rfms_protocol_options *rfms_protocol_options_new(void);
+
+// Frees the options.
+RFMS_API void rfms_protocol_options_free(rfms_protocol_options *options);
+
+// Sets any option from text. An unknown key or a value out of range is an error.
+RFMS_API
+rfms_status rfms_protocol_options_set(rfms_protocol_options *options,
+                                      const char *key,
+                                      const char *value,
+                                      rfms_error **error);
+
+// Lists the keys, with their values and help.
+RFMS_API
+rfms_status rfms_protocol_options_list(const rfms_protocol_options *options,
+                                       rfms_option_list **list,
+                                       rfms_error **error);
+
+// Trains a matcher, whatever "classifier" says, on some of the people that the labels name. Then enrols
+// and probes the others. Memory grows with the probes, not with the comparisons.
+RFMS_API
+rfms_status rfms_evaluate_biometric(const rfms_dataset *dataset,
+                                    const rfms_protocol_options *protocol,
+                                    const rfms_train_options *options,
+                                    const rfms_monitor *monitor,
+                                    rfms_biometric_evaluation **evaluation,
+                                    rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_biometric_evaluation_free(rfms_biometric_evaluation *evaluation);
 
 // Picks the columns that tell the dataset's classes apart, best first.
 RFMS_API

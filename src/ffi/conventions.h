@@ -13,5 +13,5 @@
  * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps.
  * Defaults   NULL options are the defaults, and a NULL monitor neither reports nor cancels.
  * Callbacks  must return: no exception or longjmp may leave one.
- * Threads    that a call starts have finished their work when it returns.
+ * Threads    that a call starts have ended when it returns.
  */

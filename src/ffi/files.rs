@@ -88,9 +88,7 @@ pub unsafe extern "C" fn rfms_dataset_read_for_model(
     dataset: *mut Box<rfms_dataset>,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(dataset, error, || {
-        read(path, Some(Expected::by(&required(model, "model")?.0)), options, monitor)
-    })
+    give(dataset, error, || read(path, Some(Expected::by(&required(model, "model")?.0)), options, monitor))
 }
 
 /// Reads test rows, whose columns get the kinds that they have in `training`. Not in the embedded build.

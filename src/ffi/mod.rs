@@ -9,6 +9,8 @@
 )]
 
 mod args;
+#[cfg(feature = "cli")]
+mod command;
 mod dataset;
 mod dataset_info;
 mod error;
@@ -27,6 +29,7 @@ mod monitor;
 mod options;
 mod prediction;
 mod predictor;
+mod protocol;
 mod ranking;
 mod record;
 mod screen_options;

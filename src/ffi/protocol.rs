@@ -1,0 +1,120 @@
+//! Measuring verification and identification on people whom the training never saw.
+
+use std::ffi::c_char;
+
+use super::args::required;
+use super::dataset::rfms_dataset;
+use super::error::{give, rfms_error, rfms_status};
+use super::matching::rfms_threshold;
+use super::metrics::rfms_det;
+use super::monitor::{rfms_monitor, watched};
+use super::options::{self, holds, or_default, rfms_option_list};
+use super::record::{free, or_nan, record, rfms_strings};
+use super::train_options::rfms_train_options;
+use crate::evaluate::{ProtocolOptions, evaluate_biometric};
+
+/// How a biometric evaluation divides people and their rows, and the rates that it aims at.
+/// Any threads may share it through `const` pointers; a setter needs it to itself.
+pub struct rfms_protocol_options(ProtocolOptions);
+holds!(rfms_protocol_options => ProtocolOptions);
+
+/// The defaults.
+#[unsafe(no_mangle)]
+pub extern "C" fn rfms_protocol_options_new() -> Box<rfms_protocol_options> {
+    Box::new(rfms_protocol_options(ProtocolOptions::default()))
+}
+
+/// Frees the options.
+#[unsafe(no_mangle)]
+pub extern "C" fn rfms_protocol_options_free(options: Option<Box<rfms_protocol_options>>) {
+    drop(options);
+}
+
+/// Sets any option from text. An unknown key or a value out of range is an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_protocol_options_set(
+    options: Option<&mut rfms_protocol_options>,
+    key: *const c_char,
+    value: *const c_char,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    options::set(options, key, value, error)
+}
+
+/// Lists the keys, with their values and help.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_protocol_options_list(
+    options: Option<&rfms_protocol_options>,
+    list: *mut *mut rfms_option_list,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    options::list(options, list, error)
+}
+
+/// A record: how a way of training a matcher does on new people.
+#[repr(C)]
+pub struct rfms_biometric_evaluation {
+    /// The people who trained the screen, the matcher and its thresholds.
+    pub training_people: usize,
+    /// The people in the gallery, and the length of `cmc`.
+    pub enrolled_people: usize,
+    /// The people who only probed.
+    pub strangers: usize,
+    /// The errors of verification at every threshold.
+    pub det: *const rfms_det,
+    /// The share of false claims that the model's own thresholds accept.
+    pub fmr: f64,
+    /// The share of true claims that they reject.
+    pub fnmr: f64,
+    /// The share of strangers' searches that name somebody.
+    pub fpir: f64,
+    /// The share of enrolled people's searches that do not accept them at rank 1.
+    pub fnir: f64,
+    /// The share of enrolled people's searches that find them within each rank, from 1.
+    pub cmc: *const f64,
+    /// The thresholds for the median number of enrolment rows.
+    pub verify_threshold: rfms_threshold,
+    pub identify_threshold: rfms_threshold,
+    /// Things that your user should know.
+    pub notes: rfms_strings,
+}
+
+/// Trains a matcher, whatever "classifier" says, on some of the people that the labels name. Then enrols
+/// and probes the others. Memory grows with the probes, not with the comparisons.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_evaluate_biometric(
+    dataset: Option<&rfms_dataset>,
+    protocol: Option<&rfms_protocol_options>,
+    options: Option<&rfms_train_options>,
+    monitor: Option<&rfms_monitor>,
+    evaluation: *mut *mut rfms_biometric_evaluation,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(evaluation, error, || {
+        let data = &required(dataset, "dataset")?.data;
+        let (protocol, options) = (or_default(protocol), or_default(options));
+        let found = watched(monitor, |monitor| evaluate_biometric(data, &protocol, &options, monitor))?;
+        record(|parts| {
+            Ok(rfms_biometric_evaluation {
+                training_people: found.training_people,
+                enrolled_people: found.enrolled_people,
+                strangers: found.strangers,
+                det: parts.nested([&found.det], |parts, det| rfms_det::of(det, parts))?,
+                fmr: found.fmr,
+                fnmr: found.fnmr,
+                fpir: or_nan(found.fpir),
+                fnir: found.fnir,
+                cmc: parts.keep(found.cmc)?,
+                verify_threshold: found.verify_threshold.into(),
+                identify_threshold: found.identify_threshold.into(),
+                notes: parts.strings(&found.notes)?,
+            })
+        })
+    })
+}
+
+/// Frees the record.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_biometric_evaluation_free(evaluation: *mut rfms_biometric_evaluation) {
+    free(evaluation);
+}
