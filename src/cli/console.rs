@@ -97,6 +97,7 @@ fn styled(bar: ProgressBar, Progress { stage, total, .. }: Progress) -> Progress
         "{prefix:10} {spinner} {elapsed}"
     };
     let style = ProgressStyle::with_template(layout).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = bar.with_style(style.progress_chars("=> ")).with_prefix(stage.name());
     bar.set_length(total);
-    bar.with_prefix(stage.name()).with_style(style.progress_chars("=> "))
+    bar
 }

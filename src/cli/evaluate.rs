@@ -136,9 +136,9 @@ fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions, page: &mut
     );
     facts.fact("comparisons", format!("{} mated, {} non-mated", det.mated, det.non_mated));
     facts.fact("EER", percent(det.eer()));
-    fmrs().for_each(|fmr| facts.fact(&format!("FNMR at FMR {}", percent(fmr)), percent(det.fnmr_at(fmr))));
+    fmrs().for_each(|fmr| facts.fact(&format!("FNMR at FMR {}", target(fmr)), percent(det.fnmr_at(fmr))));
     let (target_fmr, target_fpir) =
-        (percent(protocol.gallery.target_fmr), percent(protocol.gallery.target_fpir));
+        (target(protocol.gallery.target_fmr), target(protocol.gallery.target_fpir));
     facts.fact(
         &format!("verify, aiming at {target_fmr}"),
         format!("FMR {}, FNMR {}", percent(found.fmr), percent(found.fnmr)),
@@ -175,6 +175,11 @@ fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions, page: &mut
         "det": Vec::from_iter(det.points.iter().step_by(det.points.len().div_ceil(JSON_POINTS))),
     });
     (facts.text(), json)
+}
+
+/// A rate that was chosen, not measured, so that it needs no trailing zeros.
+fn target(rate: f64) -> String {
+    format!("{}%", (100.0 * rate) as f32)
 }
 
 /// An evaluation screens anew each time it trains, so the page gets one more screen to show.

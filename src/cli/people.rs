@@ -41,7 +41,7 @@ pub(super) struct Site<'a> {
 impl<'a> Site<'a> {
     pub(super) fn open(matches: &'a ArgMatches) -> Result<Self> {
         let path = flags::path(matches, "MODEL");
-        let model = Model::load(path)?;
+        let model = input::model(path)?;
         let Some(matcher) = model.matcher().cloned() else {
             fail!(
                 Argument,

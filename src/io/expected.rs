@@ -1,5 +1,7 @@
 //! What is known beforehand about a file of rows to predict or to test on.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::Model;
 use crate::data::{Classes, ColumnKind, Schema};
 
@@ -34,9 +36,31 @@ impl<'a> Expected<'a> {
         self.places.map_or(self.schema.columns(), |(width, _)| width)
     }
 
-    /// The places in such a row whose kinds are known.
+    /// A note for each column of `found` with categories that training never saw.
+    pub(super) fn unseen_categories(self, found: &Schema) -> Vec<String> {
+        let by_name = found.names().and(self.schema.names()).is_some();
+        let key = |schema: &Schema, column, place: usize| {
+            if by_name { schema.name(column).into() } else { place.to_string() }
+        };
+        let expected = self.schema.categorical();
+        let known: HashMap<String, _> =
+            expected.map(|(column, known)| (key(self.schema, column, self.place(column)), known)).collect();
+        let note = |(column, categories): (usize, &[String])| {
+            let known: HashSet<_> = known.get(&key(found, column, column))?.iter().collect();
+            let (unseen, name) = (categories.iter().find(|it| !known.contains(it))?, found.name(column));
+            Some(format!(
+                "column '{name}' has values that training never saw, such as '{unseen}'; they count as missing"
+            ))
+        };
+        found.categorical().filter_map(note).collect()
+    }
+
+    fn place(self, column: usize) -> usize {
+        self.places.map_or(column, |(_, places)| places[column])
+    }
+
+    /// The places in a row whose kinds are known.
     pub(super) fn kinds(self) -> impl Iterator<Item = (usize, ColumnKind<'a>)> {
-        let place = move |column: usize| self.places.map_or(column, |(_, places)| places[column]);
-        (0..self.schema.columns()).map(move |column| (place(column), self.schema.kind(column)))
+        (0..self.schema.columns()).map(move |column| (self.place(column), self.schema.kind(column)))
     }
 }

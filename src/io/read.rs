@@ -66,7 +66,9 @@ pub fn read(path: &Path, options: &ReadOptions, monitor: &Monitor) -> Result<Loa
 /// Where both sides have names, columns that are not expected are left out. The rest stay in the
 /// file's order, each with the file's own list of categories.
 pub fn read_for(path: &Path, expected: Expected, options: &ReadOptions, monitor: &Monitor) -> Result<Loaded> {
-    load(path, options, Some(expected), monitor)
+    let mut loaded = load(path, options, Some(expected), monitor)?;
+    loaded.notes.extend(expected.unseen_categories(loaded.dataset.schema()));
+    Ok(loaded)
 }
 
 fn load(path: &Path, options: &ReadOptions, expected: Option<Expected>, monitor: &Monitor) -> Result<Loaded> {
@@ -117,9 +119,10 @@ impl Table {
             None => (self.labels.take(), "the list of labels".into()),
         };
         if let Some(labels) = labels {
-            if !labels_are_optional && self.cells.rows() > 1 && labels.classes().count() == self.cells.rows()
-            {
-                self.columns.notes.push(format!("{source} gives every row a class of its own; see --label"));
+            let (rows, classes) = (self.cells.rows(), labels.classes().count());
+            if !labels_are_optional && rows > 1 && (classes == 1 || classes == rows) {
+                let class = if classes == 1 { "the same class" } else { "a class of its own" };
+                self.columns.notes.push(format!("{source} gives every row {class}; see --label"));
             }
             match labels::check(&labels, &source) {
                 Ok(()) => dataset = dataset.with_labels(labels)?,

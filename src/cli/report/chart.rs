@@ -20,8 +20,16 @@ pub(super) struct Axis {
 impl Axis {
     /// From 0 to 100%.
     pub(super) fn shares(name: &'static str) -> Self {
-        let ticks = (0..=5).map(|step| (f64::from(step) / 5.0, format!("{}%", step * 20)));
-        Self { name, is_logarithmic: false, ticks: ticks.collect() }
+        Self::shares_from(name, 0.0)
+    }
+
+    /// From a round share at or below `lowest` to 100%.
+    pub(super) fn shares_from(name: &'static str, lowest: f64) -> Self {
+        let step =
+            [0.2, 1.0, 2.0, 5.0, 10.0].into_iter().find(|step| 1.0 - step / 20.0 <= lowest).unwrap_or(20.0);
+        let ticks = (0..=5).rev().map(|tick| 100.0 - f64::from(tick) * step);
+        let label = |tick: f64| format!("{tick:.*}%", usize::from(step < 1.0));
+        Self { name, is_logarithmic: false, ticks: ticks.map(|tick| (tick / 100.0, label(tick))).collect() }
     }
 
     /// From 0 to a round number at or above `highest`.

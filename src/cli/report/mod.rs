@@ -188,6 +188,7 @@ fn roc_chart(evaluation: &Evaluation) -> Option<Chart> {
 
 fn precision_chart(evaluation: &Evaluation) -> Option<Chart> {
     let points = evaluation.roc.as_ref()?.points.iter().map(|it| (it.true_positive_rate, it.precision));
+    let points = points.clone().take(1).map(|(_, precision)| (0.0, precision)).chain(points);
     let own = evaluation.rates.classes[evaluation.positive];
     let (x, y) = (Axis::shares("recall"), Axis::shares("precision"));
     let chart = Chart::new("Precision and recall", "The dot is the model's own decision.", x, y, points);
@@ -238,7 +239,10 @@ fn verification_roc_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
 }
 
 fn cmc_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
-    let (x, y) = (Axis::counts("rank", evaluation.cmc.len()), Axis::shares("found within the rank"));
+    let (x, y) = (
+        Axis::counts("rank", evaluation.cmc.len()),
+        Axis::shares_from("found within the rank", *evaluation.cmc.first()?),
+    );
     let points = (1..).map(f64::from).zip(evaluation.cmc.iter().copied());
     Some(Chart::new("CMC", "Searches of enrolled people, without a threshold.", x, y, points))
 }

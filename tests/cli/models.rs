@@ -1,0 +1,87 @@
+use crate::{Desk, column};
+
+#[test]
+fn prediction_matches_columns_by_name() {
+    let desk = Desk::with_table();
+    let report = desk.run("train data.csv --model m --target-tnr 0.9 --calibrate");
+    assert!(["'yes' where", "extended", "recall"].iter().all(|part| report.contains(part)), "{report}");
+    desk.run("train data.csv --model m");
+    desk.write("new.csv", "extra,c,b,signal,colour,a\nx,0,0,190,blue,0\ny,0,0,3,red,\n");
+    let out = desk.run("predict m new.csv --probabilities --top 2");
+    assert!(out.starts_with("label,probability,label_2,probability_2,p_no,p_yes\n"), "{out}");
+    assert_eq!((column(&out, 0), column(&out, 2)), (vec!["yes", "no"], vec!["no", "yes"]));
+    assert_eq!(column(&out, 1), [column(&out, 5)[0], column(&out, 4)[1]]);
+    assert!(desk.exits(0, "predict m new.csv").err.contains("never saw, such as 'blue'"));
+    desk.write("short.csv", "c,b,colour,a\n0,0,red,0\n");
+    desk.refuses(1, "predict m short.csv", "'signal'");
+}
+
+#[test]
+fn rows_without_names_are_full_unless_said_otherwise() {
+    let desk = Desk::with_table();
+    desk.write("ranking.csv", "rank,column,name,score\n1,0,signal,9\n2,4,colour,1\n");
+    desk.run("train data.csv --model m --features ranking.csv");
+    desk.write("full.csv", "0.1,red,190.5,0,0\n0.2,green,3.5,0,0\n");
+    desk.write("needed.csv", "190.5,red\n3.5,green\n");
+    let full = desk.run("predict m full.csv");
+    assert_eq!(column(&full, 0), ["yes", "no"]);
+    assert_eq!(desk.run("predict m needed.csv --needed-only"), full);
+    desk.refuses(1, "predict m needed.csv", "--needed-only");
+    desk.refuses(1, "predict m full.csv --needed-only", "needs 2");
+    desk.write("other.csv", "rank,column,name,score\n1,0,height,9\n");
+    desk.refuses(1, "train data.csv --model m --features other.csv", "'height'");
+}
+
+#[test]
+fn a_leading_id_is_never_read_as_a_feature() {
+    let desk = Desk::new();
+    desk.write("data.csv", "0.5,0,-3\n0.25,1,4\n0.75,1,4\n".repeat(10));
+    desk.run("train data.csv --model m");
+    desk.write("labelled.csv", "0.5,0,-3\n0.25,1,4\n");
+    assert_eq!(column(&desk.run("predict m labelled.csv"), 0), ["-3", "4"]);
+    for rows in ["7,0.5,0\n7,0.25,1\n", "7,0.5,4\n9,0.25,4\n"] {
+        desk.write("ids.csv", rows);
+        desk.refuses(1, "predict m ids.csv", "--ignore 0");
+        assert_eq!(column(&desk.run("predict m ids.csv --ignore 0"), 0)[1], "4");
+    }
+}
+
+#[test]
+fn measurements_are_no_labels_and_counters_are_no_features() {
+    let desk = Desk::new();
+    let rows: String = (0..5000).map(|row| format!("{row},{},{row}.25\n", row % 2)).collect();
+    desk.write("data.csv", "n,parity,price\n".to_owned() + &rows);
+    desk.refuses(1, "train data.csv --model m", "'price'");
+    let printed = desk.exits(0, "train data.csv --model m --label parity --n-trees 2");
+    assert!(
+        printed.err.contains("left out column 'n'") && printed.out.contains("unscored rows"),
+        "{}",
+        printed.err
+    );
+}
+
+#[test]
+fn evaluation_gives_the_promised_keys() {
+    let desk = Desk::with_table();
+    for way in ["--folds 3", "--test data.csv", "--screen 2 --n-trees 20"] {
+        let json = desk.json(&format!("evaluate data.csv {way}"));
+        for key in ["accuracy", "tpr", "tnr", "roc_auc", "average_precision"] {
+            assert!(json[key].as_f64().unwrap() > 0.9, "{way}: {json}");
+        }
+    }
+    desk.refuses(2, "evaluate data.csv --features ranking.csv", "needs --test");
+    desk.refuses(2, "evaluate data.csv --folds 3 --test data.csv", "cannot be used");
+    desk.refuses(2, "evaluate data.csv --enrol-rows 2", "--biometric");
+}
+
+#[test]
+fn test_labels_are_not_the_training_labels() {
+    let desk = Desk::new();
+    desk.run("synth a.npy --test-output b.npy --n-classes 4 --n-features-out 60");
+    desk.write("wrong.txt", "9\n".repeat(16));
+    let accuracy = |labels: &str| {
+        let line = format!("evaluate a.npy --labels a.labels.npy --test b.npy --test-labels {labels}");
+        desk.json(&line)["accuracy"].as_f64().unwrap()
+    };
+    assert!(accuracy("b.labels.npy") > 0.7 && accuracy("wrong.txt") == 0.0);
+}
