@@ -62,7 +62,8 @@ impl Axis {
         let tick = |power: i32| {
             let rate = 10_f64.powi(-power);
             let in_per_cent = || format!("{:.*}%", (power - 2).max(0) as usize, 100.0 * rate);
-            (rate, if power > 5 { format!("1e-{power}") } else { in_per_cent() })
+            // Many labels in per cent would run into each other.
+            (rate, if powers > 5 { format!("{rate:.0e}") } else { in_per_cent() })
         };
         Self { name, is_logarithmic: true, ticks: (0..=powers).rev().map(tick).collect() }
     }
