@@ -1,5 +1,6 @@
 """Time and memory, of calls and of whole processes."""
 
+import math
 import os
 import subprocess
 import tempfile
@@ -35,13 +36,18 @@ class Run(NamedTuple):
     output: str
 
 
-def run(*command: object, **environment: str) -> Run:
+def run(*command: object, limit: int = 0, simd: str = "") -> Run:
+    """Runs a program. One that is stopped at `limit` seconds takes an infinite time."""
+    environment = {"RFMS_SIMD": simd} if simd else {}
+    command = ("timeout", limit, *command) if limit else command
     # A child's peak starts at its parent's, so a small program has to start the one that is measured.
     with tempfile.NamedTemporaryFile("r") as peak:
         words = ["time", "-f", "%M", "-o", peak.name, *map(str, command)]
         read, started = _bytes_read(), time.perf_counter()
         process = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment)
         seconds = time.perf_counter() - started
+        if limit and seconds >= limit:
+            return Run(math.inf, math.nan, 0, "")
         if process.returncode:
             raise RuntimeError(f"{' '.join(map(str, command))} failed: {process.stderr}")
         return Run(seconds, int(peak.read()) * 1024 / 1e6, _bytes_read() - read, process.stdout)

@@ -28,8 +28,8 @@ def _compile(bench: Bench, source: Path, *flags: str) -> Path:
     return output
 
 
-def command(bench: Bench, *arguments: object, **environment: str) -> Run:
-    return run(_compile(bench, ROOT / "cmake" / "command.c"), *arguments, **environment)
+def command(bench: Bench, *arguments: object, limit: int = 0, simd: str = "") -> Run:
+    return run(_compile(bench, ROOT / "cmake" / "command.c"), *arguments, limit=limit, simd=simd)
 
 
 def loop_time(

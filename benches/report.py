@@ -1,5 +1,6 @@
 """Markdown, printed as the results come."""
 
+import math
 import os
 import platform
 import re
@@ -45,6 +46,8 @@ class Table:
 
 
 def duration(seconds: float) -> str:
+    if seconds == math.inf:
+        return "stopped"
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size or unit == "µs":
             break

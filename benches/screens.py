@@ -19,8 +19,8 @@ class Screen(NamedTuple):
     kept: Array
 
 
-def screen_file(bench: Bench, *arguments: object, **environment: str) -> Screen:
-    process = command(bench, "screen", *arguments, *bench.size((), ("--n-trees", 20)), **environment)
+def screen_file(bench: Bench, *arguments: object, simd: str = "") -> Screen:
+    process = command(bench, "screen", *arguments, *bench.size((), ("--n-trees", 20)), simd=simd)
     return Screen(
         process, np.array([row["column"] for row in csv.DictReader(process.output.splitlines())], int)
     )
@@ -31,9 +31,8 @@ def screen_folder(
 ) -> Screen:
     files = (folder / "train_x.npy", "--labels", folder / "train_y.npy")
     flags = ("--method", method, "-r", size, "--random-seed", seed)
-    environment = {"RFMS_SIMD": simd} if simd else {}
     name = f"{folder.name}-{method}-{size}-{seed}-{simd}"
-    return bench.once(name, lambda: screen_file(bench, *files, *flags, **environment))
+    return bench.once(name, lambda: screen_file(bench, *files, *flags, simd=simd))
 
 
 def blender_screens(bench: Bench, method: str) -> list[Screen]:

@@ -62,7 +62,8 @@ def cases(bench: Bench) -> Iterator[tuple[str, Any, Array]]:
     """Each shape at its usual size, and then with ten times the rows or, if it is wide, columns."""
     for name, shape in SHAPES.items():
         if bench.quick:
-            shape = shape._replace(rows=min(shape.rows, 250), columns=min(shape.columns, 300), classes=2)
+            shape = shape._replace(rows=min(shape.rows, 60), columns=min(shape.columns, 100))
+            shape = shape._replace(classes=min(shape.classes, 5), categories=min(shape.categories, 5))
         side = "columns" if shape.columns > shape.rows else "rows"
         yield name, *generate(shape)
         yield f"{name}, tenfold", *generate(shape._replace(**{side: 10 * getattr(shape, side)}))
@@ -81,7 +82,7 @@ def run_commands(bench: Bench, x: Any, y: Array) -> dict[str, Run]:
     return {
         "train": command(bench, "train", *inputs, "--model", model, "--n-trees", TREES),
         "predict": command(bench, "predict", model, path),
-        "screen": command(bench, "screen", *inputs, "-r", min(50, x.shape[1] // 2)),
+        "screen": command(bench, "screen", *inputs, "-r", min(50, x.shape[1] // 2), limit=20),
     }
 
 
@@ -112,7 +113,8 @@ def libraries(bench: Bench) -> None:
 def commands(bench: Bench) -> None:
     table = Table(
         "The command",
-        "Whole processes, on the same data: usual → tenfold. A screen keeps half the columns, up to 50.",
+        "Whole processes, on the same data: usual → tenfold. A screen keeps half the columns, up to 50, "
+        "and is stopped after 20 s.",
         *("Shape", "Command", "Time", "Growth", "Peak memory, MB", "Growth"),
     )
     runs = (run_commands(bench, x, y) for _, x, y in cases(bench))

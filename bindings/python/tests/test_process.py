@@ -14,11 +14,13 @@ COMMAND = Path(sysconfig.get_path("scripts"), "rfms")
 
 
 def test_another_thread_runs_during_a_job_and_ctrl_c_ends_it(planted):
-    # Left alone, this screen would take hours.
-    endless = rfms.Screener(1, method="paper", n_estimators=1_000_000, step_size=1)
+    # A shell's background jobs start with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    slow = rfms.Screener(1, method="paper", n_estimators=20_000, step_size=1)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        endless.fit(*planted)
+        slow.fit(*planted)
+    assert not hasattr(slow, "order_")
     assert len(rfms.Screener(4).fit(*planted).order_) == 4
 
 
