@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import rfms
@@ -12,7 +13,7 @@ from .bench import Array, Bench, read_split
 from .native import loop_time
 from .prediction import row_time
 from .report import Table, at_least, at_most, between, duration, verdict
-from .screens import blender_screens, screen_folder
+from .screens import Screen, blender_screens, screen_folder
 
 
 def by_person(x: Array, y: Array) -> Array:
@@ -32,16 +33,21 @@ def enrolled(matcher: rfms.Matcher, people: Array) -> rfms.Gallery:
     return gallery
 
 
+def rank_1(folder: Path, screen: Screen) -> float:
+    x, y, test_x, test_y = read_split(folder).columns(screen.kept)
+    return float(rfms.Matcher(threshold_people="off").fit(x, y).score(test_x, test_y))
+
+
+def many_classes_rank_1(bench: Bench) -> float:
+    folder = bench.many_classes()
+    return bench.once("many-rank-1", lambda: rank_1(folder, screen_folder(bench, folder)))
+
+
 def matcher_accuracy(bench: Bench) -> None:
-    blender, many = bench.blender(), bench.many_classes()
+    scores = [rank_1(bench.blender(), screen) for screen in blender_screens(bench, "adaptive")]
     table = Table("The matcher as a classifier", "On the 500 columns of the default screen.")
-    for name, folder, screens, target in (
-        ("The paper's data, mean of three seeds", blender, blender_screens(bench, "adaptive"), 0.63),
-        ("10,000 classes, rank-1", many, [screen_folder(bench, many)], 0.975),
-    ):
-        splits = (read_split(folder).columns(screen.kept) for screen in screens)
-        scores = [rfms.Matcher(threshold_people="off").fit(*it[:2]).score(*it[2:]) for it in splits]
-        table.row(name, at_least(float(np.mean(scores)), target, ".1%"))
+    table.row("The paper's data, mean of three seeds", at_least(float(np.mean(scores)), 0.63, ".1%"))
+    table.row("10,000 classes, rank-1", at_least(many_classes_rank_1(bench), 0.975, ".1%"))
 
 
 def unseen_people(bench: Bench) -> None:
@@ -57,7 +63,8 @@ def unseen_people(bench: Bench) -> None:
     matcher = rfms.Matcher(screen=bench.size(500, 50)).fit(*labelled(people[:half]))
     gallery = enrolled(matcher, people)
     hits = [gallery.nearest(probes[person])[0][0] == str(person) for person in range(half, len(people))]
-    table.row("Rank-1 of the other half, among all 10,000", at_least(float(np.mean(hits)), 0.965, ".1%"))
+    target = many_classes_rank_1(bench) - 0.01
+    table.row("Rank-1 of the other half, among all 10,000", at_least(float(np.mean(hits)), target, ".1%"))
 
     for rows in (7, 3):
         gallery = enrolled(matcher, people[half : half + some, :rows])

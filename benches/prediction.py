@@ -70,15 +70,15 @@ def predict_rows(bench: Bench) -> None:
         "Predicting on one thread",
         "100 full trees, and held-out rows. rfms is called from C. A peer's time for one row is that of a "
         "call from Python less that of the same call on a stump, and at least its time a row in a batch. "
-        "tl2cgen takes too long to compile the keystroke forest, so it meets rfms on 20 trees from 1 row in "
+        "tl2cgen takes too long to compile the keystroke forest, so it meets rfms on 10 trees from 1 row in "
         "20.",
         *("Set", "Library", "A row in a batch", "rfms's speed-up", "One row", "rfms's speed-up"),
     )
     trees = bench.size(100, 2)
     compare(bench, table, "spambase", spambase, trees, ["ONNX Runtime", "oneDAL", "tl2cgen"])
     ours, theirs = compare(bench, table, "keystroke", keystroke, trees, ["ONNX Runtime", "oneDAL"])
-    small = keystroke._replace(x=keystroke.x[::20], y=keystroke.y[::20])
-    compare(bench, table, "keystroke, small", small, bench.size(20, 2), ["tl2cgen"])
+    small = keystroke._replace(x=keystroke.x[::40], y=keystroke.y[::40])
+    compare(bench, table, "keystroke, small", small, bench.size(10, 2), ["tl2cgen"])
 
     ours.save(path := bench.scratch / "keystroke.rfms")
     size = path.stat().st_size
