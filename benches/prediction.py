@@ -70,8 +70,8 @@ def predict_rows(bench: Bench) -> None:
         "Predicting on one thread",
         "100 full trees, and held-out rows. rfms is called from C. A peer's time for one row is that of a "
         "call from Python less that of the same call on a stump, and at least its time a row in a batch. "
-        "tl2cgen takes too long to compile the keystroke forest, so it meets rfms on 10 trees from 1 row in "
-        "20.",
+        "tl2cgen takes too long to compile the keystroke forest, so it meets rfms on 10 trees "
+        "from 1 row in 40.",
         *("Set", "Library", "A row in a batch", "rfms's speed-up", "One row", "rfms's speed-up"),
     )
     trees = bench.size(100, 2)
