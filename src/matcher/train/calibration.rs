@@ -2,15 +2,14 @@
 
 use crate::exec::{Exec, buffer};
 use crate::matcher::histogram::Histogram;
-use crate::matcher::impostors::MEASURED_ROWS;
+use crate::matcher::impostors::{FALSE_MATCHES_NEEDED, MEASURED_ROWS};
 use crate::matcher::likelihood::{Likelihood, Lineup};
 use crate::matcher::{Axes, BATCH, Impostors, Projection, Squash};
 use crate::{Dataset, Result, Stage};
 
 /// About the most rows that serve as probes. Each person gives the same number, if they have it.
 const PROBES: usize = 16_000;
-/// A quantile is kept while at least this many comparisons lie beyond it. Rarer ones hang on a few
-/// pairs of look-alikes, and extrapolation is steadier.
+/// A quantile is kept while this many comparisons lie beyond it, or those of three pairs of people.
 const FEWEST_BEYOND: f64 = 100.0;
 
 pub(super) fn measure(held: &Dataset, squash: &Squash, axes: &Axes, exec: &Exec) -> Result<Impostors> {
@@ -29,6 +28,7 @@ pub(super) fn measure(held: &Dataset, squash: &Squash, axes: &Axes, exec: &Exec)
         }
     }
 
+    let fewest_beyond = FEWEST_BEYOND.min(FALSE_MATCHES_NEEDED * owners.len() as f64 / people.len() as f64);
     exec.stage(Stage::Validating, MEASURED_ROWS.len() * owners.len())?;
     let mut impostors = Impostors { people: people.len() as u64, ..Impostors::default() };
     for (size, quantiles) in MEASURED_ROWS.into_iter().zip(&mut impostors.quantiles) {
@@ -48,7 +48,7 @@ pub(super) fn measure(held: &Dataset, squash: &Squash, axes: &Axes, exec: &Exec)
             exec.advance(owners.len())
         })?;
         let whole = parts.into_iter().map(|(histogram, _)| histogram).reduce(Histogram::merged);
-        *quantiles = whole.map(|whole| whole.quantiles(FEWEST_BEYOND)).unwrap_or_default();
+        *quantiles = whole.map(|whole| whole.quantiles(fewest_beyond)).unwrap_or_default();
     }
     Ok(impostors)
 }
