@@ -82,7 +82,7 @@ impl Discriminant {
         let weighted = Mat::from_fn(root.nrows(), count, |i, j| directions[(i, j)] * self.within[i]);
         Ok(Ranked {
             of: self,
-            within: directions.transpose() * weighted,
+            within: product(directions.transpose(), weighted.as_ref())?,
             directions: product(self.basis.as_ref(), directions.as_ref())?,
         })
     }
@@ -110,7 +110,7 @@ impl Ranked<'_> {
         }
         let (within, rotation) = eigen(self.within.submatrix(0, 0, rank, rank))?;
         let whitening = Mat::from_fn(rank, rank, |i, j| rotation[(i, j)] / within[j].sqrt());
-        let axes = self.directions.subcols(0, rank) * whitening;
+        let axes = product(self.directions.subcols(0, rank), whitening.as_ref())?;
         let origin =
             |axis| axes.col_as_slice(axis).iter().zip(centre).map(|(a, b)| a * b).sum::<f64>() as f32;
         let between = |within: &f64| ((within.recip() - mean_noise).max(0.0) + unseen_variance) as f32;
