@@ -103,6 +103,20 @@ fn thresholds_follow_the_rate_and_admit_too_few_people() {
 }
 
 #[test]
+fn a_matcher_of_few_people_accepts_the_right_ones_at_the_default_rate() {
+    for training_people in [20, 40, 100] {
+        let matcher = Arc::new(fit(&dataset(1000..1000 + training_people, 16, row)).unwrap());
+        let gallery = Gallery::new(matcher, &GalleryOptions::default()).unwrap();
+        (0..100).for_each(|person| gallery.enrol(&person.to_string(), &takes(person, 0..8)).unwrap());
+        let accepts = |claim: usize, person: usize| {
+            gallery.verify(&claim.to_string(), &row(person, FRESH)).unwrap().accepted
+        };
+        assert!(share(100, |person| accepts(person, person)) > 0.7);
+        assert!(share(10_000, |pair| accepts(pair % 100, 100 + pair / 100)) <= 0.001);
+    }
+}
+
+#[test]
 fn a_matcher_that_learnt_nothing_accepts_nobody() {
     let blank = Arc::new(fit(&dataset(0..400, 2, |_, _| vec![1.0])).unwrap());
     let gallery = Gallery::new(blank, &GalleryOptions::default()).unwrap();
@@ -189,6 +203,11 @@ fn files_and_templates_serve_only_their_own_matcher() {
     let elsewhere = Gallery::new(other.clone(), &GalleryOptions::default()).unwrap();
     for refusal in [Gallery::load(other, &path).err(), elsewhere.import_template("7", &template).err()] {
         assert!(refusal.unwrap().to_string().contains("made for another matcher"));
+    }
+    let as_model = rfms::Model::load(&path).err();
+    std::fs::write(&path, "a,b").unwrap();
+    for refusal in [as_model, Gallery::load(MATCHER.clone(), &path).err()] {
+        assert!(refusal.unwrap().to_string().starts_with(&format!("{}: this is", path.display())));
     }
 }
 

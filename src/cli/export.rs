@@ -3,9 +3,9 @@
 use clap::{ArgMatches, Command};
 
 use super::people::{self, Site};
-use super::{files, flags, output};
-use crate::Result;
+use super::{console, files, flags};
 use crate::error::ensure;
+use crate::{Result, store};
 
 pub(super) fn command() -> Command {
     people::command("export", "Write one person's template, for verify or for enrol --template")
@@ -25,5 +25,5 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let (gallery, id) = (site.gallery()?, matches.get_one::<String>("id").map_or("", String::as_str));
     people::require_enrolled(&gallery, id)?;
     let template = gallery.export_template(id)?;
-    output::save(path, |out| out.bytes(&template))
+    console::writing(|| store::save_privately(path, &template))
 }

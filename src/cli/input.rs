@@ -1,16 +1,15 @@
-//! Reading data, models and rankings, and saying what was read.
+//! Reading data and rankings, and saying what was read.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use clap::{Arg, ArgMatches};
 
-use super::{console, files, flags};
+use super::{console, flags};
 use crate::data::Schema;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
 use crate::io::{self, Expected, Loaded, ReadOptions};
-use crate::store::{self, Kind};
 use crate::{Dataset, Model, Result};
 
 pub(super) fn operand() -> Arg {
@@ -27,10 +26,6 @@ pub(super) fn needed_only() -> Arg {
 
 pub(super) fn features() -> Arg {
     flags::file("features", "Use the columns of a ranking that screen printed").value_name("RANKING")
-}
-
-pub(super) fn model(path: &Path) -> Result<Model> {
-    store::read(path, Kind::Model).and_then(|bytes| Model::from_bytes(&bytes)).map_err(files::naming(path))
 }
 
 /// INPUT, which must have labels.

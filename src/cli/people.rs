@@ -41,7 +41,7 @@ pub(super) struct Site<'a> {
 impl<'a> Site<'a> {
     pub(super) fn open(matches: &'a ArgMatches) -> Result<Self> {
         let path = flags::path(matches, "MODEL");
-        let model = input::model(path)?;
+        let model = Model::load(path)?;
         let Some(matcher) = model.matcher().cloned() else {
             fail!(
                 Argument,
@@ -62,7 +62,7 @@ impl<'a> Site<'a> {
 
     pub(super) fn gallery(&self) -> Result<Gallery> {
         let path = self.gallery_path();
-        let gallery = Gallery::load(self.matcher.clone(), path).map_err(files::naming(path))?;
+        let gallery = Gallery::load(self.matcher.clone(), path)?;
         console::say(&format!("read {}: {}", path.display(), count(gallery.len())));
         Ok(gallery)
     }

@@ -25,7 +25,7 @@ pub(super) fn command() -> Command {
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let options: ReadOptions = flags::parse(matches)?;
-    let model = input::model(flags::path(matches, "MODEL"))?;
+    let model = Model::load(flags::path(matches, "MODEL"))?;
     let data =
         input::for_model(matches, flags::path(matches, "INPUT"), &model, Expected::by(&model), &options)?;
     let labels = rates::labels(&model);

@@ -108,11 +108,7 @@ impl Model {
 
     /// Reads a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::from_bytes(&store::read(path, Kind::Model)?).map_err(|error| match error {
-            Error::Format(cause) => Error::Format(format!("{}: {cause}", path.display())),
-            other => other,
-        })
+        store::load(path.as_ref(), Kind::Model, |bytes| Self::from_bytes(bytes))
     }
 
     fn validate(&self) -> Result<()> {

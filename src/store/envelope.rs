@@ -108,6 +108,16 @@ pub(crate) fn decode<T: DeserializeOwned>(kind: Kind, bytes: &[u8]) -> Result<T>
     }
 }
 
+/// What `parse` makes of a file's bytes. Every error names the file.
+pub(crate) fn load<T>(path: &Path, kind: Kind, parse: impl FnOnce(&mut [u8]) -> Result<T>) -> Result<T> {
+    let named = |cause| format!("{}: {cause}", path.display());
+    read(path, kind).and_then(|mut bytes| parse(&mut bytes)).map_err(|error| match error {
+        Error::Format(cause) => Error::Format(named(cause)),
+        Error::Resources(cause) => Error::Resources(named(cause)),
+        other => other,
+    })
+}
+
 /// A file's bytes, for [`decode`]. Of a foreign file only the header is read.
 pub(crate) fn read(path: &Path, kind: Kind) -> Result<Vec<u8>> {
     let (file, mut bytes) = open(path)?;

@@ -12,6 +12,9 @@
 mod envelope;
 mod replace;
 
+#[cfg(feature = "cli")]
+pub(crate) use envelope::read;
 pub use envelope::{FORMAT_VERSION, Kind};
-pub(crate) use envelope::{decode, encode, read};
+pub(crate) use envelope::{decode, encode, load};
 pub use replace::replace_atomically;
+pub(crate) use replace::save_privately;

@@ -1,7 +1,7 @@
 //! Writing a file so that a crash or a full disk leaves the old one whole.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
@@ -11,6 +11,15 @@ use crate::{Error, Result};
 /// An existing file keeps its permissions, and a symbolic link keeps pointing at the result.
 /// A pipe, a device or an open descriptor such as `/dev/stdout` is written to directly.
 pub fn replace_atomically(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    replace(path, false, write)
+}
+
+/// [`replace_atomically`] for biometric data: on Unix, only its owner can read a new file.
+pub(crate) fn save_privately(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, true, |file| file.write_all(bytes).map_err(Error::io(path)))
+}
+
+fn replace(path: &Path, is_private: bool, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let refused = Error::io(path);
     if links(path).any(|link| link.starts_with("/proc") || link.starts_with("/dev/fd")) {
         return write(&mut File::options().append(true).open(path).map_err(&refused)?);
@@ -28,7 +37,7 @@ pub fn replace_atomically(path: &Path, write: impl FnOnce(&mut File) -> Result<(
     let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut new = tempfile::Builder::new()
         .prefix(".rfms-")
-        .make_in(folder, |name| create(name, permissions.as_ref()))
+        .make_in(folder, |name| create(name, is_private, permissions.as_ref()))
         .map_err(&refused)?;
     write(new.as_file_mut())?;
     new.as_file().sync_all().map_err(&refused)?;
@@ -39,15 +48,18 @@ pub fn replace_atomically(path: &Path, write: impl FnOnce(&mut File) -> Result<(
 }
 
 /// A new file that is at no moment open to more readers than `permissions` allow.
-fn create(path: &Path, permissions: Option<&fs::Permissions>) -> std::io::Result<File> {
+fn create(path: &Path, is_private: bool, permissions: Option<&fs::Permissions>) -> std::io::Result<File> {
     let mut options = File::options();
     options.read(true).write(true).create_new(true);
-    let Some(permissions) = permissions else { return options.open(path) };
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    if is_private || permissions.is_some() {
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
     let file = options.open(path)?;
-    // File systems without permissions refuse this, and have nothing to keep.
-    let _ = file.set_permissions(permissions.clone());
+    if let Some(permissions) = permissions {
+        // File systems without permissions refuse this, and have nothing to keep.
+        let _ = file.set_permissions(permissions.clone());
+    }
     Ok(file)
 }
 
@@ -60,8 +72,6 @@ fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     fn save(path: &Path, text: &str) -> Result<()> {
@@ -107,5 +117,9 @@ mod tests {
         save(&link, "second").unwrap();
         assert!(link.is_symlink());
         assert_eq!((fs::read_to_string(&target).unwrap().as_str(), mode(&target)), ("second", 0o640));
+
+        let private = folder.path().join("private");
+        [&private, &target].into_iter().for_each(|path| save_privately(path, b"third").unwrap());
+        assert_eq!((mode(&private), mode(&target)), (0o600, 0o640));
     }
 }

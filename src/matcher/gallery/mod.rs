@@ -7,7 +7,6 @@ mod index;
 mod roster;
 mod template;
 
-use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -251,21 +250,22 @@ impl Gallery {
         Ok(gallery)
     }
 
-    /// Writes its file. A crash leaves the old file whole.
+    /// Writes its file. A crash leaves the old file whole. On Unix, only its owner can read a new one.
     pub fn save(&self, path: &Path) -> Result<()> {
         let _alone = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
         let mut bytes = self.to_bytes()?;
-        let saved = store::replace_atomically(path, |file| file.write_all(&bytes).map_err(Error::io(path)));
+        let saved = store::save_privately(path, &bytes);
         wipe(&mut bytes);
         saved
     }
 
     /// Reads a file that was saved with the same matcher.
     pub fn load(matcher: Arc<Matcher>, path: &Path) -> Result<Self> {
-        let mut bytes = store::read(path, Kind::Gallery)?;
-        let gallery = Self::from_bytes(matcher, &bytes);
-        wipe(&mut bytes);
-        gallery
+        store::load(path, Kind::Gallery, |bytes| {
+            let gallery = Self::from_bytes(matcher, bytes);
+            wipe(bytes);
+            gallery
+        })
     }
 
     fn enrolment_from(&self, rows: &Matrix) -> Result<Enrolment> {
