@@ -50,7 +50,8 @@ impl Ranked {
         Ok(Self { codes: pick(&self.codes, rows)?, fine, values: Vec::new(), ..*self })
     }
 
-    pub(crate) fn rank(&self, row: usize) -> u32 {
+    #[cfg(test)]
+    fn rank(&self, row: usize) -> u32 {
         match &self.fine {
             Fine::None => self.codes[row].into(),
             Fine::Short(ranks) => ranks[row].into(),

@@ -21,6 +21,22 @@ pub(super) struct Entrant {
     pub(super) values: Vec<f32>,
 }
 
+impl Entrant {
+    pub(super) fn best_first(&self, other: &Self) -> std::cmp::Ordering {
+        other.is_forced.cmp(&self.is_forced).then(other.score.total_cmp(&self.score))
+    }
+}
+
+/// The memory for a round of `entrants` columns, apart from their raw cells.
+pub(super) fn round_memory(data: &Dataset, entrants: usize, exec: &Exec) -> usize {
+    /// The program, the readers' buffers and the allocator's slack.
+    const BASE: usize = 24_000_000;
+    let rank_bytes = if data.rows() > 1 << 16 { 4 } else { 2 };
+    // Ranks, their codes by column and by row, and each thread's buffers for ranking and growing.
+    let per_row = entrants.saturating_mul(rank_bytes + 2).saturating_add(400 * exec.threads());
+    data.rows().saturating_mul(per_row).saturating_add(100 * data.columns() + BASE)
+}
+
 pub(super) struct Feed<'a> {
     data: &'a Dataset<'a>,
     seed: u64,

@@ -1,12 +1,18 @@
 //! Screening: a tournament of forests that picks the few original columns worth computing.
 
 mod adaptive;
+mod curve;
 mod feed;
+mod linear;
 mod noise;
 mod options;
+mod order;
 mod paper;
 mod race;
 mod ranking;
+mod rows;
+mod size;
+mod stability;
 mod tally;
 
 pub use options::{Method, Score, ScreenOptions, ScreenSetup};
@@ -19,10 +25,6 @@ use crate::exec::{Exec, buffer};
 use crate::options::{Count, Options, RunOptions};
 use crate::tree::GrowthOptions;
 use crate::{Error, Monitor, Result};
-
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
 
 /// Picks the columns of `data` that tell its classes apart, best first.
 pub fn screen(data: &Dataset, options: &ScreenOptions, monitor: &Monitor) -> Result<Ranking> {
@@ -55,18 +57,28 @@ fn run(data: &Dataset, options: &ScreenOptions, exec: &Exec) -> Result<Ranking> 
         fail!(Data, "every row is of one class, '{label}', so no column can tell classes apart");
     }
     let job = Job::new(&data, options)?;
-    let mut ranking = match options.setup.method {
-        Method::Paper => {
-            paper::screen(&data, options.reduced_size.unwrap_or(paper::REDUCED_SIZE), &job, exec)?
-        }
-        Method::Adaptive => adaptive::screen(&data, options.reduced_size.unwrap_or(500), &job, exec)?,
+    let (data, size) = match job.method {
+        Method::Paper => (data, options.reduced_size.or(Some(paper::REDUCED_SIZE))),
+        Method::Adaptive => (rows::working_sample(&data, &job)?, options.reduced_size),
     };
+
+    let mut ranking = match size {
+        Some(size) if options.curve => {
+            Ranking { curve: curve::measure(&data, size, &job, exec)?.points, ..job.rank(&data, size, exec)? }
+        }
+        Some(size) => job.rank(&data, size, exec)?,
+        None => size::rank_as_many_as_help(&data, &job, exec)?,
+    };
+    if options.stability > 0 {
+        stability::measure(&mut ranking.kept, &data, options.stability, &job, exec)?;
+    }
     Ok(ranking)
 }
 
 /// A screen's options, checked against its data.
 #[derive(Clone)]
 struct Job {
+    method: Method,
     seed: u64,
     step: Option<usize>,
     score: Option<Score>,
@@ -92,7 +104,7 @@ enum Stream {
 
 impl Job {
     fn new(data: &Dataset, options: &ScreenOptions) -> Result<Self> {
-        let ScreenSetup { step_size, score, keep, exclude, max_memory, .. } = &options.setup;
+        let ScreenSetup { method, step_size, score, keep, exclude, max_memory } = &options.setup;
         let mut is_listed = buffer::filled(false, data.columns())?;
         let mut find = |option: &str, names: &[String]| -> Result<Vec<usize>> {
             let columns =
@@ -117,6 +129,7 @@ impl Job {
             );
         }
         Ok(Self {
+            method: *method,
             seed: options.run.random_seed,
             step: *step_size,
             score: *score,
@@ -128,16 +141,38 @@ impl Job {
         })
     }
 
+    /// The best `size` columns by the job's method, with the probes taken out.
+    fn rank(&self, data: &Dataset, size: usize, exec: &Exec) -> Result<Ranking> {
+        let size = size.max(self.forced.len()).min(data.columns());
+        let mut ranking = match self.method {
+            Method::Paper => paper::screen(data, size, self, exec)?,
+            Method::Adaptive => adaptive::screen(data, size, self, exec)?,
+        };
+        let probes = ranking.kept.iter().enumerate().filter(|(_, kept)| kept.column >= data.columns());
+        ranking.probes = buffer::collect(probes.enumerate().map(|(earlier, (place, _))| place - earlier))?;
+        ranking.kept.retain(|kept| kept.column < data.columns());
+        if ranking.kept.is_empty() {
+            ranking.notes.push("Nothing was found: no column varies with the class.".into());
+        }
+        Ok(ranking)
+    }
+
+    /// The same job for a part of the rows, with randomness of its own and no probes.
+    fn for_part(&self, purpose: Stream, part: usize) -> Self {
+        Self { seed: rand::Rng::next_u64(&mut self.stream(purpose, &[part])), probes: 0, ..self.clone() }
+    }
+
     fn stream(&self, purpose: Stream, place: &[usize]) -> Random {
         let path: Vec<u64> = [purpose as usize].iter().chain(place).map(|&step| step as u64).collect();
         random::stream(self.seed, &path)
     }
 }
 
-/// The memory for a round of `entrants` columns, apart from their raw cells.
-fn working_memory(data: &Dataset, entrants: usize, exec: &Exec) -> usize {
-    let rank_bytes = if data.rows() > 1 << 16 { 4 } else { 2 };
-    // Ranks, their codes by column and by row, and each thread's buffers for ranking and growing.
-    let per_row = entrants.saturating_mul(rank_bytes + 2).saturating_add(300 * exec.threads());
-    data.rows().saturating_mul(per_row).saturating_add(100 * data.columns())
+/// How many of `ranked` it takes to hold `size` of the `real` columns. Probes do not take their places.
+fn places_for(size: usize, ranked: impl Iterator<Item = usize>, real: usize) -> usize {
+    ranked
+        .enumerate()
+        .filter(|&(_, column)| column < real)
+        .nth(size - 1)
+        .map_or(usize::MAX, |(place, _)| place + 1)
 }

@@ -9,13 +9,15 @@ use std::collections::BTreeMap;
 use rand::Rng;
 
 use super::feed::Entrant;
-use super::knob;
 use crate::Result;
 use crate::data::ranks::Ranked;
 use crate::exec::random::{self, Random};
 use crate::exec::{Exec, buffer};
 
-const SHADOWS_A_KIND: usize = 24;
+/// Shadows of one kind: as many as it has columns, within this range.
+const SHADOWS: (usize, usize) = (16, 64);
+/// The noise level is this many standard deviations above the shadows' mean.
+const DEVIATIONS: f64 = 3.0;
 
 /// Columns that get about the same chances from a tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +51,7 @@ impl Shadows {
         let mut originals = Vec::new();
         for columns in kinds.values() {
             originals.extend(
-                (0..SHADOWS_A_KIND)
+                (0..columns.len().clamp(SHADOWS.0, SHADOWS.1))
                     .map(|_| (columns[random::below(random, columns.len())], random.next_u64())),
             );
         }
@@ -69,25 +71,28 @@ impl Shadows {
     }
 
     /// `scores` has one for each shadow.
-    pub(super) fn noise_levels(&self, scores: &[f64]) -> NoiseLevels {
-        let level = |(shadows, scores): (&[Ranked], &[f64])| {
+    pub(super) fn noise_levels(&self, mut scores: &[f64]) -> NoiseLevels {
+        let level = |shadows: &[Ranked]| {
+            let scores = scores.split_off(..shadows.len()).unwrap_or_default();
             let mean = scores.iter().sum::<f64>() / scores.len() as f64;
-            let variance = scores.iter().map(|score| (score - mean) * (score - mean)).sum::<f64>()
-                / (scores.len() - 1) as f64;
-            (Kind::of(&shadows[0]), mean + knob("SD", 3.0) * libm::sqrt(variance))
+            let squares: f64 = scores.iter().map(|score| (score - mean) * (score - mean)).sum();
+            (Kind::of(&shadows[0]), mean + DEVIATIONS * libm::sqrt(squares / (scores.len() - 1) as f64))
         };
-        NoiseLevels(self.0.chunks(SHADOWS_A_KIND).zip(scores.chunks(SHADOWS_A_KIND)).map(level).collect())
+        NoiseLevels(self.0.chunk_by(|a, b| Kind::of(a) == Kind::of(b)).map(level).collect())
     }
 }
 
 impl NoiseLevels {
-    /// How far `score` is above the noise. Below it, all kinds share one scale, on which no score at all is lowest.
+    /// How far `score` is above the noise of its kind, in units of the highest noise level. From the
+    /// level down to no score at all, it falls from 0 to −1.
     pub(super) fn excess(&self, column: &Ranked, score: f64) -> f64 {
-        let (own, highest) = (self.0[&Kind::of(column)], self.0.values().copied().fold(0.0, f64::max));
-        match score {
-            0.0 => -highest,
-            _ if score < own => (score / own - 1.0) * highest,
-            _ => score - own,
+        /// Stands in for a level of 0, where strong columns left the shadows nothing.
+        const LOWEST: f64 = 1e-3;
+        let own = self.0[&Kind::of(column)].max(LOWEST);
+        if score < own {
+            score / own - 1.0
+        } else {
+            (score - own) / self.0.values().copied().fold(own, f64::max)
         }
     }
 }

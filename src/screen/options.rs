@@ -14,11 +14,12 @@ keywords! {
 }
 
 keywords! {
-    /// What a column scores for a split that uses it.
+    /// How a column scores in a tree.
     pub enum Score {
-        /// One point.
+        /// One point for each split that uses it.
         Splits = "splits",
-        /// The fall in impurity.
+        /// In the paper's method, the fall in impurity of the splits that use it. In the adaptive one,
+        /// how far its fall stands out among each node's candidates, whether or not it wins.
         Gain = "gain",
     }
 }
@@ -30,7 +31,7 @@ options! {
         method: Method = Method::Adaptive, ..;
         /// New columns in each round. auto is 2000, or 1000 for the paper's method.
         step_size: Option<usize> = None, 1.0..;
-        /// What a column scores for a split. auto is gain, or splits for the paper's method.
+        /// How a column scores in a tree. auto is gain, or splits for the paper's method.
         score: Option<Score> = None, ..;
         /// Columns that are always kept, by name or number. They come first and count toward the size.
         keep: Vec<String> = Vec::new(), ..;
@@ -38,7 +39,7 @@ options! {
         exclude: Vec<String> = Vec::new(), ..;
         /// The most memory that a screen may allocate. More means fewer passes over a row-major file;
         /// the result is the same.
-        max_memory: Bytes = Bytes(1_200_000_000), ..;
+        max_memory: Bytes = Bytes(1_000_000_000), ..;
     }
 }
 
@@ -49,6 +50,8 @@ options! {
         reduced_size: Option<usize> = None, 1.0..;
         /// Columns of pure noise to enter as probes. Where they rank shows where the ranking stops meaning anything.
         random_features: usize = 0, ..=1e6;
+        /// Measure the validation curve even if reduced-size is given.
+        curve: bool = false, ..;
         /// Screen this many random halves of the rows too, and report how often each kept column is chosen.
         stability: usize = 0, ..=1000.0;
     }

@@ -1,8 +1,8 @@
 //! RFMS as published (Hanczár and others, 2023).
 
-use super::feed::{Entrant, Feed};
+use super::feed::{Entrant, Feed, round_memory};
 use super::tally::Referee;
-use super::{Job, Kept, Ranking, Round, Score, working_memory};
+use super::{Job, Kept, Ranking, Round, Score, places_for};
 use crate::Result;
 use crate::data::{Dataset, Labels};
 use crate::error::fail;
@@ -70,7 +70,7 @@ fn tournament(
 
     let sorted = data.select_rows(&order.rows)?;
     let step = job.step.unwrap_or(STEP_SIZE);
-    let working = working_memory(data, size.saturating_add(step).min(data.columns()) + job.probes, exec);
+    let working = round_memory(data, size.saturating_add(step).min(data.columns()) + job.probes, exec);
     let mut feed = Feed::new(&sorted, job, step, working)?;
     exec.stage(Stage::Screening, feed.rounds() * limits.trees)?;
 
@@ -85,9 +85,9 @@ fn tournament(
         let block = Block::new(&order, kept.iter().map(|entrant| &entrant.ranked), exec)?;
         let scores = referee.tally(&block, round, 0..limits.trees, exec)?;
         drop(block);
-        kept.iter_mut().zip(scores).for_each(|(entrant, score)| entrant.score = score);
+        kept.iter_mut().zip(scores).for_each(|(entrant, score)| entrant.score = score.total);
         // Stable, so that ties keep the random order in which the columns came.
-        kept.sort_by(|a, b| b.is_forced.cmp(&a.is_forced).then(b.score.total_cmp(&a.score)));
+        kept.sort_by(Entrant::best_first);
         let scores = buffer::collect(kept.iter().map(|entrant| (entrant.column, entrant.score)))?;
         buffer::push(&mut rounds, Round { trees: limits.trees, scores })?;
 
@@ -97,22 +97,8 @@ fn tournament(
     if any_varies && kept.iter().all(|entrant| entrant.score == 0.0) {
         return Ok(None);
     }
-    let kept = kept.iter().map(|entrant| Kept {
-        column: entrant.column,
-        score: entrant.score,
-        stability: None,
-        stands_for: Vec::new(),
-    });
+    let kept = kept.iter().map(|entrant| Kept::new(entrant.column, entrant.score));
     Ok(Some(Ranking { kept: buffer::collect(kept)?, rounds, ..Ranking::default() }))
-}
-
-/// How many of `ranked` it takes to hold `size` real columns. Probes do not take their places.
-pub(super) fn places_for(size: usize, ranked: impl Iterator<Item = usize>, real: usize) -> usize {
-    ranked
-        .enumerate()
-        .filter(|&(_, column)| column < real)
-        .nth(size - 1)
-        .map_or(usize::MAX, |(place, _)| place + 1)
 }
 
 /// In nats.

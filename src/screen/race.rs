@@ -3,58 +3,82 @@
 
 use super::feed::Entrant;
 use super::noise::Shadows;
-use super::tally::Referee;
-use super::{Round, Stream, knob};
+use super::tally::{Points, Referee};
+use super::{Round, Stream};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::tree::{Block, ClassOrder};
 
-/// Runs a round, and leaves the best `places` of `field` in it, best first.
-pub(super) fn race(
-    field: &mut Vec<Entrant>,
-    places: usize,
-    round: usize,
-    is_final: bool,
-    referee: &Referee,
-    order: &ClassOrder,
-    exec: &Exec,
-) -> Result<Round> {
-    let shadows = Shadows::new(field, &mut referee.job.stream(Stream::Shadows, &[round]), exec)?;
-    let mut shadow_totals = buffer::filled(0.0, shadows.len())?;
-    let mut totals = buffer::filled(0.0, field.len())?;
-    let mut running = buffer::collect(0..field.len())?;
-    let (mut trees, mut dropped) = (0, Vec::new());
-    let batch = referee.plan.limits.trees / 8;
-    loop {
-        let columns = running.iter().map(|&index| &field[index].ranked).chain(shadows.columns());
-        let scores = referee.tally(&Block::new(order, columns, exec)?, round, trees..trees + batch, exec)?;
-        trees += batch;
-        let (own, of_shadows) = scores.split_at(running.len());
-        running.iter().zip(own).for_each(|(&index, score)| totals[index] += score);
-        shadow_totals.iter_mut().zip(of_shadows).for_each(|(total, score)| *total += score);
-        let noise = shadows.noise_levels(&shadow_totals);
-        for &index in &running {
-            field[index].score = noise.excess(&field[index].ranked, totals[index]) / trees as f64;
-        }
+/// A round's trees come in at most this many batches.
+pub(super) const BATCHES: usize = 8;
 
-        let leading =
-            |running: &[usize]| running.iter().take(places).map(|&index| totals[index]).sum::<f64>();
-        let before = leading(&running);
-        running.sort_by(|&a, &b| {
-            field[b].is_forced.cmp(&field[a].is_forced).then(field[b].score.total_cmp(&field[a].score))
-        });
-        let has_settled = trees > batch && before >= knob("SETTLE", 0.98) * leading(&running);
-        if trees >= referee.plan.limits.trees
-            || (has_settled && (!is_final || trees >= knob("FINAL", 4.0) as usize * batch))
-        {
-            break;
+/// A round is settled once a batch changes no more than this share of those who go on.
+const SETTLED: f64 = 0.03;
+
+/// What the rounds of a tournament have in common.
+pub(super) struct Track<'a> {
+    pub(super) referee: Referee<'a>,
+    pub(super) order: &'a ClassOrder,
+    /// The columns that go on from a round.
+    pub(super) places: usize,
+    /// The columns that the final narrows down to. The others go on with the scores that they had.
+    pub(super) favourites: usize,
+}
+
+impl Track<'_> {
+    /// Runs a round, and leaves those who go on in `field`, best first. The final runs to its end,
+    /// because there the order matters and not only who is in.
+    pub(super) fn race(
+        &self,
+        field: &mut Vec<Entrant>,
+        round: usize,
+        is_final: bool,
+        exec: &Exec,
+    ) -> Result<Round> {
+        let (places, most_trees) = (self.places.min(field.len()), self.referee.plan.limits.trees);
+        let shadows = Shadows::new(field, &mut self.referee.job.stream(Stream::Shadows, &[round]), exec)?;
+        let (entered, mut trees) = (field.len(), 0);
+        let mut points = buffer::filled(Points::default(), entered + shadows.len())?;
+        let mut standings = buffer::collect(0..entered)?;
+        let (mut running, mut was_leading) = (entered, buffer::filled(false, entered)?);
+        while trees < most_trees {
+            let batch = trees..most_trees.min(trees + most_trees.div_ceil(BATCHES));
+            let columns =
+                standings[..running].iter().map(|&index| &field[index].ranked).chain(shadows.columns());
+            let scored =
+                self.referee.tally(&Block::new(self.order, columns, exec)?, round, batch.clone(), exec)?;
+            trees = batch.end;
+            for (index, scored) in standings[..running].iter().copied().chain(entered..).zip(scored) {
+                points[index].total += scored.total;
+                points[index].chances += scored.chances;
+            }
+
+            // A few idle chances keep one lucky node from making a leader.
+            let mean = |points: &Points| points.total / (points.chances + 4) as f64;
+            let noise = shadows.noise_levels(&buffer::collect(points[entered..].iter().map(mean))?);
+            for &index in &standings[..running] {
+                field[index].score = noise.excess(&field[index].ranked, mean(&points[index]));
+            }
+            standings[..running].sort_by(|&a, &b| field[a].best_first(&field[b]));
+
+            // Which noise fills the last places does not matter.
+            let newcomers = standings[..places]
+                .iter()
+                .filter(|&&index| !was_leading[index] && field[index].score > 0.0)
+                .count();
+            if !is_final && batch.start > 0 && newcomers as f64 <= SETTLED * places as f64 {
+                break;
+            }
+            standings.iter().enumerate().for_each(|(place, &index)| was_leading[index] = place < places);
+            let fewest = if is_final { self.favourites.min(places) } else { places };
+            running = fewest + (running - fewest) / 2;
         }
-        let going_on = places.min(running.len()) + running.len().saturating_sub(places) / 2;
-        dropped.extend(running.drain(going_on..).rev());
+        exec.advance(most_trees - trees)?;
+
+        let scores =
+            buffer::collect(standings.iter().map(|&index| (field[index].column, field[index].score)))?;
+        let mut entrants = buffer::collect(field.drain(..).map(Some))?;
+        field.extend(standings[..places].iter().filter_map(|&index| entrants[index].take()));
+        Ok(Round { trees, scores })
     }
-    running.extend(dropped.into_iter().rev());
-    let scores = buffer::collect(running.iter().map(|&index| (field[index].column, field[index].score)))?;
-    let mut entrants = buffer::collect(field.drain(..).map(Some))?;
-    field.extend(running.iter().take(places).filter_map(|&index| entrants[index].take()));
-    Ok(Round { trees, scores })
 }

@@ -9,7 +9,7 @@ pub struct Ranking {
     pub probes: Vec<usize>,
     /// Each round's scores.
     pub rounds: Vec<Round>,
-    /// The validation curve, if the number of columns was chosen by it.
+    /// The validation curve, if the number of columns was chosen by it or it was asked for.
     pub curve: Vec<CurvePoint>,
     /// Things that the user should know, each a sentence.
     pub notes: Vec<String>,
@@ -28,12 +28,18 @@ pub struct Kept {
     /// Its number in the dataset.
     pub column: usize,
     /// For the paper's method, its score in the last round. For the adaptive one, what it adds to the
-    /// columns before it.
+    /// columns before it, in nats, capped so that scores never rise.
     pub score: f64,
     /// The share of resamples that chose it, or a column that it stands for. Present if it was asked for.
     pub stability: Option<f64>,
     /// The dropped finalists that are near-copies of it, closest first. The paper's method lists none.
     pub stands_for: Vec<usize>,
+}
+
+impl Kept {
+    pub(super) fn new(column: usize, score: f64) -> Self {
+        Self { column, score, stability: None, stands_for: Vec::new() }
+    }
 }
 
 /// One round of the tournament.

@@ -54,6 +54,8 @@ pub(crate) struct GrownTree {
     /// The leaves' classes, each with its draws.
     pub(crate) classes: Vec<(u32, u32)>,
     pub(crate) categories: Vec<u32>,
+    /// From a graded search: where each node's grades end.
+    contests: Vec<usize>,
     /// Splits that only the imbalance rule allowed.
     pub(crate) extended: usize,
 }
@@ -127,8 +129,13 @@ impl<'a> Grower<'a> {
             Candidates { pool: &mut self.columns, count: self.plan.own_columns }.draw(usize::MAX, random);
         }
 
-        let GrownTree { nodes, classes, categories, extended } = &mut self.tree;
-        (nodes.clear(), classes.clear(), categories.clear(), *extended = 0);
+        let GrownTree { nodes, classes, categories, contests, extended } = &mut self.tree;
+        nodes.clear();
+        classes.clear();
+        categories.clear();
+        contests.clear();
+        self.splitter.grades.clear();
+        *extended = 0;
         buffer::push(nodes, GrownNode::Leaf(0..0))?;
         self.pending.clear();
         buffer::push(
@@ -151,6 +158,14 @@ impl<'a> Grower<'a> {
             }
         }
         Ok(group_copies)
+    }
+
+    /// The grades of each node that a graded search visited in the last tree.
+    pub(crate) fn contests(&self) -> impl Iterator<Item = &[(u32, f32)]> {
+        self.tree
+            .contests
+            .iter()
+            .scan(0, |start, &end| Some(&self.splitter.grades[std::mem::replace(start, end)..end]))
     }
 
     /// Turns the counts into the root's entries and runs, and returns its draws.
@@ -197,8 +212,8 @@ impl<'a> Grower<'a> {
             kernels: self.plan.kernels,
         };
         let (limits, width) = (&self.plan.limits, self.block.width());
-        let mut search = |columns: &mut [u32], min_leaf: u32| {
-            best_split(&mut self.splitter, &node, columns, limits, limits.candidates(width), min_leaf, random)
+        let mut search = |splitter: &mut Splitter, columns: &mut [u32], min_leaf: u32| {
+            best_split(splitter, &node, columns, limits, limits.candidates(width), min_leaf, random)
         };
 
         let mut found = None;
@@ -207,12 +222,15 @@ impl<'a> Grower<'a> {
         if !pending.extended && within_limits {
             // Rounding must not turn a gain of exactly the minimum, such as 0, into a refusal.
             let enough = (limits.min_gain - 1e-9) * f64::from(node.draws);
-            found = search(&mut self.columns[..self.plan.own_columns], limits.min_leaf)?
+            found = search(&mut self.splitter, &mut self.columns[..self.plan.own_columns], limits.min_leaf)?
                 .filter(|&(_, gain)| gain >= enough);
+        }
+        if self.plan.search == Search::Graded {
+            buffer::push(&mut self.tree.contests, self.splitter.grades.len())?;
         }
         let extended = found.is_none();
         if extended && pending.depth < width && self.plan.extension.is_some_and(|rule| rule.applies(&node)) {
-            found = search(&mut self.with_reserve, 1)?;
+            found = search(&mut self.splitter, &mut self.with_reserve, 1)?;
         }
         let Some((split, gain)) = found else { return Ok(false) };
 

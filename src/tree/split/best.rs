@@ -69,6 +69,9 @@ impl Splitter<'_> {
             self.load_stored(node, candidates.draw(at_a_time, random))?;
             self.load_deferred(node, random)?;
             is_loaded = self.challenge(node, min_leaf, ideal, &mut leader);
+            if self.search == Search::Graded {
+                self.grade(node)?;
+            }
             at_a_time *= if node.len <= EXHAUSTIVE { 2 } else { 1 };
         }
         let Some(Leader { mut slot, place, code, around, .. }) = leader else { return Ok(None) };
@@ -77,7 +80,7 @@ impl Splitter<'_> {
         match slot.view {
             Some(view) => self.keys.order(node, column, view)?,
             // The codes are at hand, and are all that this search needs.
-            None if is_loaded && (slot.shift == 0 || self.search == Search::Coarse) => {
+            None if is_loaded && (slot.shift == 0 || self.search.is_coarse()) => {
                 self.keys.fill_with(node, |keys| self.tiles.unpack(node, place, keys));
                 slot.shift = 0;
             }
@@ -110,7 +113,16 @@ impl Splitter<'_> {
 
     /// Rounded tables can misrank close cuts. Where all were tried, the close ones are scored again, exactly.
     fn rescores(&self, node: &Node) -> bool {
-        node.len <= EXHAUSTIVE && self.criterion == Criterion::Entropy
+        node.len <= EXHAUSTIVE && self.criterion == Criterion::Entropy && self.search != Search::Graded
+    }
+
+    fn grade(&mut self, node: &Node) -> Result<()> {
+        let (start, slots) = (self.grades.len(), self.slots());
+        buffer::reserve(&mut self.grades, slots)?;
+        let columns = self.stored.iter().copied().chain(self.recoded.iter().map(|slot| slot.column));
+        self.grades.extend(columns.map(|column| (column, 0.0)));
+        self.tiles.best_of_each(node, &mut self.grades[start..]);
+        Ok(())
     }
 
     fn slot(&self, place: usize) -> Slot {

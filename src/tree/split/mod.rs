@@ -29,10 +29,18 @@ use crate::exec::random::{Random, below};
 pub(crate) enum Search {
     /// The best cut on one-byte codes, without a rule: all that screening needs.
     Coarse,
-    /// The same, with the winning cut then refined on the ranks.
+    /// The same, noting how well every candidate did.
+    Graded,
+    /// The best cut on those codes, then refined on the ranks.
     Refined,
     /// One cut at random for each candidate, as in extra trees.
     Random,
+}
+
+impl Search {
+    fn is_coarse(self) -> bool {
+        matches!(self, Self::Coarse | Self::Graded)
+    }
 }
 
 /// How a split routes a value.
@@ -90,6 +98,8 @@ pub(super) struct Splitter<'a> {
     recoded: Vec<best::Slot>,
     /// Candidates whose stored codes do not serve in this node.
     deferred: Vec<u32>,
+    /// After a graded search, each candidate with the score of its best cut, or −∞ if it has none.
+    pub(super) grades: Vec<(u32, f32)>,
     /// After [`find`](Self::find), each run's entries that go left.
     pub(super) left: Vec<Part>,
 }
@@ -107,6 +117,7 @@ impl<'a> Splitter<'a> {
             stored: Vec::new(),
             recoded: Vec::new(),
             deferred: Vec::new(),
+            grades: Vec::new(),
             left: buffer::filled(Part::default(), classes)?,
         })
     }
@@ -124,7 +135,7 @@ impl<'a> Splitter<'a> {
             Search::Random => {
                 self.best_random_cut(node, candidates.draw(usize::MAX, random), min_leaf, random)?
             }
-            Search::Coarse | Search::Refined => self.best_cut(node, candidates, min_leaf, random)?,
+            _ => self.best_cut(node, candidates, min_leaf, random)?,
         };
         let Some(mut split) = split else { return Ok(None) };
         // "Missing or not" is stored with the missing values last, where no threshold has to lie below −∞.
@@ -151,7 +162,7 @@ impl<'a> Splitter<'a> {
         left_is_larger: bool,
         categories: &mut Vec<u32>,
     ) -> Result<Rule> {
-        if self.search == Search::Coarse {
+        if self.search.is_coarse() {
             return Ok(Rule::Unrecorded);
         }
         let column = self.block.columns[split.column as usize];

@@ -41,7 +41,7 @@ pub(super) struct Tiles {
 
 impl Tiles {
     pub(super) fn new(search: Search) -> Self {
-        let places = if search == Search::Coarse { COARSE_PLACES } else { PLACES };
+        let places = if search.is_coarse() { COARSE_PLACES } else { PLACES };
         let word = |cut: usize| i32::from(places[cut % places.len()]) * 0x1_0001;
         Self { places: std::array::from_fn(word), sampled: places.len(), ..Self::default() }
     }
@@ -143,6 +143,16 @@ impl Tiles {
         })
     }
 
+    /// Sets each slot's grade to its best score.
+    pub(super) fn best_of_each(&self, node: &Node, grades: &mut [(u32, f32)]) {
+        let (stride, count) = self.cut_shape(node);
+        vectorized!(node.kernels, simd => {
+            for (grade, scores) in grades.iter_mut().zip(self.scores.chunks(stride)) {
+                grade.1 = highest(simd, scores, count);
+            }
+        });
+    }
+
     /// The code of one of a slot's cuts. In a small node, that is the code of the entry with that number.
     #[inline]
     pub(super) fn cut(&self, slot: usize, cut: usize) -> u8 {
@@ -224,6 +234,16 @@ fn least_of_each_slot<S: Simd>(simd: S, codes: S::i8s) -> i32 {
     }
     least = least.min(least.slide::<8>(least));
     least.min(least.slide::<4>(least)).bitcast::<i32x4<S>>()[0]
+}
+
+/// The scores after `count`, to the end of their vector, repeat earlier ones.
+#[inline(always)]
+fn highest<S: Simd>(simd: S, scores: &[f32], count: usize) -> f32 {
+    let mut highest = S::f32s::splat(simd, f32::NEG_INFINITY);
+    for at in (0..count).step_by(S::f32s::LEN) {
+        highest = highest.max(S::f32s::from_slice(simd, &scores[at..][..S::f32s::LEN]));
+    }
+    highest.reduce_max()
 }
 
 #[inline(always)]

@@ -1,0 +1,243 @@
+//! The validation curve: how well the first columns of a ranking classify rows that took no part in it.
+//!
+//! Two judges score each size, and the better one counts: a linear discriminant, which makes the most
+//! of many weak columns, and a forest, which sees interactions and categories.
+
+use super::linear::{Elimination, Moments, Scale};
+use super::{CurvePoint, Job, Stream};
+use crate::Result;
+use crate::data::{ColumnKind, Dataset, Folds, Panel};
+use crate::exec::{Exec, Stage, buffer};
+use crate::forest::{ClassWeights, Forest, ForestOptions, ImbalanceThreshold, Recipe, Walker};
+use crate::tree::{ClassOrder, GrowthOptions};
+
+const FOLDS: usize = 5;
+/// No further fold is run once the curve's standard error is bound to be below this.
+const PRECISE_ENOUGH: f64 = 0.01;
+/// The most columns that the curve goes to.
+const MOST_COLUMNS: usize = 1024;
+const TREES: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Curve {
+    /// Empty if no rows could be held out.
+    pub(super) points: Vec<CurvePoint>,
+    /// The balanced accuracy of guessing, and its standard error on these rows.
+    pub(super) chance: (f64, f64),
+}
+
+/// For one judge: for each size, each class's held-out rows that it got right.
+type Hits = Vec<Vec<u32>>;
+
+/// The curve up to `size` columns. Each fold screens anew.
+pub(super) fn measure(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Result<Curve> {
+    let count = Folds::most(data)?.min(FOLDS);
+    if count < 2 {
+        return Ok(Curve::default());
+    }
+    let folds = Folds::new(data, count, &mut job.stream(Stream::Folds, &[]))?;
+    let sizes = sizes(job.forced.len(), size.min(data.columns() - job.excluded.len()).min(MOST_COLUMNS));
+    let mut held = buffer::filled(0, data.required_labels()?.classes().count())?;
+    let no_hits = buffer::filled(buffer::filled(0, held.len())?, sizes.len())?;
+    let (mut linear, mut forest) = (no_hits.clone(), no_hits);
+    for fold in 0..count {
+        let (job, (outside, inside)) = (job.for_part(Stream::Folds, fold), folds.split(fold)?);
+        let columns = job.rank(&data.select_rows(&outside)?, sizes[sizes.len() - 1], exec)?.columns();
+        if !columns.is_empty() {
+            let ranked = data.select_columns(&columns)?.resident(exec)?;
+            let trial = Trial {
+                training: ranked.select_rows(&outside)?,
+                test: ranked.select_rows(&inside)?,
+                sizes: &sizes,
+            };
+            trial.truth()?.iter().for_each(|&class| held[class as usize] += 1);
+            trial.judge_linearly(&mut linear, exec)?;
+            trial.judge_by_forest(
+                &mut forest,
+                |size| mean_recall(&linear[size], &held),
+                &held,
+                job.seed,
+                exec,
+            )?;
+        }
+        if standard_error(&held, 0.5) < PRECISE_ENOUGH {
+            break;
+        }
+    }
+    let classes = held.iter().filter(|&&rows| rows > 0).count() as f64;
+    let points = sizes.iter().zip(linear.iter().zip(&forest)).filter(|_| classes > 0.0).map(
+        |(&columns, (linear, forest))| {
+            let balanced_accuracy = mean_recall(linear, &held).max(mean_recall(forest, &held));
+            CurvePoint {
+                columns,
+                balanced_accuracy,
+                standard_error: standard_error(&held, balanced_accuracy),
+            }
+        },
+    );
+    Ok(Curve { points: points.collect(), chance: (1.0 / classes, standard_error(&held, 1.0 / classes)) })
+}
+
+/// 1, 2, 3, 4, 6, 8, 12 and so on, from `least` up to `most`, which is the last.
+fn sizes(least: usize, most: usize) -> Vec<usize> {
+    let steps =
+        std::iter::successors(Some(1_usize), |&size| Some(size + (1 << size.ilog2().saturating_sub(1))));
+    steps.take_while(|&size| size < most).filter(|&size| size >= least).chain([most]).collect()
+}
+
+fn mean_recall(hits: &[u32], held: &[u32]) -> f64 {
+    let recalls = hits
+        .iter()
+        .zip(held)
+        .filter(|(_, rows)| **rows > 0)
+        .map(|(&hits, &rows)| f64::from(hits) / f64::from(rows));
+    recalls.clone().sum::<f64>() / recalls.count() as f64
+}
+
+/// Of a balanced accuracy in which every class has this recall.
+fn standard_error(held: &[u32], recall: f64) -> f64 {
+    let variances =
+        held.iter().filter(|&&rows| rows > 0).map(|&rows| recall * (1.0 - recall) / f64::from(rows));
+    libm::sqrt(variances.clone().sum()) / variances.count() as f64
+}
+
+/// One fold, with its columns in the order of its own ranking.
+struct Trial<'a> {
+    training: Dataset<'a>,
+    test: Dataset<'a>,
+    sizes: &'a [usize],
+}
+
+impl Trial<'_> {
+    fn truth(&self) -> Result<&[u32]> {
+        Ok(self.test.required_labels()?.indexes())
+    }
+
+    /// Whitening the columns in their order makes each prefix's distances a part of the next one's.
+    fn judge_linearly(&self, hits: &mut Hits, exec: &Exec) -> Result<()> {
+        exec.stage(Stage::Validating, self.test.rows())?;
+        let order = ClassOrder::new(self.training.required_labels()?.indexes())?;
+        let training = self.training.select_rows(&order.rows)?;
+        let scaled = training.panel(exec)?.map_columns(
+            exec,
+            || (),
+            |(), column, values| {
+                let scale = Scale::of(values, training.schema().kind(column) != ColumnKind::Number);
+                Ok((scale, scale.apply(values)?))
+            },
+        )?;
+        let mut test = self.test.panel(exec)?.map_columns(
+            exec,
+            || (),
+            |(), column, values| scaled[column].0.apply(values),
+        )?;
+        let columns = buffer::collect(scaled.iter().map(|(_, values)| values.as_slice()))?;
+        let Moments { mut means, within } = Moments::of(&columns, training.weights(), &order, exec)?;
+
+        let mut elimination = Elimination::new(&within)?;
+        for pivot in 0..columns.len() {
+            let (spread, shares) = elimination.eliminate(pivot)?;
+            whiten(&mut means[pivot..], spread, &shares[pivot + 1..]);
+            whiten(&mut test[pivot..], spread, &shares[pivot + 1..]);
+            exec.check()?;
+        }
+
+        let truth = self.truth()?;
+        let verdicts = exec.map(
+            truth.len(),
+            || buffer::filled(0.0_f32, order.ends.len()),
+            |distances, row| {
+                distances.fill(0.0);
+                let (mut right, mut columns) = (0_u64, means.iter().zip(&test).enumerate().peekable());
+                for (index, &size) in self.sizes.iter().enumerate() {
+                    while let Some((_, (means, values))) = columns.next_if(|&(column, _)| column < size) {
+                        let value = values[row];
+                        distances
+                            .iter_mut()
+                            .zip(means)
+                            .for_each(|(distance, mean)| *distance += (value - mean) * (value - mean));
+                    }
+                    right |= u64::from(
+                        order.ends[first_best(distances.iter().map(|&it| -f64::from(it)))].0 == truth[row],
+                    ) << index;
+                }
+                exec.advance(1).map(|()| right)
+            },
+        )?;
+        for (right, &class) in verdicts.iter().zip(truth) {
+            hits.iter_mut()
+                .enumerate()
+                .for_each(|(index, hits)| hits[class as usize] += (right >> index & 1) as u32);
+        }
+        Ok(())
+    }
+
+    /// Stops once it has fallen well behind `rival`, the other judge's result at a size's index.
+    fn judge_by_forest(
+        &self,
+        hits: &mut Hits,
+        rival: impl Fn(usize) -> f64,
+        held: &[u32],
+        seed: u64,
+        exec: &Exec,
+    ) -> Result<()> {
+        let growth = GrowthOptions { n_trees: Some(TREES), ..GrowthOptions::default() };
+        let options = balanced(&self.training, ForestOptions { growth, ..ForestOptions::default() })?;
+        let recipe = Recipe { options: &options, extra_trees: false, tuned: false, out_of_bag: false, seed };
+        for (index, &size) in self.sizes.iter().enumerate() {
+            let columns = buffer::collect(0..size.min(self.training.columns()))?;
+            let forest = Forest::fit(&self.training.select_columns(&columns)?, recipe, exec)?.forest;
+            let predicted = predict(&forest, &self.test.select_columns(&columns)?.panel(exec)?, exec)?;
+            for (predicted, &class) in predicted.into_iter().zip(self.truth()?) {
+                hits[index][class as usize] += u32::from(predicted == class as usize);
+            }
+            if size >= 32 && mean_recall(&hits[index], held) < rival(index) - 0.03 {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Leaves large enough to hold several draws of the rarest class's rows, which balancing repeats.
+fn balanced(training: &Dataset, mut options: ForestOptions) -> Result<ForestOptions> {
+    let sizes = training.required_labels()?.counts()?.into_iter().filter(|&rows| rows > 0);
+    let repeats = training.rows() / sizes.clone().count() / sizes.min().unwrap_or(1);
+    options.growth.min_samples_leaf =
+        Some(if repeats > 1 { (3 * repeats).min(training.rows() / 16).max(1) } else { 1 });
+    (options.class_weights, options.imbalance_threshold) = (ClassWeights::Balanced, ImbalanceThreshold::Off);
+    Ok(options)
+}
+
+/// Scales the first of `columns` to unit spread, and takes its `shares` out of the others.
+fn whiten(columns: &mut [Vec<f32>], spread: f64, shares: &[f64]) {
+    let Some((pivot, others)) = columns.split_first_mut() else { return };
+    pivot.iter_mut().for_each(|value| *value /= spread as f32);
+    for (other, &share) in others.iter_mut().zip(shares) {
+        other.iter_mut().zip(&*pivot).for_each(|(value, pivot)| *value -= share as f32 * pivot);
+    }
+}
+
+fn predict(forest: &Forest, rows: &Panel, exec: &Exec) -> Result<Vec<usize>> {
+    let at_a_time = forest.rows_at_a_time();
+    let (mut walker, mut shares) = (Walker::new(forest, at_a_time)?, buffer::filled(0.0, forest.classes())?);
+    let (mut cells, mut predicted) =
+        (buffer::table(at_a_time, rows.columns())?, buffer::with_capacity(rows.rows())?);
+    for first in (0..rows.rows()).step_by(at_a_time) {
+        let part = first..rows.rows().min(first + at_a_time);
+        let cells = &mut cells[..part.len() * rows.columns()];
+        rows.read_rows(part, cells);
+        forest.predict(&mut walker, cells, &mut shares, |shares| {
+            predicted.push(first_best(shares.iter().copied()))
+        });
+        exec.check()?;
+    }
+    Ok(predicted)
+}
+
+fn first_best(values: impl Iterator<Item = f64>) -> usize {
+    values
+        .enumerate()
+        .fold((0, f64::NEG_INFINITY), |best, other| if other.1 > best.1 { other } else { best })
+        .0
+}
