@@ -191,7 +191,7 @@ fn add_ranking(page: &mut Page, data: &Dataset, training: &TrainOptions) -> Resu
     };
     let (setup, run) = (training.screening.clone(), training.run.clone());
     let mut options = ScreenOptions { reduced_size, setup, run, ..ScreenOptions::default() };
-    options.try_set("curve", "true")?;
+    options.curve = true;
     let ranking = crate::screen(data, &options, &console::monitor())?;
     page.ranking(
         &ranking,

@@ -38,7 +38,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let mut options: ScreenOptions = flags::parse(matches)?;
     let about_curve = files::given(matches, &["curve-output", "report"]);
     if !about_curve.is_empty() {
-        options.try_set("curve", "true")?;
+        options.curve = true;
     }
     let outputs =
         [files::datasets(matches, &["OUTPUT"])?, about_curve, Vec::from_iter(importances_path(matches))];

@@ -10,7 +10,7 @@ use super::Forest;
 use super::tree::{Node, key_of};
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::simd::{Kernels, prefetch, vectorized};
+use crate::exec::simd::{prefetch, vectorized};
 
 /// Steps a sweep: more spread the bookkeeping, fewer waste less at the leaves.
 const STEPS: usize = 4;

@@ -20,6 +20,8 @@ const DRAWS: f64 = 3400.0;
 const FEWEST_DRAWS: f64 = 8.0;
 /// Trees stop at about this many leaves. Smaller nodes cost as much and say little.
 const LEAVES: f64 = 64.0;
+/// Twice the depth that those leaves need. Sparse columns would otherwise peel off a few rows a level.
+const DEPTH: usize = 12;
 const CANDIDATES: usize = 96;
 /// About how often an entrant is a candidate in one batch of trees.
 const CHANCES: f64 = 130.0;
@@ -81,6 +83,7 @@ fn referee<'a>(data: &Dataset, order: &ClassOrder, entrants: usize, job: &'a Job
         trees: BATCHES * batch,
         criterion: Criterion::Entropy,
         subfeatures: Subfeatures::Count(CANDIDATES),
+        max_depth: DEPTH,
         min_leaf: if min_split < 6.0 { 1 } else { 2 },
         min_split: min_split as u32,
         ..Limits::FULL

@@ -142,10 +142,6 @@ impl<'a> Selection<'a> {
             chance,
             unexplained,
             is_taken,
-            ridge,
-            k: knob("K", 3.0),
-            m: knob("M", 0.0),
-            c: knob("C", 0.2),
         })
     }
 
