@@ -439,12 +439,19 @@ fn rows_batches_and_loaded_models_give_the_same_bits() {
 }
 
 #[test]
-fn the_version_1_file_opens_and_training_still_gives_it() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/forest-v1.rfms");
-    let (stored, data) = (Model::load(path).unwrap(), motley(3));
-    assert_eq!((stored.forest_size().unwrap().0, stored.classes()), (5, &Classes::Integers(vec![0, 1, 2])));
-    let first_row = probabilities(&stored, &data)[..3].to_vec();
-    assert_eq!(first_row, [0.0, 0.0, 0.0]);
+fn the_version_1_file_opens_and_predicts_as_it_did() {
+    let model = Model::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/forest-v1.rfms")).unwrap();
+    assert!(model.is_calibrated() && model.threshold().is_some());
+    let mut predictor = model.predictor().unwrap();
+    let mut predict = |row: [f64; 4]| predictor.full_row(&row).unwrap().probabilities().to_vec();
+    assert_eq!(
+        predict([0.5, 1.7e9 + 1.0, 1.0, 20.0]),
+        [0.7723289242020119, 0.12041830885744068, 0.10725276694054733]
+    );
+    assert_eq!(
+        predict([f64::NAN, 1.7e9 + 10.0, 4.0, 55.0]),
+        [0.1296597442103166, 0.1296597442103166, 0.7406805115793669]
+    );
 }
 
 #[test]
@@ -457,17 +464,4 @@ fn a_damaged_file_is_refused() {
             assert!(matches!(Model::from_bytes(damaged), Err(Error::Format(_))), "byte {place}");
         }
     }
-}
-
-#[test]
-fn zz_write() {
-    let m = train(&motley(3), "n-trees=5 min-samples-leaf=4 calibrate=true target-tnr=0.9");
-    m.save(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/forest-v1.rfms")).unwrap();
-    for row in [[0.5, 1.7e9 + 1.0, 1.0, 20.0], [f64::NAN, 1.7e9 + 10.0, 4.0, 55.0]] {
-        panic_later(format!("{:?}", m.predictor().unwrap().full_row(&row).unwrap().probabilities()));
-    }
-    panic!();
-}
-fn panic_later(s: String) {
-    println!("ROW {s}");
 }

@@ -100,7 +100,7 @@ fn one_seed_gives_one_ranking_whatever_the_threads_layout_and_machine() {
         assert!(ranking != run(&data, "random-seed=1"));
         crc32fast::hash(format!("{:?}", (ranking.kept, ranking.rounds)).as_bytes())
     });
-    assert_eq!(checksums, [0, 0]);
+    assert_eq!(checksums, [1_659_749_921, 1_499_319_351]);
 }
 
 #[cfg(feature = "io")]
@@ -108,7 +108,7 @@ fn one_seed_gives_one_ranking_whatever_the_threads_layout_and_machine() {
 fn the_memory_budget_changes_the_passes_and_not_the_result() {
     let (folder, monitor) = (tempfile::tempdir().unwrap(), Monitor::default());
     let path = folder.path().join("wide.npy");
-    rfms::io::write(&path, &planted(1, 500, 4000, 5, 1.0, |row| row as i64 % 2), None, &monitor).unwrap();
+    rfms::io::write(&path, &planted(1, 500, 4000, 5, 1.0, |row| row as i64 % 2), "label", &monitor).unwrap();
     let mut reading: rfms::io::ReadOptions = options("");
     reading.labels = rfms::io::labels_path(&path).to_string_lossy().into();
     let data = rfms::io::read(&path, &reading, &monitor).unwrap().dataset;

@@ -12,7 +12,7 @@ use super::{console, files, input};
 use crate::data::Schema;
 use crate::error::ensure;
 use crate::io::{Loaded, ReadOptions};
-use crate::{Options, Ranking, Result, ScreenOptions};
+use crate::{Ranking, Result, ScreenOptions};
 
 pub(super) fn command() -> Command {
     let verbosity = Arg::new("verbosity").short('v').long("verbosity").value_name("LEVEL");

@@ -5,8 +5,8 @@ use rand::seq::SliceRandom;
 use super::{Dataset, Labels};
 use crate::Result;
 use crate::error::ensure;
-use crate::exec::buffer;
 use crate::exec::random::Random;
+use crate::exec::{buffer, sort_by};
 
 pub(crate) struct Folds {
     count: usize,
@@ -59,7 +59,7 @@ fn by_group(labels: &Labels, groups: &Labels, count: usize, random: &mut Random)
     let (classes, totals) = (labels.indexes(), labels.counts()?);
     let mut members = groups.members()?;
     members.shuffle(random);
-    members.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
+    sort_by(&mut members, |a, b| b.len().cmp(&a.len()))?;
 
     let mut shares: Vec<f64> = buffer::table(totals.len(), count)?;
     let mut sizes = buffer::filled(0, count)?;

@@ -103,7 +103,7 @@ fn check_given(columns: &[usize], options: &TrainOptions, tuned: bool) -> Result
          use screen in place of a list of columns"
     );
     ensure!(!columns.is_empty(), Argument, "the list of columns is empty");
-    let mut sorted = buffer::collect(columns.iter())?;
+    let mut sorted = buffer::collect(columns.iter().copied())?;
     sorted.sort_unstable();
     if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
         fail!(Argument, "column {} is listed twice", pair[0]);

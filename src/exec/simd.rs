@@ -44,6 +44,17 @@ impl Kernels {
         })
     }
 
+    /// For scalar code, which gains from the bit instructions that come with AVX2, and loses when the
+    /// compiler turns its loads into AVX-512 gathers.
+    #[inline]
+    pub(crate) fn without_gathers(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Self::Avx512(simd) = self {
+            return fearless_simd::Simd::level(simd).as_avx2().map_or(self, Self::Avx2);
+        }
+        self
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Portable(_) => "portable",
@@ -78,15 +89,15 @@ pub(crate) fn prefetch<T>(place: *const T) {
 /// Whatever the body calls must be `#[inline(always)]` to share those features.
 macro_rules! vectorized {
     ($kernels:expr, $simd:ident => $body:expr) => {{
-        use $crate::exec::simd::{Kernels, vectorized};
+        use $crate::exec::simd::vectorized;
         match $kernels {
-            Kernels::Portable($simd) => vectorized!(@with $simd, $body),
+            $crate::exec::simd::Kernels::Portable($simd) => vectorized!(@with $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            Kernels::Avx2($simd) => vectorized!(@with $simd, $body),
+            $crate::exec::simd::Kernels::Avx2($simd) => vectorized!(@with $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            Kernels::Avx512($simd) => vectorized!(@with $simd, $body),
+            $crate::exec::simd::Kernels::Avx512($simd) => vectorized!(@with $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            Kernels::Neon($simd) => vectorized!(@with $simd, $body),
+            $crate::exec::simd::Kernels::Neon($simd) => vectorized!(@with $simd, $body),
         }
     }};
     (@with $simd:ident, $body:expr) => {

@@ -10,7 +10,7 @@ use super::Forest;
 use super::tree::{Node, key_of};
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::simd::{prefetch, vectorized};
+use crate::exec::simd::{Kernels, prefetch, vectorized};
 
 /// Steps a sweep: more spread the bookkeeping, fewer waste less at the leaves.
 const STEPS: usize = 4;
@@ -153,19 +153,20 @@ impl Ground<'_> {
             let word = unsafe { *node.add(select_unpredictable(in_word, here.test as usize, 0)) }.word();
             select_unpredictable(in_word, word >> key.min(u64::BITS - 1) & 1 != 0, key > here.test)
         };
+        let kernels = Kernels::chosen().without_gathers();
         // SAFETY: the caller's promise.
         unsafe {
             if self.forest.is_plain {
-                self.advance(walks, leaves, |node, _, key| key > (*node).test)
+                vectorized!(kernels, _simd => self.advance(walks, leaves, |node, _, key| key > (*node).test))
             } else {
-                self.advance(walks, leaves, any_test)
+                vectorized!(kernels, _simd => self.advance(walks, leaves, any_test))
             }
         }
     }
 
     /// # Safety
     /// As for [`sweep`](Self::sweep).
-    #[inline(never)]
+    #[inline(always)]
     unsafe fn advance(
         &self,
         walks: &mut [Walk],
@@ -183,7 +184,12 @@ impl Ground<'_> {
                 let mut nodes: [*const Node; ABREAST] = std::array::from_fn(|lane| (*group.add(lane)).node);
                 for _ in 0..STEPS {
                     for (lane, node) in nodes.iter_mut().enumerate() {
-                        let (Walk { row, slot, .. }, link) = (*group.add(lane), (**node).link);
+                        // Volatile, or the compiler keeps every lane's row in a register and spills the nodes.
+                        let (row, slot, link) = (
+                            (&raw const (*group.add(lane)).row).read_volatile(),
+                            (*group.add(lane)).slot,
+                            (**node).link,
+                        );
                         let key = *keys.add(((link & cell_mask) + row) as usize);
                         *node = node.add(
                             ((link >> distance_shift) + u32::from(goes_right(*node, slot, key))) as usize,

@@ -5,7 +5,7 @@ use fearless_simd::Simd;
 use super::strips::{Line, STRIP, TILE_ROWS, tile};
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::simd::vectorized;
+use crate::exec::simd::{Kernels, vectorized};
 
 /// The right-hand factor of a product.
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{BATCH, MAX_COLUMNS};
 use crate::Result;
 use crate::data::Panel;
-use crate::exec::simd::vectorized;
+use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer, random};
 
 /// The rows that medians and spreads are taken from.

@@ -8,7 +8,7 @@ use super::tally::Referee;
 use super::{Job, Ranking, Score, order};
 use crate::Result;
 use crate::data::{Dataset, Labels};
-use crate::exec::{Exec, Stage, buffer};
+use crate::exec::{Exec, Stage, buffer, sort_by};
 use crate::tree::{ClassOrder, Criterion, Draw, Limits, Plan, Sampler, Search, Subfeatures};
 
 const STEP_SIZE: usize = 2000;
@@ -105,7 +105,7 @@ fn referee<'a>(data: &Dataset, order: &ClassOrder, entrants: usize, job: &'a Job
 fn keep_values(field: &mut [Entrant], feed: &Feed, real: usize, exec: &Exec) -> Result<()> {
     let new = field.iter_mut().filter(|entrant| entrant.values.is_empty());
     let (mut columns, probes): (Vec<_>, Vec<_>) = new.partition(|entrant| entrant.column < real);
-    columns.sort_unstable_by_key(|entrant| entrant.column);
+    sort_by(&mut columns, |a, b| a.column.cmp(&b.column))?;
     let panel = feed.panel(&buffer::collect(columns.iter().map(|entrant| entrant.column))?)?;
     let standardise = |values: &[f64], is_category: bool| Scale::of(values, is_category).apply(values);
     let values = panel.map_columns(

@@ -11,7 +11,7 @@ use super::linear::{Elimination, Moments, RIDGE};
 use super::{Kept, places_for};
 use crate::Result;
 use crate::data::Dataset;
-use crate::exec::{Exec, Stage, buffer};
+use crate::exec::{Exec, Stage, buffer, sort_by};
 use crate::tree::ClassOrder;
 
 /// The most finalists that are compared with each other. Any after them keep the forests' order.
@@ -70,7 +70,7 @@ pub(super) fn order(
             near.reduce(|a, b| if b.0 > a.0 { b } else { a }).map(|near| (near, field[place].column)),
         );
     }
-    copies.sort_by(|a, b| b.0.0.total_cmp(&a.0.0));
+    sort_by(&mut copies, |a, b| b.0.0.total_cmp(&a.0.0))?;
     copies.into_iter().for_each(|((_, rank), column)| taken[rank].1.stands_for.push(column));
     buffer::collect(taken.into_iter().map(|(_, kept)| kept))
 }
@@ -106,8 +106,6 @@ struct Selection<'a> {
     /// Each column's score beyond what its class means explain, in the units of gain.
     unexplained: Vec<f64>,
     is_taken: Vec<bool>,
-    k: f64,
-    m: f64,
 }
 
 impl<'a> Selection<'a> {
@@ -127,22 +125,14 @@ impl<'a> Selection<'a> {
             |place: usize| libm::log(total.variances[place] / within.variances[place]).max(chance.mean);
         let scoring = field.iter().enumerate().filter(|(_, entrant)| entrant.score > 0.0);
         let mut rates = buffer::collect(scoring.map(|(place, entrant)| alone(place) / entrant.score))?;
-        rates.sort_unstable_by(f64::total_cmp);
+        sort_by(&mut rates, f64::total_cmp)?;
         let gain_a_point = rates.get(rates.len() / 2).copied().unwrap_or(0.0);
         let unexplained = field
             .iter()
             .enumerate()
             .map(|(place, entrant)| ((entrant.score - LUCK) * gain_a_point - USUAL * alone(place)).max(0.0));
         let (unexplained, is_taken) = (buffer::collect(unexplained)?, buffer::filled(false, field.len())?);
-        Ok(Self {
-            field,
-            within,
-            total,
-            trusted,
-            chance,
-            unexplained,
-            is_taken,
-        })
+        Ok(Self { field, within, total, trusted, chance, unexplained, is_taken })
     }
 
     /// The place of the column that adds most, and what it adds.

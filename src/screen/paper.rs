@@ -6,7 +6,7 @@ use super::{Job, Kept, Ranking, Round, Score, places_for};
 use crate::Result;
 use crate::data::{Dataset, Labels};
 use crate::error::fail;
-use crate::exec::{Exec, Stage, buffer};
+use crate::exec::{Exec, Stage, buffer, sort_by};
 use crate::tree::{Block, ClassOrder, Criterion, Draw, Limits, Plan, Sampler, Search, Subfeatures};
 
 /// The settings of the authors' benchmark.
@@ -87,7 +87,7 @@ fn tournament(
         drop(block);
         kept.iter_mut().zip(scores).for_each(|(entrant, score)| entrant.score = score.total);
         // Stable, so that ties keep the random order in which the columns came.
-        kept.sort_by(Entrant::best_first);
+        sort_by(&mut kept, Entrant::best_first)?;
         let scores = buffer::collect(kept.iter().map(|entrant| (entrant.column, entrant.score)))?;
         buffer::push(&mut rounds, Round { trees: limits.trees, scores })?;
 

@@ -6,7 +6,7 @@ use super::noise::Shadows;
 use super::tally::{Points, Referee};
 use super::{Round, Stream};
 use crate::Result;
-use crate::exec::{Exec, buffer};
+use crate::exec::{Exec, buffer, sort_by};
 use crate::tree::{Block, ClassOrder};
 
 /// A round's trees come in at most this many batches.
@@ -59,7 +59,7 @@ impl Track<'_> {
             for &index in &standings[..running] {
                 field[index].score = noise.excess(&field[index].ranked, mean(&points[index]));
             }
-            standings[..running].sort_by(|&a, &b| field[a].best_first(&field[b]));
+            sort_by(&mut standings[..running], |&a, &b| field[a].best_first(&field[b]))?;
 
             // Which noise fills the last places does not matter.
             let newcomers = standings[..places]

@@ -13,7 +13,7 @@ typedef struct {
 static int count_down(void *user, const char *stage, uint64_t done, uint64_t total) {
     countdown *state = user;
     EXPECT(strstr("reading generating screening ordering training validating predicting writing", stage));
-    CHECK(total == 0 || done <= total);
+    EXPECT(total == 0 || done <= total);
     EXPECT(state->flag || !state->asked);
     state->stages_left -= strcmp(stage, state->stage) != 0;
     snprintf(state->stage, sizeof state->stage, "%s", stage);

@@ -57,7 +57,6 @@ static void too_many_threads_for_the_process(void) {
 static void too_large_for_max_memory(void) {
     rfms_dataset *wide = huge(100000);
     rfms_screen_options *options = rfms_screen_options_new();
-    OK(rfms_screen_options_set, options, "method", "paper");
     OK(rfms_screen_options_set, options, "max-memory", "1MB");
     rfms_ranking *ranking;
     ENDS(RFMS_ERROR_RESOURCES, "max-memory is 1 MB", rfms_screen, wide, options, NULL, &ranking);

@@ -44,15 +44,13 @@ fn the_flags_of_the_published_command_work() {
 fn constant_columns_find_nothing_and_one_class_is_refused() {
     let desk = Desk::new();
     desk.write("flat.csv", "a,b,y\n".to_owned() + &"1,2,p\n1,2,q\n".repeat(20));
-    let printed = desk.exits(0, "screen flat.csv --method paper");
+    let printed = desk.exits(0, "screen flat.csv");
     assert!(
         printed.out == "rank,column,name,score\n" && printed.err.contains("nothing was found"),
         "{}",
         printed.err
     );
-    assert!(
-        desk.exits(1, "screen flat.csv kept.csv --method paper").err.contains("kept.csv was not written")
-    );
+    assert!(desk.exits(1, "screen flat.csv kept.csv").err.contains("kept.csv was not written"));
     desk.write("one.csv", "a,b,y\n1,2,p\n3,4,p\n");
     desk.refuses(1, "screen one.csv", "one class");
 }

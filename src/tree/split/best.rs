@@ -139,7 +139,6 @@ impl Splitter<'_> {
     }
 
     /// Gives slots to the candidates whose stored codes serve, and defers the others.
-
     fn load_stored(&mut self, node: &Node, candidates: &[u32]) -> Result<()> {
         self.tiles.reset(node, 2 * candidates.len())?;
         self.stored.clear();
@@ -173,7 +172,6 @@ impl Splitter<'_> {
     }
 
     /// Gives slots to the deferred candidates, coded from their keys in this node.
-
     fn load_deferred(&mut self, node: &Node, random: &mut Random) -> Result<()> {
         self.recoded.clear();
         for index in 0..self.deferred.len() {
@@ -205,7 +203,6 @@ impl Splitter<'_> {
     }
 
     /// Scores the slots, and makes their best cut the leader if it beats it. Returns whether it did.
-
     fn challenge(&mut self, node: &Node, min_leaf: u32, ideal: f64, leader: &mut Option<Leader>) -> bool {
         let (slots, rescore) = (self.slots(), self.rescores(node));
         let top = self.tiles.score(node, &self.schedule, self.criterion, slots, min_leaf);
@@ -244,7 +241,6 @@ impl Splitter<'_> {
     }
 
     /// The best cut among the keys `low..=high`: the kernel narrows them until few enough are left to sort.
-
     fn refine(&mut self, node: &Node, mut low: i32, mut high: i32, min_leaf: u32) -> Option<i32> {
         let mut entries = [0; sorted::MOST];
         loop {

@@ -56,7 +56,6 @@ impl Tiles {
     }
 
     /// Fills the first slots with the stored codes of `columns`.
-
     pub(super) fn gather(&mut self, node: &Node, block: &Block, columns: &[u32]) {
         let words = &mut self.words[..columns.len().div_ceil(SLOTS) * self.stride];
         gather(block, &node.rows[..node.len], columns, words, self.stride);
