@@ -126,6 +126,22 @@ fn categories_are_matched_by_their_text() {
 }
 
 #[test]
+fn sets_of_any_size_are_followed_and_stored() {
+    for count in [61, 62, 63, 64, 127, 1021, 1022, 1023, 3000] {
+        for (first, every) in [(0, 3), (1, 3), (2, 3), (0, 1000)] {
+            let label = |row: usize| i64::from(row % every == first || row == count - 1);
+            let data = with_categories(dataset(count, 1, label, |row, _| row as f64), 0, 0..count);
+            let bytes = train(&data, "n-trees=1 sampling=all").to_bytes().unwrap();
+            let loaded = Model::from_bytes(&bytes).unwrap();
+            assert!(
+                mistakes(&loaded, &data) == 0 && loaded.to_bytes().unwrap() == bytes,
+                "{count} categories"
+            );
+        }
+    }
+}
+
+#[test]
 fn scale_and_precision_do_not_change_predictions() {
     let mut random = seeded(1);
     let narrow: Vec<f32> = (0..1800).map(|_| random.random()).collect();

@@ -19,8 +19,18 @@ use crate::{Error, Result};
 pub(super) const WHOLE: u32 = 1 << 24;
 /// With more classes a leaf is its one class or, with this bit, an index into the tree's mixtures.
 pub(super) const MIXED: u32 = 1 << 31;
-/// Categories below this fit a one-word set, whose first bit is for missing values and last for all others.
-const IN_A_WORD: u32 = u64::BITS - 2;
+/// A set of categories has a bit for each key that goes right. The first is for missing values, and the
+/// last stands for all later keys too. Its node's test is the distance to it, above its words less one.
+const WORD_COUNT_BITS: u32 = 4;
+/// Categories below this fit such a set.
+const IN_A_SET: u32 = (u64::BITS << WORD_COUNT_BITS) - 2;
+
+/// Where a set's bit for `key` is: the distance to its word, and its place in that.
+#[inline(always)]
+pub(super) fn bit_of(test: u32, key: u32) -> (usize, u32) {
+    let key = key.min(test % (1 << WORD_COUNT_BITS) * u64::BITS + (u64::BITS - 1));
+    (((test >> WORD_COUNT_BITS) + key / u64::BITS) as usize, key % u64::BITS)
+}
 
 /// The key of a number that is not NaN. It is neither 0 nor `u32::MAX`, which stand for missing values.
 #[inline(always)]
@@ -61,8 +71,8 @@ impl Fields {
         1 << self.cell_bits
     }
 
-    /// The test is the distance to a word with a bit for each key that goes right.
-    pub(super) fn in_word(self) -> u32 {
+    /// The test leads to a set of categories.
+    pub(super) fn in_set(self) -> u32 {
         2 << self.cell_bits
     }
 
@@ -91,22 +101,14 @@ enum Stored<'a> {
 }
 
 impl Stored<'_> {
-    /// What the test means, which the walk computes faster.
-    fn goes_right(&self, value: f64) -> bool {
+    /// Whether a value that is not missing goes right at a rare test.
+    fn passes_right(&self, value: f64) -> bool {
         match self {
-            Self::Leaf(_) | Self::Mixture(_) => false,
-            Self::Threshold { missing_left, .. }
-            | Self::FineThreshold { missing_left, .. }
-            | Self::Categories { missing_left, .. }
-                if value.is_nan() =>
-            {
-                !missing_left
-            }
-            Self::Threshold { at, .. } => value > f64::from(*at),
             Self::FineThreshold { at, .. } => value > *at,
             Self::Categories { listed_left, listed, .. } => {
                 listed.binary_search(&(value as u32)).is_ok() != *listed_left
             }
+            _ => unreachable!("no other test is rare"),
         }
     }
 }
@@ -123,7 +125,7 @@ pub(super) struct Tree {
     /// The classes and shares of the leaves that hold several, and where each leaf's begin and end.
     shares: Vec<(u32, f32)>,
     mixtures: Vec<(u32, u32)>,
-    /// Thresholds that no `f32` can stand for, and sets that no word can.
+    /// Thresholds that no `f32` can stand for, and sets too large for bits.
     rare: Vec<Stored<'static>>,
 }
 
@@ -205,7 +207,8 @@ impl Tree {
                 self.add_rare(Stored::FineThreshold { column, missing_left, at })?,
             ),
             Stored::Categories { column, missing_left, listed_left, listed }
-                if listed.iter().any(|&it| it >= IN_A_WORD) =>
+                if listed.iter().any(|&it| it >= IN_A_SET)
+                    || self.nodes.len() >> (u32::BITS - WORD_COUNT_BITS) > 0 =>
             {
                 let listed = buffer::collect(listed.iter().copied())?.into();
                 (
@@ -216,10 +219,17 @@ impl Tree {
                 )
             }
             Stored::Categories { column, missing_left, listed_left, listed } => {
-                let bits = listed.iter().fold(0_u64, |bits, category| bits | 2 << category);
-                let word = (if listed_left { !bits } else { bits }) & !1 | u64::from(!missing_left);
-                buffer::push(&mut self.nodes, Node { test: word as u32, link: (word >> 32) as u32 })?;
-                (column, missing_left, fields.in_word(), (self.nodes.len() - 1 - position) as u32)
+                let mut words = [if listed_left { u64::MAX } else { 0 }; 1 << WORD_COUNT_BITS];
+                listed
+                    .iter()
+                    .for_each(|category| words[(category + 1) as usize / 64] ^= 1 << ((category + 1) % 64));
+                words[0] = words[0] & !1 | u64::from(!missing_left);
+                let last = listed.iter().max().map_or(0, |category| (category + 2) / u64::BITS);
+                let test = ((self.nodes.len() - position) as u32) << WORD_COUNT_BITS | last;
+                for &word in &words[..=last as usize] {
+                    buffer::push(&mut self.nodes, Node { test: word as u32, link: (word >> 32) as u32 })?;
+                }
+                (column, missing_left, fields.in_set(), test)
             }
         };
         self.splits += 1;
@@ -270,17 +280,17 @@ impl Tree {
         &self.shares[start as usize..end as usize]
     }
 
-    /// Whether `row` goes right at a node with the `rare` flag.
+    /// Whether `row` goes right at `node`, which is one of this tree's.
     #[cold]
-    pub(super) fn goes_right_rarely(&self, node: Node, row: &[f64]) -> bool {
-        self.rare[node.test as usize].goes_right(row[self.fields().column(node) as usize])
+    pub(super) fn goes_right_rarely(&self, node: *const Node, row: &[f64]) -> bool {
+        let position = (node.addr() - self.nodes.as_ptr().addr()) / size_of::<Node>();
+        self.column(position).is_some_and(|column| self.goes_right(position, row[column]))
     }
 
     /// The nodes from `start` down to a leaf, one step at a time.
     pub(super) fn path(&self, start: usize, value: impl Fn(usize) -> f64) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(start), move |&position| {
-            let right =
-                self.column(position).map(|column| self.stored(position).goes_right(value(column)))?;
+            let right = self.column(position).map(|column| self.goes_right(position, value(column)))?;
             Some(
                 position
                     + (self.nodes[position].link >> self.fields().distance_shift()) as usize
@@ -313,6 +323,22 @@ impl Tree {
         Ok(())
     }
 
+    fn has_bit(&self, position: usize, key: u32) -> bool {
+        let (distance, bit) = bit_of(self.nodes[position].test, key);
+        self.nodes[position + distance].word() >> bit & 1 == 1
+    }
+
+    /// Whether `value` goes right at a split.
+    fn goes_right(&self, position: usize, value: f64) -> bool {
+        let (node, fields) = (self.nodes[position], self.fields());
+        match node.link {
+            link if value.is_nan() => link & fields.missing_right() != 0,
+            link if link & fields.rare() != 0 => self.rare[node.test as usize].passes_right(value),
+            link if link & fields.in_set() != 0 => self.has_bit(position, (value + 1.0) as u32),
+            _ => key_of(value) > node.test,
+        }
+    }
+
     fn stored(&self, position: usize) -> Stored<'_> {
         let (Node { test, link }, fields) = (self.nodes[position], self.fields());
         let Some(column) = self.column(position).map(|column| column as u32) else {
@@ -325,11 +351,11 @@ impl Tree {
         let missing_left = link & fields.missing_right() == 0;
         if link & fields.rare() != 0 {
             self.rare[test as usize].clone()
-        } else if link & fields.in_word() != 0 {
-            let word = self.nodes[position + test as usize].word();
-            let listed_left = word >> (u64::BITS - 1) == 1;
+        } else if link & fields.in_set() != 0 {
+            let listed_left = self.has_bit(position, u32::MAX);
+            let categories = 0..(test % (1 << WORD_COUNT_BITS) + 1) * u64::BITS;
             let listed =
-                (0..IN_A_WORD).filter(|category| (word & 2 << category != 0) != listed_left).collect();
+                categories.filter(|category| self.has_bit(position, category + 1) != listed_left).collect();
             Stored::Categories { column, missing_left, listed_left, listed }
         } else {
             Stored::Threshold { column, missing_left, at: value_of(test) }

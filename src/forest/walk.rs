@@ -7,7 +7,7 @@
 use std::hint::select_unpredictable;
 
 use super::Forest;
-use super::tree::{Node, key_of};
+use super::tree::{Node, bit_of, key_of};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, prefetch, vectorized};
@@ -143,15 +143,16 @@ impl Ground<'_> {
         let fields = self.forest.fields();
         let any_test = |node: *const Node, slot: u32, key: u32| {
             // SAFETY: the caller's promise, and a set's word lies within its tree.
-            let (here, in_word) = unsafe { (*node, (*node).link & fields.in_word() != 0) };
+            let (here, in_set) = unsafe { (*node, (*node).link & fields.in_set() != 0) };
             if here.link & fields.rare() != 0 {
                 let (tree, row) = (slot as usize / self.rows, slot as usize % self.rows);
                 return self.forest.trees[tree]
-                    .goes_right_rarely(here, &self.cells[row * self.forest.columns..]);
+                    .goes_right_rarely(node, &self.cells[row * self.forest.columns..]);
             }
+            let (distance, bit) = bit_of(here.test, key);
             // SAFETY: as above.
-            let word = unsafe { *node.add(select_unpredictable(in_word, here.test as usize, 0)) }.word();
-            select_unpredictable(in_word, word >> key.min(u64::BITS - 1) & 1 != 0, key > here.test)
+            let word = unsafe { *node.add(select_unpredictable(in_set, distance, 0)) }.word();
+            select_unpredictable(in_set, word >> bit & 1 != 0, key > here.test)
         };
         let kernels = Kernels::chosen().without_gathers();
         // SAFETY: the caller's promise.

@@ -8,6 +8,11 @@
 //!
 //! Lanes never mix, so every vector width computes the same scores.
 
+#![allow(
+    clippy::needless_range_loop,
+    reason = "loops over constant ranges unroll, and keep vectors in registers"
+)]
+
 use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
