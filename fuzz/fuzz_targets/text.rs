@@ -1,0 +1,6 @@
+//! The reader of CSV and TSV.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let _ = rfms_fuzz::read(bytes, ".csv");
+});
