@@ -37,6 +37,10 @@ if(RFMS_CARGO_TARGET)
   list(APPEND cargo_arguments --target ${RFMS_CARGO_TARGET})
 endif()
 list(TRANSFORM link_options PREPEND -Clink-arg=)
+if(RFMS_EMBEDDED)
+  # Less inlining of ordinary code. The kernels ask for theirs, and stay unrolled and vectorised.
+  set(size_options -Cllvm-args=-inline-threshold=60 -Cllvm-args=-inlinehint-threshold=150)
+endif()
 string(REGEX REPLACE "^dev$" debug profile_folder ${RFMS_CARGO_PROFILE})
 set(built "${RFMS_CARGO_TARGET_DIR}/${RFMS_CARGO_TARGET}/${profile_folder}")
 
@@ -50,7 +54,7 @@ list(TRANSFORM archives PREPEND "${rfms_archive_dir}/")
 
 # Cargo decides what is out of date. The copies keep other builds in its folder from changing this one.
 add_custom_target(rfms_cargo ALL
-  COMMAND "${RFMS_CARGO}" ${cargo_arguments} -- ${link_options}
+  COMMAND "${RFMS_CARGO}" ${cargo_arguments} -- ${link_options} ${size_options}
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${built}/${link_name}" "${rfms_shared_dir}/${shared_name}"
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${built_archives} "${rfms_archive_dir}"
   BYPRODUCTS "${rfms_shared_dir}/${shared_name}" ${archives}

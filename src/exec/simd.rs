@@ -4,10 +4,14 @@ use std::sync::OnceLock;
 
 use fearless_simd::Level;
 
-/// The back ends that kernels are compiled for. Each costs code size, so SSE has none of its own.
+/// The back ends that kernels are compiled for. The portable one is scalar code or, on x86-64, the SSE2
+/// that every such processor has, which is both faster and a tenth of the size. Tests run both.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Kernels {
-    Portable(fearless_simd::Fallback),
+    #[cfg(any(test, not(target_arch = "x86_64")))]
+    Scalar(fearless_simd::Fallback),
+    #[cfg(target_arch = "x86_64")]
+    Sse2(fearless_simd::Sse2),
     #[cfg(target_arch = "x86_64")]
     Avx2(fearless_simd::Avx2),
     #[cfg(target_arch = "x86_64")]
@@ -21,7 +25,10 @@ impl Kernels {
     pub(crate) fn available() -> Vec<Self> {
         let level = Level::new();
         let candidates = [
-            Some(Self::Portable(fearless_simd::Fallback::new())),
+            #[cfg(any(test, not(target_arch = "x86_64")))]
+            Some(Self::Scalar(fearless_simd::Fallback::new())),
+            #[cfg(target_arch = "x86_64")]
+            level.as_sse2().map(Self::Sse2),
             #[cfg(target_arch = "x86_64")]
             level.as_avx2().map(Self::Avx2),
             #[cfg(target_arch = "x86_64")]
@@ -57,7 +64,10 @@ impl Kernels {
 
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Portable(_) => "portable",
+            #[cfg(any(test, not(target_arch = "x86_64")))]
+            Self::Scalar(_) => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Self::Sse2(_) => "portable",
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "x86_64")]
@@ -91,7 +101,10 @@ macro_rules! vectorized {
     ($kernels:expr, $simd:ident => $body:expr) => {{
         use $crate::exec::simd::vectorized;
         match $kernels {
-            $crate::exec::simd::Kernels::Portable($simd) => vectorized!(@with $simd, $body),
+            #[cfg(any(test, not(target_arch = "x86_64")))]
+            $crate::exec::simd::Kernels::Scalar($simd) => vectorized!(@with $simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::exec::simd::Kernels::Sse2($simd) => vectorized!(@with $simd, $body),
             #[cfg(target_arch = "x86_64")]
             $crate::exec::simd::Kernels::Avx2($simd) => vectorized!(@with $simd, $body),
             #[cfg(target_arch = "x86_64")]

@@ -2,15 +2,17 @@
 //!
 //! The C setters, the command's flags and the tables in the docs all derive from these declarations.
 
+mod field;
 mod value;
 
 use std::ops::RangeBounds;
 
+pub(crate) use field::Field;
 pub use value::{Bytes, Count};
 pub(crate) use value::{OptionValue, keywords};
 
-use crate::error::{ensure, fail};
-use crate::{Error, Result};
+use crate::Result;
+use crate::error::fail;
 
 /// One option, as help texts and flags need it.
 #[derive(Clone, Debug)]
@@ -28,69 +30,36 @@ pub struct OptionSpec {
 }
 
 /// A set of options that can also be reached by name.
-pub trait Options: Default {
+pub trait Options: Default + Clone {
+    /// Lists every option.
+    #[doc(hidden)]
+    fn fields(&mut self) -> Vec<Field<'_>>;
+
     /// Every option, with its current value.
-    fn specs(&self) -> Vec<OptionSpec>;
+    fn specs(&self) -> Vec<OptionSpec> {
+        self.clone().fields().iter().map(Field::spec).collect()
+    }
 
     /// Checks every value against its range.
-    fn validate(&self) -> Result<()>;
-
-    /// Sets the option `key` if there is one, and says whether there was.
-    #[doc(hidden)]
-    fn try_set(&mut self, key: &str, value: &str) -> Result<bool>;
+    fn validate(&self) -> Result<()> {
+        self.clone().fields().iter().try_for_each(Field::check)
+    }
 
     /// Sets an option from text. On failure nothing changes.
     fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        if self.try_set(key, value.trim())? {
-            return Ok(());
-        }
-        let keys: Vec<String> = self.specs().into_iter().map(|spec| spec.key).collect();
-        fail!(Option, "unknown option '{key}'; the options are {}", keys.join(", "))
+        let mut changed = self.clone();
+        assign(&mut changed.fields(), key, value.trim())?;
+        *self = changed;
+        Ok(())
     }
 }
 
-// Marking the code of options cold keeps it small in the embedded library.
-#[cold]
-#[inline(never)]
-pub(crate) fn key_of(field: &str) -> String {
-    field.replace('_', "-")
-}
-
-#[cold]
-pub(crate) fn describe_range(range: &impl RangeBounds<f64>) -> String {
-    use std::ops::Bound::{Excluded, Included, Unbounded};
-    let low = match range.start_bound() {
-        Included(low) => Some(format!("at least {low}")),
-        Excluded(low) => Some(format!("above {low}")),
-        Unbounded => None,
-    };
-    let high = match range.end_bound() {
-        Included(high) => Some(format!("at most {high}")),
-        Excluded(high) => Some(format!("below {high}")),
-        Unbounded => None,
-    };
-    low.into_iter().chain(high).collect::<Vec<_>>().join(" and ")
-}
-
-#[cold]
-pub(crate) fn check(field: &str, value: &impl OptionValue, range: &impl RangeBounds<f64>) -> Result<()> {
-    ensure!(
-        value.number().is_none_or(|number| number.is_finite() && range.contains(&number)),
-        Option,
-        "{} must be {}, not {}",
-        key_of(field),
-        describe_range(range),
-        value.show()
-    );
-    Ok(())
-}
-
-#[cold]
-pub(crate) fn parse<T: OptionValue>(field: &str, text: &str, range: &impl RangeBounds<f64>) -> Result<T> {
-    let value = T::parse(text)
-        .ok_or_else(|| Error::Option(format!("{} takes {}, not '{text}'", key_of(field), T::syntax())))?;
-    check(field, &value, range)?;
-    Ok(value)
+fn assign(fields: &mut [Field], key: &str, value: &str) -> Result<()> {
+    if let Some(field) = fields.iter_mut().find(|field| field.key() == key) {
+        return field.assign(value);
+    }
+    let keys: Vec<String> = fields.iter().map(Field::key).collect();
+    fail!(Option, "unknown option '{key}'; the options are {}", keys.join(", "))
 }
 
 /// The range `(0, high]`.
@@ -123,34 +92,13 @@ macro_rules! options {
         }
 
         impl $crate::options::Options for $name {
-            #[cold]
-            fn specs(&self) -> Vec<$crate::options::OptionSpec> {
-                use $crate::options::{OptionSpec, OptionValue, describe_range, key_of};
-                let own = vec![$( OptionSpec {
-                    key: key_of(stringify!($field)),
-                    syntax: <$type>::syntax(),
-                    range: describe_range(&$range),
-                    value: self.$field.show(),
-                    help: concat!($($help),+).trim().to_owned(),
-                } ),*];
-                [own $($(, self.$part.specs())+)?].concat()
-            }
-
-            #[cold]
-            fn validate(&self) -> $crate::Result<()> {
-                $( $crate::options::check(stringify!($field), &self.$field, &$range)?; )*
-                $($( self.$part.validate()?; )+)?
-                Ok(())
-            }
-
-            #[cold]
-            fn try_set(&mut self, key: &str, value: &str) -> $crate::Result<bool> {
-                $( if key == $crate::options::key_of(stringify!($field)) {
-                    self.$field = $crate::options::parse(stringify!($field), value, &$range)?;
-                    return Ok(true);
-                } )*
-                $($( if self.$part.try_set(key, value)? { return Ok(true); } )+)?
-                Ok(false)
+            fn fields(&mut self) -> Vec<$crate::options::Field<'_>> {
+                #[allow(unused_mut, reason = "only structs that include others add to it")]
+                let mut fields = vec![$(
+                    $crate::options::Field::new(stringify!($field), concat!($($help),+), $range, &mut self.$field)
+                ),*];
+                $($( fields.append(&mut self.$part.fields()); )+)?
+                fields
             }
         }
     };
