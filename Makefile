@@ -23,6 +23,7 @@ $(VENV)/installed: bindings/python/requirements-dev.txt | tools
 
 lint: tools $(VENV)/installed
 	cargo fmt --check
+	rustfmt --check --edition 2024 $(shell find fuzz -name target -prune -o -name "*.rs" -print)
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	clang-format --dry-run -Werror $(C_SOURCES)

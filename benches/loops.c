@@ -6,38 +6,38 @@
 #include "rfms.h"
 
 rfms_status predict_each(const rfms_model *model, const float *rows, size_t count, size_t width) {
-  rfms_predictor *predictor = NULL;
-  rfms_status status = rfms_predictor_new(model, &predictor, NULL);
-  for (size_t row = 0; row < count && status == RFMS_OK; row++) {
-    rfms_guess label;
-    status = rfms_predictor_full_f32(predictor, rows + row * width, width, &label, 1, NULL, 0, NULL);
-  }
-  rfms_predictor_free(predictor);
-  return status;
+    rfms_predictor *predictor = NULL;
+    rfms_status status = rfms_predictor_new(model, &predictor, NULL);
+    for (size_t row = 0; row < count && status == RFMS_OK; row++) {
+        rfms_guess label;
+        status = rfms_predictor_full_f32(predictor, rows + row * width, width, &label, 1, NULL, 0, NULL);
+    }
+    rfms_predictor_free(predictor);
+    return status;
 }
 
 /* Each person has seven rows, and their place as an id. */
 rfms_status enrol_each(const rfms_gallery *gallery, const double *people, size_t count, size_t width) {
-  enum { ROWS = 7 };
-  rfms_status status = RFMS_OK;
-  for (size_t person = 0; person < count && status == RFMS_OK; person++) {
-    char id[24];
-    snprintf(id, sizeof id, "%zu", person);
-    rfms_matrix rows = rfms_row_major(people + person * ROWS * width, RFMS_F64, ROWS, width);
-    status = rfms_gallery_enrol(gallery, id, &rows, NULL);
-  }
-  return status;
+    enum { ROWS = 7 };
+    rfms_status status = RFMS_OK;
+    for (size_t person = 0; person < count && status == RFMS_OK; person++) {
+        char id[24];
+        snprintf(id, sizeof id, "%zu", person);
+        rfms_matrix rows = rfms_row_major(people + person * ROWS * width, RFMS_F64, ROWS, width);
+        status = rfms_gallery_enrol(gallery, id, &rows, NULL);
+    }
+    return status;
 }
 
 /* The gallery is not empty, and its ids are numbers. */
 rfms_status search_each(const rfms_gallery *gallery, const double *probes, size_t count, size_t width,
                         int64_t *best) {
-  for (size_t probe = 0; probe < count; probe++) {
-    rfms_candidates *found = NULL;
-    rfms_status status = rfms_gallery_nearest(gallery, probes + probe * width, width, 1, &found, NULL);
-    if (status != RFMS_OK) return status;
-    best[probe] = strtoll(found->items[0].id, NULL, 10);
-    rfms_candidates_free(found);
-  }
-  return RFMS_OK;
+    for (size_t probe = 0; probe < count; probe++) {
+        rfms_candidates *found = NULL;
+        rfms_status status = rfms_gallery_nearest(gallery, probes + probe * width, width, 1, &found, NULL);
+        if (status != RFMS_OK) return status;
+        best[probe] = strtoll(found->items[0].id, NULL, 10);
+        rfms_candidates_free(found);
+    }
+    return RFMS_OK;
 }

@@ -12,8 +12,8 @@ use crate::tree::{Block, ClassOrder, Draw, Extension, Grower, Limits, Plan, Samp
 
 /// Scores that a threshold or a calibration is fitted to must be fine-grained, and out-of-bag ones
 /// come from only a third of the trees.
-const TUNED_TREES: usize = 300;
-const TUNED_SMOOTHING: f64 = 10.0;
+const TUNED_TREES: usize = 500;
+const TUNED_SMOOTHING: f64 = 20.0;
 
 /// What to grow.
 #[derive(Clone, Copy)]
