@@ -1,11 +1,13 @@
-//! Matrix products, class means and scatter. Sums run in a fixed order and without fused
+//! Matrix products, whitening and scatter. Sums run in a fixed order and without fused
 //! multiply-adds, so every instruction set and thread count gives the same bits.
 
 mod gram;
+mod orthogonal;
 mod packed;
 mod scatter;
 mod strips;
 
 pub(crate) use gram::gram;
+pub(crate) use orthogonal::{orthonormalise, whitening};
 pub(crate) use packed::Packed;
 pub(crate) use scatter::Scatter;

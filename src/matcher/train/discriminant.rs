@@ -1,14 +1,15 @@
-//! Regularised linear discriminant analysis. The only code that uses faer.
+//! Regularised linear discriminant analysis.
 //!
 //! Shrinkage decides which subspace is kept. Within it the axes are found again with next to none, so
 //! that the variances that scores rely on are the real ones.
 
-use faer::{Mat, MatRef, Side};
+use faer::{Mat, MatRef};
 
+use super::spectrum::{eigen, leading_eigen, product};
+use crate::Result;
 use crate::exec::{Exec, buffer};
-use crate::linalg::{Packed, Scatter};
+use crate::linalg::{Scatter, whitening};
 use crate::matcher::{Axes, MAX_RANK};
-use crate::{Error, Result};
 
 /// A column varies within people by at least this share of its whole variance.
 const LEAST_WITHIN_SHARE: f64 = 1e-3;
@@ -20,13 +21,13 @@ const NEGLIGIBLE: f64 = 1e-6;
 /// more variance between people, times columns / (columns + people).
 const UNSEEN_VARIANCE: f64 = 0.6;
 
-/// The scatter in a basis where standardised columns vary independently within people.
+/// The scatter of the columns, scaled to a variance of 1 within people.
 pub(super) struct Discriminant {
-    /// From that basis to the columns.
-    basis: Mat<f64>,
-    within: Vec<f64>,
-    /// F, where F Fᵀ is the covariance of the people's means.
-    between_root: Mat<f64>,
+    scales: Vec<f64>,
+    within: Mat<f64>,
+    /// The covariance of the people's means.
+    between: Mat<f64>,
+    people: usize,
     centre: Vec<f64>,
     /// The part of a mean's variance that is only the noise of its rows.
     mean_noise: f64,
@@ -50,18 +51,15 @@ impl Discriminant {
             if variance > 1e-20 { variance.sqrt().recip() } else { 0.0 }
         };
         let scales: Vec<f64> = (0..columns).map(scale_of).collect();
-        let standardised = |cell: &dyn Fn(usize, usize) -> f64| {
-            exec.advance(0)?;
-            eigen(Mat::from_fn(columns, columns, |i, j| cell(i, j) * scales[i] * scales[j]).as_ref())
+        let standardised = |cell: &dyn Fn(usize, usize) -> f64, ridge: f64| {
+            let scaled = |i, j| cell(j, i) * scales[i] * scales[j] + if i == j { ridge } else { 0.0 };
+            exec.advance(0).map(|()| Mat::from_fn(columns, columns, scaled))
         };
-        let (variances, rotation) = standardised(&within)?;
-        let (spreads, directions) = standardised(&between)?;
-        let count = significant(&spreads).min(people - 1);
-        let root = Mat::from_fn(columns, count, |i, j| directions[(i, j)] * spreads[j].sqrt());
         Ok(Self {
-            basis: Mat::from_fn(columns, columns, |i, j| scales[i] * rotation[(i, j)]),
-            within: variances.iter().map(|variance| variance.max(0.0) + RIDGE).collect(),
-            between_root: product(rotation.transpose(), root.as_ref())?,
+            within: standardised(&within, RIDGE)?,
+            between: standardised(&between, 0.0)?,
+            scales,
+            people,
             centre: scatter.centre.clone(),
             mean_noise: people as f64 / rows,
             unseen_variance: UNSEEN_VARIANCE * columns as f64 / (columns + people) as f64,
@@ -69,21 +67,24 @@ impl Discriminant {
     }
 
     /// The directions that tell people apart, best first.
-    pub(super) fn ranked(&self, shrinkage: f64) -> Result<Ranked<'_>> {
-        let root = &self.between_root;
-        check_room(root.nrows())?;
-        let shrunk = |i: usize| (1.0 - shrinkage) * self.within[i] + shrinkage;
-        let solved = Mat::from_fn(root.nrows(), root.ncols(), |i, j| root[(i, j)] / shrunk(i));
-        let (ratios, mixes) = eigen(product(root.transpose(), solved.as_ref())?.as_ref())?;
+    pub(super) fn ranked(&self, shrinkage: f64, exec: &Exec) -> Result<Ranked<'_>> {
+        let (columns, most) = (self.scales.len(), MAX_RANK.min(self.people - 1));
+        check_room(columns)?;
+        let shrunk = |i, j| (1.0 - shrinkage) * self.within[(i, j)] + if i == j { shrinkage } else { 0.0 };
+        let whitening = whitening(columns, &shrunk, exec)?;
+        let whitening = MatRef::from_column_major_slice(&whitening, columns, columns);
+        let along = |covariance: &Mat<f64>, directions: MatRef<f64>| {
+            product(directions.transpose(), product(covariance.transpose(), directions, exec)?.as_ref(), exec)
+        };
+        let (ratios, mixes) = leading_eigen(along(&self.between, whitening)?.as_ref(), most, exec)?;
         // Scaled so that the people's means have the identity as their covariance.
-        let count = significant(&ratios).min(MAX_RANK);
-        let mixes = Mat::from_fn(root.ncols(), count, |i, j| mixes[(i, j)] / ratios[j]);
-        let directions = product(solved.as_ref(), mixes.as_ref())?;
-        let weighted = Mat::from_fn(root.nrows(), count, |i, j| directions[(i, j)] * self.within[i]);
+        let count = significant(&ratios).min(most);
+        let mixes = Mat::from_fn(columns, count, |i, j| mixes[(i, j)] / ratios[j].sqrt());
+        let directions = product(whitening, mixes.as_ref(), exec)?;
         Ok(Ranked {
             of: self,
-            within: product(directions.transpose(), weighted.as_ref())?,
-            directions: product(self.basis.as_ref(), directions.as_ref())?,
+            within: along(&self.within, directions.as_ref())?,
+            directions: Mat::from_fn(columns, count, |i, j| directions[(i, j)] * self.scales[i]),
         })
     }
 }
@@ -101,7 +102,7 @@ impl Ranked<'_> {
     }
 
     /// Axes that span the best `rank` directions, or all if there are fewer.
-    pub(super) fn keep(&self, rank: usize) -> Result<Axes> {
+    pub(super) fn keep(&self, rank: usize, exec: &Exec) -> Result<Axes> {
         let Discriminant { centre, mean_noise, unseen_variance, .. } = self.of;
         let rank = rank.min(self.rank());
         if rank == 0 {
@@ -110,7 +111,7 @@ impl Ranked<'_> {
         }
         let (within, rotation) = eigen(self.within.submatrix(0, 0, rank, rank))?;
         let whitening = Mat::from_fn(rank, rank, |i, j| rotation[(i, j)] / within[j].sqrt());
-        let axes = product(self.directions.subcols(0, rank), whitening.as_ref())?;
+        let axes = product(self.directions.subcols(0, rank), whitening.as_ref(), exec)?;
         let origin =
             |axis| axes.col_as_slice(axis).iter().zip(centre).map(|(a, b)| a * b).sum::<f64>() as f32;
         let between = |within: &f64| ((within.recip() - mean_noise).max(0.0) + unseen_variance) as f32;
@@ -122,22 +123,6 @@ impl Ranked<'_> {
     }
 }
 
-/// A product in `f32`, the precision of the scatter itself, and several times as fast as faer's.
-fn product(left: MatRef<f64>, right: MatRef<f64>) -> Result<Mat<f64>> {
-    let (rows, depth, columns) = (left.nrows(), left.ncols(), right.ncols());
-    let by_columns = |matrix: MatRef<f64>| {
-        let mut cells = buffer::with_capacity(matrix.nrows() * matrix.ncols())?;
-        matrix.col_iter().for_each(|column| cells.extend(column.iter().map(|&cell| cell as f32)));
-        Ok::<_, Error>(cells)
-    };
-    let mut cells = buffer::table(columns, rows)?;
-    if depth > 0 {
-        Packed::from_columns(&by_columns(left.transpose())?, depth)?
-            .multiply(&by_columns(right)?, &mut cells);
-    }
-    Ok(Mat::from_fn(rows, columns, |i, j| cells[j * rows + i].into()))
-}
-
 /// faer aborts when memory runs out, so each step first asks for the most that it can need.
 fn check_room(columns: usize) -> Result<()> {
     const MATRICES: usize = 10;
@@ -146,15 +131,4 @@ fn check_room(columns: usize) -> Result<()> {
 
 fn significant(falling: &[f64]) -> usize {
     falling.partition_point(|&value| value > NEGLIGIBLE * falling[0].max(NEGLIGIBLE))
-}
-
-/// The eigenvalues of a symmetric matrix, largest first, and its eigenvectors as columns.
-fn eigen(matrix: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>)> {
-    if matrix.nrows() == 0 {
-        return Ok((Vec::new(), Mat::new()));
-    }
-    let found = matrix
-        .self_adjoint_eigen(Side::Lower)
-        .map_err(|_| Error::Data("the columns' covariance could not be decomposed".into()))?;
-    Ok((found.S().column_vector().iter().rev().copied().collect(), found.U().reverse_cols().to_owned()))
 }

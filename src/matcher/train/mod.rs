@@ -2,6 +2,7 @@
 
 mod calibration;
 mod discriminant;
+mod spectrum;
 mod tuning;
 
 use self::discriminant::Discriminant;
@@ -157,8 +158,9 @@ impl<'a> Sample<'a> {
     fn learn(&self, settings: &Settings, exec: &Exec) -> Result<(Squash, Axes)> {
         let squash = self.squash.widened(settings.width);
         let (scatter, rows) = self.scatter(&squash.table(&self.cells, exec)?, &self.weights, exec)?;
-        let axes =
-            Discriminant::new(&scatter, &rows, exec)?.ranked(settings.shrinkage)?.keep(settings.rank)?;
+        let axes = Discriminant::new(&scatter, &rows, exec)?
+            .ranked(settings.shrinkage, exec)?
+            .keep(settings.rank, exec)?;
         Ok((squash, axes))
     }
 }

@@ -131,8 +131,7 @@ impl Validation {
 
     /// The best of `ranks`, which fall, at its best temperature.
     fn best(&self, shrinkage: f64, ranks: &[usize], exec: &Exec) -> Result<Outcome> {
-        let ranked =
-            self.folds.iter().map(|fold| exec.check().and_then(|()| fold.discriminant.ranked(shrinkage)));
+        let ranked = self.folds.iter().map(|fold| fold.discriminant.ranked(shrinkage, exec));
         let ranked = ranked.collect::<Result<Vec<_>>>()?;
         let available = ranked.iter().map(Ranked::rank).fold(1, usize::max);
         let mut ranks = ranks.to_vec();
@@ -141,7 +140,7 @@ impl Validation {
         for rank in ranks {
             let mut losses = [0.0; TEMPERATURES.len()];
             for (fold, ranked) in self.folds.iter().zip(&ranked) {
-                fold.add_losses(&self.squash, &ranked.keep(rank)?, &mut losses, exec)?;
+                fold.add_losses(&self.squash, &ranked.keep(rank, exec)?, &mut losses, exec)?;
             }
             let best = lowest(losses.into_iter());
             let settings = Settings { width: self.width, shrinkage, rank, temperature: TEMPERATURES[best] };
