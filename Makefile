@@ -25,7 +25,6 @@ lint: tools $(VENV)/installed
 	cargo fmt --check
 	rustfmt --check --edition 2024 $(shell find fuzz -name target -prune -o -name "*.rs" -print)
 	cargo clippy --locked --all-targets -- -D warnings
-	cargo clippy --locked --no-default-features -- -D warnings
 	clang-format --dry-run -Werror $(C_SOURCES)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check

@@ -2,9 +2,9 @@
 #include "jobs.h"
 
 typedef struct {
-    /* The stages that may still start. */
+    /* The kinds of stage that may still start, and those that have. */
     int stages_left;
-    char stage[16];
+    char started[128];
     bool asked;
     /* If not NULL, it asks by this flag instead of by returning 1. */
     rfms_cancel *flag;
@@ -15,8 +15,10 @@ static int count_down(void *user, const char *stage, uint64_t done, uint64_t tot
     EXPECT(strstr("reading generating screening ordering training validating predicting writing", stage));
     EXPECT(total == 0 || done <= total);
     EXPECT(state->flag || !state->asked);
-    state->stages_left -= strcmp(stage, state->stage) != 0;
-    snprintf(state->stage, sizeof state->stage, "%s", stage);
+    if (!strstr(state->started, stage)) {
+        state->stages_left--;
+        strcat(state->started, stage);
+    }
     if (state->stages_left >= 0) return 0;
     state->asked = true;
     rfms_cancel_set(state->flag);

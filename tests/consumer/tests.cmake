@@ -21,8 +21,10 @@ if(RFMS_INSTALL)
   endif()
 endif()
 
-# This one is always an optimised build, since it also checks the size. `ctest -LE slow` skips it.
+# This one is always an optimised build, since it also checks the size, and the only one without the
+# crate's default features, so rustc's warnings fail it. `ctest -LE slow` skips it.
 add_consumer_test(embedded
   "-DRFMS_SOURCE=${PROJECT_SOURCE_DIR}" -DRFMS_EMBEDDED=ON "-DRFMS_CARGO_TARGET_DIR=${RFMS_CARGO_TARGET_DIR}"
   -DMOST_BYTES=2000000)
-set_tests_properties(consumer.embedded PROPERTIES LABELS slow)
+set_tests_properties(consumer.embedded PROPERTIES
+  LABELS slow COST 100 FAIL_REGULAR_EXPRESSION "generated [0-9]+ warning")
