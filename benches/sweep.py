@@ -89,25 +89,28 @@ def run_commands(bench: Bench, x: Any, y: Array) -> dict[str, Run]:
 def libraries(bench: Bench) -> None:
     table = Table(
         "Fitting and predicting",
-        f"{TREES} full trees, which predict the same rows. Categories reach the peers as codes, and oneDAL "
-        "takes no missing values. The speed-up is Python's over the faster peer; growth is C's for tenfold "
-        "data.",
+        f"{TREES} full trees (100 on the wide shape, where {TREES} never look at most columns), which "
+        "predict the same rows. Categories reach the peers as codes, and oneDAL takes no missing values. The "
+        "speed-up is Python's over the faster peer. Growth is C's time for tenfold data, beside that peer's.",
         *("Shape", "Rows, columns", "Job", "C", "Python", "scikit-learn", "oneDAL", "Speed-up", "Growth"),
     )
-    budget = bench.size(0.1, 0)
-    usual: dict[str, float] = {}
+    budget = bench.size(0.25, 0)
+    usual: dict[str, tuple[float, float]] = {}
     for name, x, y in cases(bench):
         numbers = as_numbers(x) if isinstance(x, pd.DataFrame) else x
-        ours, rivals = rfms.RandomForestClassifier(TREES), [peers.scikit_learn(TREES)]
-        rivals += [] if np.isnan(numbers).any() else [peers.onedal(TREES)]
+        trees = 100 if x.shape[1] > len(x) else TREES
+        ours, rivals = rfms.RandomForestClassifier(trees), [peers.scikit_learn(trees)]
+        rivals += [] if np.isnan(numbers).any() else [peers.onedal(trees)]
         for job, labels in (("fit", [y]), ("predict_proba", [])):
             python = best_time(getattr(ours, job), x, *labels, budget=budget)
-            c = fit_time(x, y, TREES, budget) if labels else batch_time(ours, numbers, 0, budget)
+            c = fit_time(x, y, trees, budget) if labels else batch_time(ours, numbers, 0, budget)
             theirs = [best_time(getattr(rival, job), numbers, *labels, budget=budget) for rival in rivals]
             times = [*map(duration, (c, python, *theirs)), ""][:4]
-            growth = at_most(c / usual[job], 15, ".1f") if name.endswith("tenfold") else ""
+            growth = ""
+            if name.endswith("tenfold"):
+                growth = f"{at_most(c / usual[job][0], 15, '.1f')}; {min(theirs) / usual[job][1]:.1f}"
             table.row(name, x.shape, f"`{job}`", *times, at_least(min(theirs) / python, 1, ".1f"), growth)
-            usual[job] = c
+            usual[job] = (c, min(theirs))
 
 
 def commands(bench: Bench) -> None:

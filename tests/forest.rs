@@ -455,6 +455,32 @@ fn rows_batches_and_loaded_models_give_the_same_bits() {
 }
 
 #[test]
+fn columns_that_no_tree_tests_change_no_prediction() {
+    let (data, monitor) = (motley(3), Monitor::default());
+    let (cells, places) = (data.to_rows(&monitor).unwrap(), [3, 8, 9, 18]);
+    let cell = |row: usize, column| places.binary_search(&column).map_or(7.0, |place| cells[4 * row + place]);
+    let padded =
+        with_categories(with_categories(dataset(400, 20, |row| row as i64 % 3, cell), 9, 0..7), 18, 0..150);
+    let needed: Vec<usize> = (2..20).collect();
+    let model = train_on_columns(&padded, &needed, &options("n-trees=1 sampling=all"), &monitor).unwrap();
+    let loaded = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
+    assert!(mistakes(&loaded, &padded) <= 2, "a full tree knows its rows, unless two are the same");
+
+    let (expected, full) = (probabilities(&model, &padded), padded.to_rows(&monitor).unwrap());
+    let short = padded.select_columns(&needed).unwrap().to_rows(&monitor).unwrap();
+    let matrix = |cells, width| Matrix::new(cells, 400, width, Order::RowMajor).unwrap();
+    for rows in [Rows::Full(&matrix(&full, 20)), Rows::Needed(&matrix(&short, 18))] {
+        assert_eq!(loaded.probabilities(rows, 0, &monitor).unwrap(), expected);
+    }
+    assert!(loaded.probabilities(Rows::Needed(&matrix(&full, 20)), 0, &monitor).is_err());
+    let mut predictor = loaded.predictor().unwrap();
+    for ((full, short), expected) in full.chunks(20).zip(short.chunks(18)).zip(expected.chunks(3)) {
+        assert_eq!(predictor.full_row(full).unwrap().probabilities(), expected);
+        assert_eq!(predictor.needed_row(short).unwrap().probabilities(), expected);
+    }
+}
+
+#[test]
 fn the_version_1_file_opens_and_predicts_as_it_did() {
     let model = Model::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/forest-v1.rfms")).unwrap();
     assert!(model.is_calibrated() && model.threshold().is_some());

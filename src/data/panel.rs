@@ -30,6 +30,11 @@ impl<'a> Panel<'a> {
         Ok(Self { rows: all(matrix.rows())?, columns: all(matrix.columns())?, matrix })
     }
 
+    pub(crate) fn of_columns(matrix: Matrix<'a>, columns: &[usize]) -> Result<Self> {
+        let columns = Arc::new(buffer::collect(columns.iter().map(|&column| column as u32))?);
+        Ok(Self { rows: all(matrix.rows())?, columns, matrix })
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.rows.len()
     }

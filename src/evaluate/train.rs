@@ -9,7 +9,7 @@ use crate::exec::{Exec, buffer, random};
 use crate::forest::{Forest, HeldOut, ImbalanceThreshold, Recipe};
 use crate::matcher;
 use crate::metrics::Classification;
-use crate::model::{Decision, Engine, Estimate, Inputs, Model, Report, Rows};
+use crate::model::{Decision, Engine, Estimate, Inputs, Model, Report, Rows, copied};
 use crate::options::{Count, Options};
 use crate::screen::columns_for_training;
 use crate::tree::Depth;
@@ -177,8 +177,7 @@ fn fit_untuned(
         (Engine::Forest(fitted.forest), columns, fitted.out_of_bag)
     };
     let (inputs, classes) = (Inputs::new(data.schema(), columns)?, data.required_labels()?.classes().clone());
-    let decision = Decision { positive: 0, threshold: None, calibration: None };
-    Ok((Model { inputs, classes, decision, report, engine }, out_of_bag))
+    Ok((Model::new(inputs, classes, report, engine)?, out_of_bag))
 }
 
 /// Scores each row with a model that was screened and fitted without it.
@@ -198,10 +197,8 @@ fn cross_validate(
         let (model, _) = fit_untuned(&data.select_rows(&outside)?, None, options, tuned, false, exec)?;
         let classes = model.classes().count();
         for rows in inside.chunks(PROBABILITIES.div_ceil(classes)) {
-            let shares =
-                model.predict_rows(Rows::Table(&data.select_rows(rows)?), classes, exec, |from, to| {
-                    to.copy_from_slice(from)
-                })?;
+            let mut shares = buffer::table(rows.len(), classes)?;
+            model.predict_rows(Rows::Table(&data.select_rows(rows)?), &mut shares, exec, copied)?;
             rows.iter()
                 .zip(shares.chunks(classes))
                 .try_for_each(|(&row, shares)| held_out.push(row, shares))?;

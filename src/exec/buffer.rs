@@ -4,10 +4,13 @@ use crate::{Error, Result};
 
 /// Makes room for `extra` more items.
 pub(crate) fn reserve<T>(buffer: &mut Vec<T>, extra: usize) -> Result<()> {
-    buffer.try_reserve(extra).map_err(|_| {
-        let bytes = buffer.len().saturating_add(extra).saturating_mul(size_of::<T>());
-        Error::Resources(format!("out of memory: cannot allocate {bytes} bytes"))
-    })
+    let wanted = buffer.len().saturating_add(extra);
+    buffer.try_reserve(extra).map_err(|_| out_of_memory(wanted.saturating_mul(size_of::<T>())))
+}
+
+#[cold]
+pub(crate) fn out_of_memory(bytes: usize) -> Error {
+    Error::Resources(format!("out of memory: cannot allocate {bytes} bytes"))
 }
 
 pub(crate) fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {

@@ -54,9 +54,18 @@ unsafe fn write_probabilities(
     length: usize,
 ) -> Result<()> {
     let (model, threads) = (&required(model, "model")?.0, checked(threads)?);
-    let needed = rows.count().saturating_mul(model.classes().count());
-    let probabilities = Output::new(probabilities, length, needed, "probabilities")?;
-    probabilities.write(&watched(monitor, |monitor| model.probabilities(rows, threads, monitor))?);
+    let classes = model.classes().count();
+    let mut output =
+        Output::new(probabilities, length, rows.count().saturating_mul(classes), "probabilities")?;
+    // The result waits here until the job has succeeded, so it is kept as small as it can be.
+    if model.is_sparse() {
+        let sparse = watched(monitor, |monitor| model.sparse_probabilities(rows, threads, monitor))?;
+        for (row, held) in output.filled(0.0).chunks_mut(classes).zip(sparse) {
+            held.into_iter().for_each(|(class, probability)| row[class] = probability);
+        }
+    } else {
+        output.write(&watched(monitor, |monitor| model.probabilities(rows, threads, monitor))?);
+    }
     Ok(())
 }
 

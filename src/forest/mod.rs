@@ -18,6 +18,7 @@ use walk::Leaves;
 pub(crate) use walk::Walker;
 
 use crate::error::ensure;
+use crate::exec::buffer;
 use crate::tree::MAX_TREES;
 use crate::{Error, Result};
 
@@ -79,12 +80,41 @@ impl Forest {
         self.trees.iter().map(Tree::len).sum()
     }
 
+    /// If it tests at most half of its columns: those, and the same forest on them alone.
+    pub(crate) fn narrowed(&self) -> Result<Option<(Vec<usize>, Self)>> {
+        // Column 0 is always in, since a forest needs one.
+        let (mut is_tested, mut tested) = (buffer::filled(false, self.columns)?, vec![0]);
+        is_tested[0] = true;
+        for tree in &self.trees {
+            for column in (0..tree.len()).filter_map(|position| tree.column(position)) {
+                if !std::mem::replace(&mut is_tested[column], true) {
+                    buffer::push(&mut tested, column)?;
+                }
+            }
+            if 2 * tested.len() > self.columns {
+                return Ok(None);
+            }
+        }
+        tested.sort_unstable();
+        let categorical = self.categorical.iter().filter_map(|column| tested.binary_search(column).ok());
+        let trees = self.trees.iter().map(|tree| tree.on_columns(&tested)).collect::<Result<_>>()?;
+        let forest = Self::new(tested.len(), self.classes, buffer::collect(categorical)?, trees);
+        Ok(Some((tested, forest)))
+    }
+
     /// The rows to walk at a time: enough to reuse each tree while it is cached, few enough that
     /// their cells and leaves are cached too.
     pub(crate) fn rows_at_a_time(&self) -> usize {
         let fit_the_cache = 500_000 / (size_of::<u32>() * (self.columns + self.trees()));
         // Not a power of two, or one row's leaves would compete for the same few places in the cache.
         fit_the_cache.min(self.nodes() / self.trees() / 4 + 100).clamp(8, 4000) / 32 * 32 + 16
+    }
+
+    /// Sets `shares` to the mean of the trees' class shares for one row.
+    pub(crate) fn predict_row(&self, walker: &mut Walker, row: &[f64], shares: &mut [f64]) {
+        for leaves in walker.find_leaves(self, row, None::<fn(usize, usize) -> bool>) {
+            self.tally(leaves, shares);
+        }
     }
 
     /// For each row of `cells`, sets `shares` to the mean of the trees' class shares and calls `each`.
@@ -94,12 +124,13 @@ impl Forest {
         walker: &mut Walker,
         cells: &[f64],
         shares: &mut [f64],
-        mut each: impl FnMut(&mut [f64]),
-    ) {
+        mut each: impl FnMut(&mut [f64]) -> Result<()>,
+    ) -> Result<()> {
         for leaves in walker.find_leaves(self, cells, None::<fn(usize, usize) -> bool>) {
             self.tally(leaves, shares);
-            each(shares);
+            each(shares)?;
         }
+        Ok(())
     }
 
     /// Sets `shares` to the mean of the leaves that were not skipped, and says whether there were any.

@@ -1,8 +1,8 @@
 //! The prediction kernel: many walks at once, without a branch that depends on the data.
 //!
 //! One walk is a chain of dependent loads, and a branch on each comparison would be mispredicted
-//! half the time. So a list of walks is swept repeatedly. Each sweep takes every walk a few steps
-//! down by arithmetic alone and drops those that have arrived, and the processor overlaps them.
+//! half the time. So a list of walks is swept repeatedly. Each sweep takes the walks in turn a few
+//! steps down by arithmetic alone, which the processor overlaps, and drops those that have arrived.
 
 use std::hint::select_unpredictable;
 
@@ -13,14 +13,11 @@ use crate::exec::buffer;
 use crate::exec::simd::{Kernels, prefetch, vectorized};
 
 /// Steps a sweep: more spread the bookkeeping, fewer waste less at the leaves.
-const STEPS: usize = 4;
-/// Walks that take their steps in turn, so that their loads are in flight together.
-const ABREAST: usize = 8;
+const STEPS: usize = 6;
+/// Walks that take their steps in turn: their loads are in flight together, and their rows stay cached.
+const ABREAST: usize = 64;
 /// Walks under way at once: enough to overlap, few enough for the first-level cache.
 const WALKS: usize = 256;
-
-/// Where the walks that only fill up a group stand.
-static NOWHERE: Node = Node { test: 0, link: 0 };
 
 #[derive(Clone, Copy)]
 struct Walk {
@@ -40,7 +37,7 @@ pub(crate) struct Walker {
     /// For each row, a 0 and then the keys of its cells, with missing values lowest. If any is missing, a
     /// second copy with those highest follows, where a link's `missing_right` flag points.
     keys: Vec<u32>,
-    /// For each tree, each row's leaf value, and one spare.
+    /// For each tree, each row's leaf value.
     leaves: Vec<u32>,
 }
 
@@ -53,9 +50,9 @@ impl Walker {
 
     pub(crate) fn new(forest: &Forest, rows: usize) -> Result<Self> {
         Ok(Self {
-            walks: buffer::filled(Walk { node: &NOWHERE, row: 0, slot: 0 }, WALKS + rows + ABREAST)?,
+            walks: buffer::filled(Walk { node: std::ptr::null(), row: 0, slot: 0 }, WALKS + rows)?,
             keys: buffer::table(rows, 2 * forest.fields().missing_right() as usize)?,
-            leaves: buffer::filled(0, rows * forest.trees() + 1)?,
+            leaves: buffer::table(rows, forest.trees())?,
         })
     }
 
@@ -68,11 +65,11 @@ impl Walker {
     ) -> impl Iterator<Item = Leaves<'_>> {
         let (rows, trees) = (cells.len() / forest.columns, forest.trees());
         assert!(
-            self.keys.len().max(self.leaves.len()) <= u32::MAX as usize && rows * trees < self.leaves.len()
+            self.keys.len().max(self.leaves.len()) <= u32::MAX as usize && rows * trees <= self.leaves.len()
         );
         let (stride, cell_mask) = self.make_keys(forest, cells);
         let ground = Ground { forest, cells, keys: &self.keys[..rows * stride], rows, cell_mask };
-        let (leaves, spare) = (&mut self.leaves[..=rows * trees], (rows * trees) as u32);
+        let leaves = &mut self.leaves[..rows * trees];
         if wanted.is_some() {
             leaves.fill(Self::SKIPPED);
         }
@@ -90,13 +87,11 @@ impl Walker {
             }
             // Stragglers go on beside the next tree's walks.
             while active > if index + 1 < trees { WALKS } else { 0 } {
-                self.walks[active..][..ABREAST].fill(Walk { node: &NOWHERE, row: 0, slot: spare });
-                let walks = &mut self.walks[..active.next_multiple_of(ABREAST)];
                 // SAFETY: every walk started at a root of the forest, on a row of its keys, with a slot in `leaves`.
-                active = unsafe { ground.sweep(walks, leaves) };
+                active = unsafe { ground.sweep(&mut self.walks[..active], leaves) };
             }
         }
-        let leaves = &leaves[..rows * trees];
+        let leaves = &*leaves;
         (0..rows).map(move |row| leaves[row..].iter().step_by(rows).copied())
     }
 
@@ -176,32 +171,25 @@ impl Ground<'_> {
     ) -> usize {
         let (keys, cell_mask, distance_shift) =
             (self.keys.as_ptr(), self.cell_mask, self.forest.fields().distance_shift());
-        let (first, mut unfinished) = (walks.as_mut_ptr(), 0);
-        for start in (0..walks.len() / ABREAST).map(|group| group * ABREAST) {
+        let mut unfinished = 0;
+        for start in (0..walks.len()).step_by(ABREAST) {
+            let group = start..walks.len().min(start + ABREAST);
             // SAFETY: the caller's promise; a tree's links stay inside it and its rows; `unfinished` never
             // passes the walk that is being read.
             unsafe {
-                let group = first.add(start);
-                let mut nodes: [*const Node; ABREAST] = std::array::from_fn(|lane| (*group.add(lane)).node);
                 for _ in 0..STEPS {
-                    for (lane, node) in nodes.iter_mut().enumerate() {
-                        // Volatile, or the compiler keeps every lane's row in a register and spills the nodes.
-                        let (row, slot, link) = (
-                            (&raw const (*group.add(lane)).row).read_volatile(),
-                            (*group.add(lane)).slot,
-                            (**node).link,
-                        );
-                        let key = *keys.add(((link & cell_mask) + row) as usize);
-                        *node = node.add(
-                            ((link >> distance_shift) + u32::from(goes_right(*node, slot, key))) as usize,
-                        );
+                    for Walk { node, row, slot } in &mut walks[group.clone()] {
+                        let link = (**node).link;
+                        let key = *keys.add(((link & cell_mask) + *row) as usize);
+                        let right = goes_right(*node, *slot, key);
+                        *node = node.add(((link >> distance_shift) + u32::from(right)) as usize);
                     }
                 }
-                for (lane, node) in nodes.into_iter().enumerate() {
-                    let walk = Walk { node, ..*group.add(lane) };
-                    *leaves.get_unchecked_mut(walk.slot as usize) = (*node).test;
-                    *first.add(unfinished) = walk;
-                    unfinished += usize::from((*node).link != 0);
+                for place in group {
+                    let (walk, here) = (walks[place], *walks[place].node);
+                    *leaves.get_unchecked_mut(walk.slot as usize) = here.test;
+                    *walks.get_unchecked_mut(unfinished) = walk;
+                    unfinished += usize::from(here.link != 0);
                 }
             }
         }

@@ -46,6 +46,17 @@ impl Inputs {
         Ok(Self { full_width: full.columns(), schema: full.select(&columns)?, columns, label_column: None })
     }
 
+    /// The needed columns at these places.
+    pub(super) fn select(&self, places: &[usize]) -> Result<Self> {
+        let columns = buffer::collect(places.iter().map(|&place| self.columns[place]))?;
+        Ok(Self {
+            full_width: self.full_width,
+            columns,
+            schema: self.schema.select(places)?,
+            label_column: None,
+        })
+    }
+
     /// The number of columns in the training data.
     pub fn full_width(&self) -> usize {
         self.full_width
@@ -101,6 +112,10 @@ impl Inputs {
         Ok(())
     }
 
+    pub(super) fn check_table(&self, theirs: &Schema) -> Result<()> {
+        self.recode(&theirs.select(&self.locate(theirs)?)?).map(drop)
+    }
+
     /// Makes a cell that is not the index of a known category missing.
     #[inline]
     pub(super) fn forget_unknown_categories(&self, row: &mut [f64]) {
@@ -115,7 +130,7 @@ impl Inputs {
         let (panel, recoded) = match rows {
             Rows::Full(matrix) => {
                 self.check_full(matrix.columns())?;
-                (Panel::whole(matrix.clone())?.select_columns(&self.columns)?, Vec::new())
+                (Panel::of_columns(matrix.clone(), &self.columns)?, Vec::new())
             }
             Rows::Needed(matrix) => {
                 self.check_needed(matrix.columns())?;

@@ -2,6 +2,7 @@
 
 mod decision;
 mod inputs;
+mod narrowed;
 mod predict;
 mod report;
 
@@ -12,6 +13,8 @@ use std::sync::Arc;
 pub use decision::Guess;
 pub(crate) use decision::{Calibration, Decision};
 pub use inputs::{Inputs, Rows};
+use narrowed::Narrowed;
+pub(crate) use predict::copied;
 pub use predict::{Prediction, Predictor};
 pub use report::{Estimate, Report};
 use serde::{Deserialize, Serialize};
@@ -36,10 +39,17 @@ pub struct Model {
     pub(crate) classes: Classes,
     pub(crate) decision: Decision,
     pub(crate) report: Report,
-    pub(crate) engine: Engine,
+    engine: Engine,
+    narrowed: Option<Narrowed>,
 }
 
 impl Model {
+    /// A model whose label is the most probable class.
+    pub(crate) fn new(inputs: Inputs, classes: Classes, report: Report, engine: Engine) -> Result<Self> {
+        let decision = Decision { positive: 0, threshold: None, calibration: None };
+        Ok(Self { narrowed: Narrowed::new(&inputs, &engine)?, inputs, classes, decision, report, engine })
+    }
+
     /// The columns that it needs.
     pub fn inputs(&self) -> &Inputs {
         &self.inputs
@@ -95,9 +105,9 @@ impl Model {
     /// The model in the bytes of a model file, checked throughout.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (inputs, classes, decision, report, engine) = store::decode(Kind::Model, bytes)?;
-        let model = Self { inputs, classes, decision, report, engine };
+        let model = Self { inputs, classes, decision, report, engine, narrowed: None };
         model.validate().map_err(|cause| Error::Format(format!("the model is damaged: {cause}")))?;
-        Ok(model)
+        Ok(Self { narrowed: Narrowed::new(&model.inputs, &model.engine)?, ..model })
     }
 
     /// Writes a model file, replacing any other atomically.

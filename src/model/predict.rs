@@ -1,6 +1,6 @@
 //! Predicting one row without allocating, and many on threads.
 
-use super::{Engine, Guess, Model, Rows};
+use super::{Engine, Guess, Inputs, Model, Rows};
 use crate::data::Value;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
@@ -12,6 +12,8 @@ use crate::{Monitor, Result, Stage};
 /// Any number of predictors may share a model.
 pub struct Predictor<'a> {
     model: &'a Model,
+    /// The columns that the cells hold.
+    inputs: &'a Inputs,
     runner: Runner<'a>,
     cells: Vec<f64>,
     probabilities: Vec<f64>,
@@ -53,12 +55,17 @@ impl<'a> Predictor<'a> {
     fn new(model: &'a Model, rows: usize) -> Result<Self> {
         // A forest tallies one row at a time; a matcher scores them all at once.
         let (runner, rows_of_results) = match &model.engine {
-            Engine::Forest(forest) => (Runner::Forest(forest, Walker::new(forest, rows)?), 1),
+            Engine::Forest(forest) => {
+                let forest = model.narrowed.as_ref().map_or(forest, |narrowed| &narrowed.forest);
+                (Runner::Forest(forest, Walker::new(forest, rows)?), 1)
+            }
             Engine::Matcher(matcher) => (Runner::Matcher(matcher), rows),
         };
-        let cells = buffer::table(rows, model.inputs.columns().len())?;
+        let inputs = model.inputs_read();
+        let cells = buffer::table(rows, inputs.columns().len())?;
         Ok(Self {
             model,
+            inputs,
             runner,
             cells,
             probabilities: buffer::table(rows_of_results, model.classes.count())?,
@@ -68,43 +75,49 @@ impl<'a> Predictor<'a> {
     /// Predicts a row that has all the columns of the training data.
     #[inline]
     pub fn full_row<T: Value>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
-        let inputs = &self.model.inputs;
-        inputs.check_full(row.len())?;
-        self.cells.iter_mut().zip(inputs.columns()).for_each(|(cell, &column)| *cell = row[column].to_f64());
-        self.one_row()
+        self.inputs.check_full(row.len())?;
+        self.picked_row(row, self.inputs.columns())
     }
 
     /// Predicts a row of just the columns that the model needs, in their order.
     #[inline]
     pub fn needed_row<T: Value>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
         self.model.inputs.check_needed(row.len())?;
+        if let Some(narrowed) = &self.model.narrowed {
+            return self.picked_row(row, narrowed.of_needed.columns());
+        }
         self.cells.iter_mut().zip(row).for_each(|(cell, value)| *cell = value.to_f64());
         self.one_row()
     }
 
+    #[inline]
+    fn picked_row<T: Value>(&mut self, row: &[T], columns: &[usize]) -> Result<Prediction<'_>> {
+        self.cells.iter_mut().zip(columns).for_each(|(cell, &column)| *cell = row[column].to_f64());
+        self.one_row()
+    }
+
     fn one_row(&mut self) -> Result<Prediction<'_>> {
-        self.model.inputs.forget_unknown_categories(&mut self.cells);
-        self.predict(1, &mut |_| {})?;
+        self.inputs.forget_unknown_categories(&mut self.cells);
+        self.predict(1, &mut |_| Ok(()))?;
         Ok(Prediction { model: self.model, probabilities: &self.probabilities })
     }
 
     /// Shows `each` the probabilities of the first `rows` rows of the cells.
-    fn predict(&mut self, rows: usize, each: &mut dyn FnMut(&[f64])) -> Result<()> {
-        let Model { decision, inputs, classes, .. } = self.model;
-        let cells = &self.cells[..rows * inputs.columns().len()];
+    fn predict(&mut self, rows: usize, each: &mut dyn FnMut(&[f64]) -> Result<()>) -> Result<()> {
+        let Model { decision, classes, .. } = self.model;
+        let cells = &self.cells[..rows * self.inputs.columns().len()];
         let each = |shares: &mut [f64]| {
             decision.calibrate(shares);
-            each(shares);
+            each(shares)
         };
         match &mut self.runner {
             Runner::Forest(forest, walker) => forest.predict(walker, cells, &mut self.probabilities, each),
             Runner::Matcher(matcher) => {
                 let probabilities = &mut self.probabilities[..rows * classes.count()];
                 matcher.batch_probabilities(cells, probabilities)?;
-                probabilities.chunks_mut(classes.count()).for_each(each);
+                probabilities.chunks_mut(classes.count()).try_for_each(each)
             }
         }
-        Ok(())
     }
 }
 
@@ -116,19 +129,42 @@ impl Model {
 
     /// Each row's probabilities, row after row. `threads` of 0 is one a core.
     pub fn probabilities(&self, rows: Rows, threads: usize, monitor: &Monitor) -> Result<Vec<f64>> {
-        Exec::run(threads, self.work(rows), monitor, |exec| {
-            self.predict_rows(rows, self.classes.count(), exec, |probabilities, out| {
-                out.copy_from_slice(probabilities)
-            })
-        })
+        let mut all = buffer::table(rows.count(), self.classes.count())?;
+        self.predict_into(rows, &mut all, threads, monitor, copied)?;
+        Ok(all)
     }
 
     /// For each row, its label and then the `count - 1` most probable other classes. `threads` of 0 is one a core.
     pub fn top(&self, rows: Rows, count: usize, threads: usize, monitor: &Monitor) -> Result<Vec<Guess>> {
         self.check_top(count)?;
-        Exec::run(threads, self.work(rows), monitor, |exec| {
-            self.predict_rows(rows, count, exec, |probabilities, top| self.decision.top(probabilities, top))
-        })
+        let mut all = buffer::table(rows.count(), count)?;
+        self.predict_into(rows, &mut all, threads, monitor, |from, top| {
+            self.decision.top(from, top);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    /// Whether few of a row's probabilities are above 0.
+    pub(crate) fn is_sparse(&self) -> bool {
+        self.forest_size().is_some() && !self.is_calibrated() && self.classes.count() > 100
+    }
+
+    /// For each row, the classes whose probability is above 0, with that.
+    pub(crate) fn sparse_probabilities(
+        &self,
+        rows: Rows,
+        threads: usize,
+        monitor: &Monitor,
+    ) -> Result<Vec<Vec<(usize, f64)>>> {
+        let mut all = buffer::table(rows.count(), 1)?;
+        self.predict_into(rows, &mut all, threads, monitor, |from, to| {
+            let held = from.iter().copied().enumerate().filter(|held| held.1 > 0.0);
+            to[0] = buffer::with_capacity(held.clone().count())?;
+            to[0].extend(held);
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     /// The label that follows from one row's probabilities.
@@ -138,21 +174,34 @@ impl Model {
         Ok(self.decision.label(probabilities))
     }
 
-    /// Has `fill` turn each row's probabilities into `per_row` results.
-    pub(crate) fn predict_rows<T: Clone + Default + Send>(
+    fn predict_into<T: Send>(
         &self,
         rows: Rows,
-        per_row: usize,
+        results: &mut [T],
+        threads: usize,
+        monitor: &Monitor,
+        fill: impl Fn(&[f64], &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        Exec::run(threads, self.work(rows), monitor, |exec| self.predict_rows(rows, results, exec, fill))
+    }
+
+    /// Has `fill` turn each row's probabilities into its equal share of `results`.
+    pub(crate) fn predict_rows<T: Send>(
+        &self,
+        rows: Rows,
+        results: &mut [T],
         exec: &Exec,
-        fill: impl Fn(&[f64], &mut [T]) + Sync,
-    ) -> Result<Vec<T>> {
-        let bound = self.inputs.bind(rows, exec)?;
-        let at_a_time = match &self.engine {
-            Engine::Forest(forest) => forest.rows_at_a_time(),
-            Engine::Matcher(_) => matcher::BATCH,
+        fill: impl Fn(&[f64], &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (bound, at_a_time) = match (&self.narrowed, &self.engine) {
+            (Some(narrowed), _) => {
+                (narrowed.bind(&self.inputs, rows, exec)?, narrowed.forest.rows_at_a_time())
+            }
+            (None, Engine::Forest(forest)) => (self.inputs.bind(rows, exec)?, forest.rows_at_a_time()),
+            (None, Engine::Matcher(_)) => (self.inputs.bind(rows, exec)?, matcher::BATCH),
         };
         let at_a_time = at_a_time.min(rows.count().div_ceil(exec.threads())).max(1);
-        let mut results = buffer::table(rows.count(), per_row)?;
+        let per_row = results.len().checked_div(rows.count()).unwrap_or(1);
         exec.stage(Stage::Predicting, rows.count())?;
         exec.for_each(
             results.chunks_mut(at_a_time * per_row).enumerate(),
@@ -161,22 +210,25 @@ impl Model {
                 let (first, count) = (part * at_a_time, results.len() / per_row);
                 bound.read_rows(
                     first..first + count,
-                    &mut predictor.cells[..count * self.inputs.columns().len()],
+                    &mut predictor.cells[..count * predictor.inputs.columns().len()],
                 );
                 let mut results = results.chunks_exact_mut(per_row);
                 predictor.predict(count, &mut |probabilities| {
-                    results.next().into_iter().for_each(|out| fill(probabilities, out))
+                    results.next().map_or(Ok(()), |out| fill(probabilities, out))
                 })?;
                 exec.advance(count)
             },
         )?;
-        Ok(results)
+        Ok(())
+    }
+
+    fn inputs_read(&self) -> &Inputs {
+        self.narrowed.as_ref().map_or(&self.inputs, |narrowed| &narrowed.of_full)
     }
 
     fn work(&self, rows: Rows) -> usize {
-        let steps =
-            self.forest_size().map_or(self.inputs.columns().len() + self.classes.count(), |(trees, _)| trees);
-        rows.count().saturating_mul(10 * steps + self.inputs.columns().len() + self.classes.count())
+        let width = self.inputs_read().columns().len() + self.classes.count();
+        rows.count().saturating_mul(10 * self.forest_size().map_or(width, |(trees, _)| trees) + width)
     }
 
     fn check_top(&self, count: usize) -> Result<()> {
@@ -188,4 +240,10 @@ impl Model {
         );
         Ok(())
     }
+}
+
+/// The `fill` that keeps the probabilities as they are.
+pub(crate) fn copied(probabilities: &[f64], result: &mut [f64]) -> Result<()> {
+    result.copy_from_slice(probabilities);
+    Ok(())
 }

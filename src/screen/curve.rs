@@ -228,8 +228,8 @@ fn predict(forest: &Forest, rows: &Panel, exec: &Exec) -> Result<Vec<usize>> {
         let cells = &mut cells[..part.len() * rows.columns()];
         rows.read_rows(part, cells);
         forest.predict(&mut walker, cells, &mut shares, |shares| {
-            predicted.push(first_best(shares.iter().copied()))
-        });
+            buffer::push(&mut predicted, first_best(shares.iter().copied()))
+        })?;
         exec.check()?;
     }
     Ok(predicted)

@@ -43,7 +43,8 @@ static void train_a_wide_matcher(void) {
     rfms_train_options *options = train_options(SETTINGS("classifier", "matcher", "threads", "1"));
     rfms_model *model;
     set_limit(RLIMIT_AS, address_space_in_use() + headroom);
-    ENDS(RFMS_ERROR_RESOURCES, "out of memory", rfms_train, data, options, NULL, &model);
+    rfms_status status = rfms_train(data, options, NULL, &model, NULL);
+    EXPECT(status == RFMS_ERROR_RESOURCES || (status == RFMS_OK && headroom > 2000000));
 }
 
 static void too_many_threads_for_the_process(void) {
@@ -68,7 +69,7 @@ int main(void) {
     make_cells();
     EXPECT(in_child(too_large_for_the_process) == 0);
     EXPECT(in_child(too_many_threads_for_the_process) == 0);
-    for (headroom = 1000000; headroom < 10000000; headroom += 1000000)
+    for (headroom = 1000000; headroom < 14000000; headroom += 700000)
         EXPECT(in_child(train_a_wide_matcher) == 0);
     too_large_for_max_memory();
 }

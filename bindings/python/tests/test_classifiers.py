@@ -153,3 +153,13 @@ def test_a_wrong_parameter_is_named(blobs, parameters, message):
 def test_a_failed_save_is_an_os_error(blobs, tmp_path):
     with pytest.raises(FileNotFoundError):
         RandomForestClassifier(1).fit(*blobs).save(tmp_path / "absent" / "model.rfms")
+
+
+def test_probabilities_of_many_classes_are_the_trees_votes():
+    y = np.arange(600) % 200
+    X = (y + np.random.default_rng(0).random(600))[:, None]
+    forest = RandomForestClassifier(4).fit(X, y)
+    probabilities = forest.predict_proba(X)
+    assert set(np.unique(probabilities)) == {0, 0.25, 0.5, 0.75, 1}
+    assert np.all(probabilities.sum(1) == 1)
+    assert np.array_equal(probabilities.argmax(1), forest.predict(X))

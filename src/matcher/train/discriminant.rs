@@ -5,7 +5,7 @@
 
 use faer::{Mat, MatRef};
 
-use super::spectrum::{eigen, leading_eigen, product};
+use super::spectrum::{eigen, leading_eigen, matrix, product};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::linalg::{Scatter, whitening};
@@ -45,7 +45,6 @@ impl Discriminant {
         let within = |i: usize, j: usize| scatter.within[i * columns + j] / free_weight;
         let between = |i: usize, j: usize| scatter.between[i * columns + j] / weight;
 
-        check_room(columns)?;
         let scale_of = |j| {
             let variance = within(j, j).max(LEAST_WITHIN_SHARE * between(j, j));
             if variance > 1e-20 { variance.sqrt().recip() } else { 0.0 }
@@ -53,7 +52,7 @@ impl Discriminant {
         let scales: Vec<f64> = (0..columns).map(scale_of).collect();
         let standardised = |cell: &dyn Fn(usize, usize) -> f64, ridge: f64| {
             let scaled = |i, j| cell(j, i) * scales[i] * scales[j] + if i == j { ridge } else { 0.0 };
-            exec.advance(0).map(|()| Mat::from_fn(columns, columns, scaled))
+            exec.advance(0).and_then(|()| matrix(columns, columns, scaled))
         };
         Ok(Self {
             within: standardised(&within, RIDGE)?,
@@ -69,7 +68,6 @@ impl Discriminant {
     /// The directions that tell people apart, best first.
     pub(super) fn ranked(&self, shrinkage: f64, exec: &Exec) -> Result<Ranked<'_>> {
         let (columns, most) = (self.scales.len(), MAX_RANK.min(self.people - 1));
-        check_room(columns)?;
         let shrunk = |i, j| (1.0 - shrinkage) * self.within[(i, j)] + if i == j { shrinkage } else { 0.0 };
         let whitening = whitening(columns, &shrunk, exec)?;
         let whitening = MatRef::from_column_major_slice(&whitening, columns, columns);
@@ -79,12 +77,12 @@ impl Discriminant {
         let (ratios, mixes) = leading_eigen(along(&self.between, whitening)?.as_ref(), most, exec)?;
         // Scaled so that the people's means have the identity as their covariance.
         let count = significant(&ratios).min(most);
-        let mixes = Mat::from_fn(columns, count, |i, j| mixes[(i, j)] / ratios[j].sqrt());
+        let mixes = matrix(columns, count, |i, j| mixes[(i, j)] / ratios[j].sqrt())?;
         let directions = product(whitening, mixes.as_ref(), exec)?;
         Ok(Ranked {
             of: self,
             within: along(&self.within, directions.as_ref())?,
-            directions: Mat::from_fn(columns, count, |i, j| directions[(i, j)] * self.scales[i]),
+            directions: matrix(columns, count, |i, j| directions[(i, j)] * self.scales[i])?,
         })
     }
 }
@@ -110,23 +108,19 @@ impl Ranked<'_> {
             return Ok(Axes { directions: vec![0.0; centre.len()], origin: vec![0.0], between: vec![0.0] });
         }
         let (within, rotation) = eigen(self.within.submatrix(0, 0, rank, rank))?;
-        let whitening = Mat::from_fn(rank, rank, |i, j| rotation[(i, j)] / within[j].sqrt());
+        let whitening = matrix(rank, rank, |i, j| rotation[(i, j)] / within[j].sqrt())?;
         let axes = product(self.directions.subcols(0, rank), whitening.as_ref(), exec)?;
         let origin =
             |axis| axes.col_as_slice(axis).iter().zip(centre).map(|(a, b)| a * b).sum::<f64>() as f32;
         let between = |within: &f64| ((within.recip() - mean_noise).max(0.0) + unseen_variance) as f32;
         Ok(Axes {
-            directions: (0..rank).flat_map(|axis| axes.col_as_slice(axis)).map(|&cell| cell as f32).collect(),
+            directions: buffer::collect(
+                axes.col_iter().flat_map(|axis| axis.iter()).map(|&cell| cell as f32),
+            )?,
             origin: (0..rank).map(origin).collect(),
             between: within.iter().map(between).collect(),
         })
     }
-}
-
-/// faer aborts when memory runs out, so each step first asks for the most that it can need.
-fn check_room(columns: usize) -> Result<()> {
-    const MATRICES: usize = 10;
-    buffer::with_capacity::<f64>(MATRICES * columns * columns).map(|room| drop(std::hint::black_box(room)))
 }
 
 fn significant(falling: &[f64]) -> usize {

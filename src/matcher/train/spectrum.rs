@@ -14,8 +14,21 @@ const ITERATIONS: usize = 4;
 /// Columns of a product between two looks at the cancel flag.
 const COLUMNS_AT_A_TIME: usize = 64;
 
+/// `Mat::from_fn`, but running out of memory is an error.
+pub(super) fn matrix(rows: usize, columns: usize, cell: impl FnMut(usize, usize) -> f64) -> Result<Mat<f64>> {
+    let mut matrix = Mat::new();
+    matrix
+        .try_reserve(rows, columns)
+        .map_err(|_| buffer::out_of_memory(rows * columns * size_of::<f64>()))?;
+    matrix.resize_with(rows, columns, cell);
+    Ok(matrix)
+}
+
 /// The eigenvalues of a small symmetric matrix, largest first, and its eigenvectors as columns.
 pub(super) fn eigen(matrix: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>)> {
+    // faer aborts when memory runs out, so the most that it can need is asked for first.
+    let (matrices, packing) = (10 * matrix.nrows() * matrix.nrows() * size_of::<f64>(), 4 << 20);
+    std::hint::black_box(buffer::with_capacity::<u8>(matrices + packing)?);
     let found = matrix
         .self_adjoint_eigen(Side::Lower)
         .map_err(|_| Error::Data("the columns' covariance could not be decomposed".into()))?;
@@ -63,7 +76,7 @@ pub(super) fn product(left: MatRef<f64>, right: MatRef<f64>, exec: &Exec) -> Res
             exec.advance(0)?;
         }
     }
-    Ok(Mat::from_fn(rows, columns, |i, j| cells[j * rows + i].into()))
+    matrix(rows, columns, |i, j| cells[j * rows + i].into())
 }
 
 #[cfg(test)]

@@ -1,19 +1,21 @@
-//! A tree in the flat form that prediction walks, and the form that is stored.
+//! A tree in the flat form that prediction walks.
 //!
 //! A walk compares 32-bit *keys*: a number's key orders as the number does once it is rounded up to
 //! an `f32`. Thresholds are `f32` values wherever one separates the two sides, and against those the
 //! rounding changes nothing, so `f32` and `f64` rows take the same eight-byte nodes, exactly.
 
+mod stored;
+
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::Deserialize;
+use stored::Stored;
 
 use super::smoothing::second_shares;
-use crate::data::MAX_COLUMNS;
+use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
 use crate::tree::{GrownNode, GrownTree, Rule};
-use crate::{Error, Result};
 
 /// In a forest of two classes a leaf is the second class's share, in steps of 1 / `WHOLE`.
 pub(super) const WHOLE: u32 = 1 << 24;
@@ -38,10 +40,6 @@ pub(super) fn key_of(value: f64) -> u32 {
     let nearest = value as f32 + 0.0;
     let bits = nearest.to_bits();
     (bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)) + u32::from(f64::from(nearest) < value)
-}
-
-fn value_of(key: u32) -> f32 {
-    f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
 }
 
 /// A leaf has no link, so it is its own left child, and it reads cell 0, whose key is always 0 and
@@ -87,29 +85,6 @@ impl Fields {
 
     pub(super) fn column(self, node: Node) -> u32 {
         (node.link & (self.missing_right() - 1)) - 1
-    }
-}
-
-/// A node as it is stored. Nodes come level by level, which makes links needless.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Stored<'a> {
-    Leaf(u32),
-    Mixture(Cow<'a, [(u32, f32)]>),
-    Threshold { column: u32, missing_left: bool, at: f32 },
-    FineThreshold { column: u32, missing_left: bool, at: f64 },
-    Categories { column: u32, missing_left: bool, listed_left: bool, listed: Cow<'a, [u32]> },
-}
-
-impl Stored<'_> {
-    /// Whether a value that is not missing goes right at a rare test.
-    fn passes_right(&self, value: f64) -> bool {
-        match self {
-            Self::FineThreshold { at, .. } => value > *at,
-            Self::Categories { listed_left, listed, .. } => {
-                listed.binary_search(&(value as u32)).is_ok() != *listed_left
-            }
-            _ => unreachable!("no other test is rare"),
-        }
     }
 }
 
@@ -305,24 +280,6 @@ impl Tree {
         (node.link != 0).then(|| self.fields().column(node) as usize)
     }
 
-    /// Checks a tree that came from a file against its forest.
-    pub(super) fn validate(&self, columns: usize, classes: usize) -> Result<()> {
-        let is_share =
-            |&(class, share): &(u32, f32)| (class as usize) < classes && share > 0.0 && share <= 1.0;
-        let is_sound = |leaf: &Node| match leaf.test {
-            value if classes == 2 => value <= WHOLE,
-            value if value < MIXED => (value as usize) < classes,
-            value => !self.mixture(value).is_empty() && self.mixture(value).iter().all(is_share),
-        };
-        let are_sound = self.nodes[..self.len].iter().filter(|node| node.link == 0).all(is_sound);
-        ensure!(
-            are_sound && self.columns == columns,
-            Format,
-            "a tree's columns or classes are not its forest's"
-        );
-        Ok(())
-    }
-
     fn has_bit(&self, position: usize, key: u32) -> bool {
         let (distance, bit) = bit_of(self.nodes[position].test, key);
         self.nodes[position + distance].word() >> bit & 1 == 1
@@ -338,29 +295,6 @@ impl Tree {
             _ => key_of(value) > node.test,
         }
     }
-
-    fn stored(&self, position: usize) -> Stored<'_> {
-        let (Node { test, link }, fields) = (self.nodes[position], self.fields());
-        let Some(column) = self.column(position).map(|column| column as u32) else {
-            return if test < MIXED {
-                Stored::Leaf(test)
-            } else {
-                Stored::Mixture(self.mixture(test).into())
-            };
-        };
-        let missing_left = link & fields.missing_right() == 0;
-        if link & fields.rare() != 0 {
-            self.rare[test as usize].clone()
-        } else if link & fields.in_set() != 0 {
-            let listed_left = self.has_bit(position, u32::MAX);
-            let categories = 0..(test % (1 << WORD_COUNT_BITS) + 1) * u64::BITS;
-            let listed =
-                categories.filter(|category| self.has_bit(position, category + 1) != listed_left).collect();
-            Stored::Categories { column, missing_left, listed_left, listed }
-        } else {
-            Stored::Threshold { column, missing_left, at: value_of(test) }
-        }
-    }
 }
 
 impl Node {
@@ -368,24 +302,5 @@ impl Node {
     #[inline(always)]
     pub(super) fn word(self) -> u64 {
         u64::from(self.link) << 32 | u64::from(self.test)
-    }
-}
-
-impl Serialize for Tree {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let nodes = buffer::collect((0..self.len).map(|position| self.stored(position)));
-        (self.columns, nodes.map_err(serde::ser::Error::custom)?).serialize(serializer)
-    }
-}
-
-impl TryFrom<(usize, Vec<Stored<'_>>)> for Tree {
-    type Error = Error;
-
-    fn try_from((columns, nodes): (usize, Vec<Stored>)) -> Result<Self> {
-        ensure!(columns <= MAX_COLUMNS, Format, "a tree has {columns} columns");
-        let mut tree = Self::blank(columns, nodes.len())?;
-        nodes.into_iter().enumerate().try_for_each(|(position, node)| tree.set(position, node))?;
-        ensure!(tree.len == 2 * tree.splits + 1, Format, "a tree has a split without children");
-        Ok(tree)
     }
 }

@@ -1,0 +1,116 @@
+//! A tree as it is stored: nodes that say what they test, without links.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{MIXED, Node, Tree, WHOLE, WORD_COUNT_BITS};
+use crate::data::MAX_COLUMNS;
+use crate::error::ensure;
+use crate::exec::buffer;
+use crate::{Error, Result};
+
+/// Nodes come level by level, which makes links needless.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Stored<'a> {
+    Leaf(u32),
+    Mixture(Cow<'a, [(u32, f32)]>),
+    Threshold { column: u32, missing_left: bool, at: f32 },
+    FineThreshold { column: u32, missing_left: bool, at: f64 },
+    Categories { column: u32, missing_left: bool, listed_left: bool, listed: Cow<'a, [u32]> },
+}
+
+impl Stored<'_> {
+    /// Whether a value that is not missing goes right at a rare test.
+    pub(super) fn passes_right(&self, value: f64) -> bool {
+        match self {
+            Self::FineThreshold { at, .. } => value > *at,
+            Self::Categories { listed_left, listed, .. } => {
+                listed.binary_search(&(value as u32)).is_ok() != *listed_left
+            }
+            _ => unreachable!("no other test is rare"),
+        }
+    }
+}
+
+impl Tree {
+    /// Checks a tree that came from a file against its forest.
+    pub(in crate::forest) fn validate(&self, columns: usize, classes: usize) -> Result<()> {
+        let is_share =
+            |&(class, share): &(u32, f32)| (class as usize) < classes && share > 0.0 && share <= 1.0;
+        let is_sound = |leaf: &Node| match leaf.test {
+            value if classes == 2 => value <= WHOLE,
+            value if value < MIXED => (value as usize) < classes,
+            value => !self.mixture(value).is_empty() && self.mixture(value).iter().all(is_share),
+        };
+        let are_sound = self.nodes[..self.len].iter().filter(|node| node.link == 0).all(is_sound);
+        ensure!(
+            are_sound && self.columns == columns,
+            Format,
+            "a tree's columns or classes are not its forest's"
+        );
+        Ok(())
+    }
+
+    /// The same tree on `kept`, which ascend and include every column that it tests.
+    pub(in crate::forest) fn on_columns(&self, kept: &[usize]) -> Result<Self> {
+        let mut tree = Self::blank(kept.len(), self.len)?;
+        for position in 0..self.len {
+            let mut node = self.stored(position);
+            if let Stored::Threshold { column, .. }
+            | Stored::FineThreshold { column, .. }
+            | Stored::Categories { column, .. } = &mut node
+            {
+                *column = kept.partition_point(|&other| other < *column as usize) as u32;
+            }
+            tree.set(position, node)?;
+        }
+        Ok(tree)
+    }
+
+    fn stored(&self, position: usize) -> Stored<'_> {
+        let (Node { test, link }, fields) = (self.nodes[position], self.fields());
+        let Some(column) = self.column(position).map(|column| column as u32) else {
+            return if test < MIXED {
+                Stored::Leaf(test)
+            } else {
+                Stored::Mixture(self.mixture(test).into())
+            };
+        };
+        let missing_left = link & fields.missing_right() == 0;
+        if link & fields.rare() != 0 {
+            self.rare[test as usize].clone()
+        } else if link & fields.in_set() != 0 {
+            let listed_left = self.has_bit(position, u32::MAX);
+            let categories = 0..(test % (1 << WORD_COUNT_BITS) + 1) * u64::BITS;
+            let listed =
+                categories.filter(|category| self.has_bit(position, category + 1) != listed_left).collect();
+            Stored::Categories { column, missing_left, listed_left, listed }
+        } else {
+            Stored::Threshold { column, missing_left, at: value_of(test) }
+        }
+    }
+}
+
+fn value_of(key: u32) -> f32 {
+    f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
+}
+
+impl Serialize for Tree {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let nodes = buffer::collect((0..self.len).map(|position| self.stored(position)));
+        (self.columns, nodes.map_err(serde::ser::Error::custom)?).serialize(serializer)
+    }
+}
+
+impl TryFrom<(usize, Vec<Stored<'_>>)> for Tree {
+    type Error = Error;
+
+    fn try_from((columns, nodes): (usize, Vec<Stored>)) -> Result<Self> {
+        ensure!(columns <= MAX_COLUMNS, Format, "a tree has {columns} columns");
+        let mut tree = Self::blank(columns, nodes.len())?;
+        nodes.into_iter().enumerate().try_for_each(|(position, node)| tree.set(position, node))?;
+        ensure!(tree.len == 2 * tree.splits + 1, Format, "a tree has a split without children");
+        Ok(tree)
+    }
+}
