@@ -8,6 +8,9 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 C_SOURCES = $(shell find include tests examples benches cmake -name node_modules -prune -o \
 	\( -name '*.[ch]' -o -name '*.[ch]pp' \) ! -name rfms.h -print)
 
+# Each of the builds runs once, and is quicker without keeping what a second would need.
+export CARGO_INCREMENTAL ?= 0
+
 .PHONY: test tools lint test-rust test-c test-python test-neon bench clean
 .NOTPARALLEL:
 

@@ -80,20 +80,24 @@ def target_tnr(bench: Bench) -> None:
         table.row(name, goal.paper_tnr, held, goal.paper_tpr, at_least(tpr, goal.tpr, ".3f"))
 
 
-def wide_noise(bench: Bench) -> None:
-    rng, columns = np.random.default_rng(0), bench.size(5000, 200)
-    y = np.arange(200) < 20
+def rates_on_noise(seed: int, columns: int) -> tuple[float, float]:
+    """The balanced accuracy that training reports, and the TNR on new rows."""
+    rng = np.random.default_rng(seed)
     model = rfms.RandomForestClassifier(screen=50, target_tnr=0.95, oob_score=True)
-    model.fit(rng.standard_normal((200, columns)), y)
+    model.fit(rng.standard_normal((200, columns)), np.arange(200) < 20)
     assert model.rates_ is not None
-    tnr = 1 - model.predict(rng.standard_normal((2000, columns))).mean()
-    error = np.sqrt(0.95 * 0.05 / np.array([180, 20]))
-    chance = float(np.hypot(*error))
+    return model.rates_.balanced_accuracy, 1 - model.predict(rng.standard_normal((2000, columns))).mean()
+
+
+def wide_noise(bench: Bench) -> None:
+    runs = np.array([rates_on_noise(seed, bench.size(5000, 200)) for seed in range(bench.size(20, 2))])
+    (reported, tnr), spread = runs.mean(0), runs.std(0, ddof=1)
+    slack = 2 * spread / np.sqrt(len(runs))
     say(
         "### Wide noise\n\n200 rows of 5,000 columns, 10% positive, screened to 50 and aimed at a TNR of "
-        "0.95. The targets allow two standard errors. Reported balanced accuracy: "
-        f"{between(model.rates_.balanced_accuracy, 0.5 - chance, 0.5 + chance, '.3f')}. "
-        f"TNR on new rows: {at_least(tnr, 0.95 - 2 * error[0], '.3f')}."
+        "0.95. These are means of 20 such sets, and the targets allow two standard errors. Reported balanced "
+        f"accuracy: {between(reported, 0.5 - slack[0], 0.5 + slack[0], '.3f')}. TNR on new rows: "
+        f"{at_least(tnr, 0.95 - slack[1], '.3f')}, with a standard deviation of {spread[1]:.3f} between sets."
     )
 
 

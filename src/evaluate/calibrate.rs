@@ -53,8 +53,8 @@ fn log_loss(
         slope: [PRIOR * (power - 1.0), PRIOR * bias],
         curvature: [PRIOR, 0.0, PRIOR],
     };
-    for (truth, weight, shares) in scored.rows() {
-        exec.check()?;
+    for (step, (truth, weight, shares)) in scored.rows().enumerate() {
+        exec.check_at(step)?;
         let share_of = |class: usize| shares.iter().find(|it| it.0 as usize == class).map_or(0.0, |it| it.1);
         let voted = shares.iter().filter(|it| it.0 as usize != positive);
         let unvoted = scored.classes() - 1 - voted.clone().count();

@@ -3,7 +3,7 @@
 use super::TrainOptions;
 use crate::Result;
 use crate::error::{ensure, fail};
-use crate::exec::{buffer, sort_by};
+use crate::exec::buffer;
 
 #[derive(Clone, Copy)]
 pub(super) enum Target {
@@ -42,7 +42,7 @@ impl Target {
             Data,
             "a decision threshold needs held-out rows of the positive class and of another"
         );
-        sort_by(&mut scores, |a, b| a.value.total_cmp(&b.value))?;
+        scores.sort_unstable_by(|a, b| a.value.total_cmp(&b.value).then(a.weight.total_cmp(&b.weight)));
         let side = |positive: bool| scores.iter().filter(move |score| score.is_positive == positive);
         let mut quantile = |scores: Vec<&Score>, rate: f64, what: &str| {
             covering(&scores, rate).unwrap_or_else(|| {

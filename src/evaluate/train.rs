@@ -248,7 +248,7 @@ impl<'a> Scored<'a> {
         let mut probabilities = buffer::filled(0.0, self.classes())?;
         let mut results = buffer::with_capacity(self.held_out.len())?;
         for (truth, weight, shares) in self.rows() {
-            exec.check()?;
+            exec.check_at(results.len())?;
             probabilities.fill(0.0);
             shares.iter().for_each(|&(class, share)| probabilities[class as usize] = share);
             decision.calibrate(&mut probabilities);

@@ -84,6 +84,12 @@ impl Exec<'_> {
         Ok(())
     }
 
+    /// As [`check`](Self::check), in a loop whose every 1,024th step gives the caller's callback a turn.
+    #[inline]
+    pub(crate) fn check_at(&self, step: usize) -> Result<()> {
+        if step.is_multiple_of(1024) { self.advance(0) } else { self.check() }
+    }
+
     /// Starts a stage of `total` steps.
     pub(crate) fn stage(&self, stage: Stage, total: usize) -> Result<()> {
         lock(&self.progress).0 = Progress { stage, done: 0, total: total as u64 };

@@ -2,6 +2,7 @@
 
 use super::importance::{Importance, Usage, permutation_importance};
 use super::out_of_bag::{Bag, HeldOut, out_of_bag};
+use super::smoothing::Smoothing;
 use super::{ClassWeights, Forest, ForestOptions, ImbalanceThreshold, Sampling, Tree};
 use crate::Result;
 use crate::data::ranks::rank_columns;
@@ -13,7 +14,6 @@ use crate::tree::{Block, ClassOrder, Draw, Extension, Grower, Limits, Plan, Samp
 /// Scores that a threshold or a calibration is fitted to must be fine-grained, and out-of-bag ones
 /// come from only a third of the trees.
 const TUNED_TREES: usize = 500;
-const TUNED_SMOOTHING: f64 = 20.0;
 
 /// What to grow.
 #[derive(Clone, Copy)]
@@ -58,7 +58,8 @@ impl Forest {
         };
 
         let classes = labels.classes().count();
-        let smoothing = options.smoothing.unwrap_or(if recipe.tuned { TUNED_SMOOTHING } else { 0.0 });
+        let usual_smoothing = if recipe.tuned { Smoothing::ByNoise } else { Smoothing::Fixed(0.0) };
+        let smoothing = options.smoothing.map_or(usual_smoothing, Smoothing::Fixed);
         let keep_bags = draw != Draw::All && (recipe.out_of_bag || options.permutation_importance);
         let mut grown = buffer::collect((0..limits.trees).map(|_| (Tree::default(), Bag::default())))?;
         let threads = exec.for_each(

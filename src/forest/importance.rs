@@ -82,8 +82,12 @@ pub(super) fn permutation_importance(
     exec: &Exec,
 ) -> Result<Vec<f64>> {
     exec.stage(Stage::Validating, bags.len())?;
-    let mut cells = buffer::table(panel.rows(), forest.columns)?;
-    panel.read_rows(0..panel.rows(), &mut cells);
+    let mut cells = buffer::with_capacity(panel.rows() * forest.columns)?;
+    for position in 0..panel.rows() {
+        cells.resize((position + 1) * forest.columns, 0.0);
+        panel.read_rows(position..position + 1, &mut cells[position * forest.columns..]);
+        exec.advance(0)?;
+    }
     let row = |position: usize| &cells[position * forest.columns..][..forest.columns];
 
     let threads = exec.for_each(
@@ -95,7 +99,7 @@ pub(super) fn permutation_importance(
                 let unseen = buffer::collect(span.filter(|&position| bag.lacks(position)))?;
                 let steps = STEPS / (unseen.len() * order.ends.len()) as f64;
                 for own in unseen.into_iter().map(row) {
-                    exec.check()?;
+                    exec.check_at(*visit)?;
                     *visit += 1;
                     let share_from = |node, value: &dyn Fn(usize) -> f64| {
                         tree.path(node, value).last().map_or(0.0, |leaf| share_of(forest, tree, leaf, class))

@@ -34,9 +34,9 @@ pub(super) fn screen(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Res
     let [finalists, entrants] =
         [places, places.saturating_add(step)].map(|count| count.min(data.columns() + job.probes));
     let track = Track { referee: referee(data, &order, entrants, job)?, order: &order, places, favourites };
-    let memory =
-        round_memory(data, entrants + 100, exec) + order::memory(data.rows(), finalists, order.ends.len());
-    let mut feed = Feed::new(&sorted, job, step, memory)?;
+    let finalists_values = data.rows() * finalists * size_of::<f32>();
+    let working = round_memory(data, entrants + 100, exec).saturating_add(finalists_values);
+    let mut feed = Feed::new(&sorted, job, step, working, order::memory(finalists, order.ends.len()))?;
     exec.stage(Stage::Screening, feed.rounds() * track.referee.plan.limits.trees)?;
 
     let (mut field, mut rounds) = (Vec::new(), Vec::new());

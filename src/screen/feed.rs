@@ -52,8 +52,15 @@ pub(super) struct Feed<'a> {
 }
 
 impl<'a> Feed<'a> {
-    /// `working` is the memory that the caller needs besides the loaded cells.
-    pub(super) fn new(data: &'a Dataset<'a>, job: &Job, step: usize, working: usize) -> Result<Self> {
+    /// `working` is the memory that the caller needs besides the loaded cells, and `afterwards` what
+    /// it needs in their place once the feed is dropped.
+    pub(super) fn new(
+        data: &'a Dataset<'a>,
+        job: &Job,
+        step: usize,
+        working: usize,
+        afterwards: usize,
+    ) -> Result<Self> {
         let mut is_free = buffer::filled(true, data.columns() + job.probes)?;
         job.forced.iter().chain(&job.excluded).for_each(|&column| is_free[column] = false);
         let shuffled = random::permutation(&mut job.stream(Stream::Columns, &[]), is_free.len())?;
@@ -64,7 +71,7 @@ impl<'a> Feed<'a> {
         queue[forced..].chunks_mut(step).for_each(<[usize]>::sort_unstable);
 
         let step_bytes = data.store().map_or(0, |store| store.cell_size() * data.rows() * step);
-        let (needed, allowed) = (working.saturating_add(step_bytes), job.max_memory);
+        let (needed, allowed) = (working.saturating_add(step_bytes.max(afterwards)), job.max_memory);
         ensure!(
             needed <= allowed,
             Resources,

@@ -21,10 +21,10 @@ pub(super) const TRUSTED: usize = 500;
 /// A dropped column is a near-copy of a kept one from this correlation on.
 const NEAR_COPY: f64 = 0.9;
 
-/// The memory that ordering takes, with the finalists' values.
-pub(super) fn memory(rows: usize, finalists: usize, classes: usize) -> usize {
+/// The memory that ordering takes, besides the finalists themselves.
+pub(super) fn memory(finalists: usize, classes: usize) -> usize {
     let compared = finalists.min(MOST_COMPARED);
-    (rows * finalists + classes * compared) * size_of::<f32>() + 5 * compared * compared * size_of::<f64>()
+    classes * compared * size_of::<f32>() + 5 * compared * compared * size_of::<f64>()
 }
 
 /// The first `size` real columns of the ordering, with the probes among them. `field` is best first,

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use stored::Stored;
 
-use super::smoothing::second_shares;
+use super::smoothing::{Smoothing, second_shares};
 use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
@@ -106,7 +106,11 @@ pub(super) struct Tree {
 
 impl Tree {
     /// `smoothing` is given for a forest of two classes, and only then.
-    pub(super) fn from_grown(grown: &GrownTree, columns: usize, smoothing: Option<f64>) -> Result<Self> {
+    pub(super) fn from_grown(
+        grown: &GrownTree,
+        columns: usize,
+        smoothing: Option<Smoothing>,
+    ) -> Result<Self> {
         let second_shares = smoothing.map(|smoothing| second_shares(grown, smoothing)).transpose()?;
         let mut tree = Self::blank(columns, grown.nodes.len())?;
         let mut queue = buffer::filled(0, grown.nodes.len())?;
