@@ -131,6 +131,11 @@ fn labels_come_back_as_given() {
     assert_eq!(classes("x,y\n1,4\n1,-3\n1,0.0\n"), Classes::Integers(vec![-3, 0, 4]));
     assert_eq!(classes("x,y\n1,7\n1,007\n"), Classes::Text(vec!["007".into(), "7".into()]));
     assert_refused(load("x,y\n1,4\n1,NA\n", "", None), "column 'y' has no label for data row 2");
+    assert_refused(
+        load("Label,x,rooms\na,1,2\nb,1,3\n", "", None),
+        "could be column 'Label' or the last one",
+    );
+    assert_eq!(table("target,class\n1,a\n2,b\n", ""), "target|1>a|2>b");
     let typed_twice = load("x,y\n1,Yes\n1,yes\n1,yes\n", "", None).unwrap();
     assert_eq!(typed_twice.notes, ["column 'y' holds both 'Yes' and 'yes', which count as different"]);
     let measurements = lines("x,price\n", 5000, |row| format!("1,{row}.5"));

@@ -121,8 +121,27 @@ impl Columns {
         self.notes.push(format!("left out {}: {reason}", self.title(column)));
     }
 
-    /// Makes the last feature the label.
-    pub(super) fn take_last_as_label(&mut self) {
+    /// Makes the last feature the label, unless the names say that another may be.
+    pub(super) fn choose_label(&mut self) -> Result<()> {
+        let is_called = |column: usize, names: &[&str]| {
+            self.name(column).is_some_and(|name| names.iter().any(|other| name.eq_ignore_ascii_case(other)))
+        };
+        let features = self.features()?;
+        let rival = features.iter().find(|&&column| is_called(column, &["label", "labels", "target"]));
+        if let (Some(&rival), Some(&last)) = (rival, features.last()) {
+            ensure!(
+                is_called(last, &["label", "labels", "target", "class", "y"]),
+                Data,
+                "the label could be {} or the last one, {}; name it with --label",
+                self.title(rival),
+                self.title(last)
+            );
+        }
+        self.take_last_as_label();
+        Ok(())
+    }
+
+    fn take_last_as_label(&mut self) {
         if let Some(last) = self.roles.iter_mut().rfind(|role| role.is_feature()) {
             *last = Role::Label;
         }

@@ -21,7 +21,7 @@ class Forest(Classifier):
 
     def __init__(
         self,
-        n_estimators: int = 100,
+        n_estimators: Literal["auto"] | int = "auto",
         *,
         criterion: Literal["gini", "entropy", "log_loss"] = "gini",
         max_depth: int | None = None,

@@ -163,3 +163,10 @@ def test_probabilities_of_many_classes_are_the_trees_votes():
     assert set(np.unique(probabilities)) == {0, 0.25, 0.5, 0.75, 1}
     assert np.all(probabilities.sum(1) == 1)
     assert np.array_equal(probabilities.argmax(1), forest.predict(X))
+
+
+def test_a_target_rate_gets_the_librarys_larger_forest():
+    X, y = rare_positives(100, 0)
+    auto, given = (RandomForestClassifier(trees, target_tnr=0.9).fit(X, y) for trees in ("auto", 500))
+    assert RandomForestClassifier().n_estimators == "auto"
+    assert np.array_equal(auto.predict_proba(X), given.predict_proba(X))

@@ -85,7 +85,7 @@ fn assign_roles(
     let wants_label = options.label.is_empty() && options.labels.is_empty();
     match expected {
         Some(expected) => columns.follow(expected, wants_label)?,
-        None if wants_label => columns.take_last_as_label(),
+        None if wants_label => columns.choose_label()?,
         None => {}
     }
     Ok(())
