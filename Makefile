@@ -48,7 +48,7 @@ test-python: $(VENV)/installed
 	$(VENV)/bin/pytest -q
 
 test-neon:
-	scripts/test-neon.sh $(BUILD)/neon
+	scripts/test-neon.sh
 
 bench: tools
 	python3 -m venv $(BUILD)/peers

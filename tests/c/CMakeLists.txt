@@ -41,6 +41,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   foreach(name allocation fork memory saving)
     add_c_test(${name})
   endforeach()
+  # It is long, so it starts early.
+  set_tests_properties(c.allocation PROPERTIES COST 50)
 
   add_executable(c_test_reload reload.c)
   target_include_directories(c_test_reload PRIVATE "${PROJECT_SOURCE_DIR}/include")
