@@ -36,9 +36,10 @@ def adaptive_screen(bench: Bench) -> None:
     accuracy = bench.once("adaptive-svc", lambda: mean_svc(split, rankings))
     table.row("SVC on the 500, mean of three seeds", at_least(accuracy, 0.614, ".1%"))
     table.row("SVC on the first 100", at_least(mean_svc(split, rankings, 100), 0.59, ".1%"))
-    auto = screen_folder(bench, folder, size="auto")
-    table.row("`-r auto`", f"{duration(auto.process.seconds)}; columns: {at_most(len(auto.kept), 300, 'd')}")
-    table.row("SVC on those", at_least(svc(split.columns(auto.kept)), accuracy - 0.02, ".1%"))
+    auto = [screen_folder(bench, folder, size="auto", seed=seed) for seed in bench.seeds]
+    most = at_most(max(len(screen.kept) for screen in auto), 300, "d")
+    table.row("`-r auto`", f"{duration(median_seconds(auto))}; the most columns: {most}")
+    table.row("SVC on those", at_least(mean_svc(split, [it.kept for it in auto]), accuracy - 0.02, ".1%"))
 
 
 def real_sets(bench: Bench) -> None:
@@ -71,8 +72,7 @@ def planted_columns(bench: Bench) -> None:
     found = int(np.isin(planted, rfms.Screener(50).fit(x, y).order_).sum())
     say(
         "### A rare class\n\n1,000 rows of 20,000 columns of noise, 3% positive. Of 20 columns shifted by "
-        "1.2 "
-        f"standard deviations, the first 50 hold {at_least(found, 18, 'd')}."
+        f"1.2 standard deviations, the first 50 hold {at_least(found, 18, 'd')}."
     )
 
 
@@ -106,7 +106,8 @@ def wider_than_memory(bench: Bench) -> None:
     table = Table(
         "200,000 columns in 512 MB",
         "4,800 rows of 10 classes, `-r 100 --max-memory 512MB`. Passes are the bytes read over the file's "
-        "size; the fewest are those of a budget that holds nothing but cells. Linear means within a quarter.",
+        "size. The screen itself takes a quarter of the budget; the fewest passes are those if it took none. "
+        "Linear means within a quarter.",
         *("Order", "Columns", "Time", "Time a column, to the first row's", "Peak memory, MB", "Passes"),
     )
     y, path, labels = (

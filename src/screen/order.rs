@@ -4,7 +4,10 @@
 //! - the fall in Wilks' lambda, which a near-copy of a taken column does not get, counted only as far
 //!   as the forests or its own size vouch that it is not chance;
 //! - plus the part of the forests' score that class means cannot explain, which is where interactions,
-//!   categories and differences in spread show, as far as the column is new.
+//!   categories and differences in spread show, as far as the column is new;
+//! - plus, once the first columns are in, how far it spreads the class means in directions that are
+//!   still faint. Wilks' lambda alone would go on to columns that only cancel noise, which serve a
+//!   discriminant and mislead every classifier that goes by distance.
 
 use super::feed::Entrant;
 use super::linear::{Elimination, Moments, RIDGE};
@@ -18,13 +21,15 @@ use crate::tree::ClassOrder;
 const MOST_COMPARED: usize = 1500;
 /// The forests' best so many are always eligible. Others need a gain that is clearly not chance.
 pub(super) const TRUSTED: usize = 500;
+/// The columns that are taken before spread counts: so many, and at least one a class.
+const FIRST: usize = 100;
 /// A dropped column is a near-copy of a kept one from this correlation on.
 const NEAR_COPY: f64 = 0.9;
 
 /// The memory that ordering takes, besides the finalists themselves.
 pub(super) fn memory(finalists: usize, classes: usize) -> usize {
     let compared = finalists.min(MOST_COMPARED);
-    classes * compared * size_of::<f32>() + 5 * compared * compared * size_of::<f64>()
+    classes * compared * size_of::<f32>() + 7 * compared * compared * size_of::<f64>()
 }
 
 /// The first `size` real columns of the ordering, with the probes among them. `field` is best first,
@@ -42,13 +47,18 @@ pub(super) fn order(
     let moments = Moments::of(&values, data.weights(), classes, exec)?;
     let total = moments.balanced_total(exec)?;
     let trusted = places_for(size.max(TRUSTED), field.iter().map(|entrant| entrant.column), data.columns());
-    let mut selection =
-        Selection::new(compared, &moments.within, &total, trusted, Chance::new(classes, data.columns()))?;
+    let between = buffer::collect(total.iter().zip(&moments.within).map(|(total, within)| total - within))?;
+    let chance = Chance::new(classes, data.columns());
+    let mut selection = Selection::new(compared, [&moments.within, &between, &total], trusted, chance)?;
 
     let (mut taken, mut real, mut cap) = (Vec::new(), 0, f64::INFINITY);
     let mut uncompared = (compared.len()..field.len()).map(|place| (place, 0.0));
     while real < size {
-        let Some((place, value)) = selection.take_best()?.or_else(|| uncompared.next()) else { break };
+        let Some((place, value)) =
+            selection.take_best(real >= FIRST.max(classes.ends.len()))?.or_else(|| uncompared.next())
+        else {
+            break;
+        };
         cap = if field[place].is_forced { f64::INFINITY } else { cap.min(value) };
         buffer::push(&mut taken, (place, Kept::new(field[place].column, value.min(cap))))?;
         real += usize::from(field[place].column < data.columns());
@@ -100,6 +110,7 @@ impl Chance {
 struct Selection<'a> {
     field: &'a [Entrant],
     within: Elimination<'a>,
+    between: Elimination<'a>,
     total: Elimination<'a>,
     trusted: usize,
     chance: Chance,
@@ -111,8 +122,7 @@ struct Selection<'a> {
 impl<'a> Selection<'a> {
     fn new(
         field: &'a [Entrant],
-        within: &'a [f64],
-        total: &'a [f64],
+        [within, between, total]: [&'a [f64]; 3],
         trusted: usize,
         chance: Chance,
     ) -> Result<Self> {
@@ -132,14 +142,23 @@ impl<'a> Selection<'a> {
             .enumerate()
             .map(|(place, entrant)| ((entrant.score - LUCK) * gain_a_point - USUAL * alone(place)).max(0.0));
         let (unexplained, is_taken) = (buffer::collect(unexplained)?, buffer::filled(false, field.len())?);
-        Ok(Self { field, within, total, trusted, chance, unexplained, is_taken })
+        Ok(Self {
+            field,
+            within,
+            between: Elimination::new(between)?,
+            total,
+            trusted,
+            chance,
+            unexplained,
+            is_taken,
+        })
     }
 
     /// The place of the column that adds most, and what it adds.
-    fn take_best(&mut self) -> Result<Option<(usize, f64)>> {
+    fn take_best(&mut self, with_spread: bool) -> Result<Option<(usize, f64)>> {
         let mut left = (0..self.field.len())
             .filter(|&place| !self.is_taken[place])
-            .map(|place| (place, self.value(place)));
+            .map(|place| (place, self.value(place, with_spread)));
         let best = left.next().map(|first| match self.field[first.0].is_forced {
             true => first,
             false => left.fold(first, |best, other| if other.1 > best.1 { other } else { best }),
@@ -147,31 +166,37 @@ impl<'a> Selection<'a> {
         if let Some((place, _)) = best {
             self.is_taken[place] = true;
             self.within.eliminate(place)?;
+            self.between.eliminate(place)?;
             self.total.eliminate(place)?;
         }
         Ok(best)
     }
 
-    fn value(&self, place: usize) -> f64 {
+    fn value(&self, place: usize, with_spread: bool) -> f64 {
         /// The score at which a gain that could be chance counts half.
         const HALF_BELIEVED: f64 = 0.2;
         /// Such a gain counts up to this many times what chance gives on average.
         const MOST_ON_TRUST: f64 = 3.0;
+        /// How much spread counts beside gain.
+        const SPREAD: f64 = 0.5;
         let (within, total, Entrant { score, ranked, .. }) =
             (self.within.variances[place], self.total.variances[place], &self.field[place]);
         let gain = libm::log(total / within).max(0.0);
         // Without a linear view, nothing taken can stand for the column.
         let novelty = if ranked.categorical { 1.0 } else { (total - RIDGE).min(1.0) };
         let unexplained = self.unexplained[place] * novelty * novelty;
+        let spread =
+            if with_spread { SPREAD * libm::log(self.between.variances[place] / RIDGE) } else { 0.0 };
         if total - within > self.chance.ceiling * (within - RIDGE) && gain > self.chance.mean {
-            return gain + self.chance.mean + unexplained;
+            return gain + self.chance.mean + spread + unexplained;
         }
         let clearness = score.max(0.0) / HALF_BELIEVED;
         let odds = clearness * clearness * clearness;
         // The last term orders the columns that nothing vouches for by their scores.
         let belief = odds / (1.0 + odds) + 1e-4 * (1.0 + score.min(0.0));
-        if place < self.trusted {
-            belief * (gain.min(MOST_ON_TRUST * self.chance.mean) + self.chance.mean) + unexplained
+        // Spread is seldom luck, so it may come from further down the field.
+        if place < self.trusted || (with_spread && place / 3 < self.trusted / 2) {
+            belief * (gain.min(MOST_ON_TRUST * self.chance.mean) + self.chance.mean + spread) + unexplained
         } else {
             0.0
         }
