@@ -15,15 +15,23 @@ from .screens import blender_screens
 
 def overhead(bench: Bench) -> None:
     x, y = bench.arrays("spambase")
-    trees, budget = bench.size((100, 1.0), (5, 0.0))
-    table = Table("Python's overhead", "100 trees on spambase.", "Job", "Python", "Beside", "Ratio")
+    trees = bench.size(100, 5)
+    table = Table(
+        "Python's overhead",
+        "100 trees on spambase. Python and C take turns, and each has its best time.",
+        *("Job", "Python", "Beside", "Ratio"),
+    )
     forest = rfms.RandomForestClassifier(trees)
-    fit = best_time(forest.fit, x, y, budget=budget)
-    batch, row = best_time(forest.predict_proba, x, budget=budget), row_time(forest.predict_proba, x)
-    onnx = peers.onnx_runtime(peers.scikit_learn(trees).fit(x, y))
+
+    def turn() -> tuple[float, ...]:
+        fits = timed(forest.fit, x, y)[0], fit_time(x, y, trees, 0)
+        return *fits, best_time(forest.predict_proba, x, budget=0.02), batch_time(forest, x, 0, 0.02)
+
+    fit, c_fit, batch, c_batch = np.min([turn() for _ in range(bench.size(60, 1))], axis=0)
+    row, onnx = row_time(forest.predict_proba, x), peers.onnx_runtime(peers.scikit_learn(trees).fit(x, y))
     for job, ours, other, theirs, target in (
-        ("`fit`", fit, "C", fit_time(x, y, trees, budget), 1.1),
-        ("`predict_proba`, all rows", batch, "C", batch_time(forest, x, 0, budget), 1.1),
+        ("`fit`", fit, "C", c_fit, 1.1),
+        ("`predict_proba`, all rows", batch, "C", c_batch, 1.1),
         ("`predict_proba`, one row", row, "ONNX Runtime", row_time(onnx, x), 1),
     ):
         table.row(job, duration(ours), f"{other}: {duration(theirs)}", at_most(ours / theirs, target))
