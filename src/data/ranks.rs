@@ -24,6 +24,26 @@ pub(crate) struct Ranked {
     pub(crate) categorical: bool,
     /// The value of each rank. Empty unless thresholds were asked for.
     pub(crate) values: Vec<f64>,
+    majority: Option<Box<Majority>>,
+}
+
+/// The code of a value that most rows have, such as a sparse column's 0, where it shares that with others.
+struct Majority {
+    code: u8,
+    /// The rows that have the code but another value, ascending.
+    strays: Vec<i32>,
+}
+
+impl Majority {
+    /// By the vote of Boyer and Moore. Any other winner is merely of less use.
+    fn of(ranks: impl Iterator<Item = u32> + Clone, shift: u32) -> Result<Self> {
+        let (winner, _) = ranks.clone().fold((0, 0_usize), |(leader, lead), rank| match lead {
+            0 => (rank, 1),
+            _ => (leader, if rank == leader { lead + 1 } else { lead - 1 }),
+        });
+        let strays = ranks.zip(0..).filter(|&(rank, _)| rank != winner && rank >> shift == winner >> shift);
+        Ok(Self { code: (winner >> shift) as u8, strays: buffer::collect(strays.map(|(_, row)| row))? })
+    }
 }
 
 impl Ranked {
@@ -37,6 +57,15 @@ impl Ranked {
         !(self.has_missing || self.categorical)
     }
 
+    /// Whether `rows`, which ascend and all have `code`, are quickly seen to hold one value.
+    pub(crate) fn is_surely_constant(&self, code: u8, rows: &[i32]) -> bool {
+        self.majority.as_ref().is_some_and(|majority| {
+            majority.code == code
+                && 16 * majority.strays.len() <= rows.len()
+                && majority.strays.iter().all(|row| rows.binary_search(row).is_err())
+        })
+    }
+
     /// These rows' ranks, without the values.
     pub(crate) fn select(&self, rows: &[usize]) -> Result<Self> {
         fn pick<T: Copy>(ranks: &[T], rows: &[usize]) -> Result<Vec<T>> {
@@ -47,7 +76,7 @@ impl Ranked {
             Fine::Short(ranks) => Fine::Short(pick(ranks, rows)?),
             Fine::Long(ranks) => Fine::Long(pick(ranks, rows)?),
         };
-        Ok(Self { codes: pick(&self.codes, rows)?, fine, values: Vec::new(), ..*self })
+        Ok(Self { codes: pick(&self.codes, rows)?, fine, values: Vec::new(), majority: None, ..*self })
     }
 
     #[cfg(test)]
@@ -120,13 +149,15 @@ impl Ranker {
         let shift = shift_to_fit(top.into(), u8::BITS);
         let ranks = self.ranks[..values.len()].iter().map(|&rank| rank.min(distinct));
         let codes = buffer::collect(ranks.clone().map(|rank| (rank >> shift) as u8))?;
+        let repeats_much = shift > 0 && (distinct as usize) < values.len() / 2;
+        let majority = repeats_much.then(|| Majority::of(ranks.clone(), shift)).transpose()?.map(Box::new);
         let fine = match shift {
             0 => Fine::None,
             1..=8 => Fine::Short(buffer::collect(ranks.map(|rank| rank as u16))?),
             _ => Fine::Long(buffer::collect(ranks)?),
         };
         let values = if keep_values { buffer::collect(self.distinct.iter().copied())? } else { Vec::new() };
-        Ok(Ranked { codes, shift, fine, distinct, has_missing, categorical, values })
+        Ok(Ranked { codes, shift, fine, distinct, has_missing, categorical, values, majority })
     }
 
     fn rank_by_table(&mut self, values: &[f64], low: f64, span: usize) -> Result<()> {
@@ -248,6 +279,17 @@ mod tests {
 
     use super::*;
     use crate::exec::random;
+
+    #[test]
+    fn rows_are_constant_only_without_the_zeros_neighbour() {
+        let values: Vec<f64> =
+            (0..2000).map(|row| if row < 400 { f64::from(row + 1) } else { 0.0 }).collect();
+        let ranked = Ranker::default().rank(&values, false, false).unwrap();
+        let zeros: Vec<i32> = (400..2000).collect();
+        assert_eq!(ranked.codes[0], ranked.codes[400]);
+        assert!(ranked.is_surely_constant(0, &zeros));
+        assert!(!ranked.is_surely_constant(0, &[&[0], &zeros[..]].concat()));
+    }
 
     #[test]
     fn ranks_agree_with_a_plain_sort() {

@@ -162,7 +162,10 @@ impl Splitter<'_> {
                 let [low, high] = self.tiles.ranges(node, tile);
                 self.tiles.spread_cuts(node, tile, [low, high]);
                 for (slot, &column) in columns.iter().enumerate() {
-                    if high[slot] - low[slot] < TOO_COARSE && self.block.columns[column as usize].shift > 0 {
+                    let (ranked, span) = (self.block.columns[column as usize], high[slot] - low[slot]);
+                    let is_constant =
+                        || span == 0 && ranked.is_surely_constant(low[slot], &node.rows[..node.len]);
+                    if span < TOO_COARSE && ranked.shift > 0 && !is_constant() {
                         self.deferred.push(column);
                     }
                 }
