@@ -190,8 +190,7 @@ fn add_ranking(page: &mut Page, data: &Dataset, training: &TrainOptions) -> Resu
         Count::Exactly(size) => Some(size),
     };
     let (setup, run) = (training.screening.clone(), training.run.clone());
-    let mut options = ScreenOptions { reduced_size, setup, run, ..ScreenOptions::default() };
-    options.curve = true;
+    let options = ScreenOptions { reduced_size, curve: true, setup, run, ..ScreenOptions::default() };
     let ranking = crate::screen(data, &options, &console::monitor())?;
     page.ranking(
         &ranking,

@@ -112,8 +112,7 @@ impl Trials {
                 self.classes.len() as u32 - 1
             })
         }))?;
-        let mut results = buffer::table(test.rows(), 1)?;
-        model.predict_rows(Rows::Table(test), &mut results, exec, |probabilities, result| {
+        let results = model.predict_rows(Rows::Table(test), 1, exec, |probabilities, result| {
             result[0] = (model.decision.label(probabilities).class, probabilities[self.positive]);
             Ok(())
         })?;

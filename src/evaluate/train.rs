@@ -197,8 +197,7 @@ fn cross_validate(
         let (model, _) = fit_untuned(&data.select_rows(&outside)?, None, options, tuned, false, exec)?;
         let classes = model.classes().count();
         for rows in inside.chunks(PROBABILITIES.div_ceil(classes)) {
-            let mut shares = buffer::table(rows.len(), classes)?;
-            model.predict_rows(Rows::Table(&data.select_rows(rows)?), &mut shares, exec, copied)?;
+            let shares = model.predict_rows(Rows::Table(&data.select_rows(rows)?), classes, exec, copied)?;
             rows.iter()
                 .zip(shares.chunks(classes))
                 .try_for_each(|(&row, shares)| held_out.push(row, shares))?;

@@ -110,22 +110,15 @@ impl Forest {
         fit_the_cache.min(self.nodes() / self.trees() / 4 + 100).clamp(8, 4000) / 32 * 32 + 16
     }
 
-    /// Sets `shares` to the mean of the trees' class shares for one row.
-    pub(crate) fn predict_row(&self, walker: &mut Walker, row: &[f64], shares: &mut [f64]) {
-        for leaves in walker.find_leaves(self, row, None::<fn(usize, usize) -> bool>) {
-            self.tally(leaves, shares);
-        }
-    }
-
     /// For each row of `cells`, sets `shares` to the mean of the trees' class shares and calls `each`.
     #[inline]
-    pub(crate) fn predict(
+    pub(crate) fn predict<E>(
         &self,
         walker: &mut Walker,
         cells: &[f64],
         shares: &mut [f64],
-        mut each: impl FnMut(&mut [f64]) -> Result<()>,
-    ) -> Result<()> {
+        mut each: impl FnMut(&mut [f64]) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
         for leaves in walker.find_leaves(self, cells, None::<fn(usize, usize) -> bool>) {
             self.tally(leaves, shares);
             each(shares)?;

@@ -56,7 +56,7 @@ impl<'a> Predictor<'a> {
         // A forest tallies one row at a time; a matcher scores them all at once.
         let (runner, rows_of_results) = match &model.engine {
             Engine::Forest(forest) => {
-                let forest = model.narrowed.as_ref().map_or(forest, |narrowed| &narrowed.forest);
+                let forest = model.as_walked(forest);
                 (Runner::Forest(forest, Walker::new(forest, rows)?), 1)
             }
             Engine::Matcher(matcher) => (Runner::Matcher(matcher), rows),
@@ -129,20 +129,16 @@ impl Model {
 
     /// Each row's probabilities, row after row. `threads` of 0 is one a core.
     pub fn probabilities(&self, rows: Rows, threads: usize, monitor: &Monitor) -> Result<Vec<f64>> {
-        let mut all = buffer::table(rows.count(), self.classes.count())?;
-        self.predict_into(rows, &mut all, threads, monitor, copied)?;
-        Ok(all)
+        self.predict_batch(rows, self.classes.count(), threads, monitor, copied)
     }
 
     /// For each row, its label and then the `count - 1` most probable other classes. `threads` of 0 is one a core.
     pub fn top(&self, rows: Rows, count: usize, threads: usize, monitor: &Monitor) -> Result<Vec<Guess>> {
         self.check_top(count)?;
-        let mut all = buffer::table(rows.count(), count)?;
-        self.predict_into(rows, &mut all, threads, monitor, |from, top| {
+        self.predict_batch(rows, count, threads, monitor, |from, top| {
             self.decision.top(from, top);
             Ok(())
-        })?;
-        Ok(all)
+        })
     }
 
     /// Whether few of a row's probabilities are above 0.
@@ -157,14 +153,12 @@ impl Model {
         threads: usize,
         monitor: &Monitor,
     ) -> Result<Vec<Vec<(usize, f64)>>> {
-        let mut all = buffer::table(rows.count(), 1)?;
-        self.predict_into(rows, &mut all, threads, monitor, |from, to| {
+        self.predict_batch(rows, 1, threads, monitor, |from, to| {
             let held = from.iter().copied().enumerate().filter(|held| held.1 > 0.0);
             to[0] = buffer::with_capacity(held.clone().count())?;
             to[0].extend(held);
             Ok(())
-        })?;
-        Ok(all)
+        })
     }
 
     /// The label that follows from one row's probabilities.
@@ -174,34 +168,35 @@ impl Model {
         Ok(self.decision.label(probabilities))
     }
 
-    fn predict_into<T: Send>(
+    fn predict_batch<T: Clone + Default + Send>(
         &self,
         rows: Rows,
-        results: &mut [T],
+        per_row: usize,
         threads: usize,
         monitor: &Monitor,
         fill: impl Fn(&[f64], &mut [T]) -> Result<()> + Sync,
-    ) -> Result<()> {
-        Exec::run(threads, self.work(rows), monitor, |exec| self.predict_rows(rows, results, exec, fill))
+    ) -> Result<Vec<T>> {
+        Exec::run(threads, self.work(rows), monitor, |exec| self.predict_rows(rows, per_row, exec, fill))
     }
 
-    /// Has `fill` turn each row's probabilities into its equal share of `results`.
-    pub(crate) fn predict_rows<T: Send>(
+    /// Has `fill` turn each row's probabilities into `per_row` results.
+    pub(crate) fn predict_rows<T: Clone + Default + Send>(
         &self,
         rows: Rows,
-        results: &mut [T],
+        per_row: usize,
         exec: &Exec,
         fill: impl Fn(&[f64], &mut [T]) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let (bound, at_a_time) = match (&self.narrowed, &self.engine) {
-            (Some(narrowed), _) => {
-                (narrowed.bind(&self.inputs, rows, exec)?, narrowed.forest.rows_at_a_time())
-            }
-            (None, Engine::Forest(forest)) => (self.inputs.bind(rows, exec)?, forest.rows_at_a_time()),
-            (None, Engine::Matcher(_)) => (self.inputs.bind(rows, exec)?, matcher::BATCH),
+    ) -> Result<Vec<T>> {
+        let bound = match &self.narrowed {
+            Some(narrowed) => narrowed.bind(&self.inputs, rows, exec)?,
+            None => self.inputs.bind(rows, exec)?,
+        };
+        let at_a_time = match &self.engine {
+            Engine::Forest(forest) => self.as_walked(forest).rows_at_a_time(),
+            Engine::Matcher(_) => matcher::BATCH,
         };
         let at_a_time = at_a_time.min(rows.count().div_ceil(exec.threads())).max(1);
-        let per_row = results.len().checked_div(rows.count()).unwrap_or(1);
+        let mut results = buffer::table(rows.count(), per_row)?;
         exec.stage(Stage::Predicting, rows.count())?;
         exec.for_each(
             results.chunks_mut(at_a_time * per_row).enumerate(),
@@ -219,7 +214,12 @@ impl Model {
                 exec.advance(count)
             },
         )?;
-        Ok(())
+        Ok(results)
+    }
+
+    /// The model's `forest`, on the columns of [`inputs_read`](Self::inputs_read).
+    fn as_walked<'a>(&'a self, forest: &'a Forest) -> &'a Forest {
+        self.narrowed.as_ref().map_or(forest, |narrowed| &narrowed.forest)
     }
 
     fn inputs_read(&self) -> &Inputs {

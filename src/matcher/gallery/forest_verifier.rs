@@ -139,6 +139,6 @@ fn vote(forest: &Forest, walker: &mut Walker, squashed: &[f32]) -> f64 {
     let cells = &mut [0.0; MAX_COLUMNS][..squashed.len()];
     cells.iter_mut().zip(squashed).for_each(|(cell, &value)| *cell = value.into());
     let mut shares = [0.0; 2];
-    forest.predict_row(walker, cells, &mut shares);
+    let Ok(()) = forest.predict(walker, cells, &mut shares, |_| Ok::<_, std::convert::Infallible>(()));
     FOREST_WEIGHT * libm::log((shares[1] + DOUBT) / (shares[0] + DOUBT))
 }
