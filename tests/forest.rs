@@ -454,6 +454,31 @@ fn rows_batches_and_loaded_models_give_the_same_bits() {
     }
 }
 
+/// Mostly-zero columns give lopsided trees, which a batch follows far down in vectors.
+#[test]
+fn one_row_agrees_with_batches_of_any_size() {
+    for (classes, zeros, missing) in [(2, 0.0, 0.0), (2, 0.95, 0.0), (7, 0.9, 0.02)] {
+        let mut random = seeded(6);
+        let cell = |row: usize, _| match random.random::<f64>() {
+            chance if chance < missing => f64::NAN,
+            chance if chance < zeros => 0.0,
+            _ => f64::from((row % classes) as f32 + random.random_range(-9.0..9.0)),
+        };
+        let data = dataset(1500, 24, |row| (row % classes) as i64, cell);
+        let (model, cells) = (train(&data, "n-trees=12"), data.to_rows(&Monitor::default()).unwrap());
+        let mut predictor = model.predictor().unwrap();
+        let singly: Vec<f64> = cells
+            .chunks(24)
+            .flat_map(|row| predictor.full_row(row).unwrap().probabilities().to_vec())
+            .collect();
+        for rows in [2, 47, 48, 49, 200, 1500] {
+            let matrix = Matrix::new(&cells[..rows * 24], rows, 24, Order::RowMajor).unwrap();
+            let batch = model.probabilities(Rows::Full(&matrix), 1, &Monitor::default()).unwrap();
+            assert!(batch == singly[..rows * classes], "{rows} rows of {classes} classes");
+        }
+    }
+}
+
 #[test]
 fn columns_that_no_tree_tests_change_no_prediction() {
     let (data, monitor) = (motley(3), Monitor::default());

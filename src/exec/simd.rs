@@ -3,6 +3,10 @@
 use std::sync::OnceLock;
 
 use fearless_simd::Level;
+use fearless_simd::prelude::*;
+
+/// The 32-bit lanes of the widest vector.
+pub(crate) const MOST_LANES: usize = 16;
 
 /// The back ends that kernels are compiled for. The portable one is scalar code or, on x86-64, the SSE2
 /// that every such processor has, which is both faster and a tenth of the size. Tests run both.
@@ -57,7 +61,7 @@ impl Kernels {
     pub(crate) fn without_gathers(self) -> Self {
         #[cfg(target_arch = "x86_64")]
         if let Self::Avx512(simd) = self {
-            return fearless_simd::Simd::level(simd).as_avx2().map_or(self, Self::Avx2);
+            return simd.level().as_avx2().map_or(self, Self::Avx2);
         }
         self
     }
@@ -81,6 +85,16 @@ impl Kernels {
 /// The kernels in use: `"avx512"`, `"avx2"`, `"neon"` or `"portable"`.
 pub fn simd_level() -> &'static str {
     Kernels::chosen().name()
+}
+
+#[inline(always)]
+pub(crate) fn load<S: Simd>(simd: S, items: &[i32], at: usize) -> S::i32s {
+    S::i32s::from_slice(simd, &items[at..at + S::i32s::LEN])
+}
+
+#[inline(always)]
+pub(crate) fn store<S: Simd>(vector: S::i32s, items: &mut [i32], at: usize) {
+    vector.store_slice(&mut items[at..at + S::i32s::LEN]);
 }
 
 /// Asks for the cache line of `place`, which need not be valid, to be fetched.

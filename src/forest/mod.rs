@@ -1,5 +1,6 @@
 //! Forests: training, out-of-bag scores, importance, and the flat layout that predicts.
 
+mod crown;
 mod fit;
 mod importance;
 mod options;
@@ -107,7 +108,7 @@ impl Forest {
     pub(crate) fn rows_at_a_time(&self) -> usize {
         let fit_the_cache = 500_000 / (size_of::<u32>() * (self.columns + self.trees()));
         // Not a power of two, or one row's leaves would compete for the same few places in the cache.
-        fit_the_cache.min(self.nodes() / self.trees() / 4 + 100).clamp(8, 4000) / 32 * 32 + 16
+        fit_the_cache.min(self.nodes() / self.trees() / 4 + 500).clamp(8, 4000) / 32 * 32 + 16
     }
 
     /// For each row of `cells`, sets `shares` to the mean of the trees' class shares and calls `each`.
@@ -119,7 +120,7 @@ impl Forest {
         shares: &mut [f64],
         mut each: impl FnMut(&mut [f64]) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        for leaves in walker.find_leaves(self, cells, None::<fn(usize, usize) -> bool>) {
+        for leaves in walker.find_leaves(self, cells, |_, _| true) {
             self.tally(leaves, shares);
             each(shares)?;
         }

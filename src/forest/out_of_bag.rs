@@ -88,7 +88,7 @@ pub(super) fn out_of_bag(
             let mut held_out = HeldOut::default();
             let unseen = |tree: usize, row: usize| bags[tree].lacks(positions.start + row);
             for (leaves, &row) in
-                walker.find_leaves(forest, cells, Some(unseen)).zip(&order.rows[positions.clone()])
+                walker.find_leaves(forest, cells, unseen).zip(&order.rows[positions.clone()])
             {
                 if forest.tally(leaves, shares) {
                     held_out.push(row, shares)?;

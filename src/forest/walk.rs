@@ -3,10 +3,12 @@
 //! One walk is a chain of dependent loads, and a branch on each comparison would be mispredicted
 //! half the time. So a list of walks is swept repeatedly. Each sweep takes the walks in turn a few
 //! steps down by arithmetic alone, which the processor overlaps, and drops those that have arrived.
+//! In a batch, walks start where the [`Crown`] has left their rows.
 
 use std::hint::select_unpredictable;
 
 use super::Forest;
+use super::crown::Crown;
 use super::tree::{Node, bit_of, key_of};
 use crate::Result;
 use crate::exec::buffer;
@@ -33,6 +35,7 @@ unsafe impl Send for Walk {}
 
 /// One thread's buffers for finding the leaves of some rows.
 pub(crate) struct Walker {
+    crown: Crown,
     walks: Vec<Walk>,
     /// For each row, a 0 and then the keys of its cells, with missing values lowest. If any is missing, a
     /// second copy with those highest follows, where a link's `missing_right` flag points.
@@ -49,9 +52,11 @@ impl Walker {
     pub(super) const SKIPPED: u32 = u32::MAX;
 
     pub(crate) fn new(forest: &Forest, rows: usize) -> Result<Self> {
+        let most_cells = 2 * forest.fields().missing_right() as usize;
         Ok(Self {
+            crown: Crown::new(rows, most_cells)?,
             walks: buffer::filled(Walk { node: std::ptr::null(), row: 0, slot: 0 }, WALKS + rows)?,
-            keys: buffer::table(rows, 2 * forest.fields().missing_right() as usize)?,
+            keys: buffer::table(rows, most_cells)?,
             leaves: buffer::table(rows, forest.trees())?,
         })
     }
@@ -61,7 +66,7 @@ impl Walker {
         &mut self,
         forest: &Forest,
         cells: &[f64],
-        wanted: Option<impl Fn(usize, usize) -> bool>,
+        wanted: impl Fn(usize, usize) -> bool,
     ) -> impl Iterator<Item = Leaves<'_>> {
         let (rows, trees) = (cells.len() / forest.columns, forest.trees());
         assert!(
@@ -70,25 +75,34 @@ impl Walker {
         let (stride, cell_mask) = self.make_keys(forest, cells);
         let ground = Ground { forest, cells, keys: &self.keys[..rows * stride], rows, cell_mask };
         let leaves = &mut self.leaves[..rows * trees];
-        if wanted.is_some() {
-            leaves.fill(Self::SKIPPED);
-        }
+        self.crown.load(ground.keys, stride, trees);
 
-        let mut active = 0;
+        let (walks, mut active) = (&mut self.walks[..], 0);
         for (index, tree) in forest.trees.iter().enumerate() {
-            // With rows enough to visit much of a tree, it is quicker fetched in order than on demand.
-            if 16 * rows > tree.len() {
-                tree.memory().iter().step_by(8).for_each(|node| prefetch(node));
-            }
-            for row in 0..rows {
-                let slot = (index * rows + row) as u32;
-                self.walks[active] = Walk { node: tree.memory().as_ptr(), row: (row * stride) as u32, slot };
-                active += usize::from(wanted.as_ref().is_none_or(|wanted| wanted(index, row)));
+            let (nodes, first_slot) = (tree.memory(), index * rows);
+            if rows == 1 {
+                // A lone row cannot afford to look at a node before its walk does.
+                (walks[active], leaves[index]) =
+                    (Walk { node: nodes.as_ptr(), row: 0, slot: index as u32 }, Self::SKIPPED);
+                active += usize::from(wanted(index, 0));
+            } else {
+                let next = forest.trees.get(index + 1).unwrap_or(tree).memory();
+                let starts = self.crown.descend(tree, cell_mask);
+                for (row, (&start, leaf)) in starts.iter().zip(&mut leaves[first_slot..]).enumerate() {
+                    // A line of the next tree for each row. Asking for all of it at once is slower.
+                    prefetch(next.as_ptr().wrapping_add((8 * row).min(next.len() - 1)));
+                    let (here, is_wanted) = (nodes[start as usize], wanted(index, row));
+                    *leaf = select_unpredictable(is_wanted, here.test, Self::SKIPPED);
+                    let node = nodes.as_ptr().wrapping_add(start as usize);
+                    walks[active] =
+                        Walk { node, row: (row * stride) as u32, slot: (first_slot + row) as u32 };
+                    active += usize::from(is_wanted & (here.link != 0));
+                }
             }
             // Stragglers go on beside the next tree's walks.
             while active > if index + 1 < trees { WALKS } else { 0 } {
-                // SAFETY: every walk started at a root of the forest, on a row of its keys, with a slot in `leaves`.
-                active = unsafe { ground.sweep(&mut self.walks[..active], leaves) };
+                // SAFETY: every walk started at a node of the forest, on a row of its keys, with a slot in `leaves`.
+                active = unsafe { ground.sweep(&mut walks[..active], leaves) };
             }
         }
         let leaves = &*leaves;
@@ -186,13 +200,57 @@ impl Ground<'_> {
                     }
                 }
                 for place in group {
-                    let (walk, here) = (walks[place], *walks[place].node);
-                    *leaves.get_unchecked_mut(walk.slot as usize) = here.test;
-                    *walks.get_unchecked_mut(unfinished) = walk;
+                    let Walk { node, row, slot } = *walks.get_unchecked(place);
+                    let here = *node;
+                    *walks.get_unchecked_mut(unfinished) = Walk { node, row, slot };
+                    *leaves.get_unchecked_mut(slot as usize) = here.test;
                     unfinished += usize::from(here.link != 0);
                 }
             }
         }
         unfinished
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::exec::{Exec, random};
+    use crate::forest::{ForestOptions, Recipe};
+    use crate::{Dataset, Labels, Matrix, Order};
+
+    #[test]
+    fn walks_end_where_single_steps_do() {
+        const COLUMNS: usize = 6;
+        let mut random = random::stream(2, &[]);
+        let cells: Vec<f64> = (0..600 * COLUMNS)
+            .map(|_| match random.random_range(0..10) {
+                0 => f64::NAN,
+                1..=4 => random.random(),
+                _ => 0.0,
+            })
+            .collect();
+        let labels = Labels::from_integers(&(0..600).map(|row| row % 5).collect::<Vec<_>>()).unwrap();
+        let data = Dataset::new(Matrix::new(&cells, 600, COLUMNS, Order::RowMajor).unwrap()).unwrap();
+        let options = &ForestOptions::default();
+        let recipe = Recipe { options, extra_trees: false, tuned: false, out_of_bag: false, seed: 1 };
+        let forest =
+            Exec::inline(|exec| Forest::fit(&data.with_labels(labels)?, recipe, exec)).unwrap().forest;
+
+        // One walker for all, so that nothing may linger from the batch before.
+        let mut walker = Walker::new(&forest, 600).unwrap();
+        let wanted = |tree: usize, row: usize| !(tree + row).is_multiple_of(3);
+        for rows in [600, 1, 75, 9] {
+            let cells = &cells[cells.len() - rows * COLUMNS..];
+            for (row, leaves) in walker.find_leaves(&forest, cells, wanted).enumerate() {
+                let expected = forest.trees.iter().enumerate().map(|(index, tree)| {
+                    let leaf = tree.path(0, |column| cells[row * COLUMNS + column]).last().unwrap();
+                    if wanted(index, row) { tree.memory()[leaf].test } else { Walker::SKIPPED }
+                });
+                assert!(leaves.eq(expected), "row {row} of {rows}");
+            }
+        }
     }
 }

@@ -5,10 +5,10 @@
 
 use fearless_simd::prelude::*;
 
-use crate::exec::simd::{Kernels, vectorized};
+use crate::exec::simd::{Kernels, MOST_LANES, load, store, vectorized};
 
 /// Spare entries after a node's own, so that kernels may read and write whole vectors.
-pub(super) const SLACK: usize = 16;
+pub(super) const SLACK: usize = MOST_LANES;
 /// A heavier row is entered several times, so that a byte can count many entries.
 pub(super) const MAX_WEIGHT: u32 = 15;
 
@@ -85,16 +85,6 @@ impl Node<'_> {
     pub(super) fn find_within(&self, keys: &[i32], low: i32, high: i32, found: &mut [u32]) -> Option<usize> {
         vectorized!(self.kernels, simd => find_within(simd, keys, self.len, low, high, found))
     }
-}
-
-#[inline(always)]
-pub(super) fn load<S: Simd>(simd: S, items: &[i32], at: usize) -> S::i32s {
-    S::i32s::from_slice(simd, &items[at..at + S::i32s::LEN])
-}
-
-#[inline(always)]
-pub(super) fn store<S: Simd>(vector: S::i32s, items: &mut [i32], at: usize) {
-    vector.store_slice(&mut items[at..at + S::i32s::LEN]);
 }
 
 /// The first `count` lanes.

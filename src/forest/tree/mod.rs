@@ -284,6 +284,14 @@ impl Tree {
         (node.link != 0).then(|| self.fields().column(node) as usize)
     }
 
+    /// The children of a node that tests by a comparison of keys.
+    #[inline(always)]
+    pub(super) fn compared_children(&self, position: usize) -> Option<[usize; 2]> {
+        let (link, fields) = (self.nodes[position].link, self.fields());
+        let left = position + (link >> fields.distance_shift()) as usize;
+        (link != 0 && link & (fields.in_set() | fields.rare()) == 0).then_some([left, left + 1])
+    }
+
     fn has_bit(&self, position: usize, key: u32) -> bool {
         let (distance, bit) = bit_of(self.nodes[position].test, key);
         self.nodes[position + distance].word() >> bit & 1 == 1

@@ -20,9 +20,9 @@ use fearless_simd::u8x16;
 
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::simd::vectorized;
+use crate::exec::simd::{load, vectorized};
 use crate::tree::Criterion;
-use crate::tree::node::{Node, load};
+use crate::tree::node::Node;
 
 /// Columns in a tile.
 pub(super) const SLOTS: usize = 4;

@@ -7,8 +7,8 @@ use super::gather::gather;
 use super::lanes::{self, SLOTS, Schedule, Sheet};
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::simd::vectorized;
-use crate::tree::node::{Node, SLACK, first_lanes, load, store};
+use crate::exec::simd::{load, store, vectorized};
+use crate::tree::node::{Node, SLACK, first_lanes};
 use crate::tree::{Block, Criterion, Search};
 
 /// In a node of up to this many entries, every entry's code is a cut: the search is exhaustive.
