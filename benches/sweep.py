@@ -89,21 +89,20 @@ def run_commands(bench: Bench, x: Any, y: Array) -> dict[str, Run]:
 def libraries(bench: Bench) -> None:
     table = Table(
         "Fitting and predicting",
-        f"{TREES} full trees (100 on the wide shape, where {TREES} never look at most columns), which "
-        "predict the same rows. Categories reach the peers as codes, and oneDAL takes no missing values. The "
-        "speed-up is Python's over the faster peer. Growth is C's time for tenfold data, beside that peer's.",
+        f"{TREES} full trees, which predict the same rows. Categories reach the peers as codes, and oneDAL "
+        "takes no missing values. The speed-up is Python's over the faster peer. Growth is C's time for "
+        "tenfold data, beside that peer's.",
         *("Shape", "Rows, columns", "Job", "C", "Python", "scikit-learn", "oneDAL", "Speed-up", "Growth"),
     )
     budget = bench.size(0.25, 0)
     usual: dict[str, tuple[float, float]] = {}
     for name, x, y in cases(bench):
         numbers = as_numbers(x) if isinstance(x, pd.DataFrame) else x
-        trees = 100 if x.shape[1] > len(x) else TREES
-        ours, rivals = rfms.RandomForestClassifier(trees), [peers.scikit_learn(trees)]
-        rivals += [] if np.isnan(numbers).any() else [peers.onedal(trees)]
+        ours, rivals = rfms.RandomForestClassifier(TREES), [peers.scikit_learn(TREES)]
+        rivals += [] if np.isnan(numbers).any() else [peers.onedal(TREES)]
         for job, labels in (("fit", [y]), ("predict_proba", [])):
             python = best_time(getattr(ours, job), x, *labels, budget=budget)
-            c = fit_time(x, y, trees, budget) if labels else batch_time(ours, numbers, 0, budget)
+            c = fit_time(x, y, TREES, budget) if labels else batch_time(ours, numbers, 0, budget)
             theirs = [best_time(getattr(rival, job), numbers, *labels, budget=budget) for rival in rivals]
             times = [*map(duration, (c, python, *theirs)), ""][:4]
             growth = ""

@@ -207,13 +207,49 @@ impl<'a> Matrix<'a> {
         if by_rows { Order::RowMajor } else { Order::ColumnMajor }
     }
 
-    /// For loops that have matched on the element once, through `with_element!`.
-    #[inline(always)]
+    /// For code that has matched on the element.
     pub(crate) fn cell<T: Value>(&self, row: usize, column: usize) -> T {
-        assert!(T::ELEMENT == self.element && row < self.rows && column < self.columns);
-        let offset = row as isize * self.row_stride + column as isize * self.column_stride;
-        // SAFETY: the cell is inside the matrix, which the constructor vouched for, and has this type.
-        unsafe { self.first.offset(offset).cast::<T>().read_unaligned() }
+        self.line(Order::RowMajor, row).get(column)
+    }
+
+    /// A row or, by `ColumnMajor`, a column.
+    #[inline(always)]
+    pub(super) fn line<T: Value>(&self, order: Order, number: usize) -> Line<'_, T> {
+        let (down, across) = ((self.rows, self.row_stride), (self.columns, self.column_stride));
+        let ((lines, spacing), (len, stride)) =
+            if order == Order::RowMajor { (down, across) } else { (across, down) };
+        assert!(T::ELEMENT == self.element && number < lines);
+        Line {
+            first: self.first.wrapping_offset(number as isize * spacing).cast(),
+            len,
+            stride,
+            _borrow: PhantomData,
+        }
+    }
+}
+
+/// The cells of one row or column.
+pub(super) struct Line<'a, T> {
+    first: *const T,
+    len: usize,
+    stride: isize,
+    _borrow: PhantomData<&'a [T]>,
+}
+
+impl<'a, T: Value> Line<'a, T> {
+    #[inline(always)]
+    pub(super) fn get(&self, place: usize) -> T {
+        assert!(place < self.len);
+        // SAFETY: the cell is inside the matrix, which its constructor vouched for, and has this type.
+        unsafe { self.first.byte_offset(place as isize * self.stride).read_unaligned() }
+    }
+
+    /// The cells as a slice, if they lie like one.
+    #[inline(always)]
+    pub(super) fn packed(&self) -> Option<&'a [T]> {
+        let is_slice = self.len > 0 && self.stride == size_of::<T>() as isize && self.first.is_aligned();
+        // SAFETY: as above, and the cells are aligned and without gaps.
+        is_slice.then(|| unsafe { std::slice::from_raw_parts(self.first, self.len) })
     }
 }
 

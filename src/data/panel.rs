@@ -102,12 +102,23 @@ fn copy<T: Value>(
     down: usize,
     across: usize,
 ) {
-    let mut copy_cell = |(i, &row): (usize, &u32), (j, &column): (usize, &u32)| {
-        out[i * down + j * across] = matrix.cell::<T>(row as usize, column as usize).to_f64();
-    };
-    let (rows, columns) = (rows.iter().enumerate(), columns.iter().enumerate());
-    match matrix.order() {
-        Order::RowMajor => rows.for_each(|row| columns.clone().for_each(|column| copy_cell(row, column))),
-        Order::ColumnMajor => columns.for_each(|column| rows.clone().for_each(|row| copy_cell(row, column))),
+    let order = matrix.order();
+    let (lines, wanted, line_step, step) =
+        if order == Order::RowMajor { (rows, columns, down, across) } else { (columns, rows, across, down) };
+    let Some(&first) = wanted.first() else { return };
+    let is_run = wanted.iter().zip(first..).fold(true, |is_run, (&at, next)| is_run & (at == next));
+    for (place, &line) in lines.iter().enumerate() {
+        let (line, out) = (matrix.line::<T>(order, line as usize), &mut out[place * line_step..]);
+        match line.packed().filter(|_| step == 1) {
+            Some(cells) if is_run => {
+                let cells = &cells[first as usize..][..wanted.len()];
+                out.iter_mut().zip(cells).for_each(|(to, cell)| *to = cell.to_f64());
+            }
+            Some(cells) => out.iter_mut().zip(wanted).for_each(|(to, &at)| *to = cells[at as usize].to_f64()),
+            None => wanted
+                .iter()
+                .enumerate()
+                .for_each(|(to, &at)| out[to * step] = line.get(at as usize).to_f64()),
+        }
     }
 }

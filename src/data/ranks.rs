@@ -1,5 +1,6 @@
 //! Columns as ranks: all that a tree needs to know of the values, in 8, 16 or 32 bits.
 
+use super::sorter::Sorter;
 use super::{ColumnKind, Panel, Schema};
 use crate::Result;
 use crate::error::fail;
@@ -61,7 +62,7 @@ impl Ranked {
     pub(crate) fn is_surely_constant(&self, code: u8, rows: &[i32]) -> bool {
         self.majority.as_ref().is_some_and(|majority| {
             majority.code == code
-                && 16 * majority.strays.len() <= rows.len()
+                && majority.strays.len() <= 16 + rows.len() / 16
                 && majority.strays.iter().all(|row| rows.binary_search(row).is_err())
         })
     }
@@ -128,8 +129,7 @@ pub(crate) struct Ranker {
     ranks: Vec<u32>,
     distinct: Vec<f64>,
     counts: Vec<u32>,
-    order: Vec<u64>,
-    spare: Vec<u64>,
+    sorter: Sorter,
 }
 
 const MISSING: u32 = u32::MAX;
@@ -137,14 +137,13 @@ const MISSING: u32 = u32::MAX;
 impl Ranker {
     pub(crate) fn rank(&mut self, values: &[f64], categorical: bool, keep_values: bool) -> Result<Ranked> {
         buffer::grow(&mut self.ranks, values.len())?;
-        self.distinct.clear();
-        buffer::reserve(&mut self.distinct, values.len())?;
-        let has_missing = match small_integer_range(values) {
-            Some((low, span)) => self.rank_by_table(values, low, span).map(|()| false)?,
-            None => self.rank_by_sorting(values)?,
+        buffer::grow(&mut self.distinct, values.len())?;
+        let range = Range::of(values);
+        let (distinct, has_missing) = match range.table_size(values.len()) {
+            Some(size) => (self.rank_by_table(values, range.low, size)?, false),
+            None => self.rank_by_sorting(values, range)?,
         };
 
-        let distinct = self.distinct.len() as u32;
         let top = (distinct + u32::from(has_missing)).saturating_sub(1);
         let shift = shift_to_fit(top.into(), u8::BITS);
         let ranks = self.ranks[..values.len()].iter().map(|&rank| rank.min(distinct));
@@ -156,92 +155,44 @@ impl Ranker {
             1..=8 => Fine::Short(buffer::collect(ranks.map(|rank| rank as u16))?),
             _ => Fine::Long(buffer::collect(ranks)?),
         };
-        let values = if keep_values { buffer::collect(self.distinct.iter().copied())? } else { Vec::new() };
+        let kept = if keep_values { distinct as usize } else { 0 };
+        let values = buffer::collect(self.distinct[..kept].iter().copied())?;
         Ok(Ranked { codes, shift, fine, distinct, has_missing, categorical, values, majority })
     }
 
-    fn rank_by_table(&mut self, values: &[f64], low: f64, span: usize) -> Result<()> {
+    /// Returns the number of distinct values.
+    fn rank_by_table(&mut self, values: &[f64], low: f64, size: usize) -> Result<u32> {
         self.counts.clear();
-        buffer::grow(&mut self.counts, span + 1)?;
+        buffer::grow(&mut self.counts, size)?;
         for (rank, &value) in self.ranks.iter_mut().zip(values) {
             *rank = low_bits(value - low);
             self.counts[*rank as usize] = 1;
         }
+        let mut distinct = 0;
         for (offset, slot) in self.counts.iter_mut().enumerate().filter(|(_, seen)| **seen != 0) {
-            *slot = self.distinct.len() as u32;
-            self.distinct.push(low + offset as f64);
+            (*slot, self.distinct[distinct as usize]) = (distinct, low + offset as f64);
+            distinct += 1;
         }
         self.ranks[..values.len()].iter_mut().for_each(|rank| *rank = self.counts[*rank as usize]);
-        Ok(())
+        Ok(distinct)
     }
 
-    /// Radix-sorts the rows by their values' leading bits, which settles nearly all of the order,
-    /// then sorts each run of equal leading bits in full. Returns whether any value is missing.
-    fn rank_by_sorting(&mut self, values: &[f64]) -> Result<bool> {
-        let present = || values.iter().enumerate().filter(|(_, value)| !value.is_nan());
-        let keys = present().map(|(_, &value)| sort_key(value));
-        let (low, high) = keys.fold((u64::MAX, 0), |(low, high), key| (low.min(key), high.max(key)));
-        let (digit_bits, digits) = match values.len() {
-            0..=2_000 => (8, 3),
-            2_001..=20_000 => (11, 2),
-            _ => (10, 3),
-        };
-        let shift = shift_to_fit(high.saturating_sub(low), digit_bits * digits);
-
-        self.order.clear();
-        buffer::reserve(&mut self.order, values.len())?;
-        self.order.extend(present().map(|(row, &value)| (sort_key(value) - low) >> shift << 32 | row as u64));
-        self.radix_sort(digit_bits, digits)?;
-
-        let has_missing = self.order.len() < values.len();
+    /// Returns the number of distinct values, and whether any is missing.
+    fn rank_by_sorting(&mut self, values: &[f64], range: Range) -> Result<(u32, bool)> {
+        let rows = self.sorter.sort(values, range.low, range.high)?;
+        let (ranks, distinct) = (&mut self.ranks[..values.len()], &mut self.distinct[..]);
+        let has_missing = rows.len() < values.len();
         if has_missing {
-            self.ranks.fill(MISSING);
+            ranks.fill(MISSING);
         }
-        let value_of = |item: &u64| values[*item as u32 as usize] + 0.0;
-        let mut previous = f64::NAN;
-        for run in self.order.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
-            if run.len() > 1 {
-                run.sort_unstable_by_key(|item| sort_key(value_of(item)));
-            }
-            for item in run {
-                let value = value_of(item);
-                if value != previous {
-                    self.distinct.push(value);
-                    previous = value;
-                }
-                self.ranks[*item as u32 as usize] = self.distinct.len() as u32 - 1;
-            }
+        let (mut count, mut previous) = (0, f64::NAN);
+        for row in rows {
+            let value = values[row] + 0.0;
+            count += u32::from(value != previous);
+            (ranks[row], distinct[count as usize - 1], previous) = (count - 1, value, value);
         }
-        Ok(has_missing)
+        Ok((count, has_missing))
     }
-
-    fn radix_sort(&mut self, digit_bits: u32, digits: u32) -> Result<()> {
-        let buckets = 1 << digit_bits;
-        buffer::grow(&mut self.counts, buckets)?;
-        buffer::grow(&mut self.spare, self.order.len())?;
-        self.spare.truncate(self.order.len());
-        let starts = &mut self.counts[..buckets];
-        for digit in 0..digits {
-            let bucket = |item: u64| (item >> (32 + digit * digit_bits)) as usize & (buckets - 1);
-            starts.fill(0);
-            self.order.iter().for_each(|&item| starts[bucket(item)] += 1);
-            starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-            for &item in &self.order {
-                let start = &mut starts[bucket(item)];
-                self.spare[*start as usize] = item;
-                *start += 1;
-            }
-            std::mem::swap(&mut self.order, &mut self.spare);
-        }
-        Ok(())
-    }
-}
-
-/// An integer that orders as the value does. Both zeros get the same one.
-#[inline]
-fn sort_key(value: f64) -> u64 {
-    let bits = (value + 0.0).to_bits();
-    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
 /// Adding this leaves a small whole number in the low bits of the sum, and rounds any other.
@@ -252,25 +203,44 @@ fn low_bits(whole: f64) -> u32 {
     (whole + ROUNDER).to_bits() as u32
 }
 
-/// The least value and the span, if all are whole and a table over them is cheaper than a sort.
-fn small_integer_range(values: &[f64]) -> Option<(f64, usize)> {
-    const LANES: usize = 8;
-    let (mut low, mut high) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-    for chunk in values.chunks(LANES) {
-        let mut whole = true;
-        for (lane, &value) in chunk.iter().enumerate() {
-            whole &= value + ROUNDER - ROUNDER == value;
-            low[lane] = if value < low[lane] { value } else { low[lane] };
-            high[lane] = if value > high[lane] { value } else { high[lane] };
+/// Of the values that are present.
+#[derive(Clone, Copy)]
+struct Range {
+    low: f64,
+    high: f64,
+    /// Whether all are present and whole.
+    is_whole: bool,
+}
+
+impl Range {
+    fn of(values: &[f64]) -> Self {
+        const LANES: usize = 8;
+        let (mut low, mut high, mut whole) =
+            ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES], [u64::MAX; LANES]);
+        let (chunks, rest) = values.as_chunks::<LANES>();
+        let last = std::array::from_fn(|lane| rest.get(lane).or(values.first()).copied().unwrap_or(f64::NAN));
+        for chunks in [chunks, &[last]] {
+            for chunk in chunks {
+                for (lane, &value) in chunk.iter().enumerate() {
+                    whole[lane] &= if value + ROUNDER - ROUNDER == value { u64::MAX } else { 0 };
+                    low[lane] = if value < low[lane] { value } else { low[lane] };
+                    high[lane] = if value > high[lane] { value } else { high[lane] };
+                }
+            }
         }
-        if !whole {
-            return None;
+        Self {
+            low: low.into_iter().fold(f64::INFINITY, f64::min),
+            high: high.into_iter().fold(f64::NEG_INFINITY, f64::max),
+            is_whole: whole == [u64::MAX; LANES],
         }
     }
-    let (low, high) = (low.into_iter().reduce(f64::min)?, high.into_iter().reduce(f64::max)?);
-    let fits =
-        low > -1e15 && high < 1e15 && (0.0..=(4 * values.len()).min(1 << 20) as f64).contains(&(high - low));
-    fits.then_some((low, (high - low) as usize))
+
+    /// The size of a table over the values, if that is cheaper than sorting `rows` of them.
+    fn table_size(self, rows: usize) -> Option<usize> {
+        let span = self.high - self.low;
+        let fits = self.low > -1e15 && self.high < 1e15 && span <= (4 * rows).min(1 << 20) as f64;
+        (self.is_whole && fits).then(|| span as usize + 1)
+    }
 }
 
 #[cfg(test)]
@@ -306,7 +276,7 @@ mod tests {
             1.0_f64.next_up(),
         ];
         let mut ranker = Ranker::default();
-        for rows in [1, 2, 9, 300, 3_000, 70_000] {
+        for rows in [1, 2, 9, 100, 256, 257, 3_000, 70_000] {
             for kind in 0..5 {
                 let values: Vec<f64> = (0..rows)
                     .map(|_| match kind {

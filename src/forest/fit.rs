@@ -6,7 +6,7 @@ use super::smoothing::Smoothing;
 use super::{ClassWeights, Forest, ForestOptions, ImbalanceThreshold, Sampling, Tree};
 use crate::Result;
 use crate::data::ranks::rank_columns;
-use crate::data::{Dataset, Labels};
+use crate::data::{Dataset, Labels, OnDemand};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, Stage, buffer, random};
 use crate::tree::{Block, ClassOrder, Draw, Extension, Grower, Limits, Plan, Sampler, Search};
@@ -49,8 +49,16 @@ impl Forest {
         let draw = choose_draw(&recipe, &order, weights.is_some(), limits.sampling)?;
         let sampler = Sampler::new(&order, draw, weights.as_deref(), data.groups().map(Labels::indexes))?;
         let panel = data.panel(exec)?.select_rows(&order.rows)?;
-        let ranked = rank_columns(&panel, data.schema(), true, exec)?;
-        let block = Block::new(&order, &ranked, exec)?;
+        let (mut ranked, mut on_demand) = (Vec::new(), None);
+        // Every cell of a category is checked, so that no error depends on what the trees happen to draw.
+        let block = if skips_columns(&limits, &order, data.columns())
+            && data.schema().categorical().next().is_none()
+        {
+            Block::on_demand(&order, on_demand.insert(OnDemand::new(panel.clone())?))
+        } else {
+            ranked = rank_columns(&panel, data.schema(), true, exec)?;
+            Block::new(&order, &ranked, exec)?
+        };
         let plan = Plan {
             own_columns: (libm::round(options.tree_features * data.columns() as f64) as usize).max(1),
             extension: extension(options.imbalance_threshold, &order, draw, weights.as_deref()),
@@ -78,7 +86,7 @@ impl Forest {
         )?;
         let usage = Usage::sum(threads.into_iter().map(|(_, usage)| usage));
         drop(block);
-        drop(ranked);
+        drop((ranked, on_demand));
 
         let (trees, bags): (Vec<Tree>, Vec<Bag>) = grown.into_iter().unzip();
         let categorical = data.schema().categorical().map(|(column, _)| column).collect();
@@ -95,6 +103,14 @@ impl Forest {
             forest,
         })
     }
+}
+
+/// Whether the trees are likely to draw fewer candidates in all than there are columns.
+fn skips_columns(limits: &Limits, order: &ClassOrder, columns: usize) -> bool {
+    /// What a full tree on wide data takes, even where two classes are mostly noise.
+    const ROWS_A_SPLIT: usize = 12;
+    let splits = (order.rows.len() / ROWS_A_SPLIT).max(order.ends.len()).min(1 << limits.max_depth.min(30));
+    limits.trees.saturating_mul(splits).saturating_mul(limits.candidates(columns)) < columns
 }
 
 /// Each row's relative chance of being drawn, unless all are the same.

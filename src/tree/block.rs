@@ -1,6 +1,7 @@
 //! The columns that a set of trees grows on.
 
 use crate::Result;
+use crate::data::OnDemand;
 use crate::data::ranks::Ranked;
 use crate::exec::{Exec, buffer};
 
@@ -34,12 +35,17 @@ impl ClassOrder {
 /// Ranked columns over rows in class order.
 pub(crate) struct Block<'a> {
     pub(super) order: &'a ClassOrder,
-    pub(super) columns: Vec<&'a Ranked>,
+    columns: Columns<'a>,
     /// The codes again, row after row. A small node's rows then fit the cache, where its scattered
-    /// cells in the columns would not.
+    /// cells in the columns would not. Empty where columns are ranked on demand.
     pub(super) by_row: Vec<u8>,
-    /// Whether no column has categories or missing values, which need more than their stored codes.
+    /// Whether it is known that no column has categories or missing values, which need more than their stored codes.
     pub(super) is_plain: bool,
+}
+
+enum Columns<'a> {
+    Ranked(Vec<&'a Ranked>),
+    OnDemand(&'a OnDemand<'a>),
 }
 
 impl<'a> Block<'a> {
@@ -63,7 +69,27 @@ impl<'a> Block<'a> {
             },
         )?;
         let is_plain = columns.iter().all(|column| column.is_plain());
-        Ok(Self { order, columns, by_row, is_plain })
+        Ok(Self { order, columns: Columns::Ranked(columns), by_row, is_plain })
+    }
+
+    /// For trees that will never look at many of the columns. They grow just as on ranked ones.
+    pub(crate) fn on_demand(order: &'a ClassOrder, columns: &'a OnDemand) -> Self {
+        assert!(columns.panel().rows() == order.rows.len());
+        Self { order, columns: Columns::OnDemand(columns), by_row: Vec::new(), is_plain: false }
+    }
+
+    /// Must come before any [`column`](Self::column) of these.
+    #[inline]
+    pub(super) fn prepare(&self, columns: &[u32]) -> Result<()> {
+        if let Columns::OnDemand(on_demand) = self.columns { on_demand.rank(columns) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(super) fn column(&self, column: u32) -> &'a Ranked {
+        match &self.columns {
+            Columns::Ranked(columns) => columns[column as usize],
+            Columns::OnDemand(columns) => columns.get(column as usize),
+        }
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -71,7 +97,10 @@ impl<'a> Block<'a> {
     }
 
     pub(crate) fn width(&self) -> usize {
-        self.columns.len()
+        match &self.columns {
+            Columns::Ranked(columns) => columns.len(),
+            Columns::OnDemand(columns) => columns.panel().columns(),
+        }
     }
 }
 

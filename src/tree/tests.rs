@@ -8,6 +8,7 @@ use super::split::EXHAUSTIVE;
 use super::*;
 use crate::Result;
 use crate::data::ranks::Ranker;
+use crate::data::{Matrix, OnDemand, Order, Panel};
 use crate::exec::simd::Kernels;
 use crate::exec::{Exec, random};
 
@@ -40,12 +41,15 @@ fn grow(table: &Table, plan: Plan, draw: Draw) -> (GrownTree, Vec<u32>) {
         let order = ClassOrder::new(&table.classes)?;
         let rank = |values: &Vec<f64>| Ranker::default().rank(values, table.categorical, true);
         let ranked = table.columns.iter().map(rank).collect::<Result<Vec<_>>>()?;
-        let block = Block::new(&order, &ranked, exec)?;
-        let mut grower = Grower::new(&block, plan)?;
-        grower.grow(&Sampler::new(&order, draw, None, None)?, &mut random::stream(5, &[]), exec)?;
-        Ok((grower.tree, grower.counts))
+        grow_on(&Block::new(&order, &ranked, exec)?, plan, draw, exec)
     })
     .unwrap()
+}
+
+fn grow_on(block: &Block, plan: Plan, draw: Draw, exec: &Exec) -> Result<(GrownTree, Vec<u32>)> {
+    let mut grower = Grower::new(block, plan)?;
+    grower.grow(&Sampler::new(block.order, draw, None, None)?, &mut random::stream(5, &[]), exec)?;
+    Ok((grower.tree, grower.counts))
 }
 
 /// Draws × impurity.
@@ -174,6 +178,18 @@ proptest! {
             let is_constant = table.columns.iter().all(|values| draws.iter().all(|&row| same(values[row], values[draws[0]])));
             assert_eq!(gain.is_none(), is_pure || is_constant);
         });
+    }
+
+    #[test]
+    fn columns_ranked_on_demand_give_the_same_tree(
+        seed: u64, gaps: bool, extra: bool, rows in 2..300_usize, classes in 2..9_u32, columns in 1..60_usize,
+    ) {
+        let (table, draw) = (table(seed, rows, classes, columns, 1000, gaps), Draw::Bootstrap(rows));
+        let plan = Plan::new(Limits::FULL, if extra { Search::Random } else { Search::Refined });
+        let matrix = Matrix::from_vec(table.columns.concat(), rows, columns, Order::ColumnMajor)?;
+        let (order, columns) = (ClassOrder::new(&table.classes)?, OnDemand::new(Panel::whole(matrix)?)?);
+        let grown = Exec::inline(|exec| grow_on(&Block::on_demand(&order, &columns), plan, draw, exec))?;
+        prop_assert!(grown == grow(&table, plan, draw));
     }
 
     #[test]

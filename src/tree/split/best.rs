@@ -76,7 +76,7 @@ impl Splitter<'_> {
         }
         let Some(Leader { mut slot, place, code, around, .. }) = leader else { return Ok(None) };
 
-        let column = self.block.columns[slot.column as usize];
+        let column = self.block.column(slot.column);
         match slot.view {
             Some(view) => self.keys.order(node, column, view)?,
             // The codes are at hand, and are all that this search needs.
@@ -127,9 +127,7 @@ impl Splitter<'_> {
 
     fn slot(&self, place: usize) -> Slot {
         match self.stored.get(place) {
-            Some(&column) => {
-                Slot { column, view: None, base: 0, shift: self.block.columns[column as usize].shift }
-            }
+            Some(&column) => Slot { column, view: None, base: 0, shift: self.block.column(column).shift },
             None => self.recoded[place - self.stored.len()],
         }
     }
@@ -140,6 +138,7 @@ impl Splitter<'_> {
 
     /// Gives slots to the candidates whose stored codes serve, and defers the others.
     fn load_stored(&mut self, node: &Node, candidates: &[u32]) -> Result<()> {
+        self.block.prepare(candidates)?;
         self.tiles.reset(node, 2 * candidates.len())?;
         self.stored.clear();
         self.deferred.clear();
@@ -147,12 +146,8 @@ impl Splitter<'_> {
             self.stored.extend_from_slice(candidates);
         } else {
             for &column in candidates {
-                if self.block.columns[column as usize].is_plain() {
-                    &mut self.stored
-                } else {
-                    &mut self.deferred
-                }
-                .push(column);
+                if self.block.column(column).is_plain() { &mut self.stored } else { &mut self.deferred }
+                    .push(column);
             }
         }
         self.tiles.gather(node, self.block, &self.stored);
@@ -162,7 +157,7 @@ impl Splitter<'_> {
                 let [low, high] = self.tiles.ranges(node, tile);
                 self.tiles.spread_cuts(node, tile, [low, high]);
                 for (slot, &column) in columns.iter().enumerate() {
-                    let (ranked, span) = (self.block.columns[column as usize], high[slot] - low[slot]);
+                    let (ranked, span) = (self.block.column(column), high[slot] - low[slot]);
                     let is_constant =
                         || span == 0 && ranked.is_surely_constant(low[slot], &node.rows[..node.len]);
                     if span < TOO_COARSE && ranked.shift > 0 && !is_constant() {
@@ -179,7 +174,7 @@ impl Splitter<'_> {
         self.recoded.clear();
         for index in 0..self.deferred.len() {
             let column = self.deferred[index];
-            let ranked = self.block.columns[column as usize];
+            let ranked = self.block.column(column);
             let view = if ranked.categorical { View::Shares(random.next_u64()) } else { View::Values };
             self.keys.order(node, ranked, view)?;
             self.add_slot(node, column, view);

@@ -18,11 +18,11 @@ pub(super) fn gather(block: &Block, rows: &[i32], columns: &[u32], tiles: &mut [
     let (lines_a_column, lines_a_row) = (block.rows().div_ceil(LINE), width.div_ceil(LINE));
     // Rows that fit the cache are fetched once for their whole subtree. Otherwise take the layout with fewer lines.
     let will_stay = rows.len() * width <= SECOND_CACHE && block.rows() * width > SECOND_CACHE;
-    if !will_stay
-        && lines_a_column.min(rows.len()) * columns.len() < lines_a_row.min(columns.len()) * rows.len()
-    {
+    let fewer_by_column =
+        lines_a_column.min(rows.len()) * columns.len() < lines_a_row.min(columns.len()) * rows.len();
+    if block.by_row.is_empty() || (!will_stay && fewer_by_column) {
         for (columns, words) in columns.chunks(SLOTS).zip(tiles.chunks_mut(stride)) {
-            let start = |column: u32| block.columns[column as usize].codes.as_ptr();
+            let start = |column: u32| block.column(column).codes.as_ptr();
             // SAFETY: each column has a code for each position.
             unsafe { fill_tile(columns, start, rows, |&row| row as usize, words) };
         }

@@ -142,7 +142,7 @@ impl<'a> Splitter<'a> {
         if let Some(missing) =
             self.keys.missing.filter(|&key| node.keys_around(self.keys(), split.cut).0 == key)
         {
-            self.keys.order(node, self.block.columns[split.column as usize], View::Values)?;
+            self.keys.order(node, self.block.column(split.column), View::Values)?;
             split.cut = self.keys.missing.unwrap_or(missing) - 1;
         }
         node.count_up_to(&self.keys.keys, split.cut, &mut self.left);
@@ -165,7 +165,7 @@ impl<'a> Splitter<'a> {
         if self.search.is_coarse() {
             return Ok(Rule::Unrecorded);
         }
-        let column = self.block.columns[split.column as usize];
+        let column = self.block.column(split.column);
         self.keys.rule(node, column, (split.cut, split.threshold), left_is_larger, categories)
     }
 

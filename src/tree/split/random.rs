@@ -17,9 +17,10 @@ impl Splitter<'_> {
         min_leaf: u32,
         random: &mut Random,
     ) -> Result<Option<Split>> {
+        self.block.prepare(candidates)?;
         let mut best: Option<(f64, Split, View)> = None;
         for &column in candidates {
-            let ranked = self.block.columns[column as usize];
+            let ranked = self.block.column(column);
             let view = match ranked {
                 Ranked { categorical: true, .. } => View::Shuffled(random.next_u64()),
                 Ranked { has_missing: true, .. } if random.random() => View::MissingFirst,
@@ -40,7 +41,7 @@ impl Splitter<'_> {
             }
         }
         let Some((_, split, view)) = best else { return Ok(None) };
-        self.keys.order(node, self.block.columns[split.column as usize], view)?;
+        self.keys.order(node, self.block.column(split.column), view)?;
         Ok(Some(split))
     }
 
