@@ -74,7 +74,7 @@ impl<'a> Panel<'a> {
                 let first = chunk * together;
                 self.read_columns(first..first + results.len(), cells);
                 for (offset, (result, values)) in results.iter_mut().zip(cells.chunks(rows)).enumerate() {
-                    exec.check()?;
+                    exec.check_for(rows)?;
                     *result = Some(work(state, first + offset, &values[..self.rows()])?);
                 }
                 Ok(())

@@ -108,7 +108,7 @@ pub(crate) fn rank_columns(
         if let ColumnKind::Category(names) = kind {
             check_categories(values, names.len(), &schema.name(column))?;
         }
-        ranker.rank(values, kind != ColumnKind::Number, keep_values)
+        ranker.rank(values, kind != ColumnKind::Number, keep_values, exec)
     })
 }
 
@@ -135,14 +135,21 @@ pub(crate) struct Ranker {
 const MISSING: u32 = u32::MAX;
 
 impl Ranker {
-    pub(crate) fn rank(&mut self, values: &[f64], categorical: bool, keep_values: bool) -> Result<Ranked> {
+    pub(crate) fn rank(
+        &mut self,
+        values: &[f64],
+        categorical: bool,
+        keep_values: bool,
+        exec: &Exec,
+    ) -> Result<Ranked> {
         buffer::grow(&mut self.ranks, values.len())?;
         buffer::grow(&mut self.distinct, values.len())?;
         let range = Range::of(values);
         let (distinct, has_missing) = match range.table_size(values.len()) {
             Some(size) => (self.rank_by_table(values, range.low, size)?, false),
-            None => self.rank_by_sorting(values, range)?,
+            None => self.rank_by_sorting(values, range, exec)?,
         };
+        exec.check_for(values.len())?;
 
         let top = (distinct + u32::from(has_missing)).saturating_sub(1);
         let shift = shift_to_fit(top.into(), u8::BITS);
@@ -178,8 +185,9 @@ impl Ranker {
     }
 
     /// Returns the number of distinct values, and whether any is missing.
-    fn rank_by_sorting(&mut self, values: &[f64], range: Range) -> Result<(u32, bool)> {
-        let rows = self.sorter.sort(values, range.low, range.high)?;
+    fn rank_by_sorting(&mut self, values: &[f64], range: Range, exec: &Exec) -> Result<(u32, bool)> {
+        let rows = self.sorter.sort(values, range.low, range.high, exec)?;
+        exec.check_for(values.len())?;
         let (ranks, distinct) = (&mut self.ranks[..values.len()], &mut self.distinct[..]);
         let has_missing = rows.len() < values.len();
         if has_missing {
@@ -254,7 +262,7 @@ mod tests {
     fn rows_are_constant_only_without_the_zeros_neighbour() {
         let values: Vec<f64> =
             (0..2000).map(|row| if row < 400 { f64::from(row + 1) } else { 0.0 }).collect();
-        let ranked = Ranker::default().rank(&values, false, false).unwrap();
+        let ranked = Exec::inline(|exec| Ranker::default().rank(&values, false, false, exec)).unwrap();
         let zeros: Vec<i32> = (400..2000).collect();
         assert_eq!(ranked.codes[0], ranked.codes[400]);
         assert!(ranked.is_surely_constant(0, &zeros));
@@ -291,7 +299,7 @@ mod tests {
                 sorted.sort_by(f64::total_cmp);
                 sorted.dedup();
 
-                let ranked = ranker.rank(&values, false, true).unwrap();
+                let ranked = Exec::inline(|exec| ranker.rank(&values, false, true, exec)).unwrap();
                 assert_eq!(ranked.values, sorted);
                 assert_eq!(ranked.has_missing, values.iter().any(|value| value.is_nan()));
                 for (row, value) in values.iter().enumerate() {

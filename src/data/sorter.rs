@@ -6,8 +6,8 @@ use fearless_simd::prelude::*;
 
 use super::ranks::shift_to_fit;
 use crate::Result;
-use crate::exec::buffer;
 use crate::exec::simd::{Kernels, MOST_LANES, load, store, vectorized};
+use crate::exec::{Exec, buffer};
 
 /// Up to this many rows, comparing each with all others in vectors beats a radix sort.
 const FEW: usize = 16 * MOST_LANES;
@@ -30,6 +30,7 @@ impl Sorter {
         values: &[f64],
         low: f64,
         high: f64,
+        exec: &Exec,
     ) -> Result<impl ExactSizeIterator<Item = usize>> {
         let (digit_bits, digits) = match values.len() {
             0..=FEW => (i32::BITS - 1 - FEW.ilog2(), 1),
@@ -60,7 +61,7 @@ impl Sorter {
             vectorized!(Kernels::chosen(), simd => place_by_counting(simd, &self.items, &mut self.spare));
             std::mem::swap(&mut self.items, &mut self.spare);
         } else {
-            self.radix_sort(digit_bits, digits)?;
+            self.radix_sort(digit_bits, digits, exec)?;
         }
         let row_of = |item: &u64| *item as u32 as usize;
         for run in self.items.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|run| run.len() > 1) {
@@ -69,11 +70,12 @@ impl Sorter {
         Ok(self.items.iter().map(row_of))
     }
 
-    fn radix_sort(&mut self, digit_bits: u32, digits: u32) -> Result<()> {
+    fn radix_sort(&mut self, digit_bits: u32, digits: u32, exec: &Exec) -> Result<()> {
         let buckets = 1 << digit_bits;
         buffer::grow(&mut self.starts, buckets)?;
         let starts = &mut self.starts[..buckets];
         for digit in 0..digits {
+            exec.check_for(self.items.len())?;
             let bucket = |item: u64| (item >> (32 + digit * digit_bits)) as usize & (buckets - 1);
             starts.fill(0);
             self.items.iter().for_each(|&item| starts[bucket(item)] += 1);

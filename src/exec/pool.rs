@@ -4,7 +4,7 @@
 //! Nothing outside this file touches rayon, so its global pool never starts.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -90,6 +90,12 @@ impl Exec<'_> {
         if step.is_multiple_of(1024) { self.advance(0) } else { self.check() }
     }
 
+    /// As [`check`](Self::check), around a pass over `items`. If those are many, the caller's callback gets a turn.
+    #[inline]
+    pub(crate) fn check_for(&self, items: usize) -> Result<()> {
+        if items > 20_000 { self.advance(0) } else { self.check() }
+    }
+
     /// Starts a stage of `total` steps.
     pub(crate) fn stage(&self, stage: Stage, total: usize) -> Result<()> {
         lock(&self.progress).0 = Progress { stage, done: 0, total: total as u64 };
@@ -106,9 +112,8 @@ impl Exec<'_> {
             let mut state = lock(&self.progress);
             state.0.done += steps as u64;
             let (progress, reported) = *state;
-            let on_calling_thread = self.helpers.is_none_or(|pool| pool.current_thread_index().is_none());
             let finished = steps > 0 && progress.done == progress.total;
-            if on_calling_thread && (at_once || finished || reported.elapsed() >= REPORT_EVERY) {
+            if self.is_on_calling_thread() && (at_once || finished || reported.elapsed() >= REPORT_EVERY) {
                 state.1 = Instant::now();
                 drop(state);
                 if !self.stopped.load(Ordering::Relaxed) && callback(progress).is_break() {
@@ -117,6 +122,10 @@ impl Exec<'_> {
             }
         }
         self.check()
+    }
+
+    fn is_on_calling_thread(&self) -> bool {
+        self.helpers.is_none_or(|pool| pool.current_thread_index().is_none())
     }
 
     /// Runs `work` on every task, in any order. Each thread that takes a task first makes its own
@@ -172,13 +181,44 @@ impl Exec<'_> {
     }
 
     fn on_threads(&self, threads: usize, body: &(dyn Fn() + Sync)) {
-        match self.helpers {
-            Some(pool) if threads > 1 => pool.in_place_scope(|scope| {
-                (1..threads).for_each(|_| scope.spawn(|_| body()));
-                body();
-            }),
-            _ => body(),
-        }
+        let Some(pool) = self.helpers.filter(|_| threads > 1) else { return body() };
+        let crew = Crew { working: Mutex::new(threads - 1), changed: Condvar::new() };
+        pool.in_place_scope(|scope| {
+            for _ in 1..threads {
+                scope.spawn(|_| {
+                    let _shift = Shift(&crew);
+                    body();
+                });
+            }
+            body();
+            // Only this thread can hear the callback cancel, and a helper's last task may be long.
+            if self.monitor.progress.is_some() && self.is_on_calling_thread() {
+                while crew.is_working_after(REPORT_EVERY) && self.advance(0).is_ok() {}
+            }
+        });
+    }
+}
+
+/// The helpers that have not finished.
+struct Crew {
+    working: Mutex<usize>,
+    changed: Condvar,
+}
+
+impl Crew {
+    fn is_working_after(&self, wait: Duration) -> bool {
+        let outcome = self.changed.wait_timeout_while(lock(&self.working), wait, |working| *working > 0);
+        outcome.is_ok_and(|(_, wait)| wait.timed_out())
+    }
+}
+
+/// Counts a helper out, even if it panics.
+struct Shift<'a>(&'a Crew);
+
+impl Drop for Shift<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.working) -= 1;
+        self.0.changed.notify_one();
     }
 }
 
@@ -228,6 +268,31 @@ mod tests {
         let result = Exec::run(3, usize::MAX, &monitor, |exec| {
             exec.stage(Stage::Training, 0)?;
             exec.for_each(std::iter::repeat(()), || Ok(()), |_, ()| exec.advance(1))
+        });
+        assert!(matches!(result, Err(Error::Cancelled)));
+    }
+
+    #[test]
+    fn the_callback_can_cancel_while_only_a_helper_works() {
+        let (caller, helper_started) = (thread::current().id(), AtomicBool::new(false));
+        let turns = Mutex::new(0);
+        // The caller's own task and its end give it fewer turns than this.
+        let progress = |_| {
+            *lock(&turns) += 1;
+            if *lock(&turns) > 3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let monitor = Monitor { progress: Some(&progress), cancel: None };
+        let result = Exec::run(2, usize::MAX, &monitor, |exec| {
+            let task = |_: &mut (), _| {
+                let is_helper = thread::current().id() != caller;
+                helper_started.fetch_or(is_helper, Ordering::Relaxed);
+                while is_helper || !helper_started.load(Ordering::Relaxed) {
+                    exec.check()?;
+                    thread::yield_now();
+                }
+                Ok(())
+            };
+            exec.for_each(0..2, || Ok(()), task)
         });
         assert!(matches!(result, Err(Error::Cancelled)));
     }

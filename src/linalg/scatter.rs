@@ -31,20 +31,22 @@ impl Scatter {
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
         let row_of = |row: usize| &cells[row * columns..][..columns];
 
-        let mut by_class = buffer::collect(labels.iter().copied().zip(0_u32..))?;
+        let mut by_class =
+            buffer::collect(labels.iter().zip(0_u64..).map(|(&class, row)| u64::from(class) << 32 | row))?;
+        exec.check_for(labels.len())?;
         by_class.sort_unstable();
         let mut class_weights = buffer::filled(0.0, classes)?;
         let mut means = buffer::table(classes, columns)?;
         let mut centre = buffer::filled(0.0, columns)?;
         let mut sums = buffer::filled(0.0, columns)?;
-        for members in by_class.chunk_by(|a, b| a.0 == b.0) {
-            let class = members[0].0 as usize;
+        for members in by_class.chunk_by(|a, b| a >> 32 == b >> 32) {
+            let class = (members[0] >> 32) as usize;
             sums.fill(0.0);
-            for &(_, row) in members {
-                let weight = weight(row as usize);
+            for row in members.iter().map(|&member| member as u32 as usize) {
+                let weight = weight(row);
                 class_weights[class] += weight;
-                sums.iter_mut().zip(row_of(row as usize)).for_each(|(sum, &x)| *sum += weight * f64::from(x));
-                exec.check()?;
+                sums.iter_mut().zip(row_of(row)).for_each(|(sum, &x)| *sum += weight * f64::from(x));
+                exec.check_at(row)?;
             }
             let total = class_weights[class].max(f64::MIN_POSITIVE);
             means[class * columns..]

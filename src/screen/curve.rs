@@ -139,7 +139,7 @@ impl Trial<'_> {
             let (spread, shares) = elimination.eliminate(pivot)?;
             whiten(&mut means[pivot..], spread, &shares[pivot + 1..]);
             whiten(&mut test[pivot..], spread, &shares[pivot + 1..]);
-            exec.check()?;
+            exec.advance(0)?;
         }
 
         let truth = self.truth()?;
@@ -230,7 +230,7 @@ fn predict(forest: &Forest, rows: &Panel, exec: &Exec) -> Result<Vec<usize>> {
         forest.predict(&mut walker, cells, &mut shares, |shares| {
             buffer::push(&mut predicted, first_best(shares.iter().copied()))
         })?;
-        exec.check()?;
+        exec.advance(0)?;
     }
     Ok(predicted)
 }

@@ -115,9 +115,7 @@ impl<'a> Feed<'a> {
         for (place, &column) in (start..).zip(step) {
             let ranked = match (column < self.data.columns()).then(|| ranked.next()).flatten() {
                 Some(ranked) => ranked,
-                None => {
-                    exec.check().and_then(|()| Ranker::default().rank(&self.probe(column)?, false, false))?
-                }
+                None => Ranker::default().rank(&self.probe(column)?, false, false, exec)?,
             };
             entrants.push(Entrant {
                 column,

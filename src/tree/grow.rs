@@ -143,11 +143,7 @@ impl<'a> Grower<'a> {
             Pending { index: 0, first_entry: 0, first_run: 0, draws, depth: 0, extended: false },
         )?;
         while let Some(pending) = self.pending.pop() {
-            if pending.draws > 20_000 {
-                exec.advance(0)?
-            } else {
-                exec.check()?
-            }
+            exec.check_for(pending.draws as usize)?;
             if !self.split(pending, random)? {
                 let start = self.tree.classes.len();
                 buffer::reserve(&mut self.tree.classes, self.runs.len() - pending.first_run)?;

@@ -39,7 +39,7 @@ fn table(seed: u64, rows: usize, classes: u32, columns: usize, levels: u32, gaps
 fn grow(table: &Table, plan: Plan, draw: Draw) -> (GrownTree, Vec<u32>) {
     Exec::inline(|exec| {
         let order = ClassOrder::new(&table.classes)?;
-        let rank = |values: &Vec<f64>| Ranker::default().rank(values, table.categorical, true);
+        let rank = |values: &Vec<f64>| Ranker::default().rank(values, table.categorical, true, exec);
         let ranked = table.columns.iter().map(rank).collect::<Result<Vec<_>>>()?;
         grow_on(&Block::new(&order, &ranked, exec)?, plan, draw, exec)
     })

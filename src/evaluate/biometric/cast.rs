@@ -52,7 +52,7 @@ impl Cast {
                 }
             };
             probes.into_iter().try_for_each(|row| buffer::push(&mut cast.probes, (row, mate)))?;
-            exec.check()?;
+            exec.advance(0)?;
         }
         ensure!(
             cast.templates.len() >= 2,

@@ -30,7 +30,7 @@ pub(super) struct Settings {
 pub(super) fn choose(sample: &Sample, options: &MatcherOptions, seed: u64, exec: &Exec) -> Result<Settings> {
     let shrinkages = options.shrinkage.map_or(SHRINKAGES.to_vec(), |given| vec![given]);
     let rank = options.rank.unwrap_or(MAX_RANK);
-    let holdouts = holdouts(sample, seed)?;
+    let holdouts = holdouts(sample, seed, exec)?;
     if holdouts.is_empty() {
         return Ok(Settings { width: WIDTHS[0], shrinkage: shrinkages[0], rank, temperature: 1.0 });
     }
@@ -74,10 +74,11 @@ struct Holdout {
     probes: Vec<usize>,
 }
 
-fn holdouts(sample: &Sample, seed: u64) -> Result<Vec<Holdout>> {
+fn holdouts(sample: &Sample, seed: u64, exec: &Exec) -> Result<Vec<Holdout>> {
     let (labels, classes) = (sample.labels.indexes(), sample.labels.classes().count());
     let random = &mut Draw::Folds.stream(seed);
     let order = random::permutation(random, labels.len())?;
+    exec.check_for(labels.len())?;
     let mut turns = buffer::filled(0, labels.len())?;
     if let Some(groups) = &sample.groups {
         let places = random::permutation(random, groups.classes().count())?;
@@ -92,6 +93,7 @@ fn holdouts(sample: &Sample, seed: u64) -> Result<Vec<Holdout>> {
 
     let mut holdouts: Vec<Holdout> = Vec::new();
     for fold in 0..FOLDS {
+        exec.check_for(labels.len())?;
         let is_held = |row: usize| turns[row] % FOLDS == fold;
         let weight = |row: usize| if is_held(row) { 0.0 } else { sample.weights[row] };
         let training_weights = buffer::collect((0..labels.len()).map(weight))?;
