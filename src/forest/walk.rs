@@ -9,13 +9,13 @@ use std::hint::select_unpredictable;
 
 use super::Forest;
 use super::crown::Crown;
-use super::tree::{Node, bit_of, key_of};
+use super::tree::{IN_SET, Node, RARE, bit_of, key_of};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, prefetch, vectorized};
 
 /// Steps a sweep: more spread the bookkeeping, fewer waste less at the leaves.
-const STEPS: usize = 6;
+const STEPS: usize = 4;
 /// Walks that take their steps in turn: their loads are in flight together, and their rows stay cached.
 const ABREAST: usize = 64;
 /// Walks under way at once: enough to overlap, few enough for the first-level cache.
@@ -150,30 +150,43 @@ impl Ground<'_> {
     /// Each walk must be at a node of the forest, on a row of the keys, with a slot in `leaves`.
     unsafe fn sweep(&self, walks: &mut [Walk], leaves: &mut [u32]) -> usize {
         let fields = self.forest.fields();
-        let any_test = |node: *const Node, slot: u32, key: u32| {
-            // SAFETY: the caller's promise, and a set's word lies within its tree.
-            let (here, in_set) = unsafe { (*node, (*node).link & fields.in_set() != 0) };
-            if here.link & fields.rare() != 0 {
-                let (tree, row) = (slot as usize / self.rows, slot as usize % self.rows);
-                return self.forest.trees[tree]
-                    .goes_right_rarely(node, &self.cells[row * self.forest.columns..]);
-            }
-            let (distance, bit) = bit_of(here.test, key);
+        let plain_step = |node: *const Node, _: &u32, key: u32| {
+            // SAFETY: the caller's promise.
+            let Node { test, link } = unsafe { *node };
+            (link >> fields.distance_shift()) + u32::from(key > test)
+        };
+        let any_step = |node: *const Node, slot: &u32, key: u32| {
             // SAFETY: as above.
+            let Node { test, link } = unsafe { *node };
+            if link & RARE != 0 {
+                return fields.distance(link) + u32::from(self.goes_right_rarely(node, *slot));
+            }
+            let (in_set, (distance, bit)) = (link & IN_SET != 0, bit_of(test, key));
+            // SAFETY: a set's word lies within its tree.
             let word = unsafe { *node.add(select_unpredictable(in_set, distance, 0)) }.word();
-            select_unpredictable(in_set, word >> bit & 1 != 0, key > here.test)
+            fields.distance(link)
+                + select_unpredictable(in_set, (word >> bit) as u32 & 1, u32::from(key > test))
         };
         let kernels = Kernels::chosen().without_gathers();
         // SAFETY: the caller's promise.
         unsafe {
             if self.forest.is_plain {
-                vectorized!(kernels, _simd => self.advance(walks, leaves, |node, _, key| key > (*node).test))
+                vectorized!(kernels, _simd => self.advance(walks, leaves, plain_step))
             } else {
-                vectorized!(kernels, _simd => self.advance(walks, leaves, any_test))
+                vectorized!(kernels, _simd => self.advance(walks, leaves, any_step))
             }
         }
     }
 
+    #[cold]
+    #[inline(never)]
+    fn goes_right_rarely(&self, node: *const Node, slot: u32) -> bool {
+        let (tree, row) = (slot as usize / self.rows, slot as usize % self.rows);
+        self.forest.trees[tree].goes_right_rarely(node, &self.cells[row * self.forest.columns..])
+    }
+
+    /// `step` gives the distance from a node to the child that a slot's key leads to.
+    ///
     /// # Safety
     /// As for [`sweep`](Self::sweep).
     #[inline(always)]
@@ -181,10 +194,9 @@ impl Ground<'_> {
         &self,
         walks: &mut [Walk],
         leaves: &mut [u32],
-        goes_right: impl Fn(*const Node, u32, u32) -> bool,
+        step: impl Fn(*const Node, &u32, u32) -> u32,
     ) -> usize {
-        let (keys, cell_mask, distance_shift) =
-            (self.keys.as_ptr(), self.cell_mask, self.forest.fields().distance_shift());
+        let (keys, cell_mask) = (self.keys.as_ptr(), self.cell_mask);
         let mut unfinished = 0;
         for start in (0..walks.len()).step_by(ABREAST) {
             let group = start..walks.len().min(start + ABREAST);
@@ -193,10 +205,8 @@ impl Ground<'_> {
             unsafe {
                 for _ in 0..STEPS {
                     for Walk { node, row, slot } in &mut walks[group.clone()] {
-                        let link = (**node).link;
-                        let key = *keys.add(((link & cell_mask) + *row) as usize);
-                        let right = goes_right(*node, *slot, key);
-                        *node = node.add(((link >> distance_shift) + u32::from(right)) as usize);
+                        let key = *keys.add((((**node).link & cell_mask) + *row) as usize);
+                        *node = node.add(step(*node, slot, key) as usize);
                     }
                 }
                 for place in group {

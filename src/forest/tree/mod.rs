@@ -53,8 +53,13 @@ pub(super) struct Node {
     pub(super) link: u32,
 }
 
-/// The parts of a link, from its low bits up: the cell (the column plus 1), three flags, and the
-/// distance to the left child, which the right child follows.
+/// In a link: the test is an index into the tree's rare tests.
+pub(super) const RARE: u32 = 1 << 30;
+/// In a link: the test leads to a set of categories.
+pub(super) const IN_SET: u32 = 1 << 31;
+
+/// The parts of a link below those flags, from its low bits up: the cell (the column plus 1), where missing
+/// values go, and the distance to the left child, which the right child follows.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Fields {
     cell_bits: u32,
@@ -69,18 +74,14 @@ impl Fields {
         1 << self.cell_bits
     }
 
-    /// The test leads to a set of categories.
-    pub(super) fn in_set(self) -> u32 {
-        2 << self.cell_bits
-    }
-
-    /// The test is an index into the tree's rare tests.
-    pub(super) fn rare(self) -> u32 {
-        4 << self.cell_bits
-    }
-
     pub(super) fn distance_shift(self) -> u32 {
-        self.cell_bits + 3
+        self.cell_bits + 1
+    }
+
+    /// To the left child.
+    #[inline(always)]
+    pub(super) fn distance(self, link: u32) -> u32 {
+        (link & !(RARE | IN_SET)) >> self.distance_shift()
     }
 
     pub(super) fn column(self, node: Node) -> u32 {
@@ -182,7 +183,7 @@ impl Tree {
             Stored::FineThreshold { column, missing_left, at } => (
                 column,
                 missing_left,
-                fields.rare(),
+                RARE,
                 self.add_rare(Stored::FineThreshold { column, missing_left, at })?,
             ),
             Stored::Categories { column, missing_left, listed_left, listed }
@@ -193,7 +194,7 @@ impl Tree {
                 (
                     column,
                     missing_left,
-                    fields.rare(),
+                    RARE,
                     self.add_rare(Stored::Categories { column, missing_left, listed_left, listed })?,
                 )
             }
@@ -208,7 +209,7 @@ impl Tree {
                 for &word in &words[..=last as usize] {
                     buffer::push(&mut self.nodes, Node { test: word as u32, link: (word >> 32) as u32 })?;
                 }
-                (column, missing_left, fields.in_set(), test)
+                (column, missing_left, IN_SET, test)
             }
         };
         self.splits += 1;
@@ -218,7 +219,7 @@ impl Tree {
             Format,
             "a tree has a split without a parent or a column"
         );
-        let Ok(distance) = u32::try_from(distance << fields.distance_shift()) else {
+        let Ok(distance @ ..RARE) = u32::try_from(distance << fields.distance_shift()) else {
             fail!(
                 Resources,
                 "a tree on {} columns is too wide to lay out; screen them, or raise min-samples-leaf",
@@ -260,7 +261,6 @@ impl Tree {
     }
 
     /// Whether `row` goes right at `node`, which is one of this tree's.
-    #[cold]
     pub(super) fn goes_right_rarely(&self, node: *const Node, row: &[f64]) -> bool {
         let position = (node.addr() - self.nodes.as_ptr().addr()) / size_of::<Node>();
         self.column(position).is_some_and(|column| self.goes_right(position, row[column]))
@@ -270,11 +270,7 @@ impl Tree {
     pub(super) fn path(&self, start: usize, value: impl Fn(usize) -> f64) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(start), move |&position| {
             let right = self.column(position).map(|column| self.goes_right(position, value(column)))?;
-            Some(
-                position
-                    + (self.nodes[position].link >> self.fields().distance_shift()) as usize
-                    + usize::from(right),
-            )
+            Some(position + self.fields().distance(self.nodes[position].link) as usize + usize::from(right))
         })
     }
 
@@ -287,9 +283,9 @@ impl Tree {
     /// The children of a node that tests by a comparison of keys.
     #[inline(always)]
     pub(super) fn compared_children(&self, position: usize) -> Option<[usize; 2]> {
-        let (link, fields) = (self.nodes[position].link, self.fields());
-        let left = position + (link >> fields.distance_shift()) as usize;
-        (link != 0 && link & (fields.in_set() | fields.rare()) == 0).then_some([left, left + 1])
+        let link = self.nodes[position].link;
+        let left = position + self.fields().distance(link) as usize;
+        (1..RARE).contains(&link).then_some([left, left + 1])
     }
 
     fn has_bit(&self, position: usize, key: u32) -> bool {
@@ -302,8 +298,8 @@ impl Tree {
         let (node, fields) = (self.nodes[position], self.fields());
         match node.link {
             link if value.is_nan() => link & fields.missing_right() != 0,
-            link if link & fields.rare() != 0 => self.rare[node.test as usize].passes_right(value),
-            link if link & fields.in_set() != 0 => self.has_bit(position, (value + 1.0) as u32),
+            link if link & RARE != 0 => self.rare[node.test as usize].passes_right(value),
+            link if link & IN_SET != 0 => self.has_bit(position, (value + 1.0) as u32),
             _ => key_of(value) > node.test,
         }
     }

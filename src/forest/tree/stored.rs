@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{MIXED, Node, Tree, WHOLE, WORD_COUNT_BITS};
+use super::{IN_SET, MIXED, Node, RARE, Tree, WHOLE, WORD_COUNT_BITS};
 use crate::data::MAX_COLUMNS;
 use crate::error::ensure;
 use crate::exec::buffer;
@@ -78,9 +78,9 @@ impl Tree {
             };
         };
         let missing_left = link & fields.missing_right() == 0;
-        if link & fields.rare() != 0 {
+        if link & RARE != 0 {
             self.rare[test as usize].clone()
-        } else if link & fields.in_set() != 0 {
+        } else if link & IN_SET != 0 {
             let listed_left = self.has_bit(position, u32::MAX);
             let categories = 0..(test % (1 << WORD_COUNT_BITS) + 1) * u64::BITS;
             let listed =
