@@ -6,7 +6,7 @@ use super::{People, ProtocolOptions};
 use crate::Result;
 use crate::data::{Dataset, Panel};
 use crate::error::ensure;
-use crate::exec::{Exec, buffer};
+use crate::exec::{Exec, buffer, sort_by};
 
 /// The part that each tested row plays.
 #[derive(Default)]
@@ -79,7 +79,7 @@ fn divide_rows(
     let mut starts = HashMap::new();
     let mut ordered =
         buffer::collect(rows.iter().map(|&row| (*starts.entry(group(row)).or_insert(row), row)))?;
-    ordered.sort_unstable();
+    sort_by(&mut ordered, Ord::cmp)?;
     let Some(&(last_group, _)) = ordered.last().filter(|_| starts.len() > 1) else { return Ok(None) };
     let before_last_group = ordered.partition_point(|&(start, _)| start < last_group);
     let (template, rest) = ordered.split_at(wanted.unwrap_or(rows.len() / 2).min(before_last_group));

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Stored;
 use super::roster::{Enrolment, Person, Verifier};
 use crate::Result;
-use crate::exec::buffer;
+use crate::exec::{buffer, sort_by};
 use crate::matcher::GalleryOptions;
 use crate::store::{self, Kind};
 
@@ -38,7 +38,7 @@ impl Contents {
         let Stored::<Vec<Person>> { fingerprint, target_fmr, target_fpir, people } =
             store::decode(kind, &bytes)?;
         let mut people = buffer::collect(people.into_iter().map(|it| describe(Some(it.id), it.enrolment)))?;
-        people.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        sort_by(&mut people, |a, b| a.id.cmp(&b.id))?;
         Ok(Self { fingerprint, targets: Some(GalleryOptions { target_fmr, target_fpir }), people })
     }
 }

@@ -17,7 +17,7 @@ use self::roster::{Enrolment, Person, Roster, Verifier};
 use self::template::{Template, wipe};
 use super::{GalleryOptions, Matcher, Threshold};
 use crate::error::ensure;
-use crate::exec::{Exec, buffer};
+use crate::exec::{Exec, buffer, sort_by};
 use crate::forest::ForestOptions;
 use crate::options::RunOptions;
 use crate::store::{self, Kind};
@@ -112,7 +112,7 @@ impl Gallery {
     /// Everyone's id, in ascending order.
     pub fn ids(&self) -> Result<Vec<String>> {
         let mut ids = buffer::collect(self.read().people().iter().map(|person| person.id.clone()))?;
-        ids.sort_unstable();
+        sort_by(&mut ids, Ord::cmp)?;
         Ok(ids)
     }
 
