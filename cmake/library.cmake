@@ -38,8 +38,10 @@ if(RFMS_CARGO_TARGET)
 endif()
 list(TRANSFORM link_options PREPEND -Clink-arg=)
 if(RFMS_EMBEDDED)
-  # Less inlining of ordinary code. The kernels ask for theirs, and stay unrolled and vectorised.
-  set(size_options -Cllvm-args=-inline-threshold=60 -Cllvm-args=-inlinehint-threshold=150)
+  # Less inlining and unrolling of ordinary code. The kernels ask for their inlining, and their loops over
+  # constant ranges still unroll.
+  set(size_options -inline-threshold=60 -inlinehint-threshold=150 -unroll-runtime=false)
+  list(TRANSFORM size_options PREPEND -Cllvm-args=)
 endif()
 string(REGEX REPLACE "^dev$" debug profile_folder ${RFMS_CARGO_PROFILE})
 set(built "${RFMS_CARGO_TARGET_DIR}/${RFMS_CARGO_TARGET}/${profile_folder}")
