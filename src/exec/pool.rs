@@ -275,7 +275,7 @@ mod tests {
     #[test]
     fn the_callback_can_cancel_while_only_a_helper_works() {
         let (caller, helper_started) = (thread::current().id(), AtomicBool::new(false));
-        let turns = Mutex::new(0);
+        let (turns, patience) = (Mutex::new(0), Instant::now() + Duration::from_secs(60));
         // The caller's own task and its end give it fewer turns than this.
         let progress = |_| {
             *lock(&turns) += 1;
@@ -286,7 +286,7 @@ mod tests {
             let task = |_: &mut (), _| {
                 let is_helper = thread::current().id() != caller;
                 helper_started.fetch_or(is_helper, Ordering::Relaxed);
-                while is_helper || !helper_started.load(Ordering::Relaxed) {
+                while (is_helper || !helper_started.load(Ordering::Relaxed)) && Instant::now() < patience {
                     exec.check()?;
                     thread::yield_now();
                 }

@@ -51,7 +51,7 @@ impl Forest {
         let panel = data.panel(exec)?.select_rows(&order.rows)?;
         let (mut ranked, mut on_demand) = (Vec::new(), None);
         // Every cell of a category is checked, so that no error depends on what the trees happen to draw.
-        let block = if skips_columns(&limits, &order, data.columns())
+        let block = if ranks_on_demand(&limits, &order, data.columns())
             && data.schema().categorical().next().is_none()
         {
             Block::on_demand(&order, on_demand.insert(OnDemand::new(panel.clone())?))
@@ -105,12 +105,17 @@ impl Forest {
     }
 }
 
-/// Whether the trees are likely to draw fewer candidates in all than there are columns.
-fn skips_columns(limits: &Limits, order: &ClassOrder, columns: usize) -> bool {
+/// Whether the trees are likely to draw fewer candidates in all than there are columns, and a node can
+/// rank its own in a moment.
+fn ranks_on_demand(limits: &Limits, order: &ClassOrder, columns: usize) -> bool {
     /// What a full tree on wide data takes, even where two classes are mostly noise.
     const ROWS_A_SPLIT: usize = 12;
-    let splits = (order.rows.len() / ROWS_A_SPLIT).max(order.ends.len()).min(1 << limits.max_depth.min(30));
-    limits.trees.saturating_mul(splits).saturating_mul(limits.candidates(columns)) < columns
+    /// A node ranks on one thread, and cannot be cancelled meanwhile.
+    const MOST_CELLS_A_NODE: usize = 1_000_000;
+    let (rows, candidates) = (order.rows.len(), limits.candidates(columns));
+    let splits = (rows / ROWS_A_SPLIT).max(order.ends.len()).min(1 << limits.max_depth.min(30));
+    rows.saturating_mul(candidates) <= MOST_CELLS_A_NODE
+        && limits.trees.saturating_mul(splits).saturating_mul(candidates) < columns
 }
 
 /// Each row's relative chance of being drawn, unless all are the same.
