@@ -161,6 +161,23 @@ fn near_copies_make_way_and_are_listed() {
 }
 
 #[test]
+fn thousands_of_strong_near_copies_leave_room_for_a_weaker_trait() {
+    const STRONG: usize = 14;
+    for seed in 0..3 {
+        let mut random = seeded(seed);
+        let mut normal = || random.sample::<f64, _>(StandardNormal);
+        let means: Vec<f64> = (0..23 * STRONG).map(|_| 2.0 * normal()).collect();
+        let strong: Vec<f64> = means.iter().cycle().take(207 * STRONG).map(|mean| mean + normal()).collect();
+        let weak: Vec<f64> = (0..207).map(|row| f64::from(row % 23 % 2 * 2 - 1) + normal()).collect();
+        let cell = |row: usize, column: usize| {
+            0.1 * normal() + if column < 2400 { strong[row * STRONG + column % STRONG] } else { weak[row] }
+        };
+        let ranking = screen(&dataset(207, 2700, |row| row as i64 % 23, cell), "reduced-size=15");
+        assert!(ranking.columns().iter().any(|&column| column >= 2400), "seed {seed}");
+    }
+}
+
+#[test]
 fn interactions_categories_and_gaps_are_kept() {
     let mut random = seeded(6);
     let bit = |row: usize, bit: usize| (row >> bit & 1) as f64;

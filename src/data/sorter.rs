@@ -33,7 +33,7 @@ impl Sorter {
         exec: &Exec,
     ) -> Result<impl ExactSizeIterator<Item = usize>> {
         let (digit_bits, digits) = match values.len() {
-            0..=FEW => (i32::BITS - 1 - FEW.ilog2(), 1),
+            rows if rows <= FEW => (i32::BITS - 1 - FEW.ilog2(), 1),
             ..=2_000 => (8, 3),
             ..=20_000 => (11, 2),
             _ => (10, 3),

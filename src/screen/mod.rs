@@ -100,6 +100,7 @@ enum Stream {
     Rows,
     Folds,
     Resample,
+    Lots,
 }
 
 impl Job {

@@ -18,6 +18,8 @@ use crate::exec::{Exec, buffer};
 const SHADOWS: (usize, usize) = (16, 64);
 /// The noise level is this many standard deviations above the shadows' mean.
 const DEVIATIONS: f64 = 3.0;
+/// The luckiest of many noise columns has about this excess.
+pub(super) const LUCK: f64 = 0.5;
 
 /// Columns that get about the same chances from a tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,6 +11,7 @@
 
 use super::feed::Entrant;
 use super::linear::{Elimination, Moments, RIDGE};
+use super::noise::LUCK;
 use super::{Kept, places_for};
 use crate::Result;
 use crate::data::Dataset;
@@ -128,8 +129,6 @@ impl<'a> Selection<'a> {
     ) -> Result<Self> {
         /// A score counts as unexplained once it is this many times what is usual for the column's gain.
         const USUAL: f64 = 4.0;
-        /// The luckiest of many noise columns scores about this.
-        const LUCK: f64 = 0.5;
         let (within, total) = (Elimination::new(within)?, Elimination::new(total)?);
         let alone =
             |place: usize| libm::log(total.variances[place] / within.variances[place]).max(chance.mean);

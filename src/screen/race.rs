@@ -1,8 +1,10 @@
 //! One round of the adaptive tournament: batches of trees, on ever fewer columns, until the
 //! leaders have settled.
 
+use rand::Rng;
+
 use super::feed::Entrant;
-use super::noise::Shadows;
+use super::noise::{LUCK, Shadows};
 use super::tally::{Points, Referee};
 use super::{Round, Stream};
 use crate::Result;
@@ -77,8 +79,27 @@ impl Track<'_> {
 
         let scores =
             buffer::collect(standings.iter().map(|&index| (field[index].column, field[index].score)))?;
+        self.share_last_places(field, &mut standings)?;
         let mut entrants = buffer::collect(field.drain(..).map(Some))?;
         field.extend(standings[..places].iter().filter_map(|&index| entrants[index].take()));
         Ok(Round { trees, scores })
+    }
+
+    /// Where more columns are clearly useful than can go on, the next best tend to be near-copies of the
+    /// favourites. The places after those then go by lot, and a column's lot is the same in every round.
+    fn share_last_places(&self, field: &[Entrant], standings: &mut [usize]) -> Result<()> {
+        let Some(others) = standings.get_mut(self.favourites..) else { return Ok(()) };
+        let last_places = self.places - self.favourites;
+        let useful = others
+            .iter()
+            .filter(|&&index| field[index].score > LUCK)
+            .map(|&index| (self.referee.job.stream(Stream::Lots, &[field[index].column]).next_u64(), index));
+        let mut lots = buffer::collect(useful)?;
+        if lots.len() > last_places {
+            sort_by(&mut lots, Ord::cmp)?;
+            others.iter_mut().zip(&lots[..last_places]).for_each(|(place, &(_, index))| *place = index);
+            sort_by(&mut others[..last_places], |&a, &b| field[a].best_first(&field[b]))?;
+        }
+        Ok(())
     }
 }
