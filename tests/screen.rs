@@ -119,6 +119,12 @@ fn the_memory_budget_changes_the_passes_and_not_the_result() {
 }
 
 #[test]
+fn the_scores_of_many_rounds_count_against_max_memory() {
+    let result = try_screen(&noise(1, 10, 20_000, 0.5), "reduced-size=5 step-size=1 max-memory=200MB");
+    assert!(matches!(result, Err(Error::Resources(message)) if message.contains("step-size")));
+}
+
+#[test]
 fn a_rare_class_is_found_where_the_paper_cannot_split() {
     let data = planted(2, 1500, 1000, 8, 1.3, |row| i64::from(row % 50 == 0));
     assert_eq!(screen(&data, "reduced-size=20").columns().iter().filter(|&&column| column < 8).count(), 8);

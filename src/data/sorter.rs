@@ -34,8 +34,8 @@ impl Sorter {
     ) -> Result<impl ExactSizeIterator<Item = usize>> {
         let (digit_bits, digits) = match values.len() {
             rows if rows <= FEW => (i32::BITS - 1 - FEW.ilog2(), 1),
-            ..=2_000 => (8, 3),
-            ..=20_000 => (11, 2),
+            rows if rows <= 2_000 => (8, 3),
+            rows if rows <= 20_000 => (11, 2),
             _ => (10, 3),
         };
         let (low, high) = (sort_key(low), sort_key(high));

@@ -35,7 +35,7 @@ pub(super) fn screen(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Res
         [places, places.saturating_add(step)].map(|count| count.min(data.columns() + job.probes));
     let track = Track { referee: referee(data, &order, entrants, job)?, order: &order, places, favourites };
     let finalists_values = data.rows() * finalists * size_of::<f32>();
-    let working = round_memory(data, entrants + 100, exec).saturating_add(finalists_values);
+    let working = round_memory(data, entrants + 100, step, exec).saturating_add(finalists_values);
     let mut feed = Feed::new(&sorted, job, step, working, order::memory(finalists, order.ends.len()))?;
     exec.stage(Stage::Screening, feed.rounds() * track.referee.plan.limits.trees)?;
 

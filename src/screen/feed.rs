@@ -27,14 +27,17 @@ impl Entrant {
     }
 }
 
-/// The memory for a round of `entrants` columns, apart from their raw cells.
-pub(super) fn round_memory(data: &Dataset, entrants: usize, exec: &Exec) -> usize {
+/// The memory for rounds of `entrants` columns, `step` of them new, apart from their raw cells.
+pub(super) fn round_memory(data: &Dataset, entrants: usize, step: usize, exec: &Exec) -> usize {
     /// The program, the readers' buffers and the allocator's slack.
     const BASE: usize = 24_000_000;
     let rank_bytes = if data.rows() > 1 << 16 { 4 } else { 2 };
     // Ranks, their codes by column and by row, and each thread's buffers for ranking and growing.
     let per_row = entrants.saturating_mul(rank_bytes + 2).saturating_add(400 * exec.threads());
-    data.rows().saturating_mul(per_row).saturating_add(100 * data.columns() + BASE)
+    // The queue of columns, and every round's scores, which the ranking reports.
+    let scores =
+        data.columns().div_ceil(step).saturating_mul(entrants).saturating_mul(size_of::<(usize, f64)>());
+    data.rows().saturating_mul(per_row).saturating_add(scores).saturating_add(32 * data.columns() + BASE)
 }
 
 pub(super) struct Feed<'a> {
@@ -75,7 +78,7 @@ impl<'a> Feed<'a> {
         ensure!(
             needed <= allowed,
             Resources,
-            "the screen needs {} MB, but max-memory is {} MB; raise it, or lower step-size or reduced-size",
+            "the screen needs {} MB, but max-memory is {} MB; raise it, or change step-size or reduced-size",
             needed.div_ceil(1_000_000),
             allowed / 1_000_000
         );

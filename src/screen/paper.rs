@@ -70,7 +70,7 @@ fn tournament(
 
     let sorted = data.select_rows(&order.rows)?;
     let step = job.step.unwrap_or(STEP_SIZE);
-    let working = round_memory(data, size.saturating_add(step).min(data.columns()) + job.probes, exec);
+    let working = round_memory(data, size.saturating_add(step).min(data.columns()) + job.probes, step, exec);
     let mut feed = Feed::new(&sorted, job, step, working, 0)?;
     exec.stage(Stage::Screening, feed.rounds() * limits.trees)?;
 
