@@ -21,8 +21,8 @@ const TESTS: usize = 7;
 const EXITS: usize = TESTS + 1;
 /// Fewer rows do not repay setting up a pass.
 const FEWEST_ROWS: usize = 48;
-/// With more cells a tree than this, laying the keys out again costs more than the passes save.
-const MOST_CELLS_A_TREE: usize = 6;
+/// With fewer levels of trees a cell than this, laying the keys out again costs more than the passes save.
+const FEWEST_LEVELS_A_CELL: usize = 3;
 /// A node is busy if a vector holds this many of its rows on average: walking them would cost more than a pass.
 const FEWEST_A_VECTOR: u32 = 2;
 /// About this many vectors are looked at to judge whether a node is busy.
@@ -54,10 +54,10 @@ impl Crown {
         Ok(Self { keys, start, lanes: 0, rows: 0, positions: buffer::filled(0, lanes)? })
     }
 
-    /// Takes a batch for `trees` trees: rows of `cells` keys.
-    pub(super) fn load(&mut self, keys: &[u32], cells: usize, trees: usize) {
+    /// Takes a batch for trees of `levels` levels in all: rows of `cells` keys.
+    pub(super) fn load(&mut self, keys: &[u32], cells: usize, levels: usize) {
         self.rows = keys.len() / cells;
-        if self.rows < FEWEST_ROWS || cells > MOST_CELLS_A_TREE * trees {
+        if self.rows < FEWEST_ROWS || levels < FEWEST_LEVELS_A_CELL * cells {
             self.lanes = 0;
             return self.positions[..self.rows].fill(0);
         }

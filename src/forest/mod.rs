@@ -33,6 +33,9 @@ pub(crate) struct Forest {
     trees: Vec<Tree>,
     #[serde(skip)]
     is_plain: bool,
+    /// Of all trees together.
+    #[serde(skip)]
+    levels: usize,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +61,8 @@ impl TryFrom<Unchecked> for Forest {
 
 impl Forest {
     fn new(columns: usize, classes: usize, categorical: Vec<usize>, trees: Vec<Tree>) -> Self {
-        Self { columns, classes, categorical, is_plain: trees.iter().all(Tree::is_plain), trees }
+        let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
+        Self { columns, classes, categorical, trees, is_plain, levels }
     }
 
     fn fields(&self) -> Fields {

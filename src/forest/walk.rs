@@ -75,7 +75,7 @@ impl Walker {
         let (stride, cell_mask) = self.make_keys(forest, cells);
         let ground = Ground { forest, cells, keys: &self.keys[..rows * stride], rows, cell_mask };
         let leaves = &mut self.leaves[..rows * trees];
-        self.crown.load(ground.keys, stride, trees);
+        self.crown.load(ground.keys, stride, forest.levels);
 
         let (walks, mut active) = (&mut self.walks[..], 0);
         for (index, tree) in forest.trees.iter().enumerate() {

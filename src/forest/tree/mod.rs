@@ -98,6 +98,9 @@ pub(super) struct Tree {
     nodes: Vec<Node>,
     len: usize,
     splits: usize,
+    /// The number of levels, and the position after the last.
+    levels: usize,
+    level_end: usize,
     /// The classes and shares of the leaves that hold several, and where each leaf's begin and end.
     shares: Vec<(u32, f32)>,
     mixtures: Vec<(u32, u32)>,
@@ -162,6 +165,9 @@ impl Tree {
     /// Sets the next node.
     #[inline(always)]
     fn set(&mut self, position: usize, node: Stored) -> Result<()> {
+        if position == self.level_end {
+            (self.levels, self.level_end) = (self.levels + 1, 2 * self.splits + 1);
+        }
         let fields = self.fields();
         let (column, missing_left, flags, test) = match node {
             Stored::Leaf(value) => {
@@ -241,6 +247,10 @@ impl Tree {
 
     pub(super) fn len(&self) -> usize {
         self.len
+    }
+
+    pub(super) fn levels(&self) -> usize {
+        self.levels
     }
 
     /// The nodes, root first, followed by the words of their sets.
