@@ -65,7 +65,7 @@ static rfms_screen_options *screen_options(const char *method) {
     rfms_screen_options *options = rfms_screen_options_new();
     OK(rfms_screen_options_set, options, "method", method);
     OK(rfms_screen_options_set, options, "n-trees", "8");
-    OK(rfms_screen_options_set, options, "step-size", "10");
+    OK(rfms_screen_options_set, options, "step-size", "4");
     OK(rfms_screen_options_set_threads, options, threads);
     return options;
 }
@@ -86,13 +86,13 @@ void prepare_jobs(size_t scale, size_t thread_count) {
     synth_options = rfms_synth_options_new();
     OK(rfms_synth_options_set, synth_options, "n-classes", "12");
     OK(rfms_synth_options_set, synth_options, "n-samples-per-class", rows_each);
-    OK(rfms_synth_options_set, synth_options, "n-features-out", "20");
+    OK(rfms_synth_options_set, synth_options, "n-features-out", "8");
     OK(rfms_synth_options_set, synth_options, "threads", thread_text);
     OK(rfms_synth, synth_options, NULL, &data);
     adaptive_options = screen_options("adaptive");
     paper_options = screen_options("paper");
     forest_options = threaded(SETTINGS("balanced-accuracy", "true"));
-    screened_options = threaded(SETTINGS("screen", "5", "calibrate", "true"));
+    screened_options = threaded(SETTINGS("screen", "5", "score", "splits", "calibrate", "true"));
     matcher_options = threaded(SETTINGS("classifier", "matcher", "estimate", "false"));
     OK(rfms_train, data, forest_options, NULL, &forest);
     guesses = malloc(rows * sizeof *guesses);
