@@ -36,7 +36,7 @@ lint: tools $(VENV)/installed
 # The second part holds the narrower kernels to the same ranking.
 test-rust: tools
 	cargo test --locked
-	for level in portable avx2; do RFMS_SIMD=$$level cargo test --locked --test screen --test forest one_ || exit; done
+	for level in portable avx2; do RFMS_SIMD=$$level cargo test --locked --test api ::one_ || exit; done
 
 test-c: tools
 	cmake -S . -B $(BUILD)/test -DRFMS_CARGO_PROFILE=dev -DRFMS_CARGO_TARGET_DIR=$(CURDIR)/target

@@ -1,5 +1,5 @@
 /* rfms: feature screening, forests for imbalanced classes, and biometric matching.
- * Generated from src/ffi by `RFMS_WRITE_HEADER=1 cargo test --test header`.
+ * Generated from src/ffi by `RFMS_WRITE_HEADER=1 cargo test --test api header`.
  *
  * Failure    A call that can fail returns a status, and takes `rfms_error **error` last. On failure it
  *            stores an error there for you to free (pass NULL to go without), writes no other output

@@ -11,4 +11,4 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64-static -L /usr/aarch64-linux-gnu"
 run() { cargo test --locked --no-default-features --target $target "$@"; }
 run --lib -- tree:: linalg::
-run --test screen --test forest one_
+run --test api ::one_

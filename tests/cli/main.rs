@@ -1,6 +1,7 @@
 //! The command, run as a user runs it.
 #![cfg(feature = "cli")]
 
+mod docs;
 mod files;
 mod models;
 mod people;

@@ -1,5 +1,4 @@
 //! The manual's examples run, and its tables of options are those of the code.
-#![cfg(feature = "cli")]
 
 use std::collections::HashSet;
 use std::fs;
@@ -87,5 +86,5 @@ fn the_tables_of_options_are_current() {
     if std::env::var_os("RFMS_REWRITE_DOCS").is_some() {
         return fs::write(path, current).unwrap();
     }
-    assert!(page == current, "docs/options.md is stale; run RFMS_REWRITE_DOCS=1 cargo test --test docs");
+    assert!(page == current, "docs/options.md is stale; run RFMS_REWRITE_DOCS=1 cargo test --test cli docs");
 }

@@ -1,7 +1,5 @@
 //! Screens, against the truth of generated data.
 
-mod support;
-
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,7 +8,7 @@ use rand_distr::StandardNormal;
 use rfms::data::ColumnSource;
 use rfms::synth::synth;
 use rfms::{Dataset, Error, Matrix, Monitor, Order, Progress, Ranking};
-use support::{dataset, noise, options, planted, seeded};
+use crate::support::{dataset, noise, options, planted, seeded};
 
 const PAPER: &str = "method=paper n-trees=60 step-size=150";
 

@@ -1,13 +1,11 @@
 //! Enrolling, verifying and identifying people whom the matcher never saw.
 
-mod matcher_support;
-
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use matcher_support::{COLUMNS, dataset, fit, matrix, row};
+use crate::matcher_support::{COLUMNS, dataset, fit, matrix, row};
 use rfms::forest::ForestOptions;
 use rfms::matcher::{Gallery, GalleryOptions, Matcher};
 use rfms::options::RunOptions;

@@ -1,13 +1,11 @@
 //! Forests, on inputs that have broken other libraries and against their own definitions.
 
-mod support;
-
 use rand::RngExt;
 use rfms::data::{Classes, Element, Schema};
 use rfms::evaluate::train_on_columns;
 use rfms::model::Guess;
 use rfms::{Dataset, Error, EvaluateOptions, Labels, Matrix, Model, Monitor, Order, Rows, evaluate};
-use support::{dataset, noise, options, planted, seeded};
+use crate::support::{dataset, noise, options, planted, seeded};
 
 fn try_train(data: &Dataset, settings: &str) -> rfms::Result<Model> {
     rfms::train(data, &options(settings), &Monitor::default())

@@ -18,7 +18,7 @@ fn in_project(path: &str) -> PathBuf {
 
 fn generated_header() -> String {
     let mut config = cbindgen::Config::from_file(in_project("cbindgen.toml")).unwrap();
-    config.header = Some(include_str!("../src/ffi/conventions.h").trim_end().into());
+    config.header = Some(include_str!("../../src/ffi/conventions.h").trim_end().into());
     config.include_guard = Some("RFMS_H".into());
     config.no_includes = true;
     config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into();
@@ -40,7 +40,7 @@ fn the_committed_header_is_the_generated_one() {
     }
     assert!(
         std::fs::read_to_string(path).unwrap().lines().eq(generated.lines()),
-        "include/rfms.h is out of date: run RFMS_WRITE_HEADER=1 cargo test --test header"
+        "include/rfms.h is out of date: run RFMS_WRITE_HEADER=1 cargo test --test api header"
     );
 }
 

@@ -1,8 +1,6 @@
 //! Training a matcher, and using it as a classifier.
 
-mod matcher_support;
-
-use matcher_support::{COLUMNS, TELLING, dataset, fit, row};
+use crate::matcher_support::{COLUMNS, TELLING, dataset, fit, row};
 use rfms::data::Schema;
 use rfms::matcher::{MAX_COLUMNS, Matcher, MatcherOptions};
 use rfms::options::{Count, RunOptions};

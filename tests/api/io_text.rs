@@ -1,5 +1,4 @@
 //! Text tables as people save them.
-#![cfg(feature = "io")]
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

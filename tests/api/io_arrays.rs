@@ -1,5 +1,4 @@
 //! NumPy and HDF5 files.
-#![cfg(feature = "io")]
 
 use std::path::Path;
 
@@ -143,7 +142,7 @@ fn every_format_reads_back_what_was_written() {
 #[test]
 fn a_chunk_that_claims_gigabytes_is_refused() {
     const TOP_BYTE_OF_A_CHUNK_SIZE: usize = 1427;
-    let mut bytes = include_bytes!("data/h5py_chunked.h5").to_vec();
+    let mut bytes = include_bytes!("../data/h5py_chunked.h5").to_vec();
     bytes[TOP_BYTE_OF_A_CHUNK_SIZE] = 0xf0;
     assert!(read(file(bytes)).err().unwrap().to_string().contains("a chunk is larger than the file"));
 }

@@ -1,0 +1,17 @@
+//! The Rust API, from outside. It is one program, so that the library is linked once.
+
+mod forest;
+mod gallery;
+mod header;
+#[cfg(feature = "io")]
+mod io_arrays;
+#[cfg(feature = "io")]
+mod io_text;
+mod matcher;
+mod matcher_support;
+mod metrics;
+mod metrics_biometric;
+mod protocol;
+mod screen;
+mod support;
+mod synth;
