@@ -218,6 +218,8 @@ typedef struct {
   const char *summary;
   // What the reader left out or assumed. Show these to your user.
   rfms_strings notes;
+  // For each row, whether it is a forgery. NULL if the rows are not marked.
+  const bool *forged;
 } rfms_dataset_info;
 
 // How one class fares.
@@ -545,6 +547,13 @@ RFMS_API
 rfms_status rfms_dataset_set_weights(rfms_dataset *dataset,
                                      const rfms_matrix *weights,
                                      rfms_error **error);
+
+// Marks forgeries, by one column of numbers, which are copied: 1 where the row is somebody's imitation of the
+// person in its label, or else 0. No job counts such a row as that person, and a matcher learns to reject it.
+RFMS_API
+rfms_status rfms_dataset_set_forged(rfms_dataset *dataset,
+                                    const rfms_matrix *forged,
+                                    rfms_error **error);
 
 // Names the columns. The names must differ.
 RFMS_API

@@ -16,7 +16,7 @@ enum Cells<'a> {
     Stored(Arc<dyn Store + 'a>),
 }
 
-/// Features, and optionally labels, weights and groups. Clones and subsets never copy cells.
+/// Features, and optionally labels, weights, groups and marks of forgery. Clones and subsets never copy cells.
 #[derive(Clone)]
 pub struct Dataset<'a> {
     cells: Cells<'a>,
@@ -26,6 +26,7 @@ pub struct Dataset<'a> {
     labels: Option<Labels>,
     groups: Option<Labels>,
     weights: Option<Arc<Vec<f64>>>,
+    forged: Option<Arc<Vec<bool>>>,
 }
 
 impl<'a> Dataset<'a> {
@@ -54,6 +55,7 @@ impl<'a> Dataset<'a> {
             labels: None,
             groups: None,
             weights: None,
+            forged: None,
         })
     }
 
@@ -76,6 +78,13 @@ impl<'a> Dataset<'a> {
             fail!(Data, "row {row} has the weight {}; weights must be finite and at least 0", weights[row]);
         }
         Ok(Self { weights: Some(Arc::new(weights)), ..self })
+    }
+
+    /// Marks the rows that are somebody's imitation of the person in their label. No job counts them as
+    /// that person. A matcher learns from them to reject forgeries.
+    pub fn with_forged(self, forged: Vec<bool>) -> Result<Self> {
+        self.check_one_a_row(forged.len(), "marks of forgery")?;
+        Ok(Self { forged: Some(Arc::new(forged)), ..self })
     }
 
     /// Names the columns and says which hold categories.
@@ -120,6 +129,11 @@ impl<'a> Dataset<'a> {
         self.weights.as_ref().map(|weights| weights.as_slice())
     }
 
+    /// For each row, whether it is a forgery.
+    pub fn forged(&self) -> Option<&[bool]> {
+        self.forged.as_ref().map(|forged| forged.as_slice())
+    }
+
     /// These rows, in this order.
     pub fn select_rows(&self, rows: &[usize]) -> Result<Self> {
         check_positions(rows, self.rows(), "row")?;
@@ -128,6 +142,7 @@ impl<'a> Dataset<'a> {
             labels: self.labels().map(|labels| labels.select(rows)).transpose()?,
             groups: self.groups().map(|groups| groups.select(rows)).transpose()?,
             weights: self.weights().map(|weights| pick(weights, rows)).transpose()?,
+            forged: self.forged().map(|forged| pick(forged, rows)).transpose()?,
             ..self.clone()
         })
     }
@@ -162,10 +177,27 @@ impl<'a> Dataset<'a> {
         self.required_labels()?;
         ensure!(self.columns() > 0, Data, "the dataset has no feature columns");
         ensure!(self.rows() > 0, Data, "the dataset has no rows");
-        let Some(weights) = self.weights() else { return Ok(self.clone()) };
-        let present = buffer::collect((0..self.rows()).filter(|&row| weights[row] > 0.0))?;
-        ensure!(!present.is_empty(), Data, "every row has a weight of zero");
-        self.select_rows(&present)
+        if self.weights.is_none() && self.forged.is_none() {
+            return Ok(self.clone());
+        }
+        let genuine = self.weighted_rows(false)?;
+        let reason = if self.forged.is_some() { "is a forgery, or has" } else { "has" };
+        ensure!(genuine.rows() > 0, Data, "every row {reason} a weight of zero");
+        Ok(genuine)
+    }
+
+    /// The forgeries that count, which [`learnable`](Self::learnable) leaves out.
+    pub(crate) fn forgeries(&self) -> Result<Self> {
+        self.weighted_rows(true)
+    }
+
+    /// The forged or the genuine rows whose weight is above zero.
+    fn weighted_rows(&self, forged: bool) -> Result<Self> {
+        let counts = |&row: &usize| {
+            self.forged().is_some_and(|marks| marks[row]) == forged
+                && self.weights().is_none_or(|weights| weights[row] > 0.0)
+        };
+        Ok(Self { forged: None, ..self.select_rows(&buffer::collect((0..self.rows()).filter(counts))?)? })
     }
 
     /// The store behind cells that are not in memory yet.

@@ -59,7 +59,7 @@ pub(super) fn fit(
     options: &TrainOptions,
     exec: &Exec,
 ) -> Result<Model> {
-    let data = data.learnable()?;
+    let (with_forgeries, data) = (data, data.learnable()?);
     let labels = data.required_labels()?;
     let target = Target::of(options)?;
     let tuned = target.is_some() || options.calibrate;
@@ -77,7 +77,7 @@ pub(super) fn fit(
     let needs_folds = screened || options.classifier == Classifier::Matcher;
 
     let (mut model, out_of_bag) =
-        fit_untuned(&data, given, options, tuned, scores_wanted && !needs_folds, exec)?;
+        fit_untuned(with_forgeries, given, options, tuned, scores_wanted && !needs_folds, exec)?;
     model.decision.positive = positive;
     let folds =
         Some(Folds::most(&data)?.min(INNER_FOLDS)).filter(|&folds| scores_wanted && needs_folds && folds > 1);
@@ -140,7 +140,7 @@ fn fit_untuned(
     out_of_bag: bool,
     exec: &Exec,
 ) -> Result<(Model, Option<HeldOut>)> {
-    let seed = options.run.random_seed;
+    let (seed, forgeries, data) = (options.run.random_seed, data.forgeries()?, &data.learnable()?);
     let select = |data: &Dataset| match (given, options.screen) {
         (Some(columns), _) => buffer::collect(columns.iter().copied()),
         (None, Count::Off) => buffer::collect(0..data.columns()),
@@ -156,7 +156,7 @@ fn fit_untuned(
     };
 
     let (engine, columns, out_of_bag) = if options.classifier == Classifier::Matcher {
-        let (matcher, columns) = matcher::fit(data, &options.matcher, seed, &select, exec)?;
+        let (matcher, columns) = matcher::fit(data, &forgeries, &options.matcher, seed, &select, exec)?;
         if given.is_some() && options.matcher.threshold_people != Count::Off {
             report.notes.push("If the columns were chosen on these people, the match thresholds are too lax. Train with screen.".into());
         }

@@ -151,6 +151,26 @@ pub unsafe extern "C" fn rfms_dataset_set_weights(
     })
 }
 
+/// Marks forgeries, by one column of numbers, which are copied: 1 where the row is somebody's imitation of the
+/// person in its label, or else 0. No job counts such a row as that person, and a matcher learns to reject it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_set_forged(
+    dataset: Option<&mut rfms_dataset>,
+    forged: Option<&rfms_matrix>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    change(dataset, error, |data| {
+        let column = matrix::column(forged, "forged")?;
+        let mut marks = buffer::with_capacity(column.rows())?;
+        for row in 0..column.rows() {
+            let mark = column.get(row, 0);
+            ensure!(mark == 0.0 || mark == 1.0, Data, "forged is {mark} for row {row}, not 0 or 1");
+            marks.push(mark == 1.0);
+        }
+        data.with_forged(marks)
+    })
+}
+
 /// Names the columns. The names must differ.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_set_names(

@@ -96,6 +96,8 @@ pub struct rfms_dataset_info {
     pub summary: *const c_char,
     /// What the reader left out or assumed. Show these to your user.
     pub notes: rfms_strings,
+    /// For each row, whether it is a forgery. NULL if the rows are not marked.
+    pub forged: *const bool,
 }
 
 /// Describes a dataset as it is now.
@@ -118,6 +120,7 @@ pub unsafe extern "C" fn rfms_dataset_describe(
                 label_column: parts.optional_text(origin.label_column.as_deref())?,
                 summary: parts.optional_text(origin.summary.as_deref())?,
                 notes: parts.strings(&origin.notes)?,
+                forged: parts.array(data.forged().unwrap_or_default().iter().copied())?,
             })
         })
     })

@@ -112,6 +112,28 @@ fn label_cells(records: Vec<Vec<String>>, name: &str, rows: usize) -> Result<Vec
     buffer::collect(records.into_iter().skip(has_header.into()).map(|mut record| record.swap_remove(column)))
 }
 
+/// Yes or no for each row, from marks that were read like labels.
+pub(super) fn marks(labels: &Labels, source: &str) -> Result<Vec<bool>> {
+    let meanings = buffer::collect(names(labels).map(|name| match name.to_lowercase().as_str() {
+        "1" | "true" | "yes" => Some(true),
+        "0" | "false" | "no" => Some(false),
+        _ => None,
+    }))?;
+    let mut marks = buffer::with_capacity(labels.indexes().len())?;
+    for (row, &class) in labels.indexes().iter().enumerate() {
+        let Some(mark) = meanings[class as usize] else {
+            let value = labels.classes().name(class as usize);
+            fail!(
+                Data,
+                "{source} has '{value}' for data row {}; it takes 1 for a forgery, or else 0",
+                row + 1
+            );
+        };
+        marks.push(mark);
+    }
+    Ok(marks)
+}
+
 /// Each row's label as text, for lists of names that were read like labels.
 pub(super) fn texts(labels: &Labels) -> Result<Vec<String>> {
     buffer::collect(labels.indexes().iter().map(|&class| labels.classes().name(class as usize).into_owned()))

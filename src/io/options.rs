@@ -53,6 +53,8 @@ options! {
         group: String = String::new(), ..;
         /// The column that holds the rows' weights.
         weight: String = String::new(), ..;
+        /// The column that is 1 where a row is somebody's imitation of the person in its label.
+        forged: String = String::new(), ..;
         /// Columns to read as categories, even if they hold numbers.
         categorical: Vec<String> = Vec::new(), ..;
         /// Columns to use as features, even if they look like IDs.

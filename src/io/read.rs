@@ -40,6 +40,8 @@ impl Loaded {
         let groups = data.groups().map(|groups| count(groups.classes().count(), "group", "groups"));
         let columns = format!("{} ({kinds})", count(data.columns(), "column", "columns"));
         let parts = [count(data.rows(), "row", "rows"), columns, labels].into_iter().chain(groups);
+        let forged = data.forged().map(|marks| marks.iter().filter(|&&is_forged| is_forged).count());
+        let parts = parts.chain(forged.map(|forged| count(forged, "forgery", "forgeries")));
         parts.chain(data.weights().map(|_| "weighted".into())).collect::<Vec<_>>().join(", ")
     }
 }
@@ -52,6 +54,8 @@ pub(super) struct Table {
     pub(super) texts: BTreeMap<usize, Vec<String>>,
     /// Labels that the file keeps apart from its columns.
     pub(super) labels: Option<Labels>,
+    /// Marks of forgery that it keeps so.
+    pub(super) forged: Option<Labels>,
 }
 
 /// Reads a dataset to learn from. `-` is standard input.
@@ -112,6 +116,13 @@ impl Table {
         }
         if let Some(column) = self.columns.with_role(Role::Weight) {
             dataset = dataset.with_weights(self.values(column, monitor)?)?;
+        }
+        let forged = match self.columns.with_role(Role::Forged) {
+            Some(column) => Some((self.as_labels(column, monitor)?, self.columns.title(column))),
+            None => self.forged.take().map(|marks| (marks, "the array 'forged'".into())),
+        };
+        if let Some((marks, source)) = forged {
+            dataset = dataset.with_forged(labels::marks(&marks, &source)?)?;
         }
         let column = self.columns.with_role(Role::Label);
         let (labels, source) = match column {

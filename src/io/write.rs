@@ -70,6 +70,12 @@ pub fn write(path: &Path, dataset: &Dataset, label: &str, monitor: &Monitor) -> 
             "{path}: column '{name}' holds categories, which only CSV and TSV can store"
         );
     }
+    ensure!(
+        matches!(format, Format::Npz) || !dataset.forged().is_some_and(|marks| marks.contains(&true)),
+        Argument,
+        "{}: some rows are forgeries, which only .npz can mark",
+        path.display()
+    );
     let written = Exec::run(0, dataset.size(), monitor, |exec| {
         exec.stage(Stage::Writing, dataset.rows())?;
         let output = Output { path, dataset, panel: dataset.panel(exec)?, exec };

@@ -75,7 +75,7 @@ impl Matcher {
         let every_column = |data: &Dataset| buffer::collect(0..data.columns());
         let work = data.size().saturating_mul(data.columns());
         Exec::run(run.threads, work, monitor, |exec| {
-            Ok(fit(data, options, run.random_seed, &every_column, exec)?.0)
+            Ok(fit(data, &data.forgeries()?, options, run.random_seed, &every_column, exec)?.0)
         })
     }
 

@@ -1,11 +1,11 @@
 //! Forests, on inputs that have broken other libraries and against their own definitions.
 
+use crate::support::{dataset, noise, options, planted, seeded};
 use rand::RngExt;
 use rfms::data::{Classes, Element, Schema};
 use rfms::evaluate::train_on_columns;
 use rfms::model::Guess;
 use rfms::{Dataset, Error, EvaluateOptions, Labels, Matrix, Model, Monitor, Order, Rows, evaluate};
-use crate::support::{dataset, noise, options, planted, seeded};
 
 fn try_train(data: &Dataset, settings: &str) -> rfms::Result<Model> {
     rfms::train(data, &options(settings), &Monitor::default())
@@ -301,7 +301,7 @@ fn importance_does_not_depend_on_position() {
 
 #[test]
 fn permutation_importance_is_not_fooled_by_many_values() {
-    let importance = train(&support::weak_signal_among_noise(), "permutation-importance=true")
+    let importance = train(&crate::support::weak_signal_among_noise(), "permutation-importance=true")
         .report()
         .importance
         .clone()

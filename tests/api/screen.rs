@@ -3,12 +3,12 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::support::{dataset, noise, options, planted, seeded};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use rfms::data::ColumnSource;
 use rfms::synth::synth;
 use rfms::{Dataset, Error, Matrix, Monitor, Order, Progress, Ranking};
-use crate::support::{dataset, noise, options, planted, seeded};
 
 const PAPER: &str = "method=paper n-trees=60 step-size=150";
 
@@ -139,7 +139,7 @@ fn the_papers_limit_gives_way_only_where_it_was_not_asked_for() {
 
 #[test]
 fn a_weak_signal_beats_noise_with_more_values() {
-    assert_eq!(screen(&support::weak_signal_among_noise(), "reduced-size=3").kept[0].column, 0);
+    assert_eq!(screen(&crate::support::weak_signal_among_noise(), "reduced-size=3").kept[0].column, 0);
 }
 
 #[test]

@@ -45,7 +45,9 @@ class Classifier(ClassifierMixin, Estimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Trains the model. The rows of one group share every bootstrap, fold and hold-out."""
-        training = self._training(X, y, sample_weight, groups)
+        return self._fit(self._training(X, y, sample_weight, groups))
+
+    def _fit(self, training: Training) -> Self:
         values = {
             "screen": self.screen,
             "positive": self._positive(training),

@@ -38,7 +38,12 @@ class Estimator(BaseEstimator):
         return tags
 
     def _training(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        forged: ArrayLike | None = None,
     ) -> Training:
         table = as_table(X)
         validate_data(self, X if hasattr(X, "columns") else table.cells, y, skip_check_array=True)
@@ -52,6 +57,8 @@ class Estimator(BaseEstimator):
         if groups is not None:
             indexes = np.unique(column_or_1d(groups), return_inverse=True)[1]
             _set_column(lib.rfms_dataset_set_groups, dataset, indexes)
+        if forged is not None:
+            _set_column(lib.rfms_dataset_set_forged, dataset, column_or_1d(forged, dtype=np.float64))
         return Training(dataset, table, classes)
 
     def _run_options(self) -> dict[str, object]:

@@ -57,7 +57,7 @@ pub(in crate::io) fn read(file: File, path: &Path) -> Result<Arrays> {
             )?
         }
     };
-    Ok(Arrays { cells, names, labels })
+    Ok(Arrays { cells, names, labels, forged: None })
 }
 
 /// The HDF5 crate allocates what a chunk claims to need, and aborts if it cannot.

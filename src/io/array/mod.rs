@@ -19,6 +19,7 @@ pub(super) struct Arrays {
     cells: Dataset<'static>,
     names: Option<Vec<String>>,
     labels: Option<Labels>,
+    forged: Option<Labels>,
 }
 
 impl Arrays {
@@ -28,8 +29,16 @@ impl Arrays {
         let labels = self.labels.as_ref().map_or(rows, |labels| labels.indexes().len());
         ensure!(names == count, Format, "there are {names} names for {count} columns");
         ensure!(labels == rows, Format, "there are {labels} labels for {rows} rows");
+        let marks = self.forged.as_ref().map_or(rows, |marks| marks.indexes().len());
+        ensure!(marks == rows, Format, "there are {marks} marks of forgery for {rows} rows");
         ensure!(options.categorical.is_empty(), Argument, "--categorical applies only to text tables");
         let columns = Columns::new(self.names, count, options, expected)?;
-        Ok(Table { cells: self.cells, columns, texts: BTreeMap::new(), labels: self.labels })
+        Ok(Table {
+            cells: self.cells,
+            columns,
+            texts: BTreeMap::new(),
+            labels: self.labels,
+            forged: self.forged,
+        })
     }
 }

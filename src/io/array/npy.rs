@@ -153,7 +153,7 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
 
 pub(in crate::io) fn read(mut file: File, path: &Path) -> Result<Arrays> {
     let cells = Array::open(&mut file)?.stored(file, path, 0)?;
-    Ok(Arrays { cells, names: None, labels: None })
+    Ok(Arrays { cells, names: None, labels: None, forged: None })
 }
 
 pub(in crate::io) fn read_labels(stream: &mut impl Read) -> Result<Labels> {

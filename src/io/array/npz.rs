@@ -1,4 +1,5 @@
-//! NumPy's `.npz` archives: the matrix `X`, and optionally the labels `y` and the columns' `names`.
+//! NumPy's `.npz` archives: the matrix `X`, and optionally the labels `y`, the marks `forged` and the
+//! columns' `names`.
 
 use std::fs::File;
 use std::io::{BufWriter, Read, Write};
@@ -10,11 +11,11 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::Arrays;
 use super::npy::{self, Array};
 use crate::error::fail;
-use crate::exec::Exec;
+use crate::exec::{Exec, buffer};
 use crate::io::input::unknown_format;
 use crate::io::labels::texts;
 use crate::io::write::Output;
-use crate::{Error, Monitor, Result, Stage};
+use crate::{Error, Labels, Monitor, Result, Stage};
 
 pub(in crate::io) fn read(file: File, path: &Path, monitor: &Monitor) -> Result<Arrays> {
     let damaged = |cause| Error::Format(format!("the archive is cut short or damaged: {cause}"));
@@ -36,6 +37,7 @@ pub(in crate::io) fn read(file: File, path: &Path, monitor: &Monitor) -> Result<
         member(name).map(read).transpose()
     };
     let (labels, names) = (list("y")?, list("names")?.as_ref().map(texts).transpose()?);
+    let forged = list("forged")?;
 
     let mut matrix = archive.by_name(&matrix).map_err(damaged)?;
     let array = Array::open(&mut matrix)?;
@@ -49,7 +51,7 @@ pub(in crate::io) fn read(file: File, path: &Path, monitor: &Monitor) -> Result<
             None => array.resident(&mut matrix, exec),
         }
     })?;
-    Ok(Arrays { cells, names, labels })
+    Ok(Arrays { cells, names, labels, forged })
 }
 
 /// An archive compares a member's checksum when a read meets its end.
@@ -75,6 +77,10 @@ pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output) -> Result<()> 
     add("X.npy", &|member| npy::write_matrix(member, output))?;
     if let Some(labels) = output.dataset.labels() {
         add("y.npy", &|member| npy::write_labels(member, labels).map_err(&refused))?;
+    }
+    if let Some(forged) = output.dataset.forged() {
+        let marks = Labels::from_integers(&buffer::collect(forged.iter().map(|&mark| i64::from(mark)))?)?;
+        add("forged.npy", &|member| npy::write_labels(member, &marks).map_err(&refused))?;
     }
     if let Some(names) = output.dataset.schema().names() {
         add("names.npy", &|member| npy::write_texts(member, names.iter()).map_err(&refused))?;

@@ -72,7 +72,7 @@ pub(super) fn read(
             columns.notes.push(format!("{title} holds both '{one}' and '{other}', which count as different"));
         }
     }
-    Ok(Table { cells: Dataset::new(matrix)?, columns, texts, labels: None })
+    Ok(Table { cells: Dataset::new(matrix)?, columns, texts, labels: None, forged: None })
 }
 
 fn assign_roles(

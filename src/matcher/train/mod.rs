@@ -44,6 +44,7 @@ impl Draw {
 /// called twice: on everyone for the matcher, and without those people for a stand-in to measure.
 pub(crate) fn fit(
     data: &Dataset,
+    _forgeries: &Dataset,
     options: &MatcherOptions,
     seed: u64,
     select: &dyn Fn(&Dataset) -> Result<Vec<usize>>,
@@ -206,7 +207,8 @@ mod tests {
             Ok(vec![2, 1])
         };
         let options = MatcherOptions { threshold_people: Count::Exactly(10), ..MatcherOptions::default() };
-        let (matcher, columns) = Exec::inline(|exec| fit(&data, &options, 0, &select, exec)).unwrap();
+        let (matcher, columns) =
+            Exec::inline(|exec| fit(&data, &data.forgeries()?, &options, 0, &select, exec)).unwrap();
         (matcher, data.select_columns(&columns).unwrap(), shown.into_inner())
     }
 
