@@ -34,6 +34,7 @@ pub mod matcher;
 pub mod metrics;
 pub mod model;
 pub mod options;
+mod pipeline;
 pub mod screen;
 pub mod store;
 pub mod synth;

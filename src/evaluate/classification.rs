@@ -2,14 +2,25 @@
 
 use std::collections::HashMap;
 
-use super::train::{fit, positive_class, run};
-use super::{EvaluateOptions, TrainOptions};
 use crate::data::{Dataset, Folds};
 use crate::exec::{Exec, buffer, random};
 use crate::metrics::{Classification, Roc};
 use crate::model::{Model, Rows};
-use crate::options::Options;
+use crate::options::{Options, options};
+use crate::pipeline::{TrainOptions, fit, positive_class, run};
 use crate::{Monitor, Result};
+
+options! {
+    /// How a way of training is evaluated.
+    pub struct EvaluateOptions {
+        /// The number of folds. They keep the classes' shares, and never divide a group.
+        folds: usize = 5, 2.0..=1e6;
+    }
+    include {
+        /// What each fold trains.
+        train: TrainOptions;
+    }
+}
 
 /// How a way of training does on rows that it did not see. Folds are pooled.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,14 +7,13 @@ use std::ops::Bound::Excluded;
 
 use self::cast::Cast;
 use self::compare::compare;
-use super::train::{fit, run};
-use super::{Classifier, TrainOptions};
 use crate::data::Dataset;
 use crate::error::{ensure, fail};
 use crate::exec::{buffer, random};
 use crate::matcher::{GalleryOptions, Threshold};
 use crate::metrics::Det;
 use crate::options::{Options, options};
+use crate::pipeline::{Classifier, TrainOptions, fit, run};
 use crate::{Monitor, Result};
 
 options! {

@@ -1,4 +1,4 @@
-//! The options of training and evaluation.
+//! The options of training.
 
 use std::ops::Bound::Excluded;
 
@@ -53,21 +53,9 @@ options! {
 
 impl TrainOptions {
     /// The same training without the reports and match thresholds, for a model that only has to classify.
-    pub(super) fn for_classifying(&self) -> Self {
+    pub(crate) fn for_classifying(&self) -> Self {
         let mut options = Self { estimate: false, ..self.clone() };
         (options.matcher.threshold_people, options.forest.permutation_importance) = (Count::Off, false);
         options
-    }
-}
-
-options! {
-    /// How a way of training is evaluated.
-    pub struct EvaluateOptions {
-        /// The number of folds. They keep the classes' shares, and never divide a group.
-        folds: usize = 5, 2.0..=1e6;
-    }
-    include {
-        /// What each fold trains.
-        train: TrainOptions;
     }
 }

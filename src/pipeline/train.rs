@@ -37,7 +37,7 @@ pub fn train_on_columns(
     run(data, options, monitor, |exec| fit(data, Some(columns), options, exec))
 }
 
-pub(super) fn run<R>(
+pub(crate) fn run<R>(
     data: &Dataset,
     options: &TrainOptions,
     monitor: &Monitor,
@@ -53,7 +53,7 @@ pub(super) fn run<R>(
     )
 }
 
-pub(super) fn fit(
+pub(crate) fn fit(
     data: &Dataset,
     given: Option<&[usize]>,
     options: &TrainOptions,
@@ -112,7 +112,7 @@ fn check_given(columns: &[usize], options: &TrainOptions, tuned: bool) -> Result
 }
 
 /// The class that `label` names or, if it is empty, the last of the rarest.
-pub(super) fn positive_class(labels: &Labels, label: &str) -> Result<usize> {
+pub(crate) fn positive_class(labels: &Labels, label: &str) -> Result<usize> {
     let classes = labels.classes();
     if label.is_empty() {
         let counts = labels.counts()?;
