@@ -10,6 +10,7 @@ pub(crate) mod ranks;
 mod schema;
 mod sorter;
 mod source;
+mod text;
 
 pub use dataset::Dataset;
 pub(crate) use folds::Folds;
@@ -21,6 +22,7 @@ pub(crate) use panel::Panel;
 pub use schema::{ColumnKind, Schema};
 pub use source::ColumnSource;
 pub(crate) use source::Store;
+pub use text::canonical_text;
 
 /// The most rows that a dataset may have.
 pub const MAX_ROWS: usize = 1_000_000_000;

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::UnicodeNormalization;
-
 use crate::Result;
+use crate::data::canonical_text;
 use crate::error::fail;
 
 /// `text` as one cell of a CSV or TSV file, quoted if need be.
@@ -34,8 +33,7 @@ pub(super) fn text(cell: &[u8], line: usize) -> Result<String> {
     let Ok(text) = std::str::from_utf8(cell) else {
         fail!(Format, "line {line}: {} is not UTF-8; save the file as UTF-8", quote(cell));
     };
-    let text = unguard(text.trim_matches(|mark: char| mark.is_whitespace() || mark == '\0'));
-    Ok(if text.is_ascii() { text.into() } else { text.replace('\u{a0}', " ").nfc().collect() })
+    Ok(canonical_text(unguard(&canonical_text(text))).into())
 }
 
 /// A cell as a message shows it.
