@@ -7,7 +7,7 @@ use same_file::Handle;
 
 use super::{console, flags};
 use crate::error::{ensure, fail};
-use crate::{Dataset, Error, Result, io};
+use crate::{Dataset, Error, Result, io, store};
 
 /// The arguments that name a file to read, in any command that has them.
 const INPUTS: [&str; 7] = ["INPUT", "MODEL", "features", "test", "test-labels", "background", "template"];
@@ -57,15 +57,8 @@ pub(super) fn write_dataset(path: &Path, dataset: &Dataset, label: &str) -> Resu
     Ok(())
 }
 
-/// Where `path` really is or would be, with every link resolved.
-pub(super) fn resolved(path: &Path) -> std::io::Result<PathBuf> {
-    let in_folder =
-        |_| Ok(path.with_file_name(".").canonicalize()?.join(path.file_name().unwrap_or_default()));
-    path.canonicalize().or_else(in_folder)
-}
-
 fn writable_place(path: &Path) -> std::io::Result<PathBuf> {
-    let place = resolved(path)?;
+    let place = store::resolved(path)?;
     if place.exists() {
         std::fs::File::options().write(true).open(&place)?;
     }

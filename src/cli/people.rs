@@ -1,6 +1,5 @@
 //! What the commands on a gallery share.
 
-use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,11 +7,12 @@ use clap::{Arg, ArgMatches, Command};
 
 use super::flags::{self, WithOptions};
 use super::output::Output;
-use super::{console, files, input};
+use super::{console, input};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::io::{Expected, ReadOptions};
 use crate::matcher::{Decision, Gallery, GalleryOptions, Matcher, Threshold};
+use crate::store::Lock;
 use crate::{Dataset, Error, Labels, Matrix, Model, Order, Result, Rows, Stage};
 
 /// A command whose first operands are a model and a gallery.
@@ -74,19 +74,11 @@ impl<'a> Site<'a> {
     }
 
     /// Keeps other commands from changing the gallery until the result is dropped.
-    ///
-    /// The lock is on a file of its own, since saving replaces the gallery's.
-    pub(super) fn lock(&self) -> Result<File> {
+    pub(super) fn lock(&self) -> Result<Lock> {
         let gallery = self.gallery_path();
-        let mut path = files::resolved(gallery).map_err(Error::io(gallery))?;
-        path.as_mut_os_string().push(".lock");
-        let refused = Error::io(&path);
-        let file = File::options().append(true).create(true).open(&path).map_err(&refused)?;
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        Lock::acquire(gallery, || {
             console::note(&format!("waiting for another command that is changing {}", gallery.display()));
-        }
-        file.lock().map_err(&refused)?;
-        Ok(file)
+        })
     }
 
     pub(super) fn save(&self, gallery: &Gallery) -> Result<()> {

@@ -9,12 +9,15 @@
 //! | any | payload, in postcard's encoding |
 //! | 4 | CRC-32 of all that precedes it |
 
+mod access;
 mod envelope;
+mod lock;
 mod replace;
 
 #[cfg(feature = "cli")]
 pub(crate) use envelope::read;
 pub use envelope::{FORMAT_VERSION, Kind};
 pub(crate) use envelope::{decode, encode, load};
-pub use replace::replace_atomically;
+pub use lock::Lock;
 pub(crate) use replace::save_privately;
+pub use replace::{replace_atomically, resolved};

@@ -63,6 +63,13 @@ fn create(path: &Path, is_private: bool, permissions: Option<&fs::Permissions>) 
     Ok(file)
 }
 
+/// Where `path` really is or would be, with every link resolved.
+pub fn resolved(path: &Path) -> std::io::Result<PathBuf> {
+    let in_folder =
+        |_| Ok(path.with_file_name(".").canonicalize()?.join(path.file_name().unwrap_or_default()));
+    path.canonicalize().or_else(in_folder)
+}
+
 /// `path`, and each step of the chain of links that starts there, even if nothing is at its end yet.
 fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
     const LONGEST_CHAIN: usize = 64;
