@@ -8,7 +8,6 @@ use clap::{Arg, ArgMatches};
 use super::{console, flags};
 use crate::data::Schema;
 use crate::error::{ensure, fail};
-use crate::exec::buffer;
 use crate::io::{self, Expected, Loaded, ReadOptions};
 use crate::{Dataset, Model, Result};
 
@@ -72,10 +71,7 @@ pub(super) fn for_model(
         return Ok(data);
     }
     ensure!(width == needed, Data, "{name} has {width} features, but the model needs {needed}");
-    // Each column goes to its place in a full row. The other places are never read.
-    let mut sources = buffer::filled(0, full)?;
-    inputs.columns().iter().enumerate().for_each(|(source, &place)| sources[place] = source);
-    data.select_columns(&sources)
+    inputs.spread(&data)
 }
 
 fn announced(path: &Path, loaded: Loaded) -> Loaded {

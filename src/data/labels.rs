@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
 use super::panel::pick;
+use super::text::{canonical_text, plain_number};
 use crate::Result;
 use crate::error::ensure;
 use crate::exec::buffer;
@@ -38,11 +39,19 @@ impl Classes {
         }
     }
 
-    /// The index of the class with this label.
-    pub fn find(&self, label: &str) -> Option<usize> {
+    /// The index of the class with this label, in any spelling that a file may have for it.
+    pub fn find(&self, given: &str) -> Option<usize> {
+        let label = canonical_text(given);
         match self {
-            Self::Integers(labels) => labels.binary_search(&label.parse().ok()?).ok(),
-            Self::Text(labels) => labels.binary_search_by(|known| known.as_str().cmp(label)).ok(),
+            Self::Integers(labels) => {
+                let number = label.parse().ok().or_else(|| plain_number(&label)?.parse().ok())?;
+                labels.binary_search(&number).ok()
+            }
+            Self::Text(labels) => {
+                let search = |label: &str| labels.binary_search_by(|known| known.as_str().cmp(label)).ok();
+                // The labels of a stored model need not be canonical.
+                search(given).or_else(|| search(&label))
+            }
         }
     }
 
@@ -66,14 +75,19 @@ impl Labels {
     /// Labels that are whole numbers.
     pub fn from_integers(labels: &[i64]) -> Result<Self> {
         let (distinct, indexes) = index(labels)?;
-        Ok(Self { classes: Arc::new(Classes::Integers(distinct)), indexes })
+        Ok(Self { classes: Arc::new(Classes::Integers(distinct)), indexes: Arc::new(indexes) })
     }
 
-    /// Labels that are text.
+    /// Labels that are text. They are put in [canonical form](canonical_text).
     pub fn from_text(labels: &[impl AsRef<str>]) -> Result<Self> {
-        let (distinct, indexes) = index(&buffer::collect(labels.iter().map(AsRef::as_ref))?)?;
-        let distinct = buffer::collect(distinct.into_iter().map(String::from))?;
-        Ok(Self { classes: Arc::new(Classes::Text(distinct)), indexes })
+        let (spellings, mut indexes) = index(&buffer::collect(labels.iter().map(AsRef::as_ref))?)?;
+        let canonical = buffer::collect(spellings.into_iter().map(canonical_text))?;
+        let (distinct, merged) = index(&buffer::collect(canonical.iter().map(AsRef::as_ref))?)?;
+        for class in &mut indexes {
+            *class = merged[*class as usize];
+        }
+        let distinct = buffer::collect(distinct.into_iter().map(str::to_owned))?;
+        Ok(Self { classes: Arc::new(Classes::Text(distinct)), indexes: Arc::new(indexes) })
     }
 
     /// The distinct labels. A subset of the rows keeps them all.
@@ -116,12 +130,12 @@ impl Labels {
     }
 }
 
-fn index<T: Copy + Ord>(labels: &[T]) -> Result<(Vec<T>, Arc<Vec<u32>>)> {
+fn index<T: Copy + Ord>(labels: &[T]) -> Result<(Vec<T>, Vec<u32>)> {
     let mut distinct = buffer::collect(labels.iter().copied())?;
     distinct.sort_unstable();
     distinct.dedup();
     ensure!(distinct.len() <= MAX_CLASSES, Data, "there are over {MAX_CLASSES} different labels");
     let indexes = buffer::collect(labels.iter().map(|label| distinct.partition_point(|d| d < label) as u32))?;
     distinct.shrink_to_fit();
-    Ok((distinct, Arc::new(indexes)))
+    Ok((distinct, indexes))
 }

@@ -10,7 +10,7 @@ pub(crate) mod ranks;
 mod schema;
 mod sorter;
 mod source;
-mod text;
+pub(crate) mod text;
 
 pub use dataset::Dataset;
 pub(crate) use folds::Folds;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Matrix, Order, Value, with_element};
+use super::{Element, Matrix, Order, Value, with_element};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 
@@ -41,6 +41,10 @@ impl<'a> Panel<'a> {
 
     pub(crate) fn columns(&self) -> usize {
         self.columns.len()
+    }
+
+    pub(crate) fn element(&self) -> Element {
+        self.matrix.element()
     }
 
     pub(crate) fn select_rows(&self, rows: &[usize]) -> Result<Self> {

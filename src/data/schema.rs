@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
+use super::text::{canonical_text, make_canonical};
 use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
@@ -61,23 +62,27 @@ impl Schema {
     /// For each name, the column that has it or, failing that, has it as its number.
     pub fn find_all(&self, names: &[String]) -> Result<Vec<usize>> {
         let known = self.names().filter(|_| !names.is_empty()).unwrap_or_default();
-        let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
-        let find = |name: &String| match places.get(name).copied().or_else(|| name.parse().ok()) {
-            Some(column) if column < self.columns => Ok(column),
-            _ => fail!(Argument, "there is no column '{name}' among the {} features", self.columns),
-        };
+        let places: HashMap<&str, usize> = known.iter().map(String::as_str).zip(0..).collect();
+        let find =
+            |name: &String| match places.get(&*canonical_text(name)).copied().or_else(|| name.parse().ok()) {
+                Some(column) if column < self.columns => Ok(column),
+                _ => fail!(Argument, "there is no column '{name}' among the {} features", self.columns),
+            };
         names.iter().map(find).collect()
     }
 
-    /// Names the columns. The names must differ.
-    pub fn set_names(&mut self, names: Vec<String>) -> Result<()> {
+    /// Names the columns. The names are put in [canonical form](canonical_text), and must then differ.
+    pub fn set_names(&mut self, mut names: Vec<String>) -> Result<()> {
+        make_canonical(&mut names);
         self.check_names(&names)?;
         self.names = Some(names);
         Ok(())
     }
 
-    /// Declares that a column holds indexes into `categories`.
-    pub fn set_categories(&mut self, column: usize, categories: Vec<String>) -> Result<()> {
+    /// Declares that a column holds indexes into `categories`. They are put in
+    /// [canonical form](canonical_text), and must then differ.
+    pub fn set_categories(&mut self, column: usize, mut categories: Vec<String>) -> Result<()> {
+        make_canonical(&mut categories);
         self.check_categories(column, &categories)?;
         self.categories.insert(column, categories);
         Ok(())
@@ -90,12 +95,25 @@ impl Schema {
     }
 
     pub(crate) fn select(&self, columns: &[usize]) -> Result<Self> {
+        if self.names.is_some() && !columns.is_sorted_by(|a, b| a < b) {
+            let mut sorted = buffer::collect(columns.iter().copied())?;
+            sorted.sort_unstable();
+            if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+                fail!(Argument, "column '{}' is selected twice, and names must differ", self.name(pair[0]));
+            }
+        }
         let names = self.names().map(|names| buffer::collect(columns.iter().map(|&old| names[old].clone())));
         let categories = columns
             .iter()
             .enumerate()
             .filter_map(|(new, old)| Some((new, self.categories.get(old)?.clone())));
         Ok(Self { columns: columns.len(), names: names.transpose()?, categories: categories.collect() })
+    }
+
+    /// A schema without names, of `columns` columns, that has these kinds at `places`.
+    pub(crate) fn spread(&self, columns: usize, places: &[usize]) -> Self {
+        let categories = self.categories.iter().map(|(&column, names)| (places[column], names.clone()));
+        Self { columns, names: None, categories: categories.collect() }
     }
 
     fn check_names(&self, names: &[String]) -> Result<()> {

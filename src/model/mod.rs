@@ -1,5 +1,6 @@
 //! A trained model: the columns it needs, its classifier, and how it decides.
 
+pub(crate) mod binding;
 mod decision;
 mod inputs;
 mod narrowed;
@@ -10,6 +11,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use binding::match_names;
 pub use decision::Guess;
 pub(crate) use decision::{Calibration, Decision};
 pub use inputs::{Inputs, Rows};

@@ -1,6 +1,6 @@
 //! On wide data a forest tests few of its columns. Prediction then reads only those.
 
-use super::inputs::Bound;
+use super::binding::Bound;
 use super::{Engine, Inputs, Rows};
 use crate::Result;
 use crate::exec::Exec;

@@ -1,0 +1,285 @@
+//! Matching a table's columns, kinds and categories to a model's. No other code does.
+//!
+//! A table means the same whichever interface or format brought it: one has `3` where another has the
+//! category "3.0", and one has 1 where another has "True".
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::ops::Range;
+
+use super::{Inputs, Rows};
+use crate::Result;
+use crate::data::text::{is_missing, numeric_value, plain_name, plain_number};
+use crate::data::{ColumnKind, Dataset, Element, Panel, Schema, canonical_text};
+use crate::error::{ensure, fail};
+use crate::exec::{Exec, buffer};
+
+/// For each of the `needed` names, its place among the `given` ones.
+///
+/// A name without an exact match takes the one other name that differs from it only as files respell
+/// names: in letter case, in a space, `.` or `_` between words, or as `400` does from `400.0`.
+pub fn match_names(needed: &[String], given: &[String]) -> Result<Vec<Option<usize>>> {
+    let exact = unique_places(given.iter().map(String::as_str).zip(0..));
+    let mut places = buffer::collect(needed.iter().map(|name| *exact.get(name.as_str())?))?;
+    if places.iter().all(Option::is_some) {
+        return Ok(places);
+    }
+    let mut is_taken = buffer::filled(false, given.len())?;
+    for &place in places.iter().flatten() {
+        is_taken[place] = true;
+    }
+    let free = given.iter().zip(0..).filter(|&(_, place)| !is_taken[place]);
+    let free = unique_places(free.map(|(name, place)| (plain_name(name), place)));
+    let unmatched = needed.iter().zip(0..).filter(|&(_, column)| places[column].is_none());
+    for (name, column) in unique_places(unmatched.map(|(name, column)| (plain_name(name), column))) {
+        if let Some(column) = column {
+            places[column] = free.get(&name).copied().flatten();
+        }
+    }
+    Ok(places)
+}
+
+/// Each key's place, or `None` for a key that has several.
+fn unique_places<K: Hash + Eq>(keys: impl Iterator<Item = (K, usize)>) -> HashMap<K, Option<usize>> {
+    let mut places = HashMap::new();
+    for (key, place) in keys {
+        places.entry(key).and_modify(|shared| *shared = None).or_insert(Some(place));
+    }
+    places
+}
+
+/// How the cells of a table's column become those of a model's.
+pub(crate) enum Recoding {
+    /// The table has categories. This is the model's cell for each.
+    Categories(Vec<f64>),
+    /// The table has numbers, which are the values of the model's categories. These are the values in
+    /// ascending order, each with its category's index.
+    Values(Vec<(f64, f64)>),
+}
+
+impl Recoding {
+    /// `None` if the cells stay as they are: both sides have numbers, or the model's categories are all
+    /// words, so that a number can only be an index. `element` is the type of the table's cells.
+    pub(crate) fn new(
+        model: ColumnKind,
+        table: ColumnKind,
+        element: Element,
+        name: &str,
+    ) -> Result<Option<Self>> {
+        Ok(Some(match (model, table) {
+            (ColumnKind::Number, ColumnKind::Number) => return Ok(None),
+            (ColumnKind::Number, ColumnKind::Category(given)) => Self::Categories(as_numbers(given, name)?),
+            (ColumnKind::Category(known), ColumnKind::Category(given)) => {
+                Self::Categories(match_categories(known, given)?)
+            }
+            (ColumnKind::Category(known), ColumnKind::Number) => match values_of(known, element)? {
+                values if values.is_empty() => return Ok(None),
+                values => Self::Values(values),
+            },
+        }))
+    }
+
+    /// NaN for a category that the model does not know.
+    #[inline]
+    pub(crate) fn apply(&self, cell: f64) -> f64 {
+        let known = match self {
+            Self::Categories(cells) => category_index(cell).and_then(|index| cells.get(index)),
+            Self::Values(values) => {
+                let found = values.get(values.partition_point(|&(value, _)| value < cell));
+                found.filter(|(value, _)| *value == cell).map(|(_, index)| index)
+            }
+        };
+        known.copied().unwrap_or(f64::NAN)
+    }
+}
+
+fn as_numbers(categories: &[String], name: &str) -> Result<Vec<f64>> {
+    let mut numbers = buffer::with_capacity(categories.len())?;
+    for category in categories {
+        let number = if is_missing(category.as_bytes()) { Some(f64::NAN) } else { numeric_value(category) };
+        let Some(number) = number else {
+            fail!(Data, "column '{name}' holds '{category}', but the model was trained on numbers");
+        };
+        numbers.push(number);
+    }
+    Ok(numbers)
+}
+
+/// The index among `known` of each of the `given` categories: by its text or, failing that, as the same
+/// number or truth value.
+fn match_categories(known: &[String], given: &[String]) -> Result<Vec<f64>> {
+    let exact: HashMap<&str, usize> = known.iter().map(String::as_str).zip(0..).collect();
+    let mut indexes = buffer::collect(given.iter().map(|category| exact.get(category.as_str()).copied()))?;
+    if indexes.contains(&None) {
+        // The texts in a stored model need not be canonical.
+        let key = |category: &str| {
+            let text = canonical_text(category);
+            plain_number(&text).unwrap_or_else(|| text.into())
+        };
+        let respelled = unique_places(known.iter().map(|category| key(category)).zip(0..));
+        for (index, category) in indexes.iter_mut().zip(given) {
+            *index = index.or_else(|| *respelled.get(&key(category))?);
+        }
+    }
+    buffer::collect(indexes.into_iter().map(|index| index.map_or(f64::NAN, |index| index as f64)))
+}
+
+/// Of two categories with one value, such as "7" and "007", a number means the shorter.
+fn values_of(categories: &[String], element: Element) -> Result<Vec<(f64, f64)>> {
+    let rounded = |value: f64| if element == Element::F32 { f64::from(value as f32) } else { value };
+    let value = |category: &str| numeric_value(&canonical_text(category)).map(rounded);
+    let values =
+        categories.iter().zip(0..).filter_map(|(text, index)| Some((value(text)?, text.len(), index)));
+    let mut values = buffer::collect(values)?;
+    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then((a.1, a.2).cmp(&(b.1, b.2))));
+    buffer::collect(values.into_iter().map(|(value, _, index): (_, _, u32)| (value, index.into())))
+}
+
+#[inline]
+fn category_index(value: f64) -> Option<usize> {
+    (f64::from(value as u32) == value).then_some(value as usize)
+}
+
+/// For each column of `needed`, its place in `table`, if it is there.
+///
+/// Where either side has no names, `table` must be `full_width` wide, and the columns are at `places`.
+pub(crate) fn locate(
+    needed: &Schema,
+    (full_width, places): (usize, Option<&[usize]>),
+    table: &Schema,
+) -> Result<Vec<Option<usize>>> {
+    if let (Some(needed), Some(given)) = (needed.names(), table.names()) {
+        return match_names(needed, given);
+    }
+    let place = |column| places.map_or(column, |places| places[column]);
+    buffer::collect(
+        (0..needed.columns()).map(|column| (table.columns() == full_width).then(|| place(column))),
+    )
+}
+
+impl Inputs {
+    /// A table of just the needed columns, in their order, as one that [`Rows::Table`] takes.
+    pub fn spread<'a>(&self, needed: &Dataset<'a>) -> Result<Dataset<'a>> {
+        self.check_needed(needed.columns())?;
+        // Each column goes to its place in a full row. The other places are never read.
+        let mut sources = buffer::filled(0, self.full_width())?;
+        for (source, &place) in self.columns().iter().enumerate() {
+            sources[place] = source;
+        }
+        let schema = needed.schema().spread(self.full_width(), self.columns());
+        needed
+            .clone()
+            .with_schema(Schema::numbers(needed.columns()))?
+            .select_columns(&sources)?
+            .with_schema(schema)
+    }
+
+    pub(crate) fn check_full(&self, width: usize) -> Result<()> {
+        let expected = self.full_width();
+        ensure!(
+            width == expected,
+            Argument,
+            "the rows have {width} columns, but the model was trained on {expected}"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn check_needed(&self, width: usize) -> Result<()> {
+        let expected = self.columns().len();
+        ensure!(width == expected, Argument, "the rows have {width} columns, but the model needs {expected}");
+        Ok(())
+    }
+
+    /// Fails if a table of this schema lacks a needed column, or has words in the place of numbers.
+    pub(crate) fn check_table(&self, table: &Schema) -> Result<()> {
+        self.recodings(table, &self.places_in(table)?, Element::F64).map(drop)
+    }
+
+    /// Makes a cell that is not the index of a known category missing.
+    #[inline]
+    pub(crate) fn forget_unknown_categories(&self, row: &mut [f64]) {
+        for (column, categories) in self.schema().categorical() {
+            if category_index(row[column]).is_none_or(|index| index >= categories.len()) {
+                row[column] = f64::NAN;
+            }
+        }
+    }
+
+    pub(crate) fn bind<'a>(&'a self, rows: Rows<'a>, exec: &Exec) -> Result<Bound<'a>> {
+        let (panel, recodings) = match rows {
+            Rows::Full(matrix) => {
+                self.check_full(matrix.columns())?;
+                (Panel::of_columns(matrix.clone(), self.columns())?, Vec::new())
+            }
+            Rows::Needed(matrix) => {
+                self.check_needed(matrix.columns())?;
+                (Panel::whole(matrix.clone())?, Vec::new())
+            }
+            Rows::Table(data) => {
+                let places = self.places_in(data.schema())?;
+                let panel = data.select_columns(&places)?.panel(exec)?;
+                let recodings = self.recodings(data.schema(), &places, panel.element())?;
+                (panel, recodings)
+            }
+        };
+        Ok(Bound { inputs: self, panel, recodings })
+    }
+
+    fn places_in(&self, table: &Schema) -> Result<Vec<usize>> {
+        let places = locate(self.schema(), (self.full_width(), Some(self.columns())), table)?;
+        if let Some(first) = places.iter().position(Option::is_none) {
+            let (width, expected) = (table.columns(), self.full_width());
+            ensure!(
+                self.schema().names().and(table.names()).is_some(),
+                Data,
+                "the data has {width} features and no names to match, but the model was trained on {expected}"
+            );
+            let others = places.iter().filter(|place| place.is_none()).count() - 1;
+            let others = if others > 0 { format!(", and {others} more") } else { String::new() };
+            let name = self.schema().name(first);
+            fail!(Data, "the data lacks the column '{name}', which the model needs{others}");
+        }
+        buffer::collect(places.into_iter().flatten())
+    }
+
+    fn recodings(
+        &self,
+        table: &Schema,
+        places: &[usize],
+        element: Element,
+    ) -> Result<Vec<(usize, Recoding)>> {
+        let mut recodings = Vec::new();
+        if self.schema().categorical().chain(table.categorical()).next().is_none() {
+            return Ok(recodings);
+        }
+        for (column, &place) in places.iter().enumerate() {
+            let (ours, theirs) = (self.schema().kind(column), table.kind(place));
+            if let Some(recoding) = Recoding::new(ours, theirs, element, &table.name(place))? {
+                buffer::push(&mut recodings, (column, recoding))?;
+            }
+        }
+        Ok(recodings)
+    }
+}
+
+/// New rows, seen as a model's inputs.
+pub(crate) struct Bound<'a> {
+    inputs: &'a Inputs,
+    panel: Panel<'a>,
+    recodings: Vec<(usize, Recoding)>,
+}
+
+impl Bound<'_> {
+    pub(crate) fn read_rows(&self, rows: Range<usize>, cells: &mut [f64]) {
+        self.panel.read_rows(rows, cells);
+        if self.recodings.is_empty() && self.inputs.schema().categorical().next().is_none() {
+            return;
+        }
+        for row in cells.chunks_exact_mut(self.panel.columns()) {
+            for (column, recoding) in &self.recodings {
+                row[*column] = recoding.apply(row[*column]);
+            }
+            self.inputs.forget_unknown_categories(row);
+        }
+    }
+}
