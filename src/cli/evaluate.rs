@@ -14,7 +14,6 @@ use crate::evaluate::{
     BiometricEvaluation, Classifier, Evaluation, ProtocolOptions, evaluate_biometric, evaluate_on,
 };
 use crate::io::{Expected, Loaded, ReadOptions};
-use crate::options::Count;
 use crate::{Dataset, EvaluateOptions, Options, Result, ScreenOptions, TrainOptions};
 
 /// The false match rates that the false non-match rate is given at, where enough comparisons show them.
@@ -184,13 +183,8 @@ fn target(rate: f64) -> String {
 
 /// An evaluation screens anew each time it trains, so the page gets one more screen to show.
 fn add_ranking(page: &mut Page, data: &Dataset, training: &TrainOptions) -> Result<()> {
-    let reduced_size = match training.screen {
-        Count::Off => return Ok(()),
-        Count::Auto => None,
-        Count::Exactly(size) => Some(size),
-    };
-    let (setup, run) = (training.screening.clone(), training.run.clone());
-    let options = ScreenOptions { reduced_size, curve: true, setup, run, ..ScreenOptions::default() };
+    let Some(options) = training.screen_options() else { return Ok(()) };
+    let options = ScreenOptions { curve: true, ..options };
     let ranking = crate::screen(data, &options, &console::monitor())?;
     page.ranking(
         &ranking,

@@ -49,7 +49,7 @@ impl WithOptions for Command {
 }
 
 fn flag(OptionSpec { key, syntax, range, value, help }: OptionSpec) -> Arg {
-    let is_switch = syntax == bool::syntax();
+    let is_switch = syntax.starts_with(&bool::syntax());
     let default = (!value.is_empty() && value != "false").then(|| format!("default: {value}"));
     let remarks: Vec<_> = default.into_iter().chain((!range.is_empty()).then_some(range)).collect();
     let help = if remarks.is_empty() { help } else { format!("{help} [{}]", remarks.join("; ")) };

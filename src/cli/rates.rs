@@ -15,7 +15,10 @@ pub(super) fn labels(model: &Model) -> Vec<String> {
 
 pub(super) fn add_accuracy(facts: &mut Table, rates: &Classification) {
     facts.fact("accuracy", percent(rates.accuracy));
-    facts.fact("balanced accuracy", percent(rates.balanced_accuracy));
+    facts.fact(
+        "balanced accuracy",
+        percent_if_known(Some(rates.balanced_accuracy).filter(|rate| !rate.is_nan())),
+    );
 }
 
 /// Every class's rates or, of more than `most` classes, the worst.

@@ -12,6 +12,7 @@ use super::{console, files, input};
 use crate::data::Schema;
 use crate::error::ensure;
 use crate::io::{Loaded, ReadOptions};
+use crate::screen::Method;
 use crate::{Ranking, Result, ScreenOptions};
 
 pub(super) fn command() -> Command {
@@ -36,6 +37,11 @@ pub(super) fn command() -> Command {
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let mut options: ScreenOptions = flags::parse(matches)?;
+    ensure!(
+        !(matches.get_flag("stand-ins") && options.setup.method == Method::Paper),
+        Option,
+        "--stand-ins needs the adaptive method; the paper's does not look for near-copies"
+    );
     let about_curve = files::given(matches, &["curve-output", "report"]);
     if !about_curve.is_empty() {
         options.curve = true;
@@ -100,7 +106,7 @@ fn notes(ranking: &Ranking, options: &ScreenOptions) -> Vec<String> {
     ranking.notes.iter().cloned().chain(probes).collect()
 }
 
-fn entrant_name(schema: &Schema, column: usize) -> String {
+fn candidate_name(schema: &Schema, column: usize) -> String {
     column
         .checked_sub(schema.columns())
         .map_or_else(|| schema.name(column).into(), |probe| format!("noise probe {}", probe + 1))
@@ -111,7 +117,7 @@ fn describe_rounds(ranking: &Ranking, schema: &Schema) {
         let best = round
             .scores
             .first()
-            .map_or(String::new(), |&(best, _)| format!(", led by '{}'", entrant_name(schema, best)));
+            .map_or(String::new(), |&(best, _)| format!(", led by '{}'", candidate_name(schema, best)));
         console::say(&format!(
             "round {number}: {} trees on {} columns{best}",
             round.trees,
@@ -177,7 +183,7 @@ fn write_importances(out: &mut Output, ranking: &Ranking, schema: &Schema) -> Re
             out.count(number)
                 .count(rank)
                 .count(column)
-                .text(&entrant_name(schema, column))
+                .text(&candidate_name(schema, column))
                 .number(score)
                 .end()?;
         }

@@ -1,5 +1,6 @@
 //! Cells, with what a job needs to know about their rows and columns.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::matrix::check_shape;
@@ -16,6 +17,16 @@ enum Cells<'a> {
     Stored(Arc<dyn Store + 'a>),
 }
 
+/// What is known about rows that are copies of each other.
+#[derive(Clone)]
+pub(super) enum Copies {
+    /// Nobody has looked yet.
+    Unknown,
+    None,
+    /// For each row, a number that just its copies share.
+    Sets(Picks),
+}
+
 /// Features, and optionally labels, weights, groups and marks of forgery. Clones and subsets never copy cells.
 #[derive(Clone)]
 pub struct Dataset<'a> {
@@ -27,6 +38,9 @@ pub struct Dataset<'a> {
     groups: Option<Labels>,
     weights: Option<Arc<Vec<f64>>>,
     forged: Option<Arc<Vec<bool>>>,
+    copies: Copies,
+    /// The features from this one on had other positions in their file, which has columns between them.
+    first_moved: usize,
 }
 
 impl<'a> Dataset<'a> {
@@ -56,6 +70,8 @@ impl<'a> Dataset<'a> {
             groups: None,
             weights: None,
             forged: None,
+            copies: Copies::Unknown,
+            first_moved: usize::MAX,
         })
     }
 
@@ -143,6 +159,10 @@ impl<'a> Dataset<'a> {
             groups: self.groups().map(|groups| groups.select(rows)).transpose()?,
             weights: self.weights().map(|weights| pick(weights, rows)).transpose()?,
             forged: self.forged().map(|forged| pick(forged, rows)).transpose()?,
+            copies: match &self.copies {
+                Copies::Sets(sets) => Copies::Sets(pick(sets, rows)?),
+                other => other.clone(),
+            },
             ..self.clone()
         })
     }
@@ -151,7 +171,7 @@ impl<'a> Dataset<'a> {
     pub fn select_columns(&self, columns: &[usize]) -> Result<Self> {
         check_positions(columns, self.columns(), "column")?;
         let schema = Arc::new(self.schema.select(columns)?);
-        Ok(Self { columns: pick(&self.columns, columns)?, schema, ..self.clone() })
+        Ok(Self { columns: pick(&self.columns, columns)?, schema, first_moved: usize::MAX, ..self.clone() })
     }
 
     /// A copy of the cells, row after row.
@@ -160,6 +180,55 @@ impl<'a> Dataset<'a> {
         let mut cells = buffer::table(self.rows(), self.columns())?;
         panel.read_rows(0..self.rows(), &mut cells);
         Ok(cells)
+    }
+
+    /// Records each feature's position in its file, by which a user may know it too.
+    #[cfg(feature = "io")]
+    pub(crate) fn with_file_positions(self, positions: &[usize]) -> Self {
+        let first_moved = positions.iter().enumerate().position(|(feature, &position)| feature != position);
+        Self { first_moved: first_moved.unwrap_or(usize::MAX), ..self }
+    }
+
+    /// The features that `option` lists: by name, as `feature:N`, or by a number that can mean only one column.
+    pub(crate) fn find_columns(&self, option: &str, names: &[String]) -> Result<Vec<usize>> {
+        let known = self.schema.names().filter(|_| !names.is_empty()).unwrap_or_default();
+        let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
+        let mut columns = buffer::with_capacity(names.len())?;
+        for name in names {
+            if let Some(&column) = places.get(name) {
+                columns.push(column);
+                continue;
+            }
+            let number = name.strip_prefix("feature:").unwrap_or(name);
+            let Some(column) = number.parse().ok().filter(|&column| column < self.columns()) else {
+                fail!(Option, "{option}: there is no column '{name}' among the {} features", self.columns());
+            };
+            ensure!(
+                number != name || column < self.first_moved,
+                Option,
+                "{option}: {name} could be the file's column {name} or its feature {name}, which differ; \
+                 give the column's name, or write feature:{name}"
+            );
+            columns.push(column);
+        }
+        Ok(columns)
+    }
+
+    /// Every column but `excluded`, ascending.
+    pub(crate) fn columns_except(&self, excluded: &[usize]) -> Result<Vec<usize>> {
+        let mut is_kept = buffer::filled(true, self.columns())?;
+        for &column in excluded {
+            is_kept[column] = false;
+        }
+        buffer::collect((0..self.columns()).filter(|&column| is_kept[column]))
+    }
+
+    pub(super) fn copies(&self) -> &Copies {
+        &self.copies
+    }
+
+    pub(super) fn with_copies(&self, copies: Copies) -> Self {
+        Self { copies, ..self.clone() }
     }
 
     /// The number of cells.
@@ -215,11 +284,18 @@ impl<'a> Dataset<'a> {
 
     /// The cells, loaded if they have to be.
     pub(crate) fn panel(&self, exec: &Exec) -> Result<Panel<'a>> {
+        self.load(self.rows.clone(), self.columns.clone(), exec)
+    }
+
+    /// The cells at `rows` × `columns`.
+    pub(super) fn panel_at(&self, rows: &[usize], columns: &[usize], exec: &Exec) -> Result<Panel<'a>> {
+        self.load(pick(&self.rows, rows)?, pick(&self.columns, columns)?, exec)
+    }
+
+    fn load(&self, rows: Picks, columns: Picks, exec: &Exec) -> Result<Panel<'a>> {
         match &self.cells {
-            Cells::Resident(matrix) => {
-                Ok(Panel { matrix: matrix.clone(), rows: self.rows.clone(), columns: self.columns.clone() })
-            }
-            Cells::Stored(store) => Panel::whole(store.load(&self.rows, &self.columns, exec)?),
+            Cells::Resident(matrix) => Ok(Panel { matrix: matrix.clone(), rows, columns }),
+            Cells::Stored(store) => Panel::whole(store.load(&rows, &columns, exec)?),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Dividing rows into folds that keep the classes' shares, and never divide a group.
+//! Dividing rows into folds that keep the classes' shares, and never divide a group or a set of copies.
 
 use rand::seq::SliceRandom;
 
@@ -16,11 +16,13 @@ pub(crate) struct Folds {
 impl Folds {
     /// Exactly `count` folds, none of them empty.
     pub(crate) fn new(data: &Dataset, count: usize, random: &mut Random) -> Result<Self> {
-        let (units, what) = (Self::most(data)?, if data.groups().is_some() { "groups" } else { "rows" });
-        ensure!(count <= units, Data, "{count} folds need at least {count} {what}, but there are {units}");
+        let units = data.units()?;
+        let most = count_units(data, units.as_ref())?;
+        let what = if data.groups().is_some() { "groups" } else { "different rows" };
+        ensure!(count <= most, Data, "{count} folds need at least {count} {what}, but there are {most}");
         let labels = data.required_labels()?;
-        let of_row = match data.groups() {
-            Some(groups) => by_group(labels, groups, count, random)?,
+        let of_row = match &units {
+            Some(units) => by_group(labels, units, count, random)?,
             None => by_row(labels, count, random)?,
         };
         Ok(Self { count, of_row })
@@ -28,8 +30,7 @@ impl Folds {
 
     /// The most folds that `data` can fill.
     pub(crate) fn most(data: &Dataset) -> Result<usize> {
-        data.groups()
-            .map_or(Ok(data.rows()), |groups| Ok(groups.counts()?.iter().filter(|&&rows| rows > 0).count()))
+        count_units(data, data.units()?.as_ref())
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -45,12 +46,21 @@ impl Folds {
     }
 }
 
+fn count_units(data: &Dataset, units: Option<&Labels>) -> Result<usize> {
+    let Some(units) = units else { return Ok(data.rows()) };
+    Ok(units.counts()?.iter().filter(|&&rows| rows > 0).count())
+}
+
 /// Deals out each class's rows in turn, like cards.
 fn by_row(labels: &Labels, count: usize, random: &mut Random) -> Result<Vec<usize>> {
     let mut members = labels.members()?;
-    members.iter_mut().for_each(|rows| rows.shuffle(random));
+    for rows in &mut members {
+        rows.shuffle(random);
+    }
     let mut of_row = buffer::filled(0, labels.indexes().len())?;
-    members.iter().flatten().zip((0..count).cycle()).for_each(|(&row, fold)| of_row[row] = fold);
+    for (&row, fold) in members.iter().flatten().zip((0..count).cycle()) {
+        of_row[row] = fold;
+    }
     Ok(of_row)
 }
 

@@ -1,5 +1,7 @@
 //! Rows and columns: where they are stored, what they mean, and their ranks.
 
+mod class_order;
+mod copies;
 mod dataset;
 mod folds;
 mod labels;
@@ -12,6 +14,7 @@ mod sorter;
 mod source;
 pub(crate) mod text;
 
+pub(crate) use class_order::ClassOrder;
 pub use dataset::Dataset;
 pub(crate) use folds::Folds;
 pub use labels::{Classes, Labels};

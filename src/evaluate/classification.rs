@@ -7,7 +7,7 @@ use crate::exec::{Exec, buffer, random};
 use crate::metrics::{Classification, Roc};
 use crate::model::{Model, Rows};
 use crate::options::{Options, options};
-use crate::pipeline::{TrainOptions, fit, positive_class, run};
+use crate::pipeline::{Plan, Purpose, TrainOptions};
 use crate::{Monitor, Result};
 
 options! {
@@ -31,7 +31,7 @@ pub struct Evaluation {
     pub classes: Vec<String>,
     /// The index of the class to detect.
     pub positive: usize,
-    /// Accuracy, and each class's rates.
+    /// Accuracy, and each class's rates. The balanced accuracy is NaN if just one of the classes was tested.
     pub rates: Classification,
     /// For two classes that both have test rows, the curve of the positive class's probability.
     pub roc: Option<Roc>,
@@ -54,17 +54,15 @@ impl Evaluation {
 /// Cross-validates. Screening and every tuning step happen inside each fold.
 pub fn evaluate(data: &Dataset, options: &EvaluateOptions, monitor: &Monitor) -> Result<Evaluation> {
     options.validate()?;
-    run(data, &options.train, monitor, |exec| {
-        let data = data.learnable()?;
-        let folds = Folds::new(
-            &data,
-            options.folds,
-            &mut random::stream(options.train.run.random_seed, &[u64::MAX - 1]),
-        )?;
-        let mut trials = Trials::new(&data, &options.train)?;
+    let plan = Plan::new(data, None, &options.train, Purpose::Classification)?;
+    plan.run(data, monitor, |exec| {
+        let data = plan.prepare(data, exec)?;
+        let mut random = random::stream(options.train.run.random_seed, &[u64::MAX - 1]);
+        let folds = Folds::new(&data, options.folds, &mut random)?;
+        let mut trials = Trials::new(&data, plan.positive)?;
         for fold in 0..folds.count() {
             let (outside, inside) = folds.split(fold)?;
-            let model = fit(&data.select_rows(&outside)?, None, &trials.options, exec)?;
+            let model = plan.fit(&data.select_rows(&outside)?, exec)?;
             trials.test(&model, &data.select_rows(&inside)?, exec)?;
         }
         trials.finish()
@@ -79,19 +77,18 @@ pub fn evaluate_on(
     options: &TrainOptions,
     monitor: &Monitor,
 ) -> Result<Evaluation> {
-    run(training, options, monitor, |exec| {
-        let (training, test) = (training.learnable()?, test.learnable()?);
-        let mut trials = Trials::new(&training, options)?;
-        let mut model = fit(&training, columns, &trials.options, exec)?;
-        model.report.notes.retain(|_| columns.is_none());
-        trials.test(&model, &test, exec)?;
+    let plan = Plan::new(training, columns, options, Purpose::Classification)?;
+    plan.run(training, monitor, |exec| {
+        let test = test.learnable()?;
+        let mut trials = Trials::new(training, plan.positive)?;
+        trials.test(&plan.fit(&training.learnable()?, exec)?, &test, exec)?;
         trials.finish()
     })
 }
 
 /// The predictions so far.
+#[derive(Default)]
 struct Trials {
-    options: TrainOptions,
     classes: Vec<String>,
     positive: usize,
     truth: Vec<u32>,
@@ -102,16 +99,12 @@ struct Trials {
 }
 
 impl Trials {
-    fn new(training: &Dataset, options: &TrainOptions) -> Result<Self> {
+    fn new(training: &Dataset, positive: usize) -> Result<Self> {
         let labels = training.required_labels()?;
         let classes = buffer::collect(
             (0..labels.classes().count()).map(|class| labels.classes().name(class).into_owned()),
         )?;
-        // Settled once, so that every fold detects the same class.
-        let positive = positive_class(labels, &options.positive)?;
-        let options = TrainOptions { positive: classes[positive].clone(), ..options.for_classifying() };
-        let (truth, predicted, scores, weights, notes) = Default::default();
-        Ok(Self { options, classes, positive, truth, predicted, scores, weights, notes })
+        Ok(Self { classes, positive, ..Self::default() })
     }
 
     fn test(&mut self, model: &Model, test: &Dataset, exec: &Exec) -> Result<()> {
@@ -140,14 +133,28 @@ impl Trials {
     }
 
     fn finish(mut self) -> Result<Evaluation> {
-        let rates =
+        let mut rates =
             Classification::new(&self.truth, &self.predicted, self.classes.len(), Some(&self.weights))?;
         let is_positive = buffer::collect(self.truth.iter().map(|&class| class as usize == self.positive))?;
         let has_both = self.classes.len() == 2 && is_positive.contains(&true) && is_positive.contains(&false);
         let roc = has_both.then(|| Roc::new(&is_positive, &self.scores, Some(&self.weights))).transpose()?;
-        let unmet = self.classes.iter().zip(&rates.classes).filter(|(_, rates)| rates.recall.is_none());
-        if let (Some((label, _)), 2) = (unmet.into_iter().next(), self.classes.len()) {
-            self.notes.push(format!("No test row has the label '{label}', so its rate is unknown."));
+        let untested = self.classes.iter().zip(&rates.classes).filter(|(_, rates)| rates.recall.is_none());
+        let (missing, first) = (untested.clone().count(), untested.map(|(label, _)| label).next());
+        if let Some(label) = first {
+            let tested = self.classes.len() - missing;
+            self.notes.push(if tested == 1 {
+                // One class's recall says nothing of how the classes are told apart.
+                rates.balanced_accuracy = f64::NAN;
+                format!(
+                    "No test row has the label '{label}', so its rate and the balanced accuracy are unknown."
+                )
+            } else {
+                format!(
+                    "The rates cover {tested} of the {} classes: no test row has the label '{label}'{}.",
+                    self.classes.len(),
+                    if missing > 1 { ", among others" } else { "" }
+                )
+            });
         }
         Ok(Evaluation {
             rows: self.truth.len(),

@@ -1,15 +1,15 @@
 //! Growing a forest.
 
 use super::importance::{Importance, Usage, permutation_importance};
-use super::out_of_bag::{Bag, HeldOut, out_of_bag};
+use super::out_of_bag::{Bag, Coverage, OutOfBag, out_of_bag};
 use super::smoothing::Smoothing;
 use super::{ClassWeights, Forest, ForestOptions, ImbalanceThreshold, Sampling, Tree};
 use crate::Result;
 use crate::data::ranks::rank_columns;
-use crate::data::{Dataset, Labels, OnDemand};
+use crate::data::{ClassOrder, Dataset, Labels, OnDemand};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, Stage, buffer, random};
-use crate::tree::{Block, ClassOrder, Draw, Extension, Grower, Limits, Plan, Sampler, Search};
+use crate::tree::{Block, Draw, Extension, Grower, GrowthPlan, Limits, Sampler, Search};
 
 /// Scores that a threshold or a calibration is fitted to must be fine-grained, and out-of-bag ones
 /// come from only a third of the trees.
@@ -32,7 +32,7 @@ pub(crate) struct Fitted {
     pub(crate) importance: Importance,
     /// Splits that only the imbalance rule allowed.
     pub(crate) extended: usize,
-    pub(crate) out_of_bag: Option<HeldOut>,
+    pub(crate) out_of_bag: OutOfBag,
 }
 
 impl Forest {
@@ -47,7 +47,18 @@ impl Forest {
         let order = ClassOrder::new(labels.indexes())?;
         let weights = draw_weights(labels, data.weights(), &options.class_weights)?;
         let draw = choose_draw(&recipe, &order, weights.is_some(), limits.sampling)?;
-        let sampler = Sampler::new(&order, draw, weights.as_deref(), data.groups().map(Labels::indexes))?;
+        let sampler = Sampler::of(data, &order, draw, weights.as_deref())?;
+        let coverage = Coverage::of(&sampler, &order, data.weights())?;
+        if options.permutation_importance
+            && let Coverage::Lacks(class) = coverage
+        {
+            fail!(
+                Option,
+                "permutation-importance needs out-of-bag rows, and the weights put all of class '{}' into \
+                 nearly every tree; sampling 'balanced' does not",
+                labels.classes().name(class as usize)
+            );
+        }
         let panel = data.panel(exec)?.select_rows(&order.rows)?;
         let (mut ranked, mut on_demand) = (Vec::new(), None);
         // Every cell of a category is checked, so that no error depends on what the trees happen to draw.
@@ -59,10 +70,10 @@ impl Forest {
             ranked = rank_columns(&panel, data.schema(), true, exec)?;
             Block::new(&order, &ranked, exec)?
         };
-        let plan = Plan {
+        let plan = GrowthPlan {
             own_columns: (libm::round(options.tree_features * data.columns() as f64) as usize).max(1),
             extension: extension(options.imbalance_threshold, &order, draw, weights.as_deref()),
-            ..Plan::new(limits, if recipe.extra_trees { Search::Random } else { Search::Refined })
+            ..GrowthPlan::new(limits, if recipe.extra_trees { Search::Random } else { Search::Refined })
         };
 
         let classes = labels.classes().count();
@@ -74,12 +85,11 @@ impl Forest {
             grown.iter_mut().enumerate(),
             || Ok((Grower::new(&block, plan)?, Usage::new(data.columns())?)),
             |(grower, usage), (index, (tree, bag))| {
-                let group_copies =
-                    grower.grow(&sampler, &mut random::stream(recipe.seed, &[index as u64]), exec)?;
+                let seen = grower.grow(&sampler, &mut random::stream(recipe.seed, &[index as u64]), exec)?;
                 usage.add(&grower.tree);
                 *tree = Tree::from_grown(&grower.tree, data.columns(), (classes == 2).then_some(smoothing))?;
                 if keep_bags {
-                    *bag = Bag::new(group_copies.as_ref().unwrap_or(&grower.counts))?;
+                    *bag = Bag::new(seen.as_ref().unwrap_or(&grower.counts))?;
                 }
                 exec.advance(1)
             },
@@ -94,12 +104,16 @@ impl Forest {
         let permutation = options
             .permutation_importance
             .then(|| permutation_importance(&forest, &bags, &panel, &order, recipe.seed, exec));
-        let out_of_bag =
-            (keep_bags && recipe.out_of_bag).then(|| out_of_bag(&forest, &bags, &panel, &order, exec));
+        let out_of_bag = match coverage {
+            _ if !recipe.out_of_bag => OutOfBag::NotWanted,
+            _ if draw == Draw::All => OutOfBag::EveryRowTaken,
+            Coverage::Ample => OutOfBag::Scores(out_of_bag(&forest, &bags, &panel, &order, exec)?),
+            Coverage::Thin | Coverage::Lacks(_) => OutOfBag::TooFew,
+        };
         Ok(Fitted {
             importance: usage.importance(permutation.transpose()?)?,
             extended: usage.extended,
-            out_of_bag: out_of_bag.transpose()?,
+            out_of_bag,
             forest,
         })
     }

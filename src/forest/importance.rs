@@ -6,9 +6,9 @@ use super::Forest;
 use super::out_of_bag::Bag;
 use super::tree::{MIXED, Tree, WHOLE};
 use crate::Result;
-use crate::data::Panel;
+use crate::data::{ClassOrder, Panel};
 use crate::exec::{Exec, Stage, buffer, random};
-use crate::tree::{ClassOrder, GrownNode, GrownTree};
+use crate::tree::{GrownNode, GrownTree};
 
 /// Sums across threads are integers in these steps, so that their order cannot matter.
 const STEPS: f64 = (1_u64 << 36) as f64;

@@ -12,7 +12,7 @@ mod walk;
 pub(crate) use fit::Recipe;
 pub use importance::Importance;
 pub use options::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling};
-pub(crate) use out_of_bag::HeldOut;
+pub(crate) use out_of_bag::{HeldOut, OutOfBag};
 use serde::{Deserialize, Serialize};
 use tree::{Fields, MIXED, Tree, WHOLE};
 use walk::Leaves;

@@ -1,5 +1,8 @@
 //! The options of a forest.
 
+use crate::Result;
+use crate::data::Labels;
+use crate::error::ensure;
 use crate::options::{OptionValue, keywords, options, positive_to};
 use crate::tree::GrowthOptions;
 
@@ -27,6 +30,25 @@ options! {
     include {
         /// The shape of the trees.
         growth: GrowthOptions;
+    }
+}
+
+impl ForestOptions {
+    /// Refuses an option that would do nothing for these labels, or beside another.
+    pub(crate) fn check_for(&self, labels: &Labels) -> Result<()> {
+        let classes = labels.classes().count();
+        ensure!(
+            classes <= 2 || self.smoothing.is_none_or(|smoothing| smoothing == 0.0),
+            Option,
+            "smoothing is for two classes, and there are {classes}"
+        );
+        ensure!(
+            self.sampling != Some(Sampling::Balanced)
+                || !matches!(self.class_weights, ClassWeights::Given(_)),
+            Option,
+            "class-weights cannot act with sampling 'balanced', which draws equally from each class"
+        );
+        Ok(())
     }
 }
 
@@ -82,19 +104,28 @@ pub enum ClassWeights {
     Given(Vec<(String, f64)>),
 }
 
+/// The entries of `LABEL=X,...`. A comma ends one only after its weight, so labels may hold commas.
+fn weight_list(text: &str) -> Option<Vec<(String, f64)>> {
+    let (mut entries, mut start) = (Vec::new(), 0);
+    for end in text.match_indices(',').map(|(place, _)| place).chain([text.len()]) {
+        let entry = text[start..end].rsplit_once('=');
+        if let Some((label, Some(weight))) = entry.map(|(label, weight)| (label, f64::parse(weight.trim()))) {
+            entries.push((label.trim().to_owned(), weight));
+            start = end + 1;
+        }
+    }
+    (start > text.len()).then_some(entries)
+}
+
 impl OptionValue for ClassWeights {
     fn syntax() -> String {
         "none|balanced|LABEL=X,...".into()
     }
     fn parse(text: &str) -> Option<Self> {
-        let pair = |pair: &str| {
-            let (label, weight) = pair.rsplit_once('=')?;
-            Some((label.trim().to_owned(), f64::parse(weight.trim())?))
-        };
         match text.to_ascii_lowercase().as_str() {
             "none" => Some(Self::None),
             "balanced" => Some(Self::Balanced),
-            _ => text.split(',').map(pair).collect::<Option<_>>().map(Self::Given),
+            _ => weight_list(text).map(Self::Given),
         }
     }
     fn show(&self) -> String {

@@ -2,11 +2,55 @@
 
 use super::{Forest, Walker};
 use crate::Result;
-use crate::data::Panel;
+use crate::data::{ClassOrder, Panel};
 use crate::exec::{Exec, Stage, buffer};
-use crate::tree::ClassOrder;
+use crate::tree::Sampler;
 
-/// The rows, in class order, that a tree saw or whose group it saw.
+/// What a forest knows about the rows that its trees left out.
+pub(crate) enum OutOfBag {
+    NotWanted,
+    /// Each tree took every row.
+    EveryRowTaken,
+    /// Weights put some class's rows into too many of the trees.
+    TooFew,
+    Scores(HeldOut),
+}
+
+/// How well the trees' draws leave each class out of bag.
+#[derive(Clone, Copy)]
+pub(super) enum Coverage {
+    Ample,
+    /// The scores of some class would rest on few trees, or on its lighter rows.
+    Thin,
+    /// A tree is not expected to leave out any row of this class.
+    Lacks(u32),
+}
+
+impl Coverage {
+    /// `weights` say how much each row counts in a rate.
+    pub(super) fn of(sampler: &Sampler, order: &ClassOrder, weights: Option<&[f64]>) -> Result<Self> {
+        /// A third of the share of the trees that a plain bootstrap leaves a row out of.
+        const FEWEST_TREES: f64 = 0.12;
+        /// The share of a class's weight that may have fewer.
+        const MOST_THIN: f64 = 0.05;
+        let Some(shares) = sampler.uneven_out_of_bag_shares()? else { return Ok(Self::Ample) };
+        let weight = |position: usize| weights.map_or(1.0, |weights| weights[order.rows[position]]);
+        let mut coverage = Self::Ample;
+        for (class, span) in order.spans() {
+            let thin: f64 =
+                span.clone().filter(|&position| shares[position] < FEWEST_TREES).map(weight).sum();
+            if thin > MOST_THIN * span.clone().map(weight).sum::<f64>() {
+                if shares[span].iter().sum::<f64>() < 1.0 {
+                    return Ok(Self::Lacks(class));
+                }
+                coverage = Self::Thin;
+            }
+        }
+        Ok(coverage)
+    }
+}
+
+/// The rows, in class order, that a tree saw, or whose group or copy it saw.
 #[derive(Default)]
 pub(super) struct Bag(Vec<u64>);
 

@@ -105,7 +105,11 @@ impl Table {
         let features = self.columns.features()?;
         ensure!(self.cells.rows() > 0, Data, "there are no rows of data");
         ensure!(labels_are_optional || !features.is_empty(), Data, "there are no feature columns");
-        let mut dataset = self.cells.select_columns(&features)?.with_schema(self.schema(&features)?)?;
+        let mut dataset = self
+            .cells
+            .select_columns(&features)?
+            .with_schema(self.schema(&features)?)?
+            .with_file_positions(&features);
 
         if let Some(column) = self.columns.with_role(Role::Group) {
             let groups = self.as_labels(column, monitor)?;

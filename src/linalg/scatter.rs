@@ -2,6 +2,7 @@
 
 use super::gram;
 use crate::Result;
+use crate::data::ClassOrder;
 use crate::exec::{Exec, buffer};
 
 /// Weighted sums of outer products, not divided by anything. `within + between` is the total scatter.
@@ -31,18 +32,16 @@ impl Scatter {
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
         let row_of = |row: usize| &cells[row * columns..][..columns];
 
-        let mut by_class =
-            buffer::collect(labels.iter().zip(0_u64..).map(|(&class, row)| u64::from(class) << 32 | row))?;
         exec.check_for(labels.len())?;
-        by_class.sort_unstable();
+        let order = ClassOrder::new(labels)?;
         let mut class_weights = buffer::filled(0.0, classes)?;
         let mut means = buffer::table(classes, columns)?;
         let mut centre = buffer::filled(0.0, columns)?;
         let mut sums = buffer::filled(0.0, columns)?;
-        for members in by_class.chunk_by(|a, b| a >> 32 == b >> 32) {
-            let class = (members[0] >> 32) as usize;
+        for (class, span) in order.spans() {
+            let class = class as usize;
             sums.fill(0.0);
-            for row in members.iter().map(|&member| member as u32 as usize) {
+            for &row in &order.rows[span] {
                 let weight = weight(row);
                 class_weights[class] += weight;
                 sums.iter_mut().zip(row_of(row)).for_each(|(sum, &x)| *sum += weight * f64::from(x));

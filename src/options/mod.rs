@@ -40,6 +40,16 @@ pub trait Options: Default + Clone {
         self.clone().fields().iter().map(Field::spec).collect()
     }
 
+    /// Every option's name.
+    fn keys(&self) -> Vec<String> {
+        self.clone().fields().iter().map(Field::key).collect()
+    }
+
+    /// The names of the options that differ from their defaults.
+    fn given(&self) -> Vec<String> {
+        differing(self.specs(), &Self::default().specs())
+    }
+
     /// Checks every value against its range.
     fn validate(&self) -> Result<()> {
         self.clone().fields().iter().try_for_each(Field::check)
@@ -52,6 +62,11 @@ pub trait Options: Default + Clone {
         *self = changed;
         Ok(())
     }
+}
+
+fn differing(specs: Vec<OptionSpec>, defaults: &[OptionSpec]) -> Vec<String> {
+    let changed = specs.into_iter().zip(defaults).filter(|(spec, default)| spec.value != default.value);
+    changed.map(|(spec, _)| spec.key).collect()
 }
 
 fn assign(fields: &mut [Field], key: &str, value: &str) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Fitting a calibration to held-out scores.
 
-use super::train::Scored;
+use super::scored::Scored;
 use crate::Result;
 use crate::exec::Exec;
 use crate::model::Calibration;

@@ -5,7 +5,7 @@ use std::ops::Bound::Excluded;
 use crate::forest::ForestOptions;
 use crate::matcher::MatcherOptions;
 use crate::options::{Count, RunOptions, keywords, options};
-use crate::screen::ScreenSetup;
+use crate::screen::{ScreenOptions, ScreenSetup};
 
 keywords! {
     /// The kind of model.
@@ -36,8 +36,9 @@ options! {
         balanced_accuracy: bool = false, ..;
         /// Fit the probabilities to how often the held-out rows bear them out.
         calibrate: bool = false, ..;
-        /// Measure each class's rates on held-out rows. With screen or a matcher, that trains five more times.
-        estimate: bool = true, ..;
+        /// Measure each class's rates on held-out rows. Where out-of-bag rows cannot serve, as with screen or a
+        /// matcher, that trains five more times. auto is true, except for a forest whose trees take every row.
+        estimate: Option<bool> = None, ..;
     }
     include {
         /// How a forest grows.
@@ -52,10 +53,21 @@ options! {
 }
 
 impl TrainOptions {
-    /// The same training without the reports and match thresholds, for a model that only has to classify.
-    pub(crate) fn for_classifying(&self) -> Self {
-        let mut options = Self { estimate: false, ..self.clone() };
-        (options.matcher.threshold_people, options.forest.permutation_importance) = (Count::Off, false);
-        options
+    /// The screen that training runs, if it runs one. The options of trees shape a forest, and so
+    /// reach the screen only where a matcher is trained.
+    pub fn screen_options(&self) -> Option<ScreenOptions> {
+        let reduced_size = match self.screen {
+            Count::Off => return None,
+            Count::Auto => None,
+            Count::Exactly(size) => Some(size),
+        };
+        let is_matcher = self.classifier == Classifier::Matcher;
+        Some(ScreenOptions {
+            reduced_size,
+            setup: self.screening.clone(),
+            growth: if is_matcher { self.forest.growth.clone() } else { Default::default() },
+            run: self.run.clone(),
+            ..ScreenOptions::default()
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Choosing a decision threshold from held-out scores. A row is flagged when its score is above it.
 
-use super::TrainOptions;
+use super::options::TrainOptions;
 use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
@@ -65,7 +65,9 @@ impl Target {
 /// among the others, as conformal prediction does, keeps small samples from being optimistic.
 fn covering(scores: &[&Score], rate: f64) -> Option<f64> {
     let all: f64 = scores.iter().map(|score| score.weight).sum();
-    let needed = rate * all * (1.0 + 1.0 / scores.len() as f64);
+    // Unequal weights leave fewer rows' worth of evidence (Kish's effective sample size).
+    let effective = all * all / scores.iter().map(|score| score.weight * score.weight).sum::<f64>();
+    let needed = rate * all * (1.0 + 1.0 / effective);
     let mut passed = 0.0;
     let reached = scores.iter().find(|score| {
         passed += score.weight;

@@ -1,19 +1,23 @@
 //! The validation curve: how well the first columns of a ranking classify rows that took no part in it.
 //!
-//! Two judges score each size, and the better one counts: a linear discriminant, which makes the most
+//! Two classifiers score each size, and the better one counts: a linear discriminant, which makes the most
 //! of many weak columns, and a forest, which sees interactions and categories.
 
+use super::CurvePoint;
+use super::job::{Job, Stream};
 use super::linear::{Elimination, Moments, Scale};
-use super::{CurvePoint, Job, Stream};
+use super::method::rank;
 use crate::Result;
-use crate::data::{ColumnKind, Dataset, Folds, Panel};
+use crate::data::{ClassOrder, ColumnKind, Dataset, Folds, Panel};
 use crate::exec::{Exec, Stage, buffer};
 use crate::forest::{ClassWeights, Forest, ForestOptions, ImbalanceThreshold, Recipe, Walker};
-use crate::tree::{ClassOrder, GrowthOptions};
+use crate::tree::GrowthOptions;
 
 const FOLDS: usize = 5;
 /// No further fold is run once the curve's standard error is bound to be below this.
 const PRECISE_ENOUGH: f64 = 0.01;
+/// Until then every class must have been held out, or this many, which are a fair sample of the rest.
+const ENOUGH_CLASSES: usize = 100;
 /// The most columns that the curve goes to.
 const MOST_COLUMNS: usize = 1024;
 const TREES: usize = 32;
@@ -26,7 +30,7 @@ pub(super) struct Curve {
     pub(super) chance: (f64, f64),
 }
 
-/// For one judge: for each size, each class's held-out rows that it got right.
+/// For one classifier: for each size, each class's held-out rows that it got right.
 type Hits = Vec<Vec<u32>>;
 
 /// The curve up to `size` columns. Each fold screens anew.
@@ -38,21 +42,23 @@ pub(super) fn measure(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Re
     let folds = Folds::new(data, count, &mut job.stream(Stream::Folds, &[]))?;
     let sizes = sizes(job.forced.len(), size.min(data.columns() - job.excluded.len()).min(MOST_COLUMNS));
     let mut held = buffer::filled(0, data.required_labels()?.classes().count())?;
+    let present = data.required_labels()?.counts()?.into_iter().filter(|&rows| rows > 0).count();
+    let classes_needed = present.min(ENOUGH_CLASSES);
     let no_hits = buffer::filled(buffer::filled(0, held.len())?, sizes.len())?;
     let (mut linear, mut forest) = (no_hits.clone(), no_hits);
     for fold in 0..count {
         let (job, (outside, inside)) = (job.for_part(Stream::Folds, fold), folds.split(fold)?);
-        let columns = job.rank(&data.select_rows(&outside)?, sizes[sizes.len() - 1], exec)?.columns();
+        let columns = rank(&data.select_rows(&outside)?, sizes[sizes.len() - 1], &job, exec)?.columns();
         if !columns.is_empty() {
             let ranked = data.select_columns(&columns)?.resident(exec)?;
-            let trial = Trial {
+            let fold_data = Fold {
                 training: ranked.select_rows(&outside)?,
                 test: ranked.select_rows(&inside)?,
                 sizes: &sizes,
             };
-            trial.truth()?.iter().for_each(|&class| held[class as usize] += 1);
-            trial.judge_linearly(&mut linear, exec)?;
-            trial.judge_by_forest(
+            fold_data.truth()?.iter().for_each(|&class| held[class as usize] += 1);
+            fold_data.test_discriminant(&mut linear, exec)?;
+            fold_data.test_forest(
                 &mut forest,
                 |size| mean_recall(&linear[size], &held),
                 &held,
@@ -60,11 +66,11 @@ pub(super) fn measure(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Re
                 exec,
             )?;
         }
-        if standard_error(&held, 0.5) < PRECISE_ENOUGH {
+        if classes_in(&held) >= classes_needed && standard_error(&held, 0.5) < PRECISE_ENOUGH {
             break;
         }
     }
-    let classes = held.iter().filter(|&&rows| rows > 0).count() as f64;
+    let classes = classes_in(&held) as f64;
     let points = sizes.iter().zip(linear.iter().zip(&forest)).filter(|_| classes > 0.0).map(
         |(&columns, (linear, forest))| {
             let balanced_accuracy = mean_recall(linear, &held).max(mean_recall(forest, &held));
@@ -85,6 +91,10 @@ fn sizes(least: usize, most: usize) -> Vec<usize> {
     steps.take_while(|&size| size < most).filter(|&size| size >= least).chain([most]).collect()
 }
 
+fn classes_in(held: &[u32]) -> usize {
+    held.iter().filter(|&&rows| rows > 0).count()
+}
+
 fn mean_recall(hits: &[u32], held: &[u32]) -> f64 {
     let recalls = hits
         .iter()
@@ -102,19 +112,19 @@ fn standard_error(held: &[u32], recall: f64) -> f64 {
 }
 
 /// One fold, with its columns in the order of its own ranking.
-struct Trial<'a> {
+struct Fold<'a> {
     training: Dataset<'a>,
     test: Dataset<'a>,
     sizes: &'a [usize],
 }
 
-impl Trial<'_> {
+impl Fold<'_> {
     fn truth(&self) -> Result<&[u32]> {
         Ok(self.test.required_labels()?.indexes())
     }
 
     /// Whitening the columns in their order makes each prefix's distances a part of the next one's.
-    fn judge_linearly(&self, hits: &mut Hits, exec: &Exec) -> Result<()> {
+    fn test_discriminant(&self, hits: &mut Hits, exec: &Exec) -> Result<()> {
         exec.stage(Stage::Validating, self.test.rows())?;
         let order = ClassOrder::new(self.training.required_labels()?.indexes())?;
         let training = self.training.select_rows(&order.rows)?;
@@ -172,8 +182,8 @@ impl Trial<'_> {
         Ok(())
     }
 
-    /// Stops once it has fallen well behind `rival`, the other judge's result at a size's index.
-    fn judge_by_forest(
+    /// Stops once it has fallen well behind `rival`, the discriminant's result at a size's index.
+    fn test_forest(
         &self,
         hits: &mut Hits,
         rival: impl Fn(usize) -> f64,

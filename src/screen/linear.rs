@@ -1,9 +1,9 @@
 //! The linear view of some columns: class means and covariances, the same bits on every machine.
 
 use crate::Result;
+use crate::data::ClassOrder;
 use crate::exec::{Exec, buffer};
 use crate::linalg::gram;
-use crate::tree::ClassOrder;
 
 /// Standard deviations at which values are clipped, so that an outlier cannot pass for a class.
 const CLIP: f64 = 4.0;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use rand::Rng;
 
-use super::feed::Entrant;
+use super::loader::Candidate;
 use crate::Result;
 use crate::data::ranks::Ranked;
 use crate::exec::random::{self, Random};
@@ -19,7 +19,7 @@ const SHADOWS: (usize, usize) = (16, 64);
 /// The noise level is this many standard deviations above the shadows' mean.
 const DEVIATIONS: f64 = 3.0;
 /// The luckiest of many noise columns has about this excess.
-pub(super) const LUCK: f64 = 0.5;
+pub(super) const NOISE_CEILING: f64 = 0.5;
 
 /// Columns that get about the same chances from a tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,10 +45,10 @@ pub(super) struct Shadows(Vec<Ranked>);
 pub(super) struct NoiseLevels(BTreeMap<Kind, f64>);
 
 impl Shadows {
-    pub(super) fn new(field: &[Entrant], random: &mut Random, exec: &Exec) -> Result<Self> {
+    pub(super) fn new(candidates: &[Candidate], random: &mut Random, exec: &Exec) -> Result<Self> {
         let mut kinds: BTreeMap<Kind, Vec<&Ranked>> = BTreeMap::new();
-        for entrant in field {
-            buffer::push(kinds.entry(Kind::of(&entrant.ranked)).or_default(), &entrant.ranked)?;
+        for candidate in candidates {
+            buffer::push(kinds.entry(Kind::of(&candidate.ranked)).or_default(), &candidate.ranked)?;
         }
         let mut originals = Vec::new();
         for columns in kinds.values() {

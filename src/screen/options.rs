@@ -35,7 +35,7 @@ options! {
         score: Option<Score> = None, ..;
         /// Columns that are always kept, by name or number. They come first and count toward the size.
         keep: Vec<String> = Vec::new(), ..;
-        /// Columns that are never kept, by name or number.
+        /// Columns to leave out, by name or number. Training obeys this with or without a screen.
         exclude: Vec<String> = Vec::new(), ..;
         /// The most memory that a screen may allocate. More means fewer passes over a row-major file;
         /// the result is the same.

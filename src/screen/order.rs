@@ -9,14 +9,14 @@
 //!   still faint. Wilks' lambda alone would go on to columns that only cancel noise, which serve a
 //!   discriminant and mislead every classifier that goes by distance.
 
-use super::feed::Entrant;
+use super::Kept;
+use super::job::places_for;
 use super::linear::{Elimination, Moments, RIDGE};
-use super::noise::LUCK;
-use super::{Kept, places_for};
+use super::loader::Candidate;
+use super::noise::NOISE_CEILING;
 use crate::Result;
-use crate::data::Dataset;
+use crate::data::{ClassOrder, Dataset};
 use crate::exec::{Exec, Stage, buffer, sort_by};
-use crate::tree::ClassOrder;
 
 /// The most finalists that are compared with each other. Any after them keep the forests' order.
 const MOST_COMPARED: usize = 1500;
@@ -33,41 +33,42 @@ pub(super) fn memory(finalists: usize, classes: usize) -> usize {
     classes * compared * size_of::<f32>() + 7 * compared * compared * size_of::<f64>()
 }
 
-/// The first `size` real columns of the ordering, with the probes among them. `field` is best first,
+/// The first `size` real columns of the ordering, with the probes among them. `candidates` is best first,
 /// and `data` is in class order.
 pub(super) fn order(
-    field: Vec<Entrant>,
+    candidates: Vec<Candidate>,
     size: usize,
     data: &Dataset,
     classes: &ClassOrder,
     exec: &Exec,
 ) -> Result<Vec<Kept>> {
-    let compared = &field[..field.len().min(MOST_COMPARED)];
+    let compared = &candidates[..candidates.len().min(MOST_COMPARED)];
     exec.stage(Stage::Ordering, size.min(compared.len()))?;
-    let values = buffer::collect(compared.iter().map(|entrant| entrant.values.as_slice()))?;
+    let values = buffer::collect(compared.iter().map(|candidate| candidate.values.as_slice()))?;
     let moments = Moments::of(&values, data.weights(), classes, exec)?;
     let total = moments.balanced_total(exec)?;
-    let trusted = places_for(size.max(TRUSTED), field.iter().map(|entrant| entrant.column), data.columns());
+    let trusted =
+        places_for(size.max(TRUSTED), candidates.iter().map(|candidate| candidate.column), data.columns());
     let between = buffer::collect(total.iter().zip(&moments.within).map(|(total, within)| total - within))?;
     let chance = Chance::new(classes, data.columns());
     let mut selection = Selection::new(compared, [&moments.within, &between, &total], trusted, chance)?;
 
     let (mut taken, mut real, mut cap) = (Vec::new(), 0, f64::INFINITY);
-    let mut uncompared = (compared.len()..field.len()).map(|place| (place, 0.0));
+    let mut uncompared = (compared.len()..candidates.len()).map(|place| (place, 0.0));
     while real < size {
         let Some((place, value)) =
             selection.take_best(real >= FIRST.max(classes.ends.len()))?.or_else(|| uncompared.next())
         else {
             break;
         };
-        cap = if field[place].is_forced { f64::INFINITY } else { cap.min(value) };
-        buffer::push(&mut taken, (place, Kept::new(field[place].column, value.min(cap))))?;
-        real += usize::from(field[place].column < data.columns());
+        cap = if candidates[place].is_forced { f64::INFINITY } else { cap.min(value) };
+        buffer::push(&mut taken, (place, Kept::new(candidates[place].column, value.min(cap))))?;
+        real += usize::from(candidates[place].column < data.columns());
         exec.advance(1)?;
     }
 
     let dropped = (0..compared.len())
-        .filter(|&place| !selection.is_taken[place] && field[place].column < data.columns());
+        .filter(|&place| !selection.is_taken[place] && candidates[place].column < data.columns());
     let correlation = |a: usize, b: usize| {
         let cell = |a: usize, b: usize| total[a * compared.len() + b];
         cell(a, b).abs() / libm::sqrt(cell(a, a) * cell(b, b))
@@ -78,7 +79,7 @@ pub(super) fn order(
         let near =
             kept.map(|(rank, kept)| (correlation(place, kept.0), rank)).filter(|near| near.0 >= NEAR_COPY);
         copies.extend(
-            near.reduce(|a, b| if b.0 > a.0 { b } else { a }).map(|near| (near, field[place].column)),
+            near.reduce(|a, b| if b.0 > a.0 { b } else { a }).map(|near| (near, candidates[place].column)),
         );
     }
     sort_by(&mut copies, |a, b| b.0.0.total_cmp(&a.0.0))?;
@@ -109,7 +110,7 @@ impl Chance {
 }
 
 struct Selection<'a> {
-    field: &'a [Entrant],
+    candidates: &'a [Candidate],
     within: Elimination<'a>,
     between: Elimination<'a>,
     total: Elimination<'a>,
@@ -122,7 +123,7 @@ struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     fn new(
-        field: &'a [Entrant],
+        candidates: &'a [Candidate],
         [within, between, total]: [&'a [f64]; 3],
         trusted: usize,
         chance: Chance,
@@ -132,17 +133,17 @@ impl<'a> Selection<'a> {
         let (within, total) = (Elimination::new(within)?, Elimination::new(total)?);
         let alone =
             |place: usize| libm::log(total.variances[place] / within.variances[place]).max(chance.mean);
-        let scoring = field.iter().enumerate().filter(|(_, entrant)| entrant.score > 0.0);
-        let mut rates = buffer::collect(scoring.map(|(place, entrant)| alone(place) / entrant.score))?;
+        let scoring = candidates.iter().enumerate().filter(|(_, candidate)| candidate.score > 0.0);
+        let mut rates = buffer::collect(scoring.map(|(place, candidate)| alone(place) / candidate.score))?;
         sort_by(&mut rates, f64::total_cmp)?;
         let gain_a_point = rates.get(rates.len() / 2).copied().unwrap_or(0.0);
-        let unexplained = field
-            .iter()
-            .enumerate()
-            .map(|(place, entrant)| ((entrant.score - LUCK) * gain_a_point - USUAL * alone(place)).max(0.0));
-        let (unexplained, is_taken) = (buffer::collect(unexplained)?, buffer::filled(false, field.len())?);
+        let unexplained = candidates.iter().enumerate().map(|(place, candidate)| {
+            ((candidate.score - NOISE_CEILING) * gain_a_point - USUAL * alone(place)).max(0.0)
+        });
+        let (unexplained, is_taken) =
+            (buffer::collect(unexplained)?, buffer::filled(false, candidates.len())?);
         Ok(Self {
-            field,
+            candidates,
             within,
             between: Elimination::new(between)?,
             total,
@@ -155,10 +156,10 @@ impl<'a> Selection<'a> {
 
     /// The place of the column that adds most, and what it adds.
     fn take_best(&mut self, with_spread: bool) -> Result<Option<(usize, f64)>> {
-        let mut left = (0..self.field.len())
+        let mut left = (0..self.candidates.len())
             .filter(|&place| !self.is_taken[place])
             .map(|place| (place, self.value(place, with_spread)));
-        let best = left.next().map(|first| match self.field[first.0].is_forced {
+        let best = left.next().map(|first| match self.candidates[first.0].is_forced {
             true => first,
             false => left.fold(first, |best, other| if other.1 > best.1 { other } else { best }),
         });
@@ -178,8 +179,8 @@ impl<'a> Selection<'a> {
         const MOST_ON_TRUST: f64 = 3.0;
         /// How much spread counts beside gain.
         const SPREAD: f64 = 0.5;
-        let (within, total, Entrant { score, ranked, .. }) =
-            (self.within.variances[place], self.total.variances[place], &self.field[place]);
+        let (within, total, Candidate { score, ranked, .. }) =
+            (self.within.variances[place], self.total.variances[place], &self.candidates[place]);
         let gain = libm::log(total / within).max(0.0);
         // Without a linear view, nothing taken can stand for the column.
         let novelty = if ranked.categorical { 1.0 } else { (total - RIDGE).min(1.0) };
@@ -193,7 +194,7 @@ impl<'a> Selection<'a> {
         let odds = clearness * clearness * clearness;
         // The last term orders the columns that nothing vouches for by their scores.
         let belief = odds / (1.0 + odds) + 1e-4 * (1.0 + score.min(0.0));
-        // Spread is seldom luck, so it may come from further down the field.
+        // Between-class variance is rarely high by chance, so lower-ranked candidates qualify too.
         if place < self.trusted || (with_spread && place / 3 < self.trusted / 2) {
             belief * (gain.min(MOST_ON_TRUST * self.chance.mean) + self.chance.mean + spread) + unexplained
         } else {

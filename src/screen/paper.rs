@@ -1,13 +1,14 @@
 //! RFMS as published (Hanczár and others, 2023).
 
-use super::feed::{Entrant, Feed, round_memory};
-use super::tally::Referee;
-use super::{Job, Kept, Ranking, Round, Score, places_for};
+use super::job::{Job, places_for};
+use super::loader::{Candidate, ColumnLoader, round_memory};
+use super::scorer::ImportanceScorer;
+use super::{Kept, Ranking, Round, Score};
 use crate::Result;
-use crate::data::{Dataset, Labels};
+use crate::data::{ClassOrder, Dataset, Labels};
 use crate::error::fail;
 use crate::exec::{Exec, Stage, buffer, sort_by};
-use crate::tree::{Block, ClassOrder, Criterion, Draw, Limits, Plan, Sampler, Search, Subfeatures};
+use crate::tree::{Block, Criterion, Draw, GrowthPlan, Limits, Sampler, Search, Subfeatures};
 
 /// The settings of the authors' benchmark.
 const LIMITS: Limits = Limits {
@@ -60,44 +61,48 @@ fn tournament(
 ) -> Result<Option<Ranking>> {
     let order = ClassOrder::new(data.required_labels()?.indexes())?;
     let draw = Draw::Bootstrap(Draw::share_of(data.rows(), limits.sampling));
-    let sampler = Sampler::new(&order, draw, data.weights(), data.groups().map(Labels::indexes))?;
-    let referee = Referee {
+    let sampler = Sampler::of(data, &order, draw, data.weights())?;
+    let scorer = ImportanceScorer {
         job,
         sampler,
-        plan: Plan::new(limits, Search::Coarse),
+        plan: GrowthPlan::new(limits, Search::Coarse),
         score: job.score.unwrap_or(Score::Splits),
     };
 
     let sorted = data.select_rows(&order.rows)?;
     let step = job.step.unwrap_or(STEP_SIZE);
     let working = round_memory(data, size.saturating_add(step).min(data.columns()) + job.probes, step, exec);
-    let mut feed = Feed::new(&sorted, job, step, working, 0)?;
-    exec.stage(Stage::Screening, feed.rounds() * limits.trees)?;
+    let mut loader = ColumnLoader::new(&sorted, job, step, working, 0)?;
+    if loader.may_hold_copies(exec)? {
+        drop(loader);
+        return tournament(&job.distinct_rows(data, exec)?, size, limits, job, exec);
+    }
+    exec.stage(Stage::Screening, loader.rounds() * limits.trees)?;
 
-    let (mut kept, mut rounds, mut any_varies) = (Vec::<Entrant>::new(), Vec::new(), false);
-    for round in 0..feed.rounds() {
-        let mut step = feed.next_step(exec)?;
+    let (mut kept, mut rounds, mut any_varies) = (Vec::<Candidate>::new(), Vec::new(), false);
+    for round in 0..loader.rounds() {
+        let mut step = loader.next_step(exec)?;
         any_varies |=
-            step.iter().any(|entrant| entrant.column < data.columns() && entrant.ranked.levels() > 1);
+            step.iter().any(|candidate| candidate.column < data.columns() && candidate.ranked.levels() > 1);
         buffer::reserve(&mut kept, step.len())?;
         kept.append(&mut step);
 
-        let block = Block::new(&order, kept.iter().map(|entrant| &entrant.ranked), exec)?;
-        let scores = referee.tally(&block, round, 0..limits.trees, exec)?;
+        let block = Block::new(&order, kept.iter().map(|candidate| &candidate.ranked), exec)?;
+        let scores = scorer.score_columns(&block, round, 0..limits.trees, exec)?;
         drop(block);
-        kept.iter_mut().zip(scores).for_each(|(entrant, score)| entrant.score = score.total);
+        kept.iter_mut().zip(scores).for_each(|(candidate, score)| candidate.score = score.total);
         // Stable, so that ties keep the random order in which the columns came.
-        sort_by(&mut kept, Entrant::best_first)?;
-        let scores = buffer::collect(kept.iter().map(|entrant| (entrant.column, entrant.score)))?;
+        sort_by(&mut kept, Candidate::best_first)?;
+        let scores = buffer::collect(kept.iter().map(|candidate| (candidate.column, candidate.score)))?;
         buffer::push(&mut rounds, Round { trees: limits.trees, scores })?;
 
-        kept.retain(|entrant| entrant.is_forced || entrant.score > 0.0);
-        kept.truncate(places_for(size, kept.iter().map(|entrant| entrant.column), data.columns()));
+        kept.retain(|candidate| candidate.is_forced || candidate.score > 0.0);
+        kept.truncate(places_for(size, kept.iter().map(|candidate| candidate.column), data.columns()));
     }
-    if any_varies && kept.iter().all(|entrant| entrant.score == 0.0) {
+    if any_varies && kept.iter().all(|candidate| candidate.score == 0.0) {
         return Ok(None);
     }
-    let kept = kept.iter().map(|entrant| Kept::new(entrant.column, entrant.score));
+    let kept = kept.iter().map(|candidate| Kept::new(candidate.column, candidate.score));
     Ok(Some(Ranking { kept: buffer::collect(kept)?, rounds, ..Ranking::default() }))
 }
 

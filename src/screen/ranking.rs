@@ -47,7 +47,7 @@ impl Kept {
 pub struct Round {
     /// The trees that it grew.
     pub trees: usize,
-    /// Each entrant with its score, best first. Numbers past the dataset's last column are noise probes.
+    /// Each candidate with its score, best first. Numbers past the dataset's last column are noise probes.
     pub scores: Vec<(usize, f64)>,
 }
 

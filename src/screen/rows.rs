@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::{Job, Stream};
+use super::job::{Job, Stream};
 use crate::Result;
 use crate::data::Dataset;
 use crate::exec::buffer;

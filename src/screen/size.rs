@@ -1,7 +1,9 @@
 //! Choosing how many columns to keep.
 
+use super::Ranking;
 use super::curve::{self, Curve};
-use super::{Job, Ranking};
+use super::job::Job;
+use super::method::rank;
 use crate::Result;
 use crate::data::Dataset;
 use crate::exec::Exec;
@@ -16,7 +18,7 @@ const DEVIATIONS: f64 = 3.2;
 const TOLERANCE: f64 = 0.01;
 
 /// Keeps the columns up to the curve's knee, and some spare ones if they scored above noise: the knee
-/// is that of simple judges on four fifths of the rows, and a column too many costs less than one too few.
+/// is that of simple classifiers on four fifths of the rows, and a column too many costs less than one too few.
 pub(super) fn rank_as_many_as_help(data: &Dataset, job: &Job, exec: &Exec) -> Result<Ranking> {
     let Curve { points, chance: (chance, error) } =
         curve::measure(data, MOST.max(job.forced.len()), job, exec)?;
@@ -24,8 +26,7 @@ pub(super) fn rank_as_many_as_help(data: &Dataset, job: &Job, exec: &Exec) -> Re
     let is_chance = !points.is_empty() && best < 1.0 && best <= chance + DEVIATIONS * error;
     let knee =
         points.iter().find(|point| point.balanced_accuracy >= best - TOLERANCE).map(|point| point.columns);
-    let mut ranking =
-        job.rank(data, knee.map_or(MOST, |knee| MOST.min(knee + knee.min(MOST_SPARE))), exec)?;
+    let mut ranking = rank(data, knee.map_or(MOST, |knee| MOST.min(knee + knee.min(MOST_SPARE))), job, exec)?;
 
     let finalists = ranking.rounds.last().into_iter().flat_map(|round| &round.scores);
     let above_noise = finalists.filter(|&&(column, score)| column < data.columns() && score > 0.0).count();

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Job, Kept, Stream};
+use super::Kept;
+use super::job::{Job, Stream};
+use super::method::rank;
 use crate::Result;
 use crate::data::{Dataset, Folds};
 use crate::exec::Exec;
@@ -22,14 +24,16 @@ pub(super) fn measure(
         // Both halves of each division are used.
         let (half, _) =
             Folds::new(data, 2, &mut job.stream(Stream::Rows, &[resample / 2]))?.split(resample % 2)?;
-        let ranking =
-            job.for_part(Stream::Resample, resample).rank(&data.select_rows(&half)?, kept.len(), exec)?;
+        let part = job.for_part(Stream::Resample, resample);
+        let ranking = rank(&data.select_rows(&half)?, kept.len(), &part, exec)?;
         let chosen: HashSet<usize> = ranking.columns().into_iter().collect();
         for Kept { column, stands_for, stability, .. } in kept.iter_mut() {
             let is_chosen = chosen.contains(column) || stands_for.iter().any(|copy| chosen.contains(copy));
             *stability.get_or_insert(0.0) += f64::from(u8::from(is_chosen));
         }
     }
-    kept.iter_mut().flat_map(|kept| &mut kept.stability).for_each(|times| *times /= resamples as f64);
+    for times in kept.iter_mut().flat_map(|kept| &mut kept.stability) {
+        *times /= resamples as f64;
+    }
     Ok(())
 }

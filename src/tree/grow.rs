@@ -15,7 +15,7 @@ const EXTRA_CANDIDATES: usize = 4;
 
 /// What all trees of a forest have in common.
 #[derive(Clone, Copy)]
-pub(crate) struct Plan {
+pub(crate) struct GrowthPlan {
     pub(crate) limits: Limits,
     pub(crate) search: Search,
     /// The size of a tree's own subset of the columns. The rest are its reserve.
@@ -24,7 +24,7 @@ pub(crate) struct Plan {
     pub(crate) kernels: Kernels,
 }
 
-impl Plan {
+impl GrowthPlan {
     /// Trees that see every column and stop at their limits.
     pub(crate) fn new(limits: Limits, search: Search) -> Self {
         Self { limits, search, own_columns: usize::MAX, extension: None, kernels: Kernels::chosen() }
@@ -74,7 +74,7 @@ struct Pending {
 /// One thread's buffers for growing trees on a block.
 pub(crate) struct Grower<'a> {
     block: &'a Block<'a>,
-    plan: Plan,
+    plan: GrowthPlan,
     splitter: Splitter<'a>,
     /// Each row's draws in the last tree.
     pub(crate) counts: Vec<u32>,
@@ -93,10 +93,10 @@ pub(crate) struct Grower<'a> {
 }
 
 impl<'a> Grower<'a> {
-    pub(crate) fn new(block: &'a Block<'a>, plan: Plan) -> Result<Self> {
+    pub(crate) fn new(block: &'a Block<'a>, plan: GrowthPlan) -> Result<Self> {
         Ok(Self {
             block,
-            plan: Plan { own_columns: plan.own_columns.min(block.width()), ..plan },
+            plan: GrowthPlan { own_columns: plan.own_columns.min(block.width()), ..plan },
             splitter: Splitter::new(block, plan.limits.criterion, plan.search)?,
             counts: buffer::filled(0, block.rows())?,
             rows: Vec::new(),
@@ -119,7 +119,7 @@ impl<'a> Grower<'a> {
         random: &mut Random,
         exec: &Exec,
     ) -> Result<Option<Vec<u32>>> {
-        let group_copies = sampler.sample(random, &mut self.counts)?;
+        let seen = sampler.sample(random, &mut self.counts)?;
         let draws = self.enter_rows()?;
         // From a fixed order, so that a tree does not depend on which trees its thread grew before.
         for columns in [&mut self.columns, &mut self.with_reserve] {
@@ -153,7 +153,7 @@ impl<'a> Grower<'a> {
                 self.tree.nodes[pending.index] = GrownNode::Leaf(start..self.tree.classes.len());
             }
         }
-        Ok(group_copies)
+        Ok(seen)
     }
 
     /// The grades of each node that a graded search visited in the last tree.

@@ -10,9 +10,9 @@ mod split;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use block::{Block, ClassOrder};
+pub(crate) use block::Block;
 pub use criterion::Criterion;
-pub(crate) use grow::{Extension, Grower, GrownNode, GrownTree, Plan};
+pub(crate) use grow::{Extension, Grower, GrownNode, GrownTree, GrowthPlan};
 pub use options::{Depth, GrowthOptions, Subfeatures};
 pub(crate) use options::{Limits, MAX_TREES};
 pub(crate) use sample::{Draw, Sampler};

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rand::RngExt;
 
-use super::ClassOrder;
 use crate::Result;
+use crate::data::{ClassOrder, Dataset, Labels};
 use crate::exec::buffer;
 use crate::exec::random::{Random, below, permutation};
 
@@ -36,11 +36,52 @@ pub(crate) struct Sampler {
     weights: Option<Vec<f64>>,
     /// Each row's group, numbered without gaps, and the number of groups.
     groups: Option<(Vec<u32>, usize)>,
+    copies: Vec<Follower>,
+}
+
+/// A row that is drawn when its copy is, and only then.
+struct Follower {
+    position: usize,
+    /// The copy that is likeliest to be drawn.
+    leader: usize,
+    /// The follower's chance, as a share of the leader's.
+    share: f64,
 }
 
 impl Sampler {
+    /// Keeps the groups and the copies of `data` together. `weights` are in its order.
+    pub(crate) fn of(
+        data: &Dataset,
+        order: &ClassOrder,
+        draw: Draw,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
+        if data.groups().is_some() {
+            return Self::new(order, draw, weights, data.units()?.as_ref().map(Labels::indexes));
+        }
+        let mut sampler = Self::new(order, draw, weights, None)?;
+        let sets = data.copy_sets()?;
+        if sets.is_empty() {
+            return Ok(sampler);
+        }
+        let mut positions = buffer::filled(0, order.rows.len())?;
+        for (position, &row) in order.rows.iter().enumerate() {
+            positions[row] = position;
+        }
+        let chances = sampler.expected_draws()?;
+        for set in sets {
+            let members = set.iter().map(|&row| positions[row]);
+            let leader = members.clone().max_by(|&a, &b| chances[a].total_cmp(&chances[b])).unwrap_or(0);
+            for position in members.filter(|&position| position != leader) {
+                let share = chances[position] / chances[leader];
+                buffer::push(&mut sampler.copies, Follower { position, leader, share })?;
+            }
+        }
+        Ok(sampler)
+    }
+
     /// `weights` and `groups` are in the dataset's order.
-    pub(crate) fn new(
+    pub(super) fn new(
         order: &ClassOrder,
         draw: Draw,
         weights: Option<&[f64]>,
@@ -64,17 +105,52 @@ impl Sampler {
             }
             Ok((numbers, by_group.ends.len()))
         });
-        Ok(Self { draw, strata, weights: weights.transpose()?, groups: groups.transpose()? })
+        Ok(Self {
+            draw,
+            strata,
+            weights: weights.transpose()?,
+            groups: groups.transpose()?,
+            copies: Vec::new(),
+        })
     }
 
-    /// Sets `counts` to each row's draws. Returns how often each row's group was drawn, if there are groups.
+    /// How often a tree draws each position, on average.
+    fn expected_draws(&self) -> Result<Vec<f64>> {
+        let weight = |position: usize| self.weights.as_ref().map_or(1.0, |weights| weights[position]);
+        let mut expected = buffer::filled(1.0, self.strata.last().map_or(0, |last| last.end))?;
+        if let Draw::Bootstrap(draws) | Draw::PerClass { draws, .. } = self.draw {
+            for stratum in &self.strata {
+                let total: f64 = stratum.clone().map(weight).sum();
+                for position in stratum.clone() {
+                    expected[position] = draws as f64 * weight(position) / total;
+                }
+            }
+        }
+        Ok(expected)
+    }
+
+    /// For each position, the share of the trees that leave it out, if weights make that differ.
+    pub(crate) fn uneven_out_of_bag_shares(&self) -> Result<Option<Vec<f64>>> {
+        // Groups are drawn evenly, whatever their rows weigh.
+        if self.weights.is_none() || self.groups.is_some() {
+            return Ok(None);
+        }
+        let mut shares = buffer::collect(self.expected_draws()?.into_iter().map(|draws| libm::exp(-draws)))?;
+        for copy in &self.copies {
+            shares[copy.position] = shares[copy.leader];
+        }
+        Ok(Some(shares))
+    }
+
+    /// Sets `counts` to each row's draws. Returns how often each row's group or copies were drawn,
+    /// where the counts do not tell that.
     pub(crate) fn sample(&self, random: &mut Random, counts: &mut [u32]) -> Result<Option<Vec<u32>>> {
         let (Draw::Bootstrap(draws) | Draw::PerClass { draws, .. }) = self.draw else {
             counts.fill(1);
             return Ok(None);
         };
         counts.fill(0);
-        let copies = self.draw_groups(random)?;
+        let group_draws = self.draw_groups(random)?;
         let strata = match self.draw {
             Draw::PerClass { classes, .. } if classes < self.strata.len() => {
                 let chosen = permutation(random, self.strata.len())?.into_iter().take(classes);
@@ -82,30 +158,52 @@ impl Sampler {
             }
             _ => &self.strata,
         };
-        match (&copies, &self.weights) {
+        match (&group_draws, &self.weights) {
             (None, None) => {
                 for stratum in strata {
                     let counts = &mut counts[stratum.clone()];
                     (0..draws).for_each(|_| counts[below(random, counts.len())] += 1);
                 }
             }
-            (Some(copies), None) if self.draw == Draw::Bootstrap(counts.len()) => {
-                counts.copy_from_slice(copies)
+            (Some(group_draws), None) if self.draw == Draw::Bootstrap(counts.len()) => {
+                counts.copy_from_slice(group_draws)
             }
             _ => {
                 for stratum in strata {
                     let chances = stratum.clone().map(|row| {
                         self.weights.as_ref().map_or(1.0, |weights| weights[row])
-                            * copies.as_ref().map_or(1.0, |copies| copies[row].into())
+                            * group_draws.as_ref().map_or(1.0, |draws| draws[row].into())
                     });
                     draw_weighted(random, chances, draws, &mut counts[stratum.clone()])?;
                 }
             }
         }
-        Ok(copies)
+        if self.copies.is_empty() { Ok(group_draws) } else { self.follow_leaders(random, counts) }
     }
 
-    /// A bootstrap of the groups, as each row's number of copies.
+    /// Gives each copy its share of its leader's draws, in place of its own.
+    fn follow_leaders(&self, random: &mut Random, counts: &mut [u32]) -> Result<Option<Vec<u32>>> {
+        let mut stand_in = None;
+        for copy in &self.copies {
+            if std::mem::take(&mut counts[copy.position]) > 0 {
+                stand_in = Some(copy.leader);
+            }
+        }
+        // A tree needs a row, even if only followers were drawn.
+        if let Some(leader) = stand_in.filter(|_| counts.iter().all(|&count| count == 0)) {
+            counts[leader] = 1;
+        }
+        let mut seen = buffer::collect(counts.iter().copied())?;
+        for &Follower { position, leader, share } in &self.copies {
+            seen[position] = counts[leader];
+            // Rounding at random keeps the mean.
+            let rounding = if share < 1.0 { random.random() } else { 0.0 };
+            counts[position] = (f64::from(counts[leader]) * share + rounding) as u32;
+        }
+        Ok(Some(seen))
+    }
+
+    /// A bootstrap of the groups, as the draws of each row's group.
     fn draw_groups(&self, random: &mut Random) -> Result<Option<Vec<u32>>> {
         let Some((groups, count)) = &self.groups else { return Ok(None) };
         let mut drawn = buffer::filled(0, *count)?;

@@ -7,6 +7,7 @@ use rand::RngExt;
 use super::split::EXHAUSTIVE;
 use super::*;
 use crate::Result;
+use crate::data::ClassOrder;
 use crate::data::ranks::Ranker;
 use crate::data::{Matrix, OnDemand, Order, Panel};
 use crate::exec::simd::Kernels;
@@ -36,7 +37,7 @@ fn table(seed: u64, rows: usize, classes: u32, columns: usize, levels: u32, gaps
 }
 
 /// A tree, and each row's draws.
-fn grow(table: &Table, plan: Plan, draw: Draw) -> (GrownTree, Vec<u32>) {
+fn grow(table: &Table, plan: GrowthPlan, draw: Draw) -> (GrownTree, Vec<u32>) {
     Exec::inline(|exec| {
         let order = ClassOrder::new(&table.classes)?;
         let rank = |values: &Vec<f64>| Ranker::default().rank(values, table.categorical, true, exec);
@@ -46,7 +47,7 @@ fn grow(table: &Table, plan: Plan, draw: Draw) -> (GrownTree, Vec<u32>) {
     .unwrap()
 }
 
-fn grow_on(block: &Block, plan: Plan, draw: Draw, exec: &Exec) -> Result<(GrownTree, Vec<u32>)> {
+fn grow_on(block: &Block, plan: GrowthPlan, draw: Draw, exec: &Exec) -> Result<(GrownTree, Vec<u32>)> {
     let mut grower = Grower::new(block, plan)?;
     grower.grow(&Sampler::new(block.order, draw, None, None)?, &mut random::stream(5, &[]), exec)?;
     Ok((grower.tree, grower.counts))
@@ -102,7 +103,7 @@ fn goes_left(tree: &GrownTree, rule: &Rule, value: f64) -> bool {
 }
 
 /// Routes the draws by the tree's own rules, checks its books, and shows `visit` each node's draws, depth and gain.
-fn walk(table: &Table, plan: Plan, draw: Draw, mut visit: impl FnMut(&[usize], usize, Option<f64>)) {
+fn walk(table: &Table, plan: GrowthPlan, draw: Draw, mut visit: impl FnMut(&[usize], usize, Option<f64>)) {
     let (tree, counts) = grow(table, plan, draw);
     let root = counts.iter().enumerate().flat_map(|(row, &count)| std::iter::repeat_n(row, count as usize));
     let mut pending = vec![(0, 0, root.collect::<Vec<_>>())];
@@ -132,7 +133,7 @@ fn all_columns(entropy: bool, min_leaf: u32) -> Limits {
 }
 
 fn assert_as_good_as_naive(table: &Table, limits: Limits, draw: Draw) {
-    walk(table, Plan::new(limits, Search::Refined), draw, |draws, _, gain| {
+    walk(table, GrowthPlan::new(limits, Search::Refined), draw, |draws, _, gain| {
         let is_pure = table.classes[draws[0]] == table.classes[draws[draws.len() - 1]];
         match (gain, naive_best(table, draws, &limits).filter(|_| !is_pure)) {
             (Some(gain), Some(best)) => assert!(gain > best - 1e-6, "{gain} is less than {best}"),
@@ -171,7 +172,7 @@ proptest! {
     ) {
         let table = Table { categorical, ..table(seed, rows, classes, 6, levels, gaps) };
         let limits = Limits { subfeatures: Subfeatures::Count(2), ..all_columns(entropy, 1) };
-        let plan = Plan::new(limits, if extra { Search::Random } else { Search::Refined });
+        let plan = GrowthPlan::new(limits, if extra { Search::Random } else { Search::Refined });
         walk(&table, plan, Draw::Bootstrap(draws), |draws, _, gain| {
             let same = |a: f64, b: f64| a == b || (a.is_nan() && b.is_nan());
             let is_pure = table.classes[draws[0]] == table.classes[draws[draws.len() - 1]];
@@ -185,7 +186,7 @@ proptest! {
         seed: u64, gaps: bool, extra: bool, rows in 2..300_usize, classes in 2..9_u32, columns in 1..60_usize,
     ) {
         let (table, draw) = (table(seed, rows, classes, columns, 1000, gaps), Draw::Bootstrap(rows));
-        let plan = Plan::new(Limits::FULL, if extra { Search::Random } else { Search::Refined });
+        let plan = GrowthPlan::new(Limits::FULL, if extra { Search::Random } else { Search::Refined });
         let matrix = Matrix::from_vec(table.columns.concat(), rows, columns, Order::ColumnMajor)?;
         let (order, columns) = (ClassOrder::new(&table.classes)?, OnDemand::new(Panel::whole(matrix)?)?);
         let grown = Exec::inline(|exec| grow_on(&Block::on_demand(&order, &columns), plan, draw, exec))?;
@@ -197,9 +198,9 @@ proptest! {
         seed: u64, entropy: bool, gaps: bool, coarse: bool, rows in 2..900_usize, classes in 2..60_u32, columns in 1..12_usize,
     ) {
         let table = table(seed, rows, classes, columns, 1000, gaps);
-        let plan = Plan::new(all_columns(entropy, 2), if coarse { Search::Coarse } else { Search::Refined });
+        let plan = GrowthPlan::new(all_columns(entropy, 2), if coarse { Search::Coarse } else { Search::Refined });
         let trees: Vec<_> =
-            Kernels::available().into_iter().map(|kernels| grow(&table, Plan { kernels, ..plan }, Draw::Bootstrap(rows)).0).collect();
+            Kernels::available().into_iter().map(|kernels| grow(&table, GrowthPlan { kernels, ..plan }, Draw::Bootstrap(rows)).0).collect();
         prop_assert!(trees.iter().all(|tree| *tree == trees[0]));
     }
 }
@@ -213,7 +214,7 @@ fn sampled_cuts_come_close_to_the_best() {
             .zip(&table.classes)
             .for_each(|(value, &class)| *value += f64::from(class * 90_000 / classes));
         let limits = Limits { max_depth: 1, ..all_columns(entropy, 1) };
-        walk(&table, Plan::new(limits, Search::Refined), Draw::All, |draws, _, gain| {
+        walk(&table, GrowthPlan::new(limits, Search::Refined), Draw::All, |draws, _, gain| {
             if let Some(gain) = gain {
                 let best = naive_best(&table, draws, &limits).unwrap();
                 assert!(gain > 0.8 * best, "{classes} classes: {gain} of {best}");
@@ -227,7 +228,7 @@ fn trees_stop_at_each_limit() {
     let table = table(7, 400, 5, 8, 50, false);
     let limits = Limits { max_depth: 6, min_leaf: 3, min_split: 12, min_gain: 0.05, ..all_columns(true, 3) };
     let mut deepest = 0;
-    walk(&table, Plan::new(limits, Search::Refined), Draw::Bootstrap(400), |draws, depth, gain| {
+    walk(&table, GrowthPlan::new(limits, Search::Refined), Draw::Bootstrap(400), |draws, depth, gain| {
         deepest = deepest.max(depth);
         assert!(draws.len() >= 3);
         assert!(gain.is_none_or(|gain| draws.len() >= 12 && gain >= 0.05 * draws.len() as f64));
@@ -241,7 +242,7 @@ fn the_imbalance_rule_grows_only_where_the_minority_is_dense() {
     table.classes = (0..600).map(|row| u32::from(row >= 480)).collect();
     let extension = Some(Extension { minority: 1, threshold: 0.22 });
     let limits = Limits { max_depth: 2, ..Limits::FULL };
-    let plan = Plan { own_columns: 3, extension, ..Plan::new(limits, Search::Refined) };
+    let plan = GrowthPlan { own_columns: 3, extension, ..GrowthPlan::new(limits, Search::Refined) };
     let mut past_the_limit = 0;
     walk(&table, plan, Draw::All, |draws, depth, gain| {
         let share = draws.iter().filter(|&&row| row >= 480).count() as f64 / draws.len() as f64;

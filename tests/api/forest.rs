@@ -335,9 +335,10 @@ fn rows_that_every_tree_saw_are_counted() {
 }
 
 #[test]
-fn groups_keep_repeats_from_flattering_the_estimates() {
-    let people = noise(2, 100, 5, 0.5);
-    let repeated = people.select_rows(&(0..600).map(|row| row / 6).collect::<Vec<_>>()).unwrap();
+fn groups_keep_near_repeats_from_flattering_the_estimates() {
+    let (people, mut random) = (noise(2, 100, 5, 0.5).to_rows(&Monitor::default()).unwrap(), seeded(2));
+    let again = |row: usize, column: usize| people[row / 6 * 5 + column] + random.random_range(0.0..0.01);
+    let repeated = dataset(600, 5, |row| i64::from(row < 300), again);
     let accuracy = |data: &Dataset| train(data, "").report().estimate.clone().unwrap().rates.accuracy;
     assert!(accuracy(&repeated) > 0.95);
     let grouped = repeated

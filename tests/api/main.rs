@@ -1,5 +1,6 @@
 //! The Rust API, from outside. It is one program, so that the library is linked once.
 
+mod applicable;
 mod forest;
 mod gallery;
 mod header;
@@ -12,6 +13,7 @@ mod matcher_support;
 mod metrics;
 mod metrics_biometric;
 mod protocol;
+mod rates;
 mod screen;
 mod support;
 mod synth;

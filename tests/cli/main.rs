@@ -4,6 +4,7 @@
 mod docs;
 mod files;
 mod models;
+mod options;
 mod people;
 mod screen;
 

@@ -13,7 +13,7 @@ use crate::exec::{buffer, random};
 use crate::matcher::{GalleryOptions, Threshold};
 use crate::metrics::Det;
 use crate::options::{Options, options};
-use crate::pipeline::{Classifier, TrainOptions, fit, run};
+use crate::pipeline::{Plan, Purpose, TrainOptions};
 use crate::{Monitor, Result};
 
 options! {
@@ -62,7 +62,7 @@ pub struct BiometricEvaluation {
     pub notes: Vec<String>,
 }
 
-/// Trains a matcher on some of the people in `data`, whatever [`classifier`](TrainOptions::classifier) says,
+/// Trains a matcher on some of the people in `data`, even with the default [`classifier`](TrainOptions::classifier),
 /// then enrols and probes the others. Memory grows with the probes, not with the comparisons.
 pub fn evaluate_biometric(
     data: &Dataset,
@@ -71,11 +71,11 @@ pub fn evaluate_biometric(
     monitor: &Monitor,
 ) -> Result<BiometricEvaluation> {
     protocol.validate()?;
-    let options = TrainOptions { classifier: Classifier::Matcher, estimate: false, ..options.clone() };
-    run(data, &options, monitor, |exec| {
+    let plan = Plan::new(data, None, options, Purpose::Biometric)?;
+    plan.run(data, monitor, |exec| {
         let data = data.learnable()?;
         let (training, others) = divide_people(&data, protocol.training_share, options.run.random_seed)?;
-        let model = fit(&data.select_rows(&sorted_rows(&training)?)?, None, &options, exec)?;
+        let model = plan.fit(&data.select_rows(&sorted_rows(&training)?)?, exec)?;
         let Some(matcher) = model.matcher() else { fail!(Data, "no matcher could be trained") };
 
         let tested = data.select_rows(&buffer::collect(others.iter().flatten().copied())?)?;
@@ -112,6 +112,7 @@ fn sorted_rows(people: &People) -> Result<Vec<usize>> {
 mod tests {
     use super::*;
     use crate::matcher::Gallery;
+    use crate::pipeline::Classifier;
     use crate::synth::{SynthOptions, synth};
     use crate::{Matrix, Order};
 

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::{Job, Stream};
+use super::job::{Job, Stream};
 use crate::Result;
 use crate::data::ranks::{Ranked, Ranker, rank_columns};
 use crate::data::{Dataset, Panel};
@@ -10,7 +10,7 @@ use crate::error::ensure;
 use crate::exec::{Exec, buffer, random};
 
 /// A column in the tournament.
-pub(super) struct Entrant {
+pub(super) struct Candidate {
     /// Its number in the dataset. Numbers past the last column are noise probes.
     pub(super) column: usize,
     pub(super) ranked: Ranked,
@@ -21,26 +21,26 @@ pub(super) struct Entrant {
     pub(super) values: Vec<f32>,
 }
 
-impl Entrant {
+impl Candidate {
     pub(super) fn best_first(&self, other: &Self) -> std::cmp::Ordering {
         other.is_forced.cmp(&self.is_forced).then(other.score.total_cmp(&self.score))
     }
 }
 
-/// The memory for rounds of `entrants` columns, `step` of them new, apart from their raw cells.
-pub(super) fn round_memory(data: &Dataset, entrants: usize, step: usize, exec: &Exec) -> usize {
+/// The memory for rounds of `candidates` columns, `step` of them new, apart from their raw cells.
+pub(super) fn round_memory(data: &Dataset, candidates: usize, step: usize, exec: &Exec) -> usize {
     /// The program, the readers' buffers and the allocator's slack.
     const BASE: usize = 24_000_000;
     let rank_bytes = if data.rows() > 1 << 16 { 4 } else { 2 };
     // Ranks, their codes by column and by row, and each thread's buffers for ranking and growing.
-    let per_row = entrants.saturating_mul(rank_bytes + 2).saturating_add(400 * exec.threads());
+    let per_row = candidates.saturating_mul(rank_bytes + 2).saturating_add(400 * exec.threads());
     // The queue of columns, and every round's scores, which the ranking reports.
     let scores =
-        data.columns().div_ceil(step).saturating_mul(entrants).saturating_mul(size_of::<(usize, f64)>());
+        data.columns().div_ceil(step).saturating_mul(candidates).saturating_mul(size_of::<(usize, f64)>());
     data.rows().saturating_mul(per_row).saturating_add(scores).saturating_add(32 * data.columns() + BASE)
 }
 
-pub(super) struct Feed<'a> {
+pub(super) struct ColumnLoader<'a> {
     data: &'a Dataset<'a>,
     seed: u64,
     /// The forced columns, and then the others in random order. Each step is ascending, for the reader's sake.
@@ -51,12 +51,12 @@ pub(super) struct Feed<'a> {
     next: usize,
     steps_a_load: usize,
     /// The columns that are in memory, ascending, with their cells, and where they end in the queue.
-    loaded: Option<(Vec<usize>, Panel<'a>, usize)>,
+    loaded: Option<(Vec<usize>, Dataset<'a>, usize)>,
 }
 
-impl<'a> Feed<'a> {
+impl<'a> ColumnLoader<'a> {
     /// `working` is the memory that the caller needs besides the loaded cells, and `afterwards` what
-    /// it needs in their place once the feed is dropped.
+    /// it needs in their place once the loader is dropped.
     pub(super) fn new(
         data: &'a Dataset<'a>,
         job: &Job,
@@ -90,37 +90,57 @@ impl<'a> Feed<'a> {
         (self.queue.len() - self.forced).div_ceil(self.step).max(1)
     }
 
-    /// The next round's new columns, in random order.
-    pub(super) fn next_step(&mut self, exec: &Exec) -> Result<Vec<Entrant>> {
-        let start = self.next;
-        let end_after = |steps: usize| {
-            start.max(self.forced).saturating_add(steps.saturating_mul(self.step)).min(self.queue.len())
-        };
-        let real = |columns: &[usize]| {
-            buffer::collect(columns.iter().copied().filter(|&column| column < self.data.columns()))
-        };
-        if self.loaded.as_ref().is_none_or(|&(.., end)| end <= start) {
-            self.loaded = None;
-            let end = end_after(self.steps_a_load);
-            let mut columns = real(&self.queue[start..end])?;
-            columns.sort_unstable();
-            let panel = self.data.select_columns(&columns)?.panel(exec)?;
-            self.loaded = Some((columns, panel, end));
+    /// Whether some rows may be copies that are not known yet. Rows that differ in the first columns are not.
+    pub(super) fn may_hold_copies(&mut self, exec: &Exec) -> Result<bool> {
+        if self.data.are_copies_known() {
+            return Ok(false);
         }
-        self.next = end_after(1);
+        self.load(exec)?.has_identical_rows(exec)
+    }
+
+    /// The columns in memory, which include the next step's.
+    fn load(&mut self, exec: &Exec) -> Result<&Dataset<'a>> {
+        let loaded = match self.loaded.take().filter(|&(.., end)| end > self.next) {
+            Some(loaded) => loaded,
+            None => {
+                let end = self.end_after(self.steps_a_load);
+                let mut columns = self.real(&self.queue[self.next..end])?;
+                columns.sort_unstable();
+                let cells = self.data.select_columns(&columns)?.resident(exec)?;
+                (columns, cells, end)
+            }
+        };
+        Ok(&self.loaded.insert(loaded).1)
+    }
+
+    /// The place in the queue after this many more steps.
+    fn end_after(&self, steps: usize) -> usize {
+        self.next.max(self.forced).saturating_add(steps.saturating_mul(self.step)).min(self.queue.len())
+    }
+
+    /// Those of `columns` that are no probes.
+    fn real(&self, columns: &[usize]) -> Result<Vec<usize>> {
+        buffer::collect(columns.iter().copied().filter(|&column| column < self.data.columns()))
+    }
+
+    /// The next round's new columns, in random order.
+    pub(super) fn next_step(&mut self, exec: &Exec) -> Result<Vec<Candidate>> {
+        self.load(exec)?;
+        let start = self.next;
+        self.next = self.end_after(1);
 
         let step = &self.queue[start..self.next];
-        let columns = real(step)?;
+        let columns = self.real(step)?;
         let mut ranked =
-            rank_columns(&self.panel(&columns)?, &self.data.schema().select(&columns)?, false, exec)?
+            rank_columns(&self.panel(&columns, exec)?, &self.data.schema().select(&columns)?, false, exec)?
                 .into_iter();
-        let mut entrants = buffer::with_capacity(step.len())?;
+        let mut candidates = buffer::with_capacity(step.len())?;
         for (place, &column) in (start..).zip(step) {
             let ranked = match (column < self.data.columns()).then(|| ranked.next()).flatten() {
                 Some(ranked) => ranked,
                 None => Ranker::default().rank(&self.probe(column)?, false, false, exec)?,
             };
-            entrants.push(Entrant {
+            candidates.push(Candidate {
                 column,
                 ranked,
                 is_forced: place < self.forced,
@@ -129,14 +149,14 @@ impl<'a> Feed<'a> {
             });
         }
         let mut random = random::stream(self.seed, &[Stream::Step as u64, start as u64]);
-        rand::seq::SliceRandom::shuffle(&mut entrants[self.forced.saturating_sub(start)..], &mut random);
-        Ok(entrants)
+        rand::seq::SliceRandom::shuffle(&mut candidates[self.forced.saturating_sub(start)..], &mut random);
+        Ok(candidates)
     }
 
     /// The cells of some real columns of the last step.
-    pub(super) fn panel(&self, columns: &[usize]) -> Result<Panel<'a>> {
-        let (loaded, panel, _) = self.loaded.as_ref().expect("a step has been loaded");
-        panel.select_columns(&buffer::collect(
+    pub(super) fn panel(&self, columns: &[usize], exec: &Exec) -> Result<Panel<'a>> {
+        let (loaded, cells, _) = self.loaded.as_ref().expect("a step has been loaded");
+        cells.panel(exec)?.select_columns(&buffer::collect(
             columns.iter().map(|column| loaded.partition_point(|other| other < column)),
         )?)
     }

@@ -2,38 +2,39 @@
 
 use std::ops::Range;
 
-use super::{Job, Score, Stream};
+use super::Score;
+use super::job::{Job, Stream};
 use crate::Result;
 use crate::exec::{Exec, buffer};
-use crate::tree::{Block, Grower, GrownNode, GrownTree, Plan, Sampler, Search};
+use crate::tree::{Block, Grower, GrownNode, GrownTree, GrowthPlan, Sampler, Search};
 
 /// Scores are summed as integers in these steps, so that the threads' order cannot matter.
 const STEPS: f64 = (1_u64 << 24) as f64;
 
 /// What the trees of every round have in common.
-pub(super) struct Referee<'a> {
+pub(super) struct ImportanceScorer<'a> {
     pub(super) job: &'a Job,
     pub(super) sampler: Sampler,
-    pub(super) plan: Plan,
+    pub(super) plan: GrowthPlan,
     pub(super) score: Score,
 }
 
 /// A column's points, and the chances that it had to score: nodes in a graded search, and otherwise trees.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Points {
+pub(super) struct ColumnScore {
     pub(super) total: f64,
     pub(super) chances: u64,
 }
 
-impl Referee<'_> {
+impl ImportanceScorer<'_> {
     /// Each column's points in these trees of a round.
-    pub(super) fn tally(
+    pub(super) fn score_columns(
         &self,
         block: &Block,
         round: usize,
         trees: Range<usize>,
         exec: &Exec,
-    ) -> Result<Vec<Points>> {
+    ) -> Result<Vec<ColumnScore>> {
         let threads = exec.for_each(
             trees,
             || Ok((Grower::new(block, self.plan)?, buffer::filled((0, 0), block.width())?)),
@@ -50,7 +51,7 @@ impl Referee<'_> {
         buffer::collect((0..block.width()).map(|column| {
             let parts = threads.iter().map(|(_, sums)| sums[column]);
             let steps: u128 = parts.clone().map(|(steps, _)| u128::from(steps)).sum();
-            Points { total: steps as f64 / STEPS, chances: parts.map(|(_, chances)| chances).sum() }
+            ColumnScore { total: steps as f64 / STEPS, chances: parts.map(|(_, chances)| chances).sum() }
         }))
     }
 }

@@ -1,0 +1,344 @@
+//! Rows that are copies of each other, which must never be held out from each other.
+//!
+//! Identical rows are copies, from oversampling or a repeated export, unless they are a *common value*:
+//! one that new rows will have too, such as a blank record or a cell of a small table. Holding out
+//! such a value whole would make a model, and its rates, worse than they need be.
+
+use std::sync::Arc;
+
+use super::dataset::Copies;
+use super::{Dataset, Labels};
+use crate::Result;
+use crate::exec::{Exec, buffer};
+
+/// The most cells that are fetched from a file or a callback at a time.
+const CELLS_A_LOAD: usize = 2_000_000;
+const CELLS_A_TASK: usize = 16_384;
+/// The columns that are compared first. Measurements differ there, so no others are read.
+const FIRST_COLUMNS: usize = 4;
+
+impl Dataset<'_> {
+    /// The same rows, with their copies known. `ignored` columns may differ between copies.
+    pub(crate) fn with_copies_found(&self, ignored: &[usize], exec: &Exec) -> Result<Self> {
+        if self.are_copies_known() {
+            return Ok(self.clone());
+        }
+        let columns = self.columns_except(ignored)?;
+        let mut sets = self.identical_rows(&columns, exec)?;
+        self.drop_common_values(&mut sets, &columns, exec)?;
+        if sets.is_empty() {
+            return Ok(self.with_copies(Copies::None));
+        }
+        let mut set_of_row = buffer::collect(0..self.rows() as u32)?;
+        for set in sets {
+            for &row in &set {
+                set_of_row[row] = set[0] as u32;
+            }
+        }
+        Ok(self.with_copies(Copies::Sets(Arc::new(set_of_row))))
+    }
+
+    pub(crate) fn are_copies_known(&self) -> bool {
+        !matches!(self.copies(), Copies::Unknown)
+    }
+
+    pub(crate) fn has_identical_rows(&self, exec: &Exec) -> Result<bool> {
+        Ok(!self.identical_rows(&self.columns_except(&[])?, exec)?.is_empty())
+    }
+
+    /// Each set of copies, as ascending rows.
+    pub(crate) fn copy_sets(&self) -> Result<Vec<Vec<usize>>> {
+        let Copies::Sets(set_of_row) = self.copies() else { return Ok(Vec::new()) };
+        sets_of(&buffer::collect(set_of_row.iter().map(|&set| u64::from(set)).zip(0..))?)
+    }
+
+    /// For each row, the first of its copies that has its class. That is the row itself, if none is earlier.
+    pub(crate) fn originals(&self) -> Result<Vec<usize>> {
+        let labels = self.required_labels()?;
+        let mut originals = buffer::collect(0..self.rows())?;
+        let mut first_of_class = buffer::filled(0, labels.classes().count())?;
+        for set in self.copy_sets()? {
+            for &row in set.iter().rev() {
+                first_of_class[labels.indexes()[row] as usize] = row;
+            }
+            for row in set {
+                originals[row] = first_of_class[labels.indexes()[row] as usize];
+            }
+        }
+        Ok(originals)
+    }
+
+    /// The [originals](Self::originals), each with the mean weight of its copies.
+    pub(crate) fn without_copies(&self) -> Result<Self> {
+        if !matches!(self.copies(), Copies::Sets(_)) {
+            return Ok(self.clone());
+        }
+        let originals = self.originals()?;
+        let kept = buffer::collect((0..self.rows()).filter(|&row| originals[row] == row))?;
+        let distinct = self.select_rows(&kept)?;
+        let Some(weights) = self.weights() else { return Ok(distinct) };
+        let mut running = buffer::filled((0.0, 0.0), self.rows())?;
+        for (&original, weight) in originals.iter().zip(weights) {
+            let (mean, count) = &mut running[original];
+            *count += 1.0;
+            *mean += (weight - *mean) / *count;
+        }
+        distinct.with_weights(buffer::collect(kept.iter().map(|&row| running[row].0))?)
+    }
+
+    /// What no fold may divide, unless that is single rows: groups, and sets of copies. A copy is
+    /// one recording, so it goes with the group that has it first.
+    pub(crate) fn units(&self) -> Result<Option<Labels>> {
+        let sets = self.copy_sets()?;
+        if sets.is_empty() {
+            return Ok(self.groups().cloned());
+        }
+        let own = |row: usize| self.groups().map_or(row as i64, |groups| groups.indexes()[row].into());
+        let mut units = buffer::collect((0..self.rows()).map(own))?;
+        for set in sets {
+            for &row in &set {
+                units[row] = own(set[0]);
+            }
+        }
+        Labels::from_integers(&units).map(Some)
+    }
+
+    /// The sets of rows that agree in all of `columns`. A row is read only until it differs from all others.
+    fn identical_rows(&self, columns: &[usize], exec: &Exec) -> Result<Vec<Vec<usize>>> {
+        let mut tied = buffer::collect((0..self.rows()).map(|row| (0, row)))?;
+        let mut compared = 0;
+        while compared < columns.len() && !tied.is_empty() {
+            let end = columns.len().min(FIRST_COLUMNS.max(4 * compared));
+            self.hash_cells(&mut tied, &columns[compared..end], exec)?;
+            let repeated = repeated_keys(&tied)?;
+            tied.retain(|(hash, _)| repeated.binary_search(hash).is_ok());
+            compared = end;
+        }
+        sets_of(&tied)
+    }
+
+    /// Mixes each row's cells in `columns` into its hash.
+    fn hash_cells(&self, hashed: &mut [(u64, usize)], columns: &[usize], exec: &Exec) -> Result<()> {
+        // A load is long in the direction in which the cells are stored.
+        let (height, width) = match self.store() {
+            None => (hashed.len(), columns.len()),
+            Some(_) if self.is_stored_by_rows() => (CELLS_A_LOAD.div_ceil(columns.len()), columns.len()),
+            Some(_) => (hashed.len(), CELLS_A_LOAD.div_ceil(hashed.len())),
+        };
+        for hashed in hashed.chunks_mut(height) {
+            let rows = buffer::collect(hashed.iter().map(|&(_, row)| row))?;
+            for columns in columns.chunks(width) {
+                let panel = self.panel_at(&rows, columns, exec)?;
+                let rows_a_task = CELLS_A_TASK.div_ceil(columns.len()).min(rows.len());
+                exec.for_each(
+                    hashed.chunks_mut(rows_a_task).enumerate(),
+                    || buffer::table(rows_a_task, columns.len()),
+                    |cells, (task, hashed)| {
+                        let first = task * rows_a_task;
+                        panel.read_rows(first..first + hashed.len(), cells);
+                        for ((hash, _), row) in hashed.iter_mut().zip(cells.chunks(columns.len())) {
+                            *hash = row.iter().fold(*hash, |hash, &cell| mix(hash ^ key_of(cell)));
+                        }
+                        Ok(())
+                    },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_common_values(&self, sets: &mut Vec<Vec<usize>>, columns: &[usize], exec: &Exec) -> Result<()> {
+        /// Copies agree on their label, so a set of this many that does not is no set of copies.
+        const FEWEST_MIXED: usize = 8;
+        /// A set stands out if it holds one in this many rows, and this many times what its class's others do.
+        const STANDS_OUT: usize = 20;
+        if sets.is_empty() {
+            return Ok(());
+        }
+        let labels = self.required_labels()?;
+        let (classes, class_rows) = (labels.indexes(), labels.counts()?);
+        let mut distinct = buffer::collect(class_rows.iter().copied())?;
+        for &row in sets.iter().flat_map(|set| &set[1..]) {
+            distinct[classes[row] as usize] -= 1;
+        }
+        // So few different rows are the cells of a table.
+        if distinct.iter().sum::<usize>() <= self.rows().isqrt() {
+            sets.clear();
+        }
+        sets.retain(|set| {
+            let class = classes[set[0]];
+            if set.iter().any(|&row| classes[row] != class) {
+                return set.len() < FEWEST_MIXED;
+            }
+            let (others, other_rows) = (distinct[class as usize] - 1, class_rows[class as usize] - set.len());
+            let is_large = set.len() >= self.rows() / STANDS_OUT;
+            !(is_large && others > 0 && set.len() / STANDS_OUT >= other_rows.div_ceil(others))
+        });
+        let mut by_chance = self.arise_by_chance(sets, columns, exec)?.into_iter();
+        sets.retain(|_| by_chance.next() == Some(false));
+        Ok(())
+    }
+
+    /// For each set, whether the other rows' values, combined at random, would often give its row.
+    fn arise_by_chance(&self, sets: &[Vec<usize>], columns: &[usize], exec: &Exec) -> Result<Vec<bool>> {
+        const FEWEST_EXPECTED: f64 = 4.0;
+        /// Columns that go together, as one-hot ones do, repeat a row up to this much more than independent ones.
+        const DEPENDENCE: f64 = 32.0;
+        let rows = buffer::collect(0..self.rows())?;
+        let mut expected = buffer::filled(rows.len() as f64, sets.len())?;
+        let is_likely =
+            |set: &[usize], expected: f64| expected >= FEWEST_EXPECTED.max(set.len() as f64 / DEPENDENCE);
+        let mut open = buffer::collect(0..sets.len())?;
+        for columns in columns.chunks((CELLS_A_LOAD / rows.len()).clamp(1, 4 * FIRST_COLUMNS)) {
+            if open.is_empty() {
+                break;
+            }
+            let panel = self.panel_at(&rows, columns, exec)?;
+            let mut values = buffer::filled(0.0, rows.len())?;
+            for column in 0..columns.len() {
+                panel.read_columns(column..column + 1, &mut values);
+                let sharing = count_equal(&values, open.iter().map(|&set| sets[set][0]))?;
+                for (&set, sharing) in open.iter().zip(sharing) {
+                    // The set itself counts as one row.
+                    let copies = sets[set].len() - 1;
+                    expected[set] *= sharing.saturating_sub(copies) as f64 / (rows.len() - copies) as f64;
+                }
+                open.retain(|&set| is_likely(&sets[set], expected[set]));
+                exec.advance(0)?;
+            }
+        }
+        buffer::collect(sets.iter().zip(expected).map(|(set, expected)| is_likely(set, expected)))
+    }
+}
+
+/// For each of `rows`, how many of `values` equal its own.
+fn count_equal(values: &[f64], rows: impl Iterator<Item = usize> + Clone) -> Result<Vec<usize>> {
+    let mut wanted = buffer::collect(rows.clone().map(|row| key_of(values[row])))?;
+    wanted.sort_unstable();
+    wanted.dedup();
+    let mut counts = buffer::filled(0, wanted.len())?;
+    for &value in values {
+        if let Ok(place) = wanted.binary_search(&key_of(value)) {
+            counts[place] += 1;
+        }
+    }
+    buffer::collect(rows.map(|row| counts[wanted.partition_point(|&key| key < key_of(values[row]))]))
+}
+
+/// The keys that several rows have, ascending.
+fn repeated_keys(keyed: &[(u64, usize)]) -> Result<Vec<u64>> {
+    let mut keys = buffer::collect(keyed.iter().map(|&(key, _)| key))?;
+    keys.sort_unstable();
+    buffer::collect(keys.chunk_by(u64::eq).filter(|run| run.len() > 1).map(|run| run[0]))
+}
+
+/// The rows of each repeated key.
+fn sets_of(keyed: &[(u64, usize)]) -> Result<Vec<Vec<usize>>> {
+    let repeated = repeated_keys(keyed)?;
+    let mut sets = buffer::filled(Vec::new(), repeated.len())?;
+    for (key, row) in keyed {
+        if let Ok(set) = repeated.binary_search(key) {
+            buffer::push(&mut sets[set], *row)?;
+        }
+    }
+    Ok(sets)
+}
+
+/// The same for both zeros, and for all missing values.
+#[inline]
+fn key_of(value: f64) -> u64 {
+    if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() }
+}
+
+/// A step of SplitMix64 (Steele and others, 2014). It is one to one, and the same on every machine.
+#[inline]
+fn mix(state: u64) -> u64 {
+    let state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    state ^ state >> 31
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::exec::random::stream;
+    use crate::{Matrix, Order};
+
+    fn data(rows: &[Vec<f64>], label: impl Fn(usize) -> i64) -> Dataset<'static> {
+        let matrix = Matrix::from_vec(rows.concat(), rows.len(), rows[0].len(), Order::RowMajor).unwrap();
+        let labels = Labels::from_integers(&Vec::from_iter((0..rows.len()).map(label))).unwrap();
+        Dataset::new(matrix).unwrap().with_labels(labels).unwrap()
+    }
+
+    fn found(data: &Dataset<'static>) -> Dataset<'static> {
+        Exec::inline(|exec| data.with_copies_found(&[], exec)).unwrap()
+    }
+
+    /// Rows of `columns` whole numbers below `values`.
+    fn rows(count: usize, columns: usize, values: u32) -> Vec<Vec<f64>> {
+        let mut random = stream(1, &[]);
+        (0..count).map(|_| (0..columns).map(|_| random.random_range(0..values).into()).collect()).collect()
+    }
+
+    #[test]
+    fn identical_rows_are_those_that_a_plain_comparison_finds() {
+        let mut random = stream(2, &[]);
+        let mut cell = |_| match random.random_range(0..200) {
+            0 => f64::NAN,
+            1 => 1.0,
+            2..100 => -0.0,
+            _ => 0.0,
+        };
+        let rows: Vec<Vec<f64>> = (0..300).map(|_| (0..90).map(&mut cell).collect()).collect();
+        let same = |a: usize, b: usize| {
+            rows[a].iter().zip(&rows[b]).all(|(a, b)| a == b || a.is_nan() && b.is_nan())
+        };
+        let expected: Vec<Vec<usize>> = (0..300)
+            .map(|row| Vec::from_iter((0..300).filter(|&other| same(row, other))))
+            .enumerate()
+            .filter_map(|(row, set)| (set.len() > 1 && set[0] == row).then_some(set))
+            .collect();
+        let columns = Vec::from_iter(0..90);
+        let mut sets = Exec::inline(|exec| data(&rows, |_| 0).identical_rows(&columns, exec)).unwrap();
+        sets.sort();
+        assert!(expected.len() > 5 && sets == expected);
+    }
+
+    #[test]
+    fn oversampled_rows_are_copies() {
+        for (columns, values, times) in [(1, u32::MAX, 4), (5, u32::MAX, 100), (30, 2, 2), (30, 2, 49)] {
+            let mut rows = rows(1000, columns, values);
+            for _ in 1..times {
+                rows.extend_from_within(990..1000);
+            }
+            let sets = found(&data(&rows, |row| i64::from(row >= 990))).copy_sets().unwrap();
+            assert_eq!(Vec::from_iter(sets.iter().map(Vec::len)), [times; 10], "{columns} columns");
+        }
+    }
+
+    #[test]
+    fn common_values_are_no_copies() {
+        let blanks = |count: usize| [rows(1000, 6, u32::MAX), vec![vec![0.0; 6]; count]].concat();
+        for (name, data) in [
+            ("a small table", data(&rows(1000, 2, 3), |_| 0)),
+            ("a larger table", data(&rows(3000, 4, 4), |_| 0)),
+            ("many blanks", data(&blanks(200), |_| 0)),
+            ("blanks of both classes", data(&blanks(10), |row| row as i64 % 2)),
+        ] {
+            assert_eq!(found(&data).copy_sets().unwrap().len(), 0, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_copy_goes_with_the_first_group_and_counts_once_for_its_class() {
+        let rows = [0.1, 0.2, 0.1, 0.3, 0.1].map(|value| vec![value]);
+        let data =
+            data(&rows, |row| i64::from(row == 4)).with_weights(vec![1.0, 1.0, 3.0, 1.0, 7.0]).unwrap();
+        let data = found(&data.with_groups(Labels::from_integers(&[0, 0, 1, 1, 2]).unwrap()).unwrap());
+        assert_eq!(data.units().unwrap().unwrap().indexes(), [0, 0, 0, 1, 0]);
+        assert_eq!(data.without_copies().unwrap().weights().unwrap(), [2.0, 1.0, 1.0, 7.0]);
+    }
+}

@@ -1,0 +1,75 @@
+//! Selecting columns and fitting a learner to them.
+
+use super::plan::{Learner, Plan, Selection, Validation};
+use crate::Result;
+use crate::data::Dataset;
+use crate::exec::{Exec, buffer};
+use crate::forest::{Forest, ForestOptions, ImbalanceThreshold, OutOfBag, Recipe};
+use crate::matcher;
+use crate::model::{Engine, Inputs, Model, Report};
+use crate::screen::screen_within;
+use crate::tree::Depth;
+
+impl Plan {
+    /// A model that gives its raw class shares, with its out-of-bag scores if the plan wants them.
+    pub(super) fn learn(
+        &self,
+        data: &Dataset,
+        forgeries: &Dataset,
+        exec: &Exec,
+    ) -> Result<(Model, OutOfBag)> {
+        let mut report = Report {
+            rows: data.rows(),
+            options: self.recorded.clone(),
+            notes: self.notes.clone(),
+            ..Report::default()
+        };
+        let select = |data: &Dataset| self.select(data, exec);
+        let (engine, columns, out_of_bag) = match &self.learner {
+            Learner::Matcher(options) => {
+                let (matcher, columns) = matcher::fit(data, forgeries, options, self.seed, &select, exec)?;
+                (Engine::Matcher(matcher.into()), columns, OutOfBag::NotWanted)
+            }
+            Learner::Forest { options, extra_trees } => {
+                let mut columns = select(data)?;
+                let mut options = options.clone();
+                if columns.is_empty() {
+                    report.notes.push(
+                        "The screen found no useful column, so the model gives every row the classes' shares.".into(),
+                    );
+                    // A forest needs a column, even if it never looks at it.
+                    columns.push(data.columns_except(&self.excluded)?[0]);
+                    forbid_splits(&mut options);
+                }
+                let recipe = Recipe {
+                    options: &options,
+                    extra_trees: *extra_trees,
+                    tuned: self.is_tuned(),
+                    out_of_bag: self.validation == Validation::OutOfBag,
+                    seed: self.seed,
+                };
+                let fitted = Forest::fit(&data.select_columns(&columns)?, recipe, exec)?;
+                report.importance = Some(fitted.importance);
+                report.extended_nodes = fitted.extended;
+                (Engine::Forest(fitted.forest), columns, fitted.out_of_bag)
+            }
+        };
+        let inputs = Inputs::new(data.schema(), columns)?;
+        let mut model = Model::new(inputs, data.required_labels()?.classes().clone(), report, engine)?;
+        model.decision.positive = self.positive;
+        Ok((model, out_of_bag))
+    }
+
+    fn select(&self, data: &Dataset, exec: &Exec) -> Result<Vec<usize>> {
+        match &self.selection {
+            Selection::All => data.columns_except(&self.excluded),
+            Selection::Given(columns) => buffer::collect(columns.iter().copied()),
+            Selection::Screened(options) => Ok(screen_within(data, options, exec)?.columns()),
+        }
+    }
+}
+
+fn forbid_splits(options: &mut ForestOptions) {
+    options.growth.max_depth = Some(Depth::AtMost(0));
+    options.imbalance_threshold = ImbalanceThreshold::Off;
+}

@@ -1,0 +1,227 @@
+//! A training's options, checked as a whole and against its data.
+
+use super::applicable::{self, Purpose};
+use super::options::{Classifier, TrainOptions};
+use super::threshold::Target;
+use crate::data::{Dataset, Labels};
+use crate::error::{ensure, fail};
+use crate::exec::{Exec, buffer};
+use crate::forest::{ForestOptions, Sampling};
+use crate::matcher::MatcherOptions;
+use crate::options::{Count, Options};
+use crate::screen::ScreenOptions;
+use crate::{Monitor, Result};
+
+/// How to get from rows to a model. It serves for any subset of the rows that it was made for.
+#[derive(Clone)]
+pub(crate) struct Plan {
+    pub(super) selection: Selection,
+    /// The columns that nothing may depend on.
+    pub(super) excluded: Vec<usize>,
+    pub(super) learner: Learner,
+    pub(super) validation: Validation,
+    pub(super) target: Option<Target>,
+    pub(super) calibrate: bool,
+    /// The index of the class to detect.
+    pub(crate) positive: usize,
+    /// Whether rates were asked for, and not left to the default.
+    pub(super) insists_on_rates: bool,
+    /// Notes that every model gets.
+    pub(super) notes: Vec<String>,
+    /// The options that a model's report lists.
+    pub(super) recorded: Vec<(String, String)>,
+    pub(super) seed: u64,
+    threads: usize,
+}
+
+/// The columns that the learner gets.
+#[derive(Clone)]
+pub(super) enum Selection {
+    All,
+    Given(Vec<usize>),
+    Screened(Box<ScreenOptions>),
+}
+
+#[derive(Clone)]
+pub(super) enum Learner {
+    Forest { options: ForestOptions, extra_trees: bool },
+    Matcher(MatcherOptions),
+}
+
+/// Where scores of unseen rows come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Validation {
+    None,
+    /// From the trees that did not draw a row, or from folds where those are too few.
+    OutOfBag,
+    /// From folds that each select and fit anew.
+    Folds,
+}
+
+impl Plan {
+    /// `given` is a list of columns to use.
+    pub(crate) fn new(
+        data: &Dataset,
+        given: Option<&[usize]>,
+        options: &TrainOptions,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        applicable::check(options, given.is_some(), purpose)?;
+        let mut options = options.clone();
+        match purpose {
+            Purpose::Model => {}
+            Purpose::Classification => options.matcher.threshold_people = Count::Off,
+            Purpose::Biometric => options.classifier = Classifier::Matcher,
+        }
+        let data = data.learnable()?;
+        let excluded = data.find_columns("exclude", &options.screening.exclude)?;
+        let selection = Selection::new(&data, given, &excluded, &options)?;
+        let learner = match options.classifier {
+            Classifier::Matcher => Learner::Matcher(options.matcher.clone()),
+            kind => {
+                options.forest.check_for(data.required_labels()?)?;
+                Learner::Forest {
+                    options: options.forest.clone(),
+                    extra_trees: kind == Classifier::ExtraTrees,
+                }
+            }
+        };
+
+        let target = Target::of(&options)?;
+        let is_tuned = target.is_some() || options.calibrate;
+        let wants_rates = purpose == Purpose::Model && options.estimate != Some(false);
+        let validation = match (&selection, &learner) {
+            _ if !(is_tuned || wants_rates) => Validation::None,
+            (Selection::Given(_), _) => Validation::None,
+            (Selection::Screened(_), _) | (_, Learner::Matcher(_)) => Validation::Folds,
+            _ if is_tuned && options.forest.sampling == Some(Sampling::All) => Validation::Folds,
+            _ => Validation::OutOfBag,
+        };
+        Ok(Self {
+            selection,
+            excluded,
+            learner,
+            validation,
+            target,
+            calibrate: options.calibrate,
+            positive: positive_class(data.required_labels()?, &options.positive)?,
+            insists_on_rates: options.estimate == Some(true),
+            notes: if given.is_some() { notes_on_given_columns(&options, wants_rates) } else { Vec::new() },
+            recorded: recorded(&options),
+            seed: options.run.random_seed,
+            threads: options.run.threads,
+        })
+    }
+
+    /// Runs `job` on as many threads as training on `data` can use.
+    pub(crate) fn run<R>(
+        &self,
+        data: &Dataset,
+        monitor: &Monitor,
+        job: impl FnOnce(&Exec) -> Result<R>,
+    ) -> Result<R> {
+        let trees = match &self.learner {
+            Learner::Forest { options, .. } => options.growth.n_trees,
+            Learner::Matcher(_) => None,
+        };
+        let work = data.size().saturating_add(data.rows().saturating_mul(50 * trees.unwrap_or(100)));
+        Exec::run(self.threads, work, monitor, job)
+    }
+
+    /// Whether a decision threshold or a calibration is fitted.
+    pub(super) fn is_tuned(&self) -> bool {
+        self.target.is_some() || self.calibrate
+    }
+
+    /// The same training, for a fold's model, which only has to classify.
+    pub(super) fn for_fold(&self) -> Self {
+        let mut plan = Self { validation: Validation::None, ..self.clone() };
+        match &mut plan.learner {
+            Learner::Forest { options, .. } => options.permutation_importance = false,
+            Learner::Matcher(options) => options.threshold_people = Count::Off,
+        }
+        plan
+    }
+}
+
+impl Selection {
+    fn new(
+        data: &Dataset,
+        given: Option<&[usize]>,
+        excluded: &[usize],
+        options: &TrainOptions,
+    ) -> Result<Self> {
+        let allowed = data.columns_except(excluded)?;
+        ensure!(!allowed.is_empty(), Option, "exclude leaves no column");
+        if let Some(screening) = options.screen_options() {
+            return Ok(Self::Screened(Box::new(screening)));
+        }
+        let Some(given) = given else { return Ok(Self::All) };
+        ensure!(!given.is_empty(), Argument, "the list of columns is empty");
+        let mut is_listed = buffer::filled(false, data.columns())?;
+        for &column in given {
+            ensure!(
+                column < data.columns(),
+                Argument,
+                "there is no column {column} among {}",
+                data.columns()
+            );
+            ensure!(!is_listed[column], Argument, "column {column} is listed twice");
+            is_listed[column] = true;
+        }
+        let kept =
+            buffer::collect(given.iter().copied().filter(|column| allowed.binary_search(column).is_ok()))?;
+        ensure!(!kept.is_empty(), Option, "exclude leaves none of the listed columns");
+        Ok(Self::Given(kept))
+    }
+}
+
+/// The class that `label` names or, if it is empty, the last of the rarest.
+fn positive_class(labels: &Labels, label: &str) -> Result<usize> {
+    let classes = labels.classes();
+    if label.is_empty() {
+        let counts = labels.counts()?;
+        let present = (0..counts.len()).rev().filter(|&class| counts[class] > 0);
+        return Ok(present.min_by_key(|&class| counts[class]).unwrap_or(0));
+    }
+    let Some(class) = classes.find(label) else {
+        let known: Vec<_> =
+            (0..classes.count().min(10)).map(|class| format!("'{}'", classes.name(class))).collect();
+        let more = if classes.count() > known.len() { ", ..." } else { "" };
+        fail!(Option, "positive is '{label}', but the classes are {}{more}", known.join(", "));
+    };
+    Ok(class)
+}
+
+fn notes_on_given_columns(options: &TrainOptions, wants_rates: bool) -> Vec<String> {
+    let sets_thresholds =
+        options.classifier == Classifier::Matcher && options.matcher.threshold_people != Count::Off;
+    let notes = [
+        (
+            sets_thresholds,
+            "If the columns were chosen on these people, the match thresholds are too lax. Train with screen.",
+        ),
+        (
+            wants_rates,
+            "No rates are reported: the columns may have been chosen on these rows. Train with screen to get them.",
+        ),
+    ];
+    notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.into()).collect()
+}
+
+/// The options that bear on the model. Threads and memory do not, and the stored bytes must not depend on them.
+fn recorded(options: &TrainOptions) -> Vec<(String, String)> {
+    let is_screened = options.screen != Count::Off;
+    let mut unused = vec!["threads".to_owned(), "max-memory".to_owned()];
+    if options.classifier == Classifier::Matcher {
+        let for_screen = if is_screened { options.forest.growth.keys() } else { Vec::new() };
+        unused.extend(options.forest.keys().into_iter().filter(|key| !for_screen.contains(key)));
+    } else {
+        unused.extend(options.matcher.keys());
+    }
+    if !is_screened {
+        unused.extend(options.screening.keys().into_iter().filter(|key| key != "exclude"));
+    }
+    let used = options.specs().into_iter().filter(|spec| !unused.contains(&spec.key));
+    used.map(|spec| (spec.key, spec.value)).collect()
+}

@@ -1,0 +1,112 @@
+//! One round of the adaptive method: batches of trees on ever fewer columns, until the best have
+//! settled (successive halving: Jamieson and Talwalkar, 2016).
+
+use rand::Rng;
+
+use super::Round;
+use super::job::Stream;
+use super::loader::Candidate;
+use super::noise::{NOISE_CEILING, Shadows};
+use super::scorer::{ColumnScore, ImportanceScorer};
+use crate::Result;
+use crate::data::ClassOrder;
+use crate::exec::{Exec, buffer, sort_by};
+use crate::tree::Block;
+
+/// A round's trees come in at most this many batches.
+pub(super) const BATCHES: usize = 8;
+
+/// A round is settled once a batch changes no more than this share of those who go on.
+const SETTLED: f64 = 0.03;
+
+/// What the rounds of a tournament have in common.
+pub(super) struct SuccessiveHalving<'a> {
+    pub(super) scorer: ImportanceScorer<'a>,
+    pub(super) order: &'a ClassOrder,
+    /// The columns that go on from a round.
+    pub(super) places: usize,
+    /// The columns that the final narrows down to. The others go on with the scores that they had.
+    pub(super) shortlist: usize,
+}
+
+impl SuccessiveHalving<'_> {
+    /// Runs a round, and leaves those who go on in `candidates`, best first. The final runs to its end,
+    /// because there the order matters and not only who is in.
+    pub(super) fn run(
+        &self,
+        candidates: &mut Vec<Candidate>,
+        round: usize,
+        is_final: bool,
+        exec: &Exec,
+    ) -> Result<Round> {
+        let (places, most_trees) = (self.places.min(candidates.len()), self.scorer.plan.limits.trees);
+        let shadows = Shadows::new(candidates, &mut self.scorer.job.stream(Stream::Shadows, &[round]), exec)?;
+        let (entered, mut trees) = (candidates.len(), 0);
+        let mut points = buffer::filled(ColumnScore::default(), entered + shadows.len())?;
+        let mut ranking = buffer::collect(0..entered)?;
+        let (mut running, mut was_leading) = (entered, buffer::filled(false, entered)?);
+        while trees < most_trees {
+            let batch = trees..most_trees.min(trees + most_trees.div_ceil(BATCHES));
+            let columns =
+                ranking[..running].iter().map(|&index| &candidates[index].ranked).chain(shadows.columns());
+            let scored = self.scorer.score_columns(
+                &Block::new(self.order, columns, exec)?,
+                round,
+                batch.clone(),
+                exec,
+            )?;
+            trees = batch.end;
+            for (index, scored) in ranking[..running].iter().copied().chain(entered..).zip(scored) {
+                points[index].total += scored.total;
+                points[index].chances += scored.chances;
+            }
+
+            // Four more chances shrink the mean, so that one lucky node cannot put a column first.
+            let mean = |points: &ColumnScore| points.total / (points.chances + 4) as f64;
+            let noise = shadows.noise_levels(&buffer::collect(points[entered..].iter().map(mean))?);
+            for &index in &ranking[..running] {
+                candidates[index].score = noise.excess(&candidates[index].ranked, mean(&points[index]));
+            }
+            sort_by(&mut ranking[..running], |&a, &b| candidates[a].best_first(&candidates[b]))?;
+
+            // Which noise fills the last places does not matter.
+            let newcomers = ranking[..places]
+                .iter()
+                .filter(|&&index| !was_leading[index] && candidates[index].score > 0.0)
+                .count();
+            if !is_final && batch.start > 0 && newcomers as f64 <= SETTLED * places as f64 {
+                break;
+            }
+            ranking.iter().enumerate().for_each(|(place, &index)| was_leading[index] = place < places);
+            let fewest = if is_final { self.shortlist.min(places) } else { places };
+            running = fewest + (running - fewest) / 2;
+        }
+        exec.advance(most_trees - trees)?;
+
+        let scores = buffer::collect(
+            ranking.iter().map(|&index| (candidates[index].column, candidates[index].score)),
+        )?;
+        self.fill_remaining_slots(candidates, &mut ranking)?;
+        let mut entered = buffer::collect(candidates.drain(..).map(Some))?;
+        candidates.extend(ranking[..places].iter().filter_map(|&index| entered[index].take()));
+        Ok(Round { trees, scores })
+    }
+
+    /// Where more columns are clearly useful than can go on, the next best tend to be near-copies of the
+    /// shortlist. The remaining slots are then filled at random from the columns that beat noise.
+    /// A column's random key is the same in every round.
+    fn fill_remaining_slots(&self, candidates: &[Candidate], ranking: &mut [usize]) -> Result<()> {
+        let Some(others) = ranking.get_mut(self.shortlist..) else { return Ok(()) };
+        let slots = self.places - self.shortlist;
+        let useful = others.iter().filter(|&&index| candidates[index].score > NOISE_CEILING).map(|&index| {
+            (self.scorer.job.stream(Stream::Fill, &[candidates[index].column]).next_u64(), index)
+        });
+        let mut keyed = buffer::collect(useful)?;
+        if keyed.len() > slots {
+            sort_by(&mut keyed, Ord::cmp)?;
+            others.iter_mut().zip(&keyed[..slots]).for_each(|(place, &(_, index))| *place = index);
+            sort_by(&mut others[..slots], |&a, &b| candidates[a].best_first(&candidates[b]))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! A whole screen: the ranking, its size, and the evidence for it.
+
+use super::job::Job;
+use super::method::rank;
+use super::{Method, Ranking, ScreenOptions, curve, paper, rows, size, stability};
+use crate::data::Dataset;
+use crate::error::fail;
+use crate::exec::Exec;
+use crate::options::Options;
+use crate::{Monitor, Result};
+
+/// Picks the columns of `data` that tell its classes apart, best first.
+pub fn screen(data: &Dataset, options: &ScreenOptions, monitor: &Monitor) -> Result<Ranking> {
+    Exec::run(options.run.threads, data.size().saturating_mul(200), monitor, |exec| {
+        screen_within(data, options, exec)
+    })
+}
+
+/// The same, as a part of a larger job.
+pub(crate) fn screen_within(data: &Dataset, options: &ScreenOptions, exec: &Exec) -> Result<Ranking> {
+    options.validate()?;
+    let data = data.learnable()?;
+    let labels = data.required_labels()?;
+    if labels.indexes().iter().all(|&class| class == labels.indexes()[0]) {
+        let label = labels.classes().name(labels.indexes()[0] as usize);
+        fail!(Data, "every row is of one class, '{label}', so no column can tell classes apart");
+    }
+    let job = Job::new(&data, options)?;
+    let (data, size) = match job.method {
+        Method::Paper => (data, options.reduced_size.or(Some(paper::REDUCED_SIZE))),
+        Method::Adaptive => (rows::working_sample(&data, &job)?, options.reduced_size),
+    };
+    // A plain screen looks for copies in the columns that it loads anyway. One that divides rows must know first.
+    let divides_rows = size.is_none() || options.curve || options.stability > 0;
+    let data = if divides_rows || data.are_copies_known() { job.distinct_rows(&data, exec)? } else { data };
+
+    let mut ranking = match size {
+        Some(size) if options.curve => Ranking {
+            curve: curve::measure(&data, size, &job, exec)?.points,
+            ..rank(&data, size, &job, exec)?
+        },
+        Some(size) => rank(&data, size, &job, exec)?,
+        None => size::rank_as_many_as_help(&data, &job, exec)?,
+    };
+    if options.stability > 0 {
+        stability::measure(&mut ranking.kept, &data, options.stability, &job, exec)?;
+    }
+    Ok(ranking)
+}
