@@ -1,6 +1,5 @@
 //! Cells, with what a job needs to know about their rows and columns.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::matrix::check_shape;
@@ -191,27 +190,22 @@ impl<'a> Dataset<'a> {
 
     /// The features that `option` lists: by name, as `feature:N`, or by a number that can mean only one column.
     pub(crate) fn find_columns(&self, option: &str, names: &[String]) -> Result<Vec<usize>> {
-        let known = self.schema.names().filter(|_| !names.is_empty()).unwrap_or_default();
-        let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
-        let mut columns = buffer::with_capacity(names.len())?;
-        for name in names {
-            if let Some(&column) = places.get(name) {
-                columns.push(column);
-                continue;
-            }
-            let number = name.strip_prefix("feature:").unwrap_or(name);
-            let Some(column) = number.parse().ok().filter(|&column| column < self.columns()) else {
-                fail!(Option, "{option}: there is no column '{name}' among the {} features", self.columns());
-            };
+        let explicit =
+            |name: &str| name.strip_prefix("feature:")?.parse().ok().filter(|&at| at < self.columns());
+        let others: Vec<String> = names.iter().filter(|name| explicit(name).is_none()).cloned().collect();
+        let found =
+            self.schema.find_all(&others).map_err(|cause| Error::Option(format!("{option}: {cause}")))?;
+        for (name, &column) in others.iter().zip(&found) {
+            let is_its_name = self.schema.names().is_some_and(|known| known[column] == *name);
             ensure!(
-                number != name || column < self.first_moved,
+                column < self.first_moved || is_its_name || name.parse() != Ok(column),
                 Option,
                 "{option}: {name} could be the file's column {name} or its feature {name}, which differ; \
                  give the column's name, or write feature:{name}"
             );
-            columns.push(column);
         }
-        Ok(columns)
+        let mut found = found.into_iter();
+        Ok(names.iter().filter_map(|name| explicit(name).or_else(|| found.next())).collect())
     }
 
     /// Every column but `excluded`, ascending.

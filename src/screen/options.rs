@@ -33,9 +33,9 @@ options! {
         step_size: Option<usize> = None, 1.0..;
         /// How a column scores in a tree. auto is gain, or splits for the paper's method.
         score: Option<Score> = None, ..;
-        /// Columns that are always kept, by name or number. They come first and count toward the size.
+        /// Columns that are always kept, by name, by number, or as feature:N. They come first and count toward the size.
         keep: Vec<String> = Vec::new(), ..;
-        /// Columns to leave out, by name or number. Training obeys this with or without a screen.
+        /// Columns to leave out, given likewise. Training obeys this with or without a screen.
         exclude: Vec<String> = Vec::new(), ..;
         /// The most memory that a screen may allocate. More means fewer passes over a row-major file;
         /// the result is the same.

@@ -35,7 +35,7 @@ fn trial_values(OptionSpec { key, syntax, .. }: &OptionSpec) -> Vec<&str> {
         _ => syntax
             .split('|')
             .flat_map(|form| match form {
-                "N" => vec!["2", "1", "30", "3"],
+                "N" => vec!["2", "1", "30", "3", "8", "0"],
                 "X" => vec!["0.3", "0.9", "0.05"],
                 "auto" | "-1" => vec![],
                 keyword => vec![keyword],
@@ -56,7 +56,9 @@ fn check_every_option<O: Options>(settings: &str, job: impl Fn(&O) -> Result<Str
             }
             match job(&changed) {
                 Ok(result) => result != usual_result,
-                Err(Error::Option(reason) | Error::Resources(reason)) => reason.contains(&spec.key),
+                Err(Error::Option(reason) | Error::Resources(reason) | Error::Data(reason)) => {
+                    reason.contains(&spec.key)
+                }
                 Err(_) => false,
             }
         };
@@ -88,7 +90,7 @@ fn trainings() -> Vec<(String, Dataset<'static>)> {
     forests.chain(MATCHERS.map(|settings| (settings.into(), people()))).collect()
 }
 
-const MATCHERS: [&str; 2] = ["classifier=matcher", "classifier=matcher screen=9 n-trees=16"];
+const MATCHERS: [&str; 2] = ["classifier=matcher", "classifier=matcher screen=9 method=paper n-trees=8"];
 
 #[test]
 fn in_training() {

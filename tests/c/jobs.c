@@ -72,7 +72,6 @@ static rfms_screen_options *screen_options(const char *method) {
 
 static rfms_train_options *threaded(const char *const *settings) {
     rfms_train_options *options = train_options(settings);
-    OK(rfms_train_options_set_n_trees, options, 4);
     OK(rfms_train_options_set_threads, options, threads);
     return options;
 }
@@ -91,8 +90,9 @@ void prepare_jobs(size_t scale, size_t thread_count) {
     OK(rfms_synth, synth_options, NULL, &data);
     adaptive_options = screen_options("adaptive");
     paper_options = screen_options("paper");
-    forest_options = threaded(SETTINGS("balanced-accuracy", "true"));
-    screened_options = threaded(SETTINGS("screen", "5", "score", "splits", "calibrate", "true"));
+    forest_options = threaded(SETTINGS("n-trees", "4", "balanced-accuracy", "true"));
+    screened_options =
+        threaded(SETTINGS("n-trees", "4", "screen", "5", "score", "splits", "calibrate", "true"));
     matcher_options = threaded(SETTINGS("classifier", "matcher", "estimate", "false"));
     OK(rfms_train, data, forest_options, NULL, &forest);
     guesses = malloc(rows * sizeof *guesses);

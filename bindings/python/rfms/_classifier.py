@@ -48,9 +48,14 @@ class Classifier(ClassifierMixin, Estimator):
         return self._fit(self._training(X, y, sample_weight, groups))
 
     def _fit(self, training: Training) -> Self:
+        if callable(self.oob_score):
+            raise ValueError(
+                "oob_score must be True or False; `rates_` has each class's recall and precision"
+            )
         values = {
             "screen": self.screen,
-            "positive": self._positive(training),
+            "positive": None if self.pos_label is None else label_text(self.pos_label, training.classes),
+            "class_weights": self._class_weights(training.classes),
             "target_tnr": self.target_tnr,
             "target_tpr": self.target_tpr,
             "balanced_accuracy": bool(self.balanced_accuracy),
@@ -65,18 +70,30 @@ class Classifier(ClassifierMixin, Estimator):
         self.classes_ = training.classes
         self.n_classes_ = len(self.classes_)
         self.columns_ = model.needed.copy()
-        self.threshold_ = None if math.isnan(model.info.threshold) else model.info.threshold
         self.rates_ = _rates(model)
         self.notes_ = texts(model.info.notes)
         return self
 
-    def _positive(self, training: Training) -> str | None:
-        if self.pos_label is None or training.classes.dtype.kind != "b":
-            return None if self.pos_label is None else category_text(self.pos_label)
-        return str(int(self.pos_label))
+    def _class_weights(self, classes: Array) -> str | None:
+        """The option `class-weights`, for a model that has it."""
+        return None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability above which the positive class is the label. It is the model's, and read-only."""
+        check_is_fitted(self)
+        threshold = float(self._model.info.threshold)
+        return None if math.isnan(threshold) else threshold
+
+    @threshold_.setter
+    def threshold_(self, _threshold: float) -> None:
+        raise AttributeError(
+            "threshold_ is fitted and cannot be set; fit with target_tnr, target_tpr or balanced_accuracy, "
+            "or compare predict_proba with a threshold of your own"
+        )
 
     @property
     def oob_score_(self) -> float:
@@ -120,6 +137,11 @@ class Classifier(ClassifierMixin, Estimator):
         validate_data(self, X if hasattr(X, "columns") else table.cells, reset=False, skip_check_array=True)
         # With the categories of `fit`, in their order, the cells already hold the model's indexes.
         return Table(table.cells, {}) if table.categories == self._categories else table
+
+
+def label_text(label: Any, classes: Array) -> str:
+    """One of `classes`, as the library's options name it."""
+    return str(int(label)) if classes.dtype.kind == "b" else category_text(label)
 
 
 def _rates(model: Model) -> Rates | None:

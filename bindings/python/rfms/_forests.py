@@ -1,14 +1,15 @@
 """Random forests and extra trees."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import compute_sample_weight
+from sklearn.utils import compute_class_weight, compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
-from ._classifier import Classifier
+from ._classifier import Classifier, label_text
 from ._ffi import items
 from ._table import Array
 from ._training import Training, as_weights, growth_options
@@ -69,23 +70,45 @@ class Forest(Classifier):
         self.random_state = random_state
 
     def _training(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        forged: ArrayLike | None = None,
     ) -> Training:
-        if isinstance(self.class_weight, Mapping):
-            factors = compute_sample_weight(dict(self.class_weight), y)
-            sample_weight = factors if sample_weight is None else factors * as_weights(sample_weight)
-        return super()._training(X, y, sample_weight, groups)
+        # A class of weight 0 is absent. Other class weights shape the trees, and leave the rows as they are.
+        if isinstance(self.class_weight, Mapping) and 0 in self.class_weight.values():
+            is_present = compute_sample_weight(dict(self.class_weight), y) != 0
+            sample_weight = is_present if sample_weight is None else is_present * as_weights(sample_weight)
+        return super()._training(X, y, sample_weight, groups, forged)
+
+    def _class_weights(self, classes: Array) -> str | None:
+        if not isinstance(self.class_weight, Mapping):
+            return self.class_weight
+        weights = compute_class_weight(dict(self.class_weight), classes=classes, y=classes)
+        pairs = zip(classes, weights, strict=True)
+        entries = [
+            f"{label_text(label, classes)}={weight}" for label, weight in pairs if weight not in (0, 1)
+        ]
+        return ",".join(entries) or None
 
     def _options(self, rows: int, columns: int) -> Mapping[str, object]:
+        is_share = isinstance(self.max_features, float) and self.max_features < 1
+        if self.screen == "auto" and (is_share or self.max_features == "log2"):
+            raise ValueError(
+                'with screen="auto" the number of columns is not known, so max_features cannot be '
+                'a share of it or "log2"'
+            )
+        kept = min(int(self.screen), columns) if isinstance(self.screen, Integral) else columns
         sampling: dict[object, str] = {True: "bootstrap", False: "all"}
         return {
             "classifier": self._kind,
             "sampling": sampling.get(self.bootstrap, self.bootstrap),
-            "class_weights": None if isinstance(self.class_weight, Mapping) else self.class_weight,
             "imbalance_threshold": self.imbalance_threshold,
             "tree_features": self.tree_features,
             "smoothing": self.smoothing,
-            **growth_options(self, rows, self.screen if isinstance(self.screen, int) else columns),
+            **growth_options(self, rows, kept),
         }
 
     @property

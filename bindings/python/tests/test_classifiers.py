@@ -117,10 +117,10 @@ def test_the_imbalance_rule_can_be_turned_off():
     assert RandomForestClassifier(max_depth=1, imbalance_threshold="off").fit(*data).n_nodes_ == 300
 
 
-def test_groups_keep_copies_out_of_the_estimate():
+def test_groups_keep_near_copies_out_of_the_estimate():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(150), 5)
-    X, y = rng.random((150, 4))[groups], rng.integers(2, size=150)[groups]
+    X, y = rng.random((150, 4))[groups] + rng.random((750, 4)) / 1000, rng.integers(2, size=150)[groups]
     model = RandomForestClassifier(oob_score=True)
     assert model.fit(X, y).oob_score_ > 0.95
     assert model.fit(X, y, groups=groups.astype(str)).oob_score_ < 0.65

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from rfms import ExtraTreesClassifier, RandomForestClassifier
+
+
+def population(rows, seed):
+    y = np.arange(rows) % 4 == 0
+    return np.random.default_rng(seed).standard_normal((rows, 4)) + 0.7 * y[:, None], y
+
+
+@pytest.mark.parametrize("labels", [(0, 1), (False, True), (0.0, 1.0), ("a, b", "c=1d, e")])
+def test_class_weights_shape_the_trees_and_not_the_population(labels):
+    (X, y), new = population(2000, 0), population(4000, 1)[0]
+    weighted = RandomForestClassifier(100, class_weight=dict(zip(labels, (1, 3), strict=True)))
+    y = np.array(labels)[y.astype(int)]
+    assert weighted.fit(X, y).predict_proba(new)[:, 1].mean() > 0.3
+    weighted.set_params(calibrate=True)
+    assert weighted.fit(X, y).predict_proba(new)[:, 1].mean() == pytest.approx(0.25, abs=0.02)
+
+
+def test_a_class_weight_of_zero_leaves_the_class_out(blobs):
+    assert set(RandomForestClassifier(10, class_weight={0: 0, 1: 2}).fit(*blobs).predict(blobs[0])) == {1, 2}
+
+
+def test_extra_trees_have_an_oob_score():
+    model = ExtraTreesClassifier(oob_score=True).fit(*population(1000, 0))
+    assert model.oob_score_ == pytest.approx(model.score(*population(4000, 1)), abs=0.04)
+
+
+def test_what_would_have_no_effect_raises():
+    data = population(100, 0)
+    with pytest.raises(AttributeError, match="target_tnr"):
+        RandomForestClassifier(5).fit(*data).threshold_ = 0.5
+    for parameters, reason in [
+        ({"oob_score": lambda y, predicted: 0.0}, "oob_score"),
+        ({"bootstrap": "balanced", "class_weight": {True: 2}}, "class-weights"),
+        ({"screen": "auto", "max_features": 0.5}, "max_features"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            RandomForestClassifier(5, **parameters).fit(*data)
