@@ -1,7 +1,5 @@
 # Builds both libraries with Cargo, and defines rfms::rfms and rfms::static for the build tree.
 
-find_program(RFMS_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
-
 # Before 1.0, each minor release may change the interface.
 set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
@@ -27,47 +25,56 @@ else()
   set(system_libraries pthread ${CMAKE_DL_LIBS} m)
 endif()
 
-# Naming the crate types leaves out the rlib, with which Cargo would skip link-time optimisation.
-set(cargo_arguments rustc --locked --lib --crate-type cdylib,staticlib --profile ${RFMS_CARGO_PROFILE}
-                    --target-dir "${RFMS_CARGO_TARGET_DIR}")
-if(RFMS_EMBEDDED)
-  list(APPEND cargo_arguments --no-default-features)
+if(RFMS_PREBUILT_DIR)
+  # Cargo alone gives the library no SONAME, so programs look for it by the name that they link.
+  set(built "${RFMS_PREBUILT_DIR}")
+  set(shared_name ${link_name})
+else()
+  find_program(RFMS_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
+  # Naming the crate types leaves out the rlib, with which Cargo would skip link-time optimisation.
+  set(run_cargo COMMAND "${RFMS_CARGO}" rustc --locked --lib --crate-type cdylib,staticlib
+                --profile ${RFMS_CARGO_PROFILE} --target-dir "${RFMS_CARGO_TARGET_DIR}")
+  if(RFMS_EMBEDDED)
+    list(APPEND run_cargo --no-default-features)
+  endif()
+  if(RFMS_CARGO_TARGET)
+    list(APPEND run_cargo --target ${RFMS_CARGO_TARGET})
+  endif()
+  list(TRANSFORM link_options PREPEND -Clink-arg=)
+  list(APPEND run_cargo -- ${link_options})
+  string(REGEX REPLACE "^dev$" debug profile_folder ${RFMS_CARGO_PROFILE})
+  set(built "${RFMS_CARGO_TARGET_DIR}/${RFMS_CARGO_TARGET}/${profile_folder}")
 endif()
-if(RFMS_CARGO_TARGET)
-  list(APPEND cargo_arguments --target ${RFMS_CARGO_TARGET})
-endif()
-list(TRANSFORM link_options PREPEND -Clink-arg=)
-if(RFMS_EMBEDDED)
-  # Less inlining and unrolling of ordinary code. The kernels ask for their inlining, and their loops over
-  # constant ranges still unroll.
-  set(size_options -inline-threshold=60 -inlinehint-threshold=150 -unroll-runtime=false)
-  list(TRANSFORM size_options PREPEND -Cllvm-args=)
-endif()
-string(REGEX REPLACE "^dev$" debug profile_folder ${RFMS_CARGO_PROFILE})
-set(built "${RFMS_CARGO_TARGET_DIR}/${RFMS_CARGO_TARGET}/${profile_folder}")
 
 set(rfms_include_dir "${PROJECT_SOURCE_DIR}/include")
 set(rfms_archive_dir "${PROJECT_BINARY_DIR}/lib")
-set(rfms_shared_dir "${rfms_archive_dir}")
-file(MAKE_DIRECTORY "${rfms_archive_dir}")
+if(WIN32)
+  set(rfms_shared_dir "${PROJECT_BINARY_DIR}/bin")
+else()
+  set(rfms_shared_dir "${rfms_archive_dir}")
+endif()
+file(MAKE_DIRECTORY "${rfms_archive_dir}" "${rfms_shared_dir}")
 set(archives ${static_name} ${import_name})
 list(TRANSFORM archives PREPEND "${built}/" OUTPUT_VARIABLE built_archives)
 list(TRANSFORM archives PREPEND "${rfms_archive_dir}/")
 
 # Cargo decides what is out of date. The copies keep other builds in its folder from changing this one.
 add_custom_target(rfms_cargo ALL
-  COMMAND "${RFMS_CARGO}" ${cargo_arguments} -- ${link_options} ${size_options}
+  ${run_cargo}
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${built}/${link_name}" "${rfms_shared_dir}/${shared_name}"
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${built_archives} "${rfms_archive_dir}"
   BYPRODUCTS "${rfms_shared_dir}/${shared_name}" ${archives}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   USES_TERMINAL VERBATIM)
-if(NOT WIN32)
+if(NOT shared_name STREQUAL link_name)
   file(CREATE_LINK ${shared_name} "${rfms_shared_dir}/${link_name}" SYMBOLIC)
 endif()
 
 configure_file(cmake/rfms-targets.cmake.in rfms-targets.cmake @ONLY)
 set(rfms_scope GLOBAL)
 include("${PROJECT_BINARY_DIR}/rfms-targets.cmake")
+if(RFMS_PREBUILT_DIR)
+  set_target_properties(rfms::rfms PROPERTIES IMPORTED_NO_SONAME ON)
+endif()
 add_dependencies(rfms::rfms rfms_cargo)
 add_dependencies(rfms::static rfms_cargo)

@@ -1,9 +1,11 @@
 add_library(c_support STATIC jobs.c support.c)
 target_link_libraries(c_support PUBLIC rfms::rfms $<$<BOOL:${UNIX}>:m>)
 
-find_program(VALGRIND valgrind)
-if(NOT VALGRIND)
-  message(WARNING "valgrind was not found, so the C tests will not be checked for memory errors")
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
+  find_program(VALGRIND valgrind)
+  if(NOT VALGRIND)
+    message(WARNING "valgrind was not found, so the C tests will not be checked for memory errors")
+  endif()
 endif()
 
 # Each test runs in a folder of its own. With VALGRIND, it also runs under that.
@@ -15,6 +17,7 @@ function(add_c_test name)
   if(test_VALGRIND AND VALGRIND)
     list(APPEND runs valgrind)
   endif()
+  set(c_launcher ${CMAKE_CROSSCOMPILING_EMULATOR})
   set(valgrind_launcher "${VALGRIND}" --quiet --error-exitcode=99 --fair-sched=yes --leak-check=full
       "--suppressions=${CMAKE_CURRENT_SOURCE_DIR}/valgrind.supp")
   foreach(run ${runs})
@@ -47,7 +50,11 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_executable(c_test_reload reload.c)
   target_include_directories(c_test_reload PRIVATE "${PROJECT_SOURCE_DIR}/include")
   target_link_libraries(c_test_reload PRIVATE ${CMAKE_DL_LIBS})
-  add_test(NAME c.reload COMMAND c_test_reload $<TARGET_FILE:rfms::rfms>)
+  # It checks an option that only CMake's own build of the library is linked with.
+  if(NOT RFMS_PREBUILT_DIR)
+    add_test(NAME c.reload COMMAND c_test_reload $<TARGET_FILE:rfms::rfms>)
+    set_tests_properties(c.reload PROPERTIES LABELS release)
+  endif()
 
   # Few machines have a locale with decimal commas installed, so the test brings its own.
   add_c_test(locale ENVIRONMENT "LOCPATH=${CMAKE_CURRENT_BINARY_DIR}")

@@ -9,5 +9,3 @@ foreach(test biometrics callbacks data models)
   set_target_properties(cpp_test_${test} PROPERTIES NO_SYSTEM_FROM_IMPORTED ON)
   add_test(NAME cpp.${test} COMMAND cpp_test_${test})
 endforeach()
-
-add_subdirectory("${PROJECT_SOURCE_DIR}/examples/node" "${PROJECT_BINARY_DIR}/examples/node")
