@@ -12,7 +12,19 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import adaptive, biometrics, comparison, fitting, imbalance, paper, prediction, python, reading, sweep
+from . import (
+    adaptive,
+    biometrics,
+    comparison,
+    fitting,
+    imbalance,
+    paper,
+    prediction,
+    python,
+    rates,
+    reading,
+    sweep,
+)
 from .bench import Bench, MissingData
 from .report import heading, say
 
@@ -21,6 +33,7 @@ SECTIONS = {
     "fitting": fitting.PARTS,
     "prediction": prediction.PARTS,
     "imbalance": imbalance.PARTS,
+    "rates": rates.PARTS,
     "adaptive": adaptive.PARTS,
     "scale": adaptive.SCALE_PARTS,
     "comparison": comparison.PARTS,
