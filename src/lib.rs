@@ -36,6 +36,7 @@ pub mod model;
 pub mod options;
 mod pipeline;
 pub mod screen;
+mod serve;
 pub mod store;
 pub mod synth;
 pub mod tree;

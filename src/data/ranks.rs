@@ -1,6 +1,7 @@
 //! Columns as ranks: all that a tree needs to know of the values, in 8, 16 or 32 bits.
 
 use super::sorter::Sorter;
+pub(crate) use super::sorter::shift_to_fit;
 use super::{ColumnKind, Panel, Schema};
 use crate::Result;
 use crate::error::fail;
@@ -88,12 +89,6 @@ impl Ranked {
             Fine::Long(ranks) => ranks[row],
         }
     }
-}
-
-/// The shift that brings `0..=largest` within `bits` bits.
-#[inline]
-pub(crate) fn shift_to_fit(largest: u64, bits: u32) -> u32 {
-    (u64::BITS - largest.leading_zeros()).saturating_sub(bits)
 }
 
 /// Ranks every column of `panel`, which `schema` describes.

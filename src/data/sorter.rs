@@ -4,7 +4,6 @@
 
 use fearless_simd::prelude::*;
 
-use super::ranks::shift_to_fit;
 use crate::Result;
 use crate::exec::simd::{Kernels, MOST_LANES, load, store, vectorized};
 use crate::exec::{Exec, buffer};
@@ -90,6 +89,12 @@ impl Sorter {
         }
         Ok(())
     }
+}
+
+/// The shift that brings `0..=largest` within `bits` bits.
+#[inline]
+pub(crate) fn shift_to_fit(largest: u64, bits: u32) -> u32 {
+    (u64::BITS - largest.leading_zeros()).saturating_sub(bits)
 }
 
 /// An item's place is the number of smaller ones.

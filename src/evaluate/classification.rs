@@ -24,6 +24,7 @@ options! {
 
 /// How a way of training does on rows that it did not see. Folds are pooled.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Evaluation {
     /// The rows that were predicted.
     pub rows: usize,

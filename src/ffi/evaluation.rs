@@ -111,7 +111,7 @@ pub unsafe extern "C" fn rfms_evaluate(
 ) -> rfms_status {
     give(evaluation, error, || {
         let data = &required(dataset, "dataset")?.data;
-        let options = EvaluateOptions { folds, train: or_default(options) };
+        let options = EvaluateOptions { folds, train: or_default(options), ..EvaluateOptions::default() };
         publish(watched(monitor, |monitor| evaluate(data, &options, monitor))?)
     })
 }

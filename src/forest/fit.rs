@@ -2,13 +2,14 @@
 
 use super::importance::{Importance, Usage, permutation_importance};
 use super::out_of_bag::{Bag, Coverage, OutOfBag, out_of_bag};
-use super::smoothing::Smoothing;
-use super::{ClassWeights, Forest, ForestOptions, ImbalanceThreshold, Sampling, Tree};
+use super::smoothing::{Smoothing, second_shares};
+use super::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling};
 use crate::Result;
 use crate::data::ranks::rank_columns;
 use crate::data::{ClassOrder, Dataset, Labels, OnDemand};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, Stage, buffer, random};
+use crate::serve::{Forest, Tree};
 use crate::tree::{Block, Draw, Extension, Grower, GrowthPlan, Limits, Sampler, Search};
 
 /// Scores that a threshold or a calibration is fitted to must be fine-grained, and out-of-bag ones
@@ -87,7 +88,8 @@ impl Forest {
             |(grower, usage), (index, (tree, bag))| {
                 let seen = grower.grow(&sampler, &mut random::stream(recipe.seed, &[index as u64]), exec)?;
                 usage.add(&grower.tree);
-                *tree = Tree::from_grown(&grower.tree, data.columns(), (classes == 2).then_some(smoothing))?;
+                let shares = (classes == 2).then(|| second_shares(&grower.tree, smoothing)).transpose()?;
+                *tree = Tree::from_grown(&grower.tree, data.columns(), shares.as_deref())?;
                 if keep_bags {
                     *bag = Bag::new(seen.as_ref().unwrap_or(&grower.counts))?;
                 }

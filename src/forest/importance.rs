@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Forest;
 use super::out_of_bag::Bag;
-use super::tree::{MIXED, Tree, WHOLE};
 use crate::Result;
 use crate::data::{ClassOrder, Panel};
 use crate::exec::{Exec, Stage, buffer, random};
+use crate::serve::Forest;
 use crate::tree::{GrownNode, GrownTree};
 
 /// Sums across threads are integers in these steps, so that their order cannot matter.
@@ -15,6 +14,7 @@ const STEPS: f64 = (1_u64 << 36) as f64;
 
 /// One value for each column that the model needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Importance {
     /// The splits that use the column. Favours columns with many distinct values.
     pub splits: Vec<u64>,
@@ -82,19 +82,20 @@ pub(super) fn permutation_importance(
     exec: &Exec,
 ) -> Result<Vec<f64>> {
     exec.stage(Stage::Validating, bags.len())?;
-    let mut cells = buffer::with_capacity(panel.rows() * forest.columns)?;
+    let mut cells = buffer::with_capacity(panel.rows() * forest.columns())?;
     for position in 0..panel.rows() {
-        cells.resize((position + 1) * forest.columns, 0.0);
-        panel.read_rows(position..position + 1, &mut cells[position * forest.columns..]);
+        cells.resize((position + 1) * forest.columns(), 0.0);
+        panel.read_rows(position..position + 1, &mut cells[position * forest.columns()..]);
         exec.advance(0)?;
     }
-    let row = |position: usize| &cells[position * forest.columns..][..forest.columns];
+    let row = |position: usize| &cells[position * forest.columns()..][..forest.columns()];
 
     let threads = exec.for_each(
-        forest.trees.iter().zip(bags).zip(0..),
-        || Ok((buffer::filled(0_i64, forest.columns)?, buffer::filled(usize::MAX, forest.columns)?, 0)),
-        |(falls, last_visit, visit), ((tree, bag), index)| {
-            let mut random = random::stream(seed, &[index, 1]);
+        bags.iter().enumerate(),
+        || Ok((buffer::filled(0_i64, forest.columns())?, buffer::filled(usize::MAX, forest.columns())?, 0)),
+        |(falls, last_visit, visit), (index, bag)| {
+            let tree = forest.tree(index);
+            let mut random = random::stream(seed, &[index as u64, 1]);
             for (class, span) in order.spans() {
                 let unseen = buffer::collect(span.filter(|&position| bag.lacks(position)))?;
                 let steps = STEPS / (unseen.len() * order.ends.len()) as f64;
@@ -102,7 +103,9 @@ pub(super) fn permutation_importance(
                     exec.check_at(*visit)?;
                     *visit += 1;
                     let share_from = |node, value: &dyn Fn(usize) -> f64| {
-                        tree.path(node, value).last().map_or(0.0, |leaf| share_of(forest, tree, leaf, class))
+                        tree.path(node, value)
+                            .last()
+                            .map_or(0.0, |leaf| tree.share_at(leaf, class, forest.classes()))
                     };
                     let intact = share_from(0, &|column| own[column]);
                     for (node, swapped) in
@@ -122,17 +125,5 @@ pub(super) fn permutation_importance(
         },
     )?;
     let total = |column: usize| threads.iter().map(|(falls, ..)| falls[column]).sum::<i64>();
-    buffer::collect((0..forest.columns).map(|column| total(column) as f64 / STEPS / bags.len() as f64))
-}
-
-fn share_of(forest: &Forest, tree: &Tree, leaf: usize, class: u32) -> f64 {
-    match tree.memory()[leaf].test {
-        value if forest.classes == 2 => {
-            f64::from(if class == 1 { value } else { WHOLE - value }) / f64::from(WHOLE)
-        }
-        value if value < MIXED => f64::from(u8::from(value == class)),
-        value => {
-            tree.mixture(value).iter().find(|share| share.0 == class).map_or(0.0, |share| share.1.into())
-        }
-    }
+    buffer::collect((0..forest.columns()).map(|column| total(column) as f64 / STEPS / bags.len() as f64))
 }

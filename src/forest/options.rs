@@ -66,6 +66,7 @@ keywords! {
 
 /// When the imbalance rule acts.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum ImbalanceThreshold {
     /// Above √B for two classes, where B is the minority's share; never for more classes.
     Auto,
@@ -95,6 +96,7 @@ impl OptionValue for ImbalanceThreshold {
 
 /// How much each class counts.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum ClassWeights {
     /// As much as its rows do.
     None,

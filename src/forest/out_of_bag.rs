@@ -1,9 +1,9 @@
 //! Scores of rows from the trees that did not see them.
 
-use super::{Forest, Walker};
 use crate::Result;
 use crate::data::{ClassOrder, Panel};
 use crate::exec::{Exec, Stage, buffer};
+use crate::serve::{Batches, Forest, Walker};
 use crate::tree::Sampler;
 
 /// What a forest knows about the rows that its trees left out.
@@ -114,35 +114,24 @@ pub(super) fn out_of_bag(
     order: &ClassOrder,
     exec: &Exec,
 ) -> Result<HeldOut> {
-    let at_a_time = forest.rows_at_a_time();
-    exec.stage(Stage::Validating, panel.rows())?;
-    let parts = exec.map(
-        panel.rows().div_ceil(at_a_time),
-        || {
-            Ok((
-                Walker::new(forest, at_a_time)?,
-                buffer::table(at_a_time, forest.columns)?,
-                buffer::filled(0.0, forest.classes)?,
-            ))
-        },
-        |(walker, cells, shares), part| {
-            let positions = part * at_a_time..panel.rows().min((part + 1) * at_a_time);
-            let cells = &mut cells[..positions.len() * forest.columns];
-            panel.read_rows(positions.clone(), cells);
-            let mut held_out = HeldOut::default();
+    let read_rows = |rows, cells: &mut [f64]| panel.read_rows(rows, cells);
+    let batches = Batches::new(panel.rows(), forest.columns(), forest.rows_at_a_time(), &read_rows, exec);
+    let mut parts = buffer::collect((0..batches.count()).map(|_| HeldOut::default()))?;
+    batches.run(
+        Stage::Validating,
+        parts.iter_mut(),
+        || Ok((Walker::new(forest, batches.size())?, buffer::filled(0.0, forest.classes())?)),
+        |(walker, shares), positions, cells, part| {
             let unseen = |tree: usize, row: usize| bags[tree].lacks(positions.start + row);
-            for (leaves, &row) in
-                walker.find_leaves(forest, cells, unseen).zip(&order.rows[positions.clone()])
-            {
-                if forest.tally(leaves, shares) {
-                    held_out.push(row, shares)?;
-                }
-            }
-            exec.advance(positions.len())?;
-            Ok(held_out)
+            forest.predict_with_some(walker, cells, unseen, shares, |row, shares| {
+                part.push(order.rows[positions.start + row], shares)
+            })
         },
+        exec,
     )?;
     let mut all = HeldOut::default();
-    parts.into_iter().try_for_each(|part| all.append(part))?;
+    for part in parts {
+        all.append(part)?;
+    }
     Ok(all)
 }

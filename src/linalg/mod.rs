@@ -10,4 +10,4 @@ mod strips;
 pub(crate) use gram::gram;
 pub(crate) use orthogonal::{orthonormalise, whitening};
 pub(crate) use packed::Packed;
-pub(crate) use scatter::Scatter;
+pub(crate) use scatter::{Scatter, WithinClasses};

@@ -29,50 +29,95 @@ impl Scatter {
         weights: Option<&[f64]>,
         exec: &Exec,
     ) -> Result<Self> {
-        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
-        let row_of = |row: usize| &cells[row * columns..][..columns];
-
         exec.check_for(labels.len())?;
         let order = ClassOrder::new(labels)?;
+        let cell = |position: usize, column: usize| cells[order.rows[position] * columns + column];
+        let weight = |position: usize| weights.map_or(1.0, |weights| weights[order.rows[position]]);
+        let present = WithinClasses::of(&order, columns, cell, weight, false, exec)?;
+
+        let total = present.weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let mut class_weights = buffer::filled(0.0, classes)?;
         let mut means = buffer::table(classes, columns)?;
         let mut centre = buffer::filled(0.0, columns)?;
-        let mut sums = buffer::filled(0.0, columns)?;
-        for (class, span) in order.spans() {
-            let class = class as usize;
-            sums.fill(0.0);
-            for &row in &order.rows[span] {
-                let weight = weight(row);
-                class_weights[class] += weight;
-                sums.iter_mut().zip(row_of(row)).for_each(|(sum, &x)| *sum += weight * f64::from(x));
-                exec.check_at(row)?;
+        for (place, &(class, _)) in order.ends.iter().enumerate() {
+            let own = &present.means[place * columns..][..columns];
+            class_weights[class as usize] = present.weights[place];
+            means[class as usize * columns..][..columns].copy_from_slice(own);
+            for (sum, &mean) in centre.iter_mut().zip(own) {
+                *sum += present.weights[place] * f64::from(mean);
             }
-            let total = class_weights[class].max(f64::MIN_POSITIVE);
-            means[class * columns..]
-                .iter_mut()
-                .zip(&sums)
-                .for_each(|(mean, sum)| *mean = (sum / total) as f32);
-            centre.iter_mut().zip(&sums).for_each(|(centre, sum)| *centre += sum);
         }
-        let total = class_weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        centre.iter_mut().for_each(|centre| *centre /= total);
+        for sum in &mut centre {
+            *sum /= total;
+        }
 
-        let mean_of = |class: usize| &means[class * columns..][..columns];
-        let row_offset = |row: usize, out: &mut [f32]| {
-            let scale = weight(row).sqrt() as f32;
-            for ((out, x), mean) in out.iter_mut().zip(row_of(row)).zip(mean_of(labels[row] as usize)) {
-                *out = scale * (x - mean);
-            }
-        };
         let class_offset = |class: usize, out: &mut [f32]| {
             let scale = class_weights[class].sqrt();
-            for ((out, &mean), centre) in out.iter_mut().zip(mean_of(class)).zip(&centre) {
+            for ((out, &mean), centre) in out.iter_mut().zip(&means[class * columns..]).zip(&centre) {
                 *out = (scale * (f64::from(mean) - centre)) as f32;
             }
         };
-        let within = gram(labels.len(), columns, &row_offset, exec)?;
         let between = gram(classes, columns, &class_offset, exec)?;
-        Ok(Self { class_weights, means, centre, within, between })
+        Ok(Self { class_weights, means, centre, within: present.scatter, between })
+    }
+}
+
+/// The classes that have rows: their weights and means, and the scatter of the rows about those means.
+pub(crate) struct WithinClasses {
+    pub(crate) weights: Vec<f64>,
+    /// Classes × columns.
+    pub(crate) means: Vec<f32>,
+    /// Columns × columns.
+    pub(crate) scatter: Vec<f64>,
+}
+
+impl WithinClasses {
+    /// `cell` and `weight` take a position in `order`. If `as_covariance`, the scatter is divided by the total weight.
+    pub(crate) fn of(
+        order: &ClassOrder,
+        columns: usize,
+        cell: impl Fn(usize, usize) -> f32 + Sync,
+        weight: impl Fn(usize) -> f64 + Sync,
+        as_covariance: bool,
+        exec: &Exec,
+    ) -> Result<Self> {
+        /// Columns that are summed side by side, which suits cells stored by row as well as by column.
+        const STRIP: usize = 16;
+        let weights = buffer::collect(order.spans().map(|(_, span)| span.map(&weight).sum::<f64>()))?;
+        let mut means = buffer::table(weights.len(), columns)?;
+        let classes = order.spans().zip(&weights).zip(means.chunks_mut(columns.max(1)));
+        exec.for_each(
+            classes,
+            || Ok(()),
+            |(), (((_, span), total), means)| {
+                for (strip, means) in means.chunks_mut(STRIP).enumerate() {
+                    let mut sums = [0.0; STRIP];
+                    for position in span.clone() {
+                        let weight = weight(position);
+                        for (offset, sum) in sums[..means.len()].iter_mut().enumerate() {
+                            *sum += weight * f64::from(cell(position, strip * STRIP + offset));
+                        }
+                    }
+                    for (mean, sum) in means.iter_mut().zip(sums) {
+                        *mean = (sum / total.max(f64::MIN_POSITIVE)) as f32;
+                    }
+                    exec.check_for(span.len())?;
+                }
+                Ok(())
+            },
+        )?;
+
+        let divisor = if as_covariance { weights.iter().sum() } else { 1.0 };
+        let residuals = |position: usize, out: &mut [f32]| {
+            let class = order.ends.partition_point(|&(_, end)| end <= position);
+            let scale = (weight(position) / divisor).sqrt() as f32;
+            for (column, (out, mean)) in out.iter_mut().zip(&means[class * columns..][..columns]).enumerate()
+            {
+                *out = (cell(position, column) - mean) * scale;
+            }
+        };
+        let scatter = gram(order.rows.len(), columns, &residuals, exec)?;
+        Ok(Self { weights, means, scatter })
     }
 }
 

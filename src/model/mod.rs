@@ -34,6 +34,12 @@ pub(crate) enum Engine {
     Matcher(Arc<Matcher>),
 }
 
+impl Engine {
+    fn forest(&self) -> Option<&Forest> {
+        if let Self::Forest(forest) = self { Some(forest) } else { None }
+    }
+}
+
 /// A trained classifier. It never changes, so any number of threads may predict on it.
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -49,7 +55,14 @@ impl Model {
     /// A model whose label is the most probable class.
     pub(crate) fn new(inputs: Inputs, classes: Classes, report: Report, engine: Engine) -> Result<Self> {
         let decision = Decision { positive: 0, threshold: None, calibration: None };
-        Ok(Self { narrowed: Narrowed::new(&inputs, &engine)?, inputs, classes, decision, report, engine })
+        Ok(Self {
+            narrowed: Narrowed::new(&inputs, engine.forest())?,
+            inputs,
+            classes,
+            decision,
+            report,
+            engine,
+        })
     }
 
     /// The columns that it needs.
@@ -79,7 +92,7 @@ impl Model {
 
     /// For a forest, its numbers of trees and nodes.
     pub fn forest_size(&self) -> Option<(usize, usize)> {
-        if let Engine::Forest(forest) = &self.engine { Some((forest.trees(), forest.nodes())) } else { None }
+        self.engine.forest().map(|forest| (forest.trees(), forest.nodes()))
     }
 
     /// The matcher, for a [`Gallery`](crate::matcher::Gallery), if that is what was trained.
@@ -109,7 +122,7 @@ impl Model {
         let (inputs, classes, decision, report, engine) = store::decode(Kind::Model, bytes)?;
         let model = Self { inputs, classes, decision, report, engine, narrowed: None };
         model.validate().map_err(|cause| Error::Format(format!("the model is damaged: {cause}")))?;
-        Ok(Self { narrowed: Narrowed::new(&model.inputs, &model.engine)?, ..model })
+        Ok(Self { narrowed: Narrowed::new(&model.inputs, model.engine.forest())?, ..model })
     }
 
     /// Writes a model file, replacing any other atomically.

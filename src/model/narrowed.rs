@@ -1,10 +1,10 @@
 //! On wide data a forest tests few of its columns. Prediction then reads only those.
 
 use super::binding::Bound;
-use super::{Engine, Inputs, Rows};
+use super::{Inputs, Rows};
 use crate::Result;
 use crate::exec::Exec;
-use crate::forest::Forest;
+use crate::serve::Forest;
 
 #[derive(Clone, Debug)]
 pub(super) struct Narrowed {
@@ -16,8 +16,8 @@ pub(super) struct Narrowed {
 
 impl Narrowed {
     /// `None` where it would gain little.
-    pub(super) fn new(inputs: &Inputs, engine: &Engine) -> Result<Option<Self>> {
-        let Engine::Forest(forest) = engine else { return Ok(None) };
+    pub(super) fn new(inputs: &Inputs, forest: Option<&Forest>) -> Result<Option<Self>> {
+        let Some(forest) = forest else { return Ok(None) };
         let Some((tested, forest)) = forest.narrowed()? else { return Ok(None) };
         Ok(Some(Self {
             of_full: inputs.select(&tested)?,

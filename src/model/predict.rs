@@ -4,18 +4,23 @@ use super::{Engine, Guess, Inputs, Model, Rows};
 use crate::data::Value;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
-use crate::forest::{Forest, Walker};
 use crate::matcher::{self, Matcher};
+use crate::serve::{Batches, Forest, Walker};
 use crate::{Monitor, Result, Stage};
 
 /// One thread's means to predict single rows: no call allocates, locks or starts a thread.
 /// Any number of predictors may share a model.
 pub struct Predictor<'a> {
-    model: &'a Model,
+    scorer: Scorer<'a>,
     /// The columns that the cells hold.
     inputs: &'a Inputs,
-    runner: Runner<'a>,
     cells: Vec<f64>,
+}
+
+/// One thread's means to turn rows of cells into probabilities.
+struct Scorer<'a> {
+    model: &'a Model,
+    runner: Runner<'a>,
     probabilities: Vec<f64>,
 }
 
@@ -51,9 +56,9 @@ impl<'a> Prediction<'a> {
     }
 }
 
-impl<'a> Predictor<'a> {
+impl<'a> Scorer<'a> {
     fn new(model: &'a Model, rows: usize) -> Result<Self> {
-        // A forest tallies one row at a time; a matcher scores them all at once.
+        // A forest sums one row at a time; a matcher scores them all at once.
         let (runner, rows_of_results) = match &model.engine {
             Engine::Forest(forest) => {
                 let forest = model.as_walked(forest);
@@ -61,51 +66,17 @@ impl<'a> Predictor<'a> {
             }
             Engine::Matcher(matcher) => (Runner::Matcher(matcher), rows),
         };
-        let inputs = model.inputs_read();
-        let cells = buffer::table(rows, inputs.columns().len())?;
-        Ok(Self {
-            model,
-            inputs,
-            runner,
-            cells,
-            probabilities: buffer::table(rows_of_results, model.classes.count())?,
-        })
+        Ok(Self { model, runner, probabilities: buffer::table(rows_of_results, model.classes.count())? })
     }
 
-    /// Predicts a row that has all the columns of the training data.
-    #[inline]
-    pub fn full_row<T: Value>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
-        self.inputs.check_full(row.len())?;
-        self.picked_row(row, self.inputs.columns())
-    }
-
-    /// Predicts a row of just the columns that the model needs, in their order.
-    #[inline]
-    pub fn needed_row<T: Value>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
-        self.model.inputs.check_needed(row.len())?;
-        if let Some(narrowed) = &self.model.narrowed {
-            return self.picked_row(row, narrowed.of_needed.columns());
-        }
-        self.cells.iter_mut().zip(row).for_each(|(cell, value)| *cell = value.to_f64());
-        self.one_row()
-    }
-
-    #[inline]
-    fn picked_row<T: Value>(&mut self, row: &[T], columns: &[usize]) -> Result<Prediction<'_>> {
-        self.cells.iter_mut().zip(columns).for_each(|(cell, &column)| *cell = row[column].to_f64());
-        self.one_row()
-    }
-
-    fn one_row(&mut self) -> Result<Prediction<'_>> {
-        self.inputs.forget_unknown_categories(&mut self.cells);
-        self.predict(1, &mut |_| Ok(()))?;
-        Ok(Prediction { model: self.model, probabilities: &self.probabilities })
-    }
-
-    /// Shows `each` the probabilities of the first `rows` rows of the cells.
-    fn predict(&mut self, rows: usize, each: &mut dyn FnMut(&[f64]) -> Result<()>) -> Result<()> {
+    /// Shows `each` the probabilities of each of the `rows` rows in `cells`.
+    fn predict(
+        &mut self,
+        rows: usize,
+        cells: &[f64],
+        each: &mut dyn FnMut(&[f64]) -> Result<()>,
+    ) -> Result<()> {
         let Model { decision, classes, .. } = self.model;
-        let cells = &self.cells[..rows * self.inputs.columns().len()];
         let each = |shares: &mut [f64]| {
             decision.calibrate(shares);
             each(shares)
@@ -121,10 +92,51 @@ impl<'a> Predictor<'a> {
     }
 }
 
+impl Predictor<'_> {
+    /// Predicts a row that has all the columns of the training data.
+    #[inline]
+    pub fn full_row<T: Value>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
+        self.inputs.check_full(row.len())?;
+        self.picked_row(row, self.inputs.columns())
+    }
+
+    /// Predicts a row of just the columns that the model needs, in their order.
+    #[inline]
+    pub fn needed_row<T: Value>(&mut self, row: &[T]) -> Result<Prediction<'_>> {
+        self.scorer.model.inputs.check_needed(row.len())?;
+        if let Some(narrowed) = &self.scorer.model.narrowed {
+            return self.picked_row(row, narrowed.of_needed.columns());
+        }
+        for (cell, value) in self.cells.iter_mut().zip(row) {
+            *cell = value.to_f64();
+        }
+        self.one_row()
+    }
+
+    #[inline]
+    fn picked_row<T: Value>(&mut self, row: &[T], columns: &[usize]) -> Result<Prediction<'_>> {
+        for (cell, &column) in self.cells.iter_mut().zip(columns) {
+            *cell = row[column].to_f64();
+        }
+        self.one_row()
+    }
+
+    fn one_row(&mut self) -> Result<Prediction<'_>> {
+        self.inputs.forget_unknown_categories(&mut self.cells);
+        self.scorer.predict(1, &self.cells, &mut |_| Ok(()))?;
+        Ok(Prediction { model: self.scorer.model, probabilities: &self.scorer.probabilities })
+    }
+}
+
 impl Model {
     /// A predictor for single rows.
     pub fn predictor(&self) -> Result<Predictor<'_>> {
-        Predictor::new(self, 1)
+        let inputs = self.inputs_read();
+        Ok(Predictor {
+            scorer: Scorer::new(self, 1)?,
+            inputs,
+            cells: buffer::filled(0.0, inputs.columns().len())?,
+        })
     }
 
     /// Each row's probabilities, row after row. `threads` of 0 is one a core.
@@ -195,24 +207,21 @@ impl Model {
             Engine::Forest(forest) => self.as_walked(forest).rows_at_a_time(),
             Engine::Matcher(_) => matcher::BATCH,
         };
-        let at_a_time = at_a_time.min(rows.count().div_ceil(exec.threads())).max(1);
+        let read_rows = |rows, cells: &mut [f64]| bound.read_rows(rows, cells);
+        let batches =
+            Batches::new(rows.count(), self.inputs_read().columns().len(), at_a_time, &read_rows, exec);
         let mut results = buffer::table(rows.count(), per_row)?;
-        exec.stage(Stage::Predicting, rows.count())?;
-        exec.for_each(
-            results.chunks_mut(at_a_time * per_row).enumerate(),
-            || Predictor::new(self, at_a_time),
-            |predictor, (part, results)| {
-                let (first, count) = (part * at_a_time, results.len() / per_row);
-                bound.read_rows(
-                    first..first + count,
-                    &mut predictor.cells[..count * predictor.inputs.columns().len()],
-                );
+        batches.run(
+            Stage::Predicting,
+            results.chunks_mut(batches.size() * per_row),
+            || Scorer::new(self, batches.size()),
+            |scorer, rows, cells, results| {
                 let mut results = results.chunks_exact_mut(per_row);
-                predictor.predict(count, &mut |probabilities| {
+                scorer.predict(rows.len(), cells, &mut |probabilities| {
                     results.next().map_or(Ok(()), |out| fill(probabilities, out))
-                })?;
-                exec.advance(count)
+                })
             },
+            exec,
         )?;
         Ok(results)
     }

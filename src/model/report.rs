@@ -7,6 +7,7 @@ use crate::metrics::Classification;
 
 /// What training found out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Report {
     /// The rows trained on.
     pub rows: usize,
@@ -24,6 +25,7 @@ pub struct Report {
 
 /// Rates on rows that a model did not see.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Estimate {
     /// The number of folds, each of which screened and fitted anew; `None` for out-of-bag rows.
     pub folds: Option<usize>,

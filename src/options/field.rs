@@ -2,9 +2,25 @@
 
 use std::ops::{Bound, RangeBounds};
 
-use super::{OptionSpec, OptionValue};
+use super::OptionValue;
 use crate::Result;
 use crate::error::{ensure, fail};
+
+/// One option, as help texts and flags need it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OptionSpec {
+    /// The name, such as `n-trees`.
+    pub key: String,
+    /// The form of a value, such as `N` or `gini|entropy`.
+    pub syntax: String,
+    /// The range of a number, such as `at least 1`. Empty if there is none.
+    pub range: String,
+    /// The current value, as [`Options::set`](super::Options::set) takes it.
+    pub value: String,
+    /// What it does.
+    pub help: String,
+}
 
 /// An [`OptionValue`] of any type.
 pub(crate) trait Setting {

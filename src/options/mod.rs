@@ -8,26 +8,12 @@ mod value;
 use std::ops::RangeBounds;
 
 pub(crate) use field::Field;
+pub use field::OptionSpec;
 pub use value::{Bytes, Count};
-pub(crate) use value::{OptionValue, keywords};
+pub(crate) use value::{OptionValue, OtherOptions, keywords};
 
 use crate::Result;
 use crate::error::fail;
-
-/// One option, as help texts and flags need it.
-#[derive(Clone, Debug)]
-pub struct OptionSpec {
-    /// The name, such as `n-trees`.
-    pub key: String,
-    /// The form of a value, such as `N` or `gini|entropy`.
-    pub syntax: String,
-    /// The range of a number, such as `at least 1`. Empty if there is none.
-    pub range: String,
-    /// The current value, as [`Options::set`] takes it.
-    pub value: String,
-    /// What it does.
-    pub help: String,
-}
 
 /// A set of options that can also be reached by name.
 pub trait Options: Default + Clone {
@@ -85,6 +71,8 @@ pub(crate) fn positive_to(high: f64) -> impl RangeBounds<f64> {
 /// Declares a struct of options. A field reads `name: Type = default, range;` (`..` for no range),
 /// and its doc comment is its help. The fields after `include` are other such structs, whose options
 /// are reached by their own names.
+///
+/// Other crates must fill such a struct from `Default`, so it can gain options without breaking them.
 macro_rules! options {
     (
         $(#[doc = $about:literal])+
@@ -94,15 +82,19 @@ macro_rules! options {
         $( include { $( $(#[doc = $part_about:literal])+ $part:ident: $part_type:ty; )+ } )?
     ) => {
         $(#[doc = $about])+
+        ///
+        /// Start from the default, as with `..Default::default()`: later releases may add options.
         #[derive(Clone, Debug, PartialEq)]
         pub struct $name {
             $( $(#[doc = $help])+ pub $field: $type, )*
             $($( $(#[doc = $part_about])+ pub $part: $part_type, )+)?
+            #[doc(hidden)]
+            pub _others: $crate::options::OtherOptions,
         }
 
         impl Default for $name {
             fn default() -> Self {
-                Self { $( $field: $default, )* $($( $part: Default::default(), )+)? }
+                Self { $( $field: $default, )* $($( $part: Default::default(), )+)? _others: $crate::options::OtherOptions::NONE }
             }
         }
 

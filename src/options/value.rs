@@ -12,6 +12,15 @@ pub(crate) trait OptionValue: Sized {
     }
 }
 
+/// The options of later releases. Other crates cannot name this, and so cannot list all of a struct's fields.
+/// `#[non_exhaustive]` would forbid them `..Default::default()` too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OtherOptions(());
+
+impl OtherOptions {
+    pub(crate) const NONE: Self = Self(());
+}
+
 macro_rules! numbers {
     ($($type:ty => $syntax:literal),+) => {$(
         impl OptionValue for $type {
@@ -40,6 +49,7 @@ macro_rules! keywords {
     ) => {
         $(#[$meta])+
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
         pub enum $name { $( $(#[doc = $help])+ $variant, )+ }
 
         impl $crate::options::OptionValue for $name {

@@ -5,12 +5,14 @@
 
 use super::CurvePoint;
 use super::job::{Job, Stream};
-use super::linear::{Elimination, Moments, Scale};
+use super::linear::{Moments, RIDGE, Scale};
 use super::method::rank;
 use crate::Result;
 use crate::data::{ClassOrder, ColumnKind, Dataset, Folds, Panel};
 use crate::exec::{Exec, Stage, buffer};
-use crate::forest::{ClassWeights, Forest, ForestOptions, ImbalanceThreshold, Recipe, Walker};
+use crate::forest::{ClassWeights, ForestOptions, ImbalanceThreshold, Recipe};
+use crate::linalg::whitening;
+use crate::serve::{Batches, Forest, Walker};
 use crate::tree::GrowthOptions;
 
 const FOLDS: usize = 5;
@@ -142,15 +144,15 @@ impl Fold<'_> {
             |(), column, values| scaled[column].0.apply(values),
         )?;
         let columns = buffer::collect(scaled.iter().map(|(_, values)| values.as_slice()))?;
-        let Moments { mut means, within } = Moments::of(&columns, training.weights(), &order, exec)?;
+        let Moments { means, within } = Moments::of(&columns, training.weights(), &order, exec)?;
+        let width = columns.len();
+        let of_column = |column: usize| buffer::collect(means.iter().skip(column).step_by(width).copied());
+        let mut means = (0..width).map(of_column).collect::<Result<Vec<_>>>()?;
 
-        let mut elimination = Elimination::new(&within)?;
-        for pivot in 0..columns.len() {
-            let (spread, shares) = elimination.eliminate(pivot)?;
-            whiten(&mut means[pivot..], spread, &shares[pivot + 1..]);
-            whiten(&mut test[pivot..], spread, &shares[pivot + 1..]);
-            exec.advance(0)?;
-        }
+        let ridged = |i: usize, j: usize| within[i * width + j] + if i == j { RIDGE } else { 0.0 };
+        let transform = whitening(width, &ridged, exec)?;
+        whiten(&mut means, &transform, exec)?;
+        whiten(&mut test, &transform, exec)?;
 
         let truth = self.truth()?;
         let verdicts = exec.map(
@@ -219,29 +221,41 @@ fn balanced(training: &Dataset, mut options: ForestOptions) -> Result<ForestOpti
     Ok(options)
 }
 
-/// Scales the first of `columns` to unit spread, and takes its `shares` out of the others.
-fn whiten(columns: &mut [Vec<f32>], spread: f64, shares: &[f64]) {
-    let Some((pivot, others)) = columns.split_first_mut() else { return };
-    pivot.iter_mut().for_each(|value| *value /= spread as f32);
-    for (other, &share) in others.iter_mut().zip(shares) {
-        other.iter_mut().zip(&*pivot).for_each(|(value, pivot)| *value -= share as f32 * pivot);
-    }
-}
-
-fn predict(forest: &Forest, rows: &Panel, exec: &Exec) -> Result<Vec<usize>> {
-    let at_a_time = forest.rows_at_a_time();
-    let (mut walker, mut shares) = (Walker::new(forest, at_a_time)?, buffer::filled(0.0, forest.classes())?);
-    let (mut cells, mut predicted) =
-        (buffer::table(at_a_time, rows.columns())?, buffer::with_capacity(rows.rows())?);
-    for first in (0..rows.rows()).step_by(at_a_time) {
-        let part = first..rows.rows().min(first + at_a_time);
-        let cells = &mut cells[..part.len() * rows.columns()];
-        rows.read_rows(part, cells);
-        forest.predict(&mut walker, cells, &mut shares, |shares| {
-            buffer::push(&mut predicted, first_best(shares.iter().copied()))
-        })?;
+/// Multiplies `columns` by the upper triangular `transform` of [`whitening`], from the last to the first.
+fn whiten(columns: &mut [Vec<f32>], transform: &[f64], exec: &Exec) -> Result<()> {
+    for (last, factors) in transform.chunks_exact(columns.len()).enumerate().rev() {
+        let (earlier, rest) = columns.split_at_mut(last);
+        for value in &mut rest[0] {
+            *value *= factors[last] as f32;
+        }
+        for (earlier, &factor) in earlier.iter().zip(factors) {
+            for (value, earlier) in rest[0].iter_mut().zip(earlier) {
+                *value += factor as f32 * earlier;
+            }
+        }
         exec.advance(0)?;
     }
+    Ok(())
+}
+
+fn predict(forest: &Forest, panel: &Panel, exec: &Exec) -> Result<Vec<usize>> {
+    let read_rows = |rows, cells: &mut [f64]| panel.read_rows(rows, cells);
+    let batches = Batches::new(panel.rows(), panel.columns(), forest.rows_at_a_time(), &read_rows, exec);
+    let mut predicted = buffer::filled(0, panel.rows())?;
+    batches.run(
+        Stage::Validating,
+        predicted.chunks_mut(batches.size()),
+        || Ok((Walker::new(forest, batches.size())?, buffer::filled(0.0, forest.classes())?)),
+        |(walker, shares), _, cells, classes| {
+            let mut row = 0;
+            forest.predict(walker, cells, shares, |shares| {
+                classes[row] = first_best(shares.iter().copied());
+                row += 1;
+                Ok(())
+            })
+        },
+        exec,
+    )?;
     Ok(predicted)
 }
 

@@ -38,7 +38,7 @@ pub(super) enum Stream {
 
 impl Job {
     pub(super) fn new(data: &Dataset, options: &ScreenOptions) -> Result<Self> {
-        let ScreenSetup { method, step_size, score, keep, exclude, max_memory } = &options.setup;
+        let ScreenSetup { method, step_size, score, keep, exclude, max_memory, .. } = &options.setup;
         let mut is_listed = buffer::filled(false, data.columns())?;
         let mut find = |option: &str, names: &[String]| -> Result<Vec<usize>> {
             let columns = data.find_columns(option, names)?;

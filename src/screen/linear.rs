@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::data::ClassOrder;
 use crate::exec::{Exec, buffer};
-use crate::linalg::gram;
+use crate::linalg::{WithinClasses, gram};
 
 /// Standard deviations at which values are clipped, so that an outlier cannot pass for a class.
 const CLIP: f64 = 4.0;
@@ -46,8 +46,8 @@ impl Scale {
 
 /// The class means of standardised columns, and their covariance within classes.
 pub(super) struct Moments {
-    /// For each column, its mean in each class of the order.
-    pub(super) means: Vec<Vec<f32>>,
+    /// The columns' means in each class of the order.
+    pub(super) means: Vec<f32>,
     pub(super) within: Vec<f64>,
 }
 
@@ -62,42 +62,29 @@ impl Moments {
         let largest = weights.map_or(1.0, |weights| weights.iter().copied().fold(0.0, f64::max));
         let weight =
             |row: usize| weights.map_or(1.0, |weights| (weights[row] / largest).max(f64::MIN_POSITIVE));
-        let class_weights = buffer::collect(order.spans().map(|(_, span)| span.map(weight).sum::<f64>()))?;
-        let means = exec.map(
-            columns.len(),
-            || Ok(()),
-            |(), column| {
-                let sums = order.spans().map(|(_, span)| {
-                    span.map(|row| weight(row) * f64::from(columns[column][row])).sum::<f64>()
-                });
-                buffer::collect(sums.zip(&class_weights).map(|(sum, weight)| (sum / weight) as f32))
-            },
-        )?;
-        let all: f64 = class_weights.iter().sum();
-        let residuals = |row: usize, cells: &mut [f32]| {
-            let (class, factor) =
-                (order.ends.partition_point(|&(_, end)| end <= row), libm::sqrt(weight(row) / all) as f32);
-            for ((cell, column), means) in cells.iter_mut().zip(columns).zip(&means) {
-                *cell = (column[row] - means[class]) * factor;
-            }
-        };
-        let within = gram(order.rows.len(), columns.len(), &residuals, exec)?;
-        Ok(Self { means, within })
+        let cell = |position: usize, column: usize| columns[column][position];
+        let WithinClasses { means, scatter, .. } =
+            WithinClasses::of(order, columns.len(), cell, weight, true, exec)?;
+        Ok(Self { means, within: scatter })
     }
 
     /// The covariance of all rows, if every class weighed the same.
     pub(super) fn balanced_total(&self, exec: &Exec) -> Result<Vec<f64>> {
-        let classes = self.means.first().map_or(0, Vec::len);
-        let centres =
-            buffer::collect(self.means.iter().map(|means| means.iter().sum::<f32>() / classes as f32))?;
+        let columns = self.within.len().isqrt();
+        let classes = self.means.len() / columns;
+        let centre =
+            |column: usize| self.means.iter().skip(column).step_by(columns).sum::<f32>() / classes as f32;
+        let centres = buffer::collect((0..columns).map(centre))?;
         let factor = libm::sqrtf(1.0 / classes as f32);
         let offsets = |class: usize, cells: &mut [f32]| {
-            for ((cell, means), centre) in cells.iter_mut().zip(&self.means).zip(&centres) {
-                *cell = (means[class] - centre) * factor;
+            for ((cell, mean), centre) in cells.iter_mut().zip(&self.means[class * columns..]).zip(&centres) {
+                *cell = (mean - centre) * factor;
             }
         };
-        let mut total = gram(classes, self.means.len(), &offsets, exec)?;
-        total.iter_mut().zip(&self.within).for_each(|(total, within)| *total += within);
+        let mut total = gram(classes, columns, &offsets, exec)?;
+        for (total, within) in total.iter_mut().zip(&self.within) {
+            *total += within;
+        }
         Ok(total)
     }
 }
@@ -120,8 +107,8 @@ impl<'a> Elimination<'a> {
         Ok(Self { covariance, variances, factors: Vec::new() })
     }
 
-    /// Regresses `pivot` out. Returns its spread until now, and the share of it in each column that is still in.
-    pub(super) fn eliminate(&mut self, pivot: usize) -> Result<(f64, &[f64])> {
+    /// Regresses `pivot` out of the other columns.
+    pub(super) fn eliminate(&mut self, pivot: usize) -> Result<()> {
         let (columns, start) = (self.variances.len(), self.factors.len());
         buffer::reserve(&mut self.factors, columns)?;
         self.factors.extend_from_slice(&self.covariance[pivot * columns..][..columns]);
@@ -135,6 +122,6 @@ impl<'a> Elimination<'a> {
             *cell /= spread;
             *variance = (*variance - *cell * *cell).max(RIDGE);
         }
-        Ok((spread, factor))
+        Ok(())
     }
 }

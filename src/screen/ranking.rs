@@ -2,6 +2,7 @@
 
 /// The columns worth computing, and the evidence for them.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Ranking {
     /// The kept columns, best first. Empty if nothing was found.
     pub kept: Vec<Kept>,
@@ -24,6 +25,7 @@ impl Ranking {
 
 /// One kept column.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Kept {
     /// Its number in the dataset.
     pub column: usize,
@@ -44,6 +46,7 @@ impl Kept {
 
 /// One round of the tournament.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Round {
     /// The trees that it grew.
     pub trees: usize,

@@ -30,6 +30,7 @@ options! {
 
 /// How many candidate columns a node draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Subfeatures {
     /// The rounded square root of the number of columns.
     SquareRoot,

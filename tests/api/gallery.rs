@@ -185,7 +185,9 @@ fn bad_input_is_refused_and_changes_nothing() {
 #[test]
 fn files_and_templates_serve_only_their_own_matcher() {
     let (mut gallery, probe) = (gallery(40, |_| 3), row(7, FRESH));
-    gallery.set_options(&GalleryOptions { target_fmr: 1e-4, target_fpir: 0.05 }).unwrap();
+    gallery
+        .set_options(&GalleryOptions { target_fmr: 1e-4, target_fpir: 0.05, ..Default::default() })
+        .unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("people");
     gallery.save(&path).unwrap();

@@ -121,11 +121,24 @@ fn groups_keep_copies_of_a_row_from_inflating_confidence() {
 fn options_are_obeyed_and_threads_change_nothing() {
     let data = dataset(0..300, 6, row);
     let fit = |options: &MatcherOptions, threads| {
-        Matcher::fit(&data, options, &RunOptions { threads, random_seed: 3 }, &Monitor::default()).unwrap()
+        Matcher::fit(
+            &data,
+            options,
+            &RunOptions { threads, random_seed: 3, ..Default::default() },
+            &Monitor::default(),
+        )
+        .unwrap()
     };
     assert_eq!(bytes(&fit(&MatcherOptions::default(), 1)), bytes(&fit(&MatcherOptions::default(), 3)));
-    let fixed =
-        fit(&MatcherOptions { shrinkage: Some(0.5), rank: Some(3), threshold_people: Count::Exactly(60) }, 1);
+    let fixed = fit(
+        &MatcherOptions {
+            shrinkage: Some(0.5),
+            rank: Some(3),
+            threshold_people: Count::Exactly(60),
+            ..Default::default()
+        },
+        1,
+    );
     assert_eq!((fixed.shrinkage(), fixed.rank(), fixed.threshold(0.01, 1).unwrap().people), (0.5, 3, 60));
 }
 

@@ -68,7 +68,7 @@ fn option_tables() -> String {
     for (heading, mut specs) in sets {
         tables += &format!("\n## {heading}\n\n| Option | Value | Default | Meaning |\n|---|---|---|---|\n");
         specs.retain(|spec| listed.insert(spec.key.clone()));
-        for OptionSpec { key, syntax, range, value, help } in specs {
+        for OptionSpec { key, syntax, range, value, help, .. } in specs {
             let default = if value.is_empty() { value } else { format!("`{value}`") };
             let range = if range.is_empty() { range } else { format!(", {range}") };
             tables +=

@@ -125,7 +125,7 @@ mod tests {
         // People with different numbers of rows get different thresholds.
         let data =
             data.select_rows(&Vec::from_iter((0..3600).filter(|row| row % 9 < 3 + row / 9 % 7))).unwrap();
-        let gallery = GalleryOptions { target_fmr: 0.1, target_fpir: 0.5 };
+        let gallery = GalleryOptions { target_fmr: 0.1, target_fpir: 0.5, ..Default::default() };
         let protocol = ProtocolOptions { gallery, ..Default::default() };
         let options = TrainOptions { classifier: Classifier::Matcher, ..Default::default() };
         let found = evaluate_biometric(&data, &protocol, &options, &monitor).unwrap();

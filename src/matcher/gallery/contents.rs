@@ -39,6 +39,10 @@ impl Contents {
             store::decode(kind, &bytes)?;
         let mut people = buffer::collect(people.into_iter().map(|it| describe(Some(it.id), it.enrolment)))?;
         sort_by(&mut people, |a, b| a.id.cmp(&b.id))?;
-        Ok(Self { fingerprint, targets: Some(GalleryOptions { target_fmr, target_fpir }), people })
+        Ok(Self {
+            fingerprint,
+            targets: Some(GalleryOptions { target_fmr, target_fpir, ..Default::default() }),
+            people,
+        })
     }
 }

@@ -223,7 +223,7 @@ impl Gallery {
 
     /// The bytes of its file: the target rates and the people, without the matcher.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let GalleryOptions { target_fmr, target_fpir } = self.options;
+        let GalleryOptions { target_fmr, target_fpir, .. } = self.options;
         let (fingerprint, roster) = (self.matcher.fingerprint(), self.read());
         store::encode(
             Kind::Gallery,
@@ -242,7 +242,8 @@ impl Gallery {
             }
             other => other,
         };
-        let gallery = Self::new(matcher, &GalleryOptions { target_fmr, target_fpir }).map_err(damaged)?;
+        let gallery = Self::new(matcher, &GalleryOptions { target_fmr, target_fpir, ..Default::default() })
+            .map_err(damaged)?;
         for Person { id, enrolment } in people {
             enrolment.validate(&gallery.matcher)?;
             gallery.insert(id, enrolment).map_err(damaged)?;

@@ -150,7 +150,8 @@ impl Splitter<'_> {
                     .push(column);
             }
         }
-        self.tiles.gather(node, self.block, &self.stored);
+        // SAFETY: only the grower makes nodes, from the positions of the block that it gave this splitter.
+        unsafe { self.tiles.gather(node, self.block, &self.stored) };
 
         if node.len > EXHAUSTIVE || self.search == Search::Refined || candidates.len() <= SLOTS {
             for (tile, columns) in self.stored.chunks(SLOTS).enumerate() {

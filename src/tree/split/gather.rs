@@ -12,8 +12,10 @@ const SECOND_CACHE: usize = 600_000;
 const MOST_ROWS_AT_A_TIME: usize = 64;
 
 /// Writes the code of column `slot` for entry `entry` to byte `slot % SLOTS` of `tiles[slot / SLOTS * stride + entry]`.
-/// `rows` are positions in the block.
-pub(super) fn gather(block: &Block, rows: &[i32], columns: &[u32], tiles: &mut [i32], stride: usize) {
+///
+/// # Safety
+/// `rows` must be positions in the block.
+pub(super) unsafe fn gather(block: &Block, rows: &[i32], columns: &[u32], tiles: &mut [i32], stride: usize) {
     let width = block.width();
     let (lines_a_column, lines_a_row) = (block.rows().div_ceil(LINE), width.div_ceil(LINE));
     // Rows that fit the cache are fetched once for their whole subtree. Otherwise take the layout with fewer lines.
@@ -23,7 +25,7 @@ pub(super) fn gather(block: &Block, rows: &[i32], columns: &[u32], tiles: &mut [
     if block.by_row.is_empty() || (!will_stay && fewer_by_column) {
         for (columns, words) in columns.chunks(SLOTS).zip(tiles.chunks_mut(stride)) {
             let start = |column: u32| block.column(column).codes.as_ptr();
-            // SAFETY: each column has a code for each position.
+            // SAFETY: the caller's promise, and each column has a code for each position.
             unsafe { fill_tile(columns, start, rows, |&row| row as usize, words) };
         }
         return;
@@ -44,7 +46,8 @@ pub(super) fn gather(block: &Block, rows: &[i32], columns: &[u32], tiles: &mut [
                     prefetch(block.by_row.as_ptr().wrapping_add(row as usize * width + tile * LINE))
                 });
             }
-            // SAFETY: each position has a row of `width` codes, and `start` checks that the column is one of them.
+            // SAFETY: the caller's promise. Each position has a row of `width` codes, and `start` checks that
+            // the column is one of them.
             unsafe {
                 fill_tile(
                     columns,

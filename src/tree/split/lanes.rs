@@ -79,6 +79,8 @@ pub(super) struct Schedule {
     singles: Vec<u32>,
     batches: Vec<Batch>,
     heavy: Vec<Class>,
+    /// The entries of the node. The classes above list no others.
+    entries: usize,
     /// Two scores that differ by more than this are in the right order.
     pub(super) tolerance: f32,
 }
@@ -90,6 +92,7 @@ impl Schedule {
             singles: buffer::filled(0, classes + 1)?,
             batches: buffer::with_capacity(classes)?,
             heavy: buffer::with_capacity(classes)?,
+            entries: 0,
             tolerance: 0.0,
         })
     }
@@ -97,6 +100,7 @@ impl Schedule {
     pub(super) fn plan(&mut self, node: &Node, criterion: Criterion) {
         self.batches.clear();
         self.heavy.clear();
+        self.entries = node.runs.last().map_or(0, |run| run.end as usize);
         let is_gini = criterion == Criterion::Gini;
         let (mut batch, mut draws) = (Batch::default(), 0);
         for (span, run) in node.spans().zip(node.runs) {
@@ -152,6 +156,8 @@ pub(super) fn score(
     sheet: &Sheet,
     scores: &mut [f32],
 ) -> f32 {
+    // The counter reads the entries of the schedule without checks.
+    assert!(schedule.entries <= node.len);
     match criterion {
         Criterion::Gini => {
             vectorized!(node.kernels, simd => score_sheet::<_, true>(simd, node, schedule, sheet, scores))
@@ -326,11 +332,14 @@ struct Counter<'a, S: Simd> {
 
 impl<S: Simd> Counter<'_, S> {
     /// Adds the draws of `entries` that go right of each cut to `counts`. They must fit a byte.
+    ///
+    /// # Safety
+    /// `entries` must be of the node that the counter was made for.
     #[inline(always)]
-    fn count(&self, entries: impl Iterator<Item = u32>, mut counts: [S::u8s; WAYS]) -> [S::u8s; WAYS] {
+    unsafe fn count(&self, entries: impl Iterator<Item = u32>, mut counts: [S::u8s; WAYS]) -> [S::u8s; WAYS] {
         let zero = S::u8s::splat(self.simd, 0);
         for entry in entries {
-            // SAFETY: the schedule lists only entries of the node, and these slices have one item for each.
+            // SAFETY: the caller's promise, and these slices have one item for each entry of the node.
             let item = |items: &[i32]| unsafe { *items.get_unchecked(entry as usize) };
             let weight: S::u8s = S::i32s::splat(self.simd, item(self.weights)).bitcast();
             for way in 0..WAYS {
@@ -346,13 +355,15 @@ impl<S: Simd> Counter<'_, S> {
     fn sum<const GINI: bool>(&self, schedule: &Schedule, before: Batch, batch: Batch) -> [Sums<S>; WAYS] {
         let (none, zero) = ([S::u8s::splat(self.simd, 0); WAYS], [S::u16s::splat(self.simd, 0); 2]);
         let singles = if GINI { &[] } else { &schedule.singles[before.singles_end..batch.singles_end] };
-        let [first, second] = self.count(singles.iter().copied(), none);
+        // SAFETY: `score` has checked that the schedule fits the node.
+        let [first, second] = unsafe { self.count(singles.iter().copied(), none) };
         let mut sums = [
             Sums { right: first, terms: zero, products: zero },
             Sums { right: second, terms: zero, products: zero },
         ];
         for class in &schedule.light[before.end..batch.end] {
-            let counts = self.count(class.start..class.end, none);
+            // SAFETY: `score` has checked that the schedule fits the node.
+            let counts = unsafe { self.count(class.start..class.end, none) };
             for way in 0..WAYS {
                 let sums: &mut Sums<S> = &mut sums[way];
                 sums.right += counts[way];
@@ -404,7 +415,9 @@ impl<S: Simd> Counter<'_, S> {
             let mut rights = [[S::i32s::splat(self.simd, 0); SLOTS]; WAYS];
             let (mut start, end) = (class.start, class.end);
             while start < end {
-                let counts = self.count(start..end.min(start + chunk), [S::u8s::splat(self.simd, 0); WAYS]);
+                // SAFETY: `score` has checked that the schedule fits the node.
+                let counts =
+                    unsafe { self.count(start..end.min(start + chunk), [S::u8s::splat(self.simd, 0); WAYS]) };
                 start += chunk;
                 for way in 0..WAYS {
                     for (slot, right) in rights[way].iter_mut().enumerate() {

@@ -5,14 +5,14 @@
 mod best;
 mod gather;
 mod keys;
+mod kinds;
 mod lanes;
 mod random;
 mod sorted;
 mod tiles;
 
-use std::ops::Range;
-
 use keys::{Keys, View};
+pub(crate) use kinds::{Rule, Search};
 use lanes::Schedule;
 #[cfg(test)]
 pub(super) use tiles::EXHAUSTIVE;
@@ -23,36 +23,6 @@ use super::{Block, Criterion};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::random::{Random, below};
-
-/// How cuts are looked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Search {
-    /// The best cut on one-byte codes, without a rule: all that screening needs.
-    Coarse,
-    /// The same, noting how well every candidate did.
-    Graded,
-    /// The best cut on those codes, then refined on the ranks.
-    Refined,
-    /// One cut at random for each candidate, as in extra trees.
-    Random,
-}
-
-impl Search {
-    fn is_coarse(self) -> bool {
-        matches!(self, Self::Coarse | Self::Graded)
-    }
-}
-
-/// How a split routes a value.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Rule {
-    /// A coarse search records none.
-    Unrecorded,
-    /// Values up to `at` go left.
-    Threshold { at: f64, missing_left: bool },
-    /// The categories at `listed` in the tree's list go one way, and all others the other.
-    Categories { listed: Range<usize>, listed_left: bool, missing_left: bool },
-}
 
 /// A column, and the key up to which entries go left.
 #[derive(Clone, Copy, Debug)]

@@ -56,9 +56,13 @@ impl Tiles {
     }
 
     /// Fills the first slots with the stored codes of `columns`.
-    pub(super) fn gather(&mut self, node: &Node, block: &Block, columns: &[u32]) {
+    ///
+    /// # Safety
+    /// The rows of `node` must be positions in `block`.
+    pub(super) unsafe fn gather(&mut self, node: &Node, block: &Block, columns: &[u32]) {
         let words = &mut self.words[..columns.len().div_ceil(SLOTS) * self.stride];
-        gather(block, &node.rows[..node.len], columns, words, self.stride);
+        // SAFETY: the caller's promise.
+        unsafe { gather(block, &node.rows[..node.len], columns, words, self.stride) };
         vectorized!(node.kernels, simd => bias_and_pad(simd, words, self.stride, node.len));
     }
 

@@ -3,13 +3,13 @@
 //! One walk is a chain of dependent loads, and a branch on each comparison would be mispredicted
 //! half the time. So a list of walks is swept repeatedly. Each sweep takes the walks in turn a few
 //! steps down by arithmetic alone, which the processor overlaps, and drops those that have arrived.
-//! In a batch, walks start where the [`Crown`] has left their rows.
+//! In a batch, walks start where the [`TopLevels`] have left their rows.
 
 use std::hint::select_unpredictable;
 
-use super::Forest;
-use super::crown::Crown;
-use super::tree::{IN_SET, Node, RARE, bit_of, key_of};
+use super::forest::Forest;
+use super::node::{IN_SET, Node, RARE, bit_of, key_of};
+use super::top_levels::TopLevels;
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, prefetch, vectorized};
@@ -17,7 +17,7 @@ use crate::exec::simd::{Kernels, prefetch, vectorized};
 /// Steps a sweep: more spread the bookkeeping, fewer waste less at the leaves.
 const STEPS: usize = 4;
 /// Walks that take their steps in turn: their loads are in flight together, and their rows stay cached.
-const ABREAST: usize = 64;
+const INTERLEAVED: usize = 64;
 /// Walks under way at once: enough to overlap, few enough for the first-level cache.
 const WALKS: usize = 256;
 
@@ -35,7 +35,7 @@ unsafe impl Send for Walk {}
 
 /// One thread's buffers for finding the leaves of some rows.
 pub(crate) struct Walker {
-    crown: Crown,
+    top_levels: TopLevels,
     walks: Vec<Walk>,
     /// For each row, a 0 and then the keys of its cells, with missing values lowest. If any is missing, a
     /// second copy with those highest follows, where a link's `missing_right` flag points.
@@ -54,7 +54,7 @@ impl Walker {
     pub(crate) fn new(forest: &Forest, rows: usize) -> Result<Self> {
         let most_cells = 2 * forest.fields().missing_right() as usize;
         Ok(Self {
-            crown: Crown::new(rows, most_cells)?,
+            top_levels: TopLevels::new(rows, most_cells, forest.levels)?,
             walks: buffer::filled(Walk { node: std::ptr::null(), row: 0, slot: 0 }, WALKS + rows)?,
             keys: buffer::table(rows, most_cells)?,
             leaves: buffer::table(rows, forest.trees())?,
@@ -73,9 +73,11 @@ impl Walker {
             self.keys.len().max(self.leaves.len()) <= u32::MAX as usize && rows * trees <= self.leaves.len()
         );
         let (stride, cell_mask) = self.make_keys(forest, cells);
-        let ground = Ground { forest, cells, keys: &self.keys[..rows * stride], rows, cell_mask };
+        let inputs = WalkInputs { forest, cells, keys: &self.keys[..rows * stride], rows, cell_mask };
         let leaves = &mut self.leaves[..rows * trees];
-        self.crown.load(ground.keys, stride, forest.levels);
+        if rows != 1 {
+            self.top_levels.load(inputs.keys, stride);
+        }
 
         let (walks, mut active) = (&mut self.walks[..], 0);
         for (index, tree) in forest.trees.iter().enumerate() {
@@ -87,7 +89,7 @@ impl Walker {
                 active += usize::from(wanted(index, 0));
             } else {
                 let next = forest.trees.get(index + 1).unwrap_or(tree).memory();
-                let starts = self.crown.descend(tree, cell_mask);
+                let starts = self.top_levels.descend(tree, cell_mask);
                 for (row, (&start, leaf)) in starts.iter().zip(&mut leaves[first_slot..]).enumerate() {
                     // A line of the next tree for each row. Asking for all of it at once is slower.
                     prefetch(next.as_ptr().wrapping_add((8 * row).min(next.len() - 1)));
@@ -99,10 +101,10 @@ impl Walker {
                     active += usize::from(is_wanted & (here.link != 0));
                 }
             }
-            // Stragglers go on beside the next tree's walks.
+            // Unfinished walks go on beside the next tree's walks.
             while active > if index + 1 < trees { WALKS } else { 0 } {
                 // SAFETY: every walk started at a node of the forest, on a row of its keys, with a slot in `leaves`.
-                active = unsafe { ground.sweep(&mut walks[..active], leaves) };
+                active = unsafe { inputs.sweep(&mut walks[..active], leaves) };
             }
         }
         let leaves = &*leaves;
@@ -135,7 +137,7 @@ impl Walker {
 }
 
 /// What walks read.
-struct Ground<'a> {
+struct WalkInputs<'a> {
     forest: &'a Forest,
     cells: &'a [f64],
     keys: &'a [u32],
@@ -143,7 +145,7 @@ struct Ground<'a> {
     cell_mask: u32,
 }
 
-impl Ground<'_> {
+impl WalkInputs<'_> {
     /// Advances each walk, and moves the unfinished ones to the front. Returns their number.
     ///
     /// # Safety
@@ -198,8 +200,8 @@ impl Ground<'_> {
     ) -> usize {
         let (keys, cell_mask) = (self.keys.as_ptr(), self.cell_mask);
         let mut unfinished = 0;
-        for start in (0..walks.len()).step_by(ABREAST) {
-            let group = start..walks.len().min(start + ABREAST);
+        for start in (0..walks.len()).step_by(INTERLEAVED) {
+            let group = start..walks.len().min(start + INTERLEAVED);
             // SAFETY: the caller's promise; a tree's links stay inside it and its rows; `unfinished` never
             // passes the walk that is being read.
             unsafe {

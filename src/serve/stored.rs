@@ -1,41 +1,18 @@
 //! A tree as it is stored: nodes that say what they test, without links.
 
-use std::borrow::Cow;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use serde::{Deserialize, Serialize, Serializer};
-
-use super::{IN_SET, MIXED, Node, RARE, Tree, WHOLE, WORD_COUNT_BITS};
+use super::builder::Builder;
+use super::node::{IN_SET, MIXED, Node, RARE, Stored, WHOLE, WORD_COUNT_BITS};
+use super::tree::Tree;
+use crate::Result;
 use crate::data::MAX_COLUMNS;
 use crate::error::ensure;
 use crate::exec::buffer;
-use crate::{Error, Result};
-
-/// Nodes come level by level, which makes links needless.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Stored<'a> {
-    Leaf(u32),
-    Mixture(Cow<'a, [(u32, f32)]>),
-    Threshold { column: u32, missing_left: bool, at: f32 },
-    FineThreshold { column: u32, missing_left: bool, at: f64 },
-    Categories { column: u32, missing_left: bool, listed_left: bool, listed: Cow<'a, [u32]> },
-}
-
-impl Stored<'_> {
-    /// Whether a value that is not missing goes right at a rare test.
-    pub(super) fn passes_right(&self, value: f64) -> bool {
-        match self {
-            Self::FineThreshold { at, .. } => value > *at,
-            Self::Categories { listed_left, listed, .. } => {
-                listed.binary_search(&(value as u32)).is_ok() != *listed_left
-            }
-            _ => unreachable!("no other test is rare"),
-        }
-    }
-}
 
 impl Tree {
     /// Checks a tree that came from a file against its forest.
-    pub(in crate::forest) fn validate(&self, columns: usize, classes: usize) -> Result<()> {
+    pub(super) fn validate(&self, columns: usize, classes: usize) -> Result<()> {
         let is_share =
             |&(class, share): &(u32, f32)| (class as usize) < classes && share > 0.0 && share <= 1.0;
         let is_sound = |leaf: &Node| match leaf.test {
@@ -53,8 +30,8 @@ impl Tree {
     }
 
     /// The same tree on `kept`, which ascend and include every column that it tests.
-    pub(in crate::forest) fn on_columns(&self, kept: &[usize]) -> Result<Self> {
-        let mut tree = Self::blank(kept.len(), self.len)?;
+    pub(super) fn on_columns(&self, kept: &[usize]) -> Result<Self> {
+        let mut builder = Builder::new(kept.len(), self.len)?;
         for position in 0..self.len {
             let mut node = self.stored(position);
             if let Stored::Threshold { column, .. }
@@ -63,9 +40,9 @@ impl Tree {
             {
                 *column = kept.partition_point(|&other| other < *column as usize) as u32;
             }
-            tree.set(position, node)?;
+            builder.set(position, node)?;
         }
-        Ok(tree)
+        builder.finish()
     }
 
     fn stored(&self, position: usize) -> Stored<'_> {
@@ -103,14 +80,18 @@ impl Serialize for Tree {
     }
 }
 
-impl TryFrom<(usize, Vec<Stored<'_>>)> for Tree {
-    type Error = Error;
-
-    fn try_from((columns, nodes): (usize, Vec<Stored>)) -> Result<Self> {
-        ensure!(columns <= MAX_COLUMNS, Format, "a tree has {columns} columns");
-        let mut tree = Self::blank(columns, nodes.len())?;
-        nodes.into_iter().enumerate().try_for_each(|(position, node)| tree.set(position, node))?;
-        ensure!(tree.len == 2 * tree.splits + 1, Format, "a tree has a split without children");
-        Ok(tree)
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let (columns, nodes) = Deserialize::deserialize(deserializer)?;
+        from_stored(columns, nodes).map_err(serde::de::Error::custom)
     }
+}
+
+fn from_stored(columns: usize, nodes: Vec<Stored>) -> Result<Tree> {
+    ensure!(columns <= MAX_COLUMNS, Format, "a tree has {columns} columns");
+    let mut builder = Builder::new(columns, nodes.len())?;
+    for (position, node) in nodes.into_iter().enumerate() {
+        builder.set(position, node)?;
+    }
+    builder.finish()
 }

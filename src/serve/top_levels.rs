@@ -2,7 +2,7 @@
 //!
 //! Where many rows meet the same test, it is cheaper to apply it to every row of the batch, from keys
 //! that lie cell by cell, than to walk those rows singly. A *pass* does so for a node and the two levels
-//! below it. Passes follow the crowd, so a lopsided tree is followed far down its trunk.
+//! below it. Passes go on wherever many rows are left, so they reach far down a lopsided tree.
 
 #![allow(
     clippy::needless_range_loop,
@@ -34,10 +34,12 @@ const BIAS: u32 = 1 << 31;
 /// The position of a lane that holds no row.
 const NOWHERE: i32 = -1;
 
-pub(super) struct Crown {
+pub(super) struct TopLevels {
     /// For each cell, each row's key, from `start` on. That is where a cache line begins.
     keys: Vec<i32>,
     start: usize,
+    /// Rows of more keys than this take no passes.
+    most_cells: usize,
     /// The rows of the batch and its padding, or 0 if it takes no passes.
     lanes: usize,
     rows: usize,
@@ -45,19 +47,21 @@ pub(super) struct Crown {
     positions: Vec<i32>,
 }
 
-impl Crown {
-    /// For batches of up to `rows` rows, with up to `cells` keys each.
-    pub(super) fn new(rows: usize, cells: usize) -> Result<Self> {
+impl TopLevels {
+    /// For batches of up to `rows` rows, with up to `cells` keys each, and trees of `levels` levels in all.
+    pub(super) fn new(rows: usize, cells: usize, levels: usize) -> Result<Self> {
         let lanes = rows.next_multiple_of(MOST_LANES);
-        let keys: Vec<i32> = buffer::with_capacity(if rows < FEWEST_ROWS { 0 } else { lanes * (cells + 1) })?;
+        let most_cells = if rows < FEWEST_ROWS { 0 } else { cells.min(levels / FEWEST_LEVELS_A_CELL) };
+        let keys: Vec<i32> =
+            buffer::with_capacity(if most_cells == 0 { 0 } else { lanes * (most_cells + 1) })?;
         let start = keys.as_ptr().addr().wrapping_neg() / size_of::<i32>() % MOST_LANES;
-        Ok(Self { keys, start, lanes: 0, rows: 0, positions: buffer::filled(0, lanes)? })
+        Ok(Self { keys, start, most_cells, lanes: 0, rows: 0, positions: buffer::filled(0, lanes)? })
     }
 
-    /// Takes a batch for trees of `levels` levels in all: rows of `cells` keys.
-    pub(super) fn load(&mut self, keys: &[u32], cells: usize, levels: usize) {
+    /// Takes a batch: rows of `cells` keys.
+    pub(super) fn load(&mut self, keys: &[u32], cells: usize) {
         self.rows = keys.len() / cells;
-        if self.rows < FEWEST_ROWS || levels < FEWEST_LEVELS_A_CELL * cells {
+        if self.rows < FEWEST_ROWS || cells > self.most_cells {
             self.lanes = 0;
             return self.positions[..self.rows].fill(0);
         }
@@ -66,7 +70,9 @@ impl Crown {
         for (group, rows) in keys.chunks(MOST_LANES * cells).enumerate() {
             for (cell, column) in self.keys[self.start..].chunks_exact_mut(self.lanes).enumerate() {
                 let lanes = column[group * MOST_LANES..].iter_mut();
-                lanes.zip(rows.chunks_exact(cells)).for_each(|(lane, row)| *lane = (row[cell] ^ BIAS) as i32);
+                for (lane, row) in lanes.zip(rows.chunks_exact(cells)) {
+                    *lane = (row[cell] ^ BIAS) as i32;
+                }
             }
         }
     }
@@ -78,22 +84,22 @@ impl Crown {
             positions[..self.rows].fill(0);
             positions[self.rows..].fill(NOWHERE);
             let keys = &self.keys[self.start..];
-            vectorized!(Kernels::chosen(), simd => follow_the_crowd(simd, tree, cell_mask, keys, positions));
+            vectorized!(Kernels::chosen(), simd => descend_busy_nodes(simd, tree, cell_mask, keys, positions));
         }
         &self.positions[..self.rows]
     }
 }
 
 #[inline(always)]
-fn follow_the_crowd<S: Simd>(simd: S, tree: &Tree, cell_mask: u32, keys: &[i32], positions: &mut [i32]) {
+fn descend_busy_nodes<S: Simd>(simd: S, tree: &Tree, cell_mask: u32, keys: &[i32], positions: &mut [i32]) {
     let (mut busy, mut waiting) = ([0; WAITING], usize::from(tree.compared_children(0).is_some()));
     while waiting > 0 {
         waiting -= 1;
         let pass = Pass::from(tree, busy[waiting], cell_mask);
         pass.run(simd, keys, positions);
-        let (crowds, vectors) = pass.crowds(simd, positions);
-        for (&exit, crowd) in pass.exits().iter().zip(crowds) {
-            if crowd >= FEWEST_A_VECTOR * vectors
+        let (exit_counts, vectors) = pass.exit_counts(simd, positions);
+        for (&exit, count) in pass.exits().iter().zip(exit_counts) {
+            if count >= FEWEST_A_VECTOR * vectors
                 && waiting < WAITING
                 && tree.compared_children(exit).is_some()
             {
@@ -156,16 +162,16 @@ impl Pass {
 
     /// The rows at each exit in a sample of the vectors, and the number of those.
     #[inline(always)]
-    fn crowds<S: Simd>(&self, simd: S, positions: &[i32]) -> ([u32; EXITS], u32) {
+    fn exit_counts<S: Simd>(&self, simd: S, positions: &[i32]) -> ([u32; EXITS], u32) {
         let step = (positions.len() / S::i32s::LEN).div_ceil(SAMPLE) * S::i32s::LEN;
-        let (mut crowds, mut vectors) = ([0; EXITS], 0);
+        let (mut exit_counts, mut vectors) = ([0; EXITS], 0);
         for at in (0..positions.len()).step_by(step) {
             let sample = load(simd, positions, at);
-            for (crowd, &exit) in crowds.iter_mut().zip(self.exits()) {
-                *crowd += sample.simd_eq(exit as i32).to_bitmask().count_ones();
+            for (count, &exit) in exit_counts.iter_mut().zip(self.exits()) {
+                *count += sample.simd_eq(exit as i32).to_bitmask().count_ones();
             }
             vectors += 1;
         }
-        (crowds, vectors)
+        (exit_counts, vectors)
     }
 }

@@ -1,0 +1,109 @@
+//! A forest, laid out for prediction.
+
+use serde::{Deserialize, Serialize};
+
+use super::node::Fields;
+use super::tree::Tree;
+use crate::error::ensure;
+use crate::exec::buffer;
+use crate::tree::MAX_TREES;
+use crate::{Error, Result};
+
+/// Trees of equal weight. Every tree's columns and classes are within the forest's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub(crate) struct Forest {
+    pub(super) columns: usize,
+    classes: usize,
+    pub(super) categorical: Vec<usize>,
+    pub(super) trees: Vec<Tree>,
+    #[serde(skip)]
+    pub(super) is_plain: bool,
+    /// Of all trees together.
+    #[serde(skip)]
+    pub(super) levels: usize,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    columns: usize,
+    classes: usize,
+    categorical: Vec<usize>,
+    trees: Vec<Tree>,
+}
+
+impl TryFrom<Unchecked> for Forest {
+    type Error = Error;
+
+    fn try_from(Unchecked { columns, classes, categorical, trees }: Unchecked) -> Result<Self> {
+        let is_sound = columns > 0
+            && (1..=MAX_TREES).contains(&trees.len())
+            && categorical.iter().all(|&column| column < columns);
+        ensure!(is_sound, Format, "the forest's size is out of range");
+        trees.iter().try_for_each(|tree| tree.validate(columns, classes))?;
+        Ok(Self::new(columns, classes, categorical, trees))
+    }
+}
+
+impl Forest {
+    /// Each of `trees` was made for `columns` columns, which the walk relies on.
+    pub(crate) fn new(columns: usize, classes: usize, categorical: Vec<usize>, trees: Vec<Tree>) -> Self {
+        assert!(trees.iter().all(|tree| tree.columns == columns));
+        let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
+        Self { columns, classes, categorical, trees, is_plain, levels }
+    }
+
+    pub(super) fn fields(&self) -> Fields {
+        Fields::new(self.columns)
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.columns
+    }
+
+    pub(crate) fn classes(&self) -> usize {
+        self.classes
+    }
+
+    pub(crate) fn trees(&self) -> usize {
+        self.trees.len()
+    }
+
+    pub(crate) fn tree(&self, index: usize) -> &Tree {
+        &self.trees[index]
+    }
+
+    pub(crate) fn nodes(&self) -> usize {
+        self.trees.iter().map(Tree::len).sum()
+    }
+
+    /// If it tests at most half of its columns: those, and the same forest on them alone.
+    pub(crate) fn narrowed(&self) -> Result<Option<(Vec<usize>, Self)>> {
+        // Column 0 is always in, since a forest needs one.
+        let (mut is_tested, mut tested) = (buffer::filled(false, self.columns)?, vec![0]);
+        is_tested[0] = true;
+        for tree in &self.trees {
+            for column in (0..tree.len()).filter_map(|position| tree.column(position)) {
+                if !std::mem::replace(&mut is_tested[column], true) {
+                    buffer::push(&mut tested, column)?;
+                }
+            }
+            if 2 * tested.len() > self.columns {
+                return Ok(None);
+            }
+        }
+        tested.sort_unstable();
+        let categorical = self.categorical.iter().filter_map(|column| tested.binary_search(column).ok());
+        let trees = self.trees.iter().map(|tree| tree.on_columns(&tested)).collect::<Result<_>>()?;
+        let forest = Self::new(tested.len(), self.classes, buffer::collect(categorical)?, trees);
+        Ok(Some((tested, forest)))
+    }
+
+    /// The rows to walk at a time: enough to reuse each tree while it is cached, few enough that
+    /// their cells and leaves are cached too.
+    pub(crate) fn rows_at_a_time(&self) -> usize {
+        let fit_the_cache = 500_000 / (size_of::<u32>() * (self.columns + self.trees()));
+        // Not a power of two, or one row's leaves would compete for the same few places in the cache.
+        fit_the_cache.min(self.nodes() / self.trees() / 4 + 500).clamp(8, 4000) / 32 * 32 + 16
+    }
+}

@@ -1,0 +1,16 @@
+//! Prediction: the flat layout of a forest, the kernels that walk it, and the one loop over batches of rows.
+
+mod batch;
+mod builder;
+mod forest;
+mod node;
+mod stored;
+mod top_levels;
+mod tree;
+mod vote;
+mod walk;
+
+pub(crate) use batch::Batches;
+pub(crate) use forest::Forest;
+pub(crate) use tree::Tree;
+pub(crate) use walk::Walker;

@@ -1,0 +1,106 @@
+//! A tree in the flat form that prediction walks.
+
+use super::node::{Fields, IN_SET, MIXED, Node, RARE, Stored, WHOLE, bit_of, key_of};
+
+/// Every link stays inside `nodes`, points forward and names one of `columns`: the walk relies on that.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tree {
+    pub(super) columns: usize,
+    /// The `len` nodes, and then the words of their sets.
+    pub(super) nodes: Vec<Node>,
+    pub(super) len: usize,
+    pub(super) levels: usize,
+    /// The classes and shares of the leaves that hold several, and where each leaf's begin and end.
+    pub(super) shares: Vec<(u32, f32)>,
+    pub(super) mixtures: Vec<(u32, u32)>,
+    /// Thresholds that no `f32` can stand for, and sets too large for bits.
+    pub(super) rare: Vec<Stored<'static>>,
+}
+
+impl Tree {
+    pub(super) fn fields(&self) -> Fields {
+        Fields::new(self.columns)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn levels(&self) -> usize {
+        self.levels
+    }
+
+    /// The nodes, root first, followed by the words of their sets.
+    pub(super) fn memory(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// Whether every test is a comparison of keys.
+    pub(super) fn is_plain(&self) -> bool {
+        self.nodes.len() == self.len && self.rare.is_empty()
+    }
+
+    /// The classes and shares of a leaf whose value has the `MIXED` bit.
+    #[inline]
+    pub(super) fn mixture(&self, leaf: u32) -> &[(u32, f32)] {
+        let (start, end) = self.mixtures[(leaf ^ MIXED) as usize];
+        &self.shares[start as usize..end as usize]
+    }
+
+    /// The share of `class` in a leaf, for a forest of `classes` classes.
+    pub(crate) fn share_at(&self, leaf: usize, class: u32, classes: usize) -> f64 {
+        match self.nodes[leaf].test {
+            value if classes == 2 => {
+                f64::from(if class == 1 { value } else { WHOLE - value }) / f64::from(WHOLE)
+            }
+            value if value < MIXED => f64::from(u8::from(value == class)),
+            value => {
+                self.mixture(value).iter().find(|share| share.0 == class).map_or(0.0, |share| share.1.into())
+            }
+        }
+    }
+
+    /// Whether `row` goes right at `node`, which is one of this tree's.
+    pub(super) fn goes_right_rarely(&self, node: *const Node, row: &[f64]) -> bool {
+        let position = (node.addr() - self.nodes.as_ptr().addr()) / size_of::<Node>();
+        self.column(position).is_some_and(|column| self.goes_right(position, row[column]))
+    }
+
+    /// The nodes from `start` down to a leaf, one step at a time.
+    pub(crate) fn path(&self, start: usize, value: impl Fn(usize) -> f64) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(start), move |&position| {
+            let right = self.column(position).map(|column| self.goes_right(position, value(column)))?;
+            Some(position + self.fields().distance(self.nodes[position].link) as usize + usize::from(right))
+        })
+    }
+
+    /// The column that a node tests, unless it is a leaf.
+    pub(crate) fn column(&self, position: usize) -> Option<usize> {
+        let node = self.nodes[position];
+        (node.link != 0).then(|| self.fields().column(node) as usize)
+    }
+
+    /// The children of a node that tests by a comparison of keys.
+    #[inline(always)]
+    pub(super) fn compared_children(&self, position: usize) -> Option<[usize; 2]> {
+        let link = self.nodes[position].link;
+        let left = position + self.fields().distance(link) as usize;
+        (1..RARE).contains(&link).then_some([left, left + 1])
+    }
+
+    pub(super) fn has_bit(&self, position: usize, key: u32) -> bool {
+        let (distance, bit) = bit_of(self.nodes[position].test, key);
+        self.nodes[position + distance].word() >> bit & 1 == 1
+    }
+
+    /// Whether `value` goes right at a split.
+    fn goes_right(&self, position: usize, value: f64) -> bool {
+        let (node, fields) = (self.nodes[position], self.fields());
+        match node.link {
+            link if value.is_nan() => link & fields.missing_right() != 0,
+            link if link & RARE != 0 => self.rare[node.test as usize].passes_right(value),
+            link if link & IN_SET != 0 => self.has_bit(position, (value + 1.0) as u32),
+            _ => key_of(value) > node.test,
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The kinds of search, and of the rules that they find.
+
+use std::ops::Range;
+
+/// How cuts are looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Search {
+    /// The best cut on one-byte codes, without a rule: all that screening needs.
+    Coarse,
+    /// The same, noting how well every candidate did.
+    Graded,
+    /// The best cut on those codes, then refined on the ranks.
+    Refined,
+    /// One cut at random for each candidate, as in extra trees.
+    Random,
+}
+
+impl Search {
+    pub(super) fn is_coarse(self) -> bool {
+        matches!(self, Self::Coarse | Self::Graded)
+    }
+}
+
+/// How a split routes a value.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Rule {
+    /// A coarse search records none.
+    Unrecorded,
+    /// Values up to `at` go left.
+    Threshold { at: f64, missing_left: bool },
+    /// The categories at `listed` in the tree's list go one way, and all others the other.
+    Categories { listed: Range<usize>, listed_left: bool, missing_left: bool },
+}
