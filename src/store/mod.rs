@@ -10,6 +10,7 @@
 //! | 4 | CRC-32 of all that precedes it |
 
 mod access;
+mod draft;
 mod envelope;
 mod lock;
 mod replace;
@@ -20,4 +21,4 @@ pub use envelope::{FORMAT_VERSION, Kind};
 pub(crate) use envelope::{decode, encode, load};
 pub use lock::Lock;
 pub(crate) use replace::save_privately;
-pub use replace::{replace_atomically, resolved};
+pub use replace::{check_replaceable, replace_atomically, resolved};

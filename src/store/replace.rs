@@ -1,14 +1,18 @@
 //! Writing a file so that a crash or a full disk leaves the old one whole.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use super::Kind;
+use super::draft::Draft;
+use crate::error::fail;
 use crate::{Error, Result};
 
 /// Has `write` fill a new file beside `path`, and moves that into place once it is on the disk.
 ///
-/// An existing file keeps its permissions, and a symbolic link keeps pointing at the result.
+/// An existing file keeps its owner and permissions, and a symbolic link keeps pointing at the result.
+/// A model, a gallery or a template is replaced only by another of its kind.
 /// A pipe, a device or an open descriptor such as `/dev/stdout` is written to directly.
 pub fn replace_atomically(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     replace(path, false, write)
@@ -25,42 +29,43 @@ fn replace(path: &Path, is_private: bool, write: impl FnOnce(&mut File) -> Resul
         return write(&mut File::options().append(true).open(path).map_err(&refused)?);
     }
     // Opening for writing honours a read-only file, which a rename would not.
-    let permissions = match File::options().write(true).open(path) {
-        Ok(mut old) => match old.metadata().map_err(&refused)? {
-            metadata if metadata.is_file() => Some(metadata.permissions()),
-            _ => return write(&mut old),
-        },
+    let old = match File::options().write(true).open(path) {
+        Ok(old) if old.metadata().map_err(&refused)?.is_file() => Some(old),
+        Ok(mut stream) => return write(&mut stream),
         Err(cause) if cause.kind() == ErrorKind::NotFound => None,
         Err(cause) => return Err(refused(cause)),
     };
     let target = links(path).last().unwrap_or_default();
-    let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let mut new = tempfile::Builder::new()
-        .prefix(".rfms-")
-        .make_in(folder, |name| create(name, is_private, permissions.as_ref()))
-        .map_err(&refused)?;
-    write(new.as_file_mut())?;
-    new.as_file().sync_all().map_err(&refused)?;
-    new.persist(&target).map_err(|failure| refused(failure.error))?;
-    // Makes the rename last through a power cut, on the systems that can sync a folder.
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
-    Ok(())
+    let mut draft = Draft::new(&target, old.as_ref(), is_private).map_err(&refused)?;
+    drop(old);
+    write(draft.file())?;
+    draft.file().rewind().map_err(&refused)?;
+    check_replaceable(path, kind_of(draft.file()))?;
+    draft.commit().map_err(&refused)
 }
 
-/// A new file that is at no moment open to more readers than `permissions` allow.
-fn create(path: &Path, is_private: bool, permissions: Option<&fs::Permissions>) -> std::io::Result<File> {
-    let mut options = File::options();
-    options.read(true).write(true).create_new(true);
-    if is_private || permissions.is_some() {
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
-    let file = options.open(path)?;
-    if let Some(permissions) = permissions {
-        // File systems without permissions refuse this, and have nothing to keep.
-        let _ = file.set_permissions(permissions.clone());
-    }
-    Ok(file)
+/// Fails if the file at `path` is a model, a gallery or a template, and `new` is not the same kind.
+///
+/// Every save checks this. Call it first to spare a long job whose result could not be saved.
+pub fn check_replaceable(path: &Path, new: Option<Kind>) -> Result<()> {
+    // Opening a pipe would wait.
+    let old = path.is_file().then(|| kind_of(&mut File::open(path).ok()?)).flatten();
+    let Some(old) = old.filter(|&old| Some(old) != new) else { return Ok(()) };
+    fail!(
+        Argument,
+        "{} is an rfms {}, and would be overwritten by {}; remove it first, or choose another name",
+        path.display(),
+        old.name(),
+        new.map_or("another kind of file".into(), |new| format!("a {}", new.name()))
+    )
+}
+
+/// Judged by the first bytes alone, so that a damaged file, or one from a later release, is kept too.
+fn kind_of(file: &mut File) -> Option<Kind> {
+    let mut start = [0; 6];
+    file.read_exact(&mut start).ok()?;
+    let code = start.strip_prefix(b"RFMS")?;
+    [Kind::Model, Kind::Gallery, Kind::Template].into_iter().find(|&kind| (kind as u16).to_le_bytes() == code)
 }
 
 /// Where `path` really is or would be, with every link resolved.
@@ -128,5 +133,64 @@ mod tests {
         let private = folder.path().join("private");
         [&private, &target].into_iter().for_each(|path| save_privately(path, b"third").unwrap());
         assert_eq!((mode(&private), mode(&target)), (0o600, 0o640));
+    }
+
+    #[test]
+    fn a_stored_file_gives_way_only_to_its_own_kind() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("people");
+        let stored = |kind, value: u8| crate::store::encode(kind, &value).unwrap();
+        save(&path, "text").unwrap();
+        save_privately(&path, &stored(Kind::Gallery, 1)).unwrap();
+        save_privately(&path, &stored(Kind::Gallery, 2)).unwrap();
+        for other in [stored(Kind::Model, 3), stored(Kind::Template, 3), b"a,b\n".into()] {
+            let refusal = save_privately(&path, &other).unwrap_err().to_string();
+            assert!(refusal.contains("people is an rfms gallery"), "{refusal}");
+        }
+        assert_eq!(fs::read(&path).unwrap(), stored(Kind::Gallery, 2));
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn the_owner_stays_and_gets_the_lock() {
+        use std::os::unix::fs::{MetadataExt, chown};
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("people");
+        let owner = |path: &Path| fs::metadata(path).map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
+        save_privately(&path, b"old").unwrap();
+        // Only root can give a file away. For anybody else the owner is trivially kept.
+        let _ = chown(&path, Some(1234), Some(5678));
+        let before = owner(&path);
+        let _lock = crate::store::Lock::acquire(&path, || {}).unwrap();
+        save_privately(&path, b"new").unwrap();
+        assert_eq!([owner(&path), owner(&path.with_extension("lock"))], [before; 2]);
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn an_access_list_stays() {
+        use rustix::fs::{XattrFlags, getxattr, setxattr};
+        const NAME: &str = "system.posix_acl_access";
+        // Version 2, then tag, rights and id: the owner and user 1234 read and write, and nobody else.
+        let entries = [
+            (0x01_u16, 6_u16, u32::MAX),
+            (0x02, 6, 1234),
+            (0x04, 0, u32::MAX),
+            (0x10, 6, u32::MAX),
+            (0x20, 0, u32::MAX),
+        ];
+        let mut list = 2_u32.to_le_bytes().to_vec();
+        for (tag, rights, id) in entries {
+            list.extend([&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let stored = || {
+            let mut bytes = [0; 64];
+            getxattr(file.path(), NAME, &mut bytes[..]).ok().map(|length| bytes[..length].to_vec())
+        };
+        let is_supported = setxattr(file.path(), NAME, &list, XattrFlags::empty()).is_ok();
+        save(file.path(), "new").unwrap();
+        assert_eq!(stored(), is_supported.then_some(list));
     }
 }

@@ -67,6 +67,8 @@ int main(void) {
     enrol(gallery, rows, 0, 10);
     OK(rfms_model_save, old_model, "model.rfms");
     OK(rfms_gallery_save, gallery, "people.rfms");
+    rfms_gallery *old_gallery;
+    OK(rfms_gallery_load, old_model, "people.rfms", &old_gallery);
     enrol(gallery, rows, 10, PEOPLE);
 
     for (int file = 0; file < 2; file++) {
@@ -75,9 +77,16 @@ int main(void) {
         expect_the_old_files();
         int status = in_child(be_killed_midway);
         EXPECT(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-        remove_unfinished_files();
         expect_the_old_files();
+        /* Where a draft has a name, the next save to its file finds it. */
+        OK(rfms_model_save, old_model, "model.rfms");
+        OK(rfms_gallery_save, old_gallery, "people.rfms");
+        EXPECT(remove_unfinished_files() == 0);
     }
+    ENDS(RFMS_ERROR_ARGUMENT, "is an rfms gallery", rfms_model_save, new_model, "people.rfms");
+    ENDS(RFMS_ERROR_ARGUMENT, "is an rfms model", rfms_gallery_save, gallery, "model.rfms");
+    expect_the_old_files();
+    rfms_gallery_free(old_gallery);
     rfms_gallery_free(gallery);
     rfms_model_free(old_model);
     rfms_model_free(new_model);
