@@ -28,5 +28,8 @@ install(FILES "${PROJECT_BINARY_DIR}/rfms-targets.cmake" DESTINATION ${package_d
 file(RELATIVE_PATH include_from_lib "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 list(TRANSFORM system_libraries PREPEND -l OUTPUT_VARIABLE private_flags)
 list(JOIN private_flags " " private_flags)
+if(RFMS_EMBEDDED)
+  set(embedded_flag " -DRFMS_EMBEDDED")
+endif()
 configure_file(cmake/rfms.pc.in rfms.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/rfms.pc" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

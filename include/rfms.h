@@ -7,10 +7,15 @@
  * Handles    are opaque, and each says which threads may use it. No handle depends on another: free
  *            them in any order. Every `_free` takes NULL.
  * Records    are structs that the library allocates and you only read, from any thread. What they point
- *            to lasts until their `_free`. Later releases may add fields at their end.
+ *            to lasts until their `_free`. Later releases may add fields at their end, so never
+ *            copy one or rely on its size.
+ * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_monitor,
+ *            rfms_guess, rfms_decision, rfms_threshold) and those that lie in a record or its arrays.
+ *            Their layout changes only with the library's SONAME.
  * Arrays     come with their length in items, and an output's length must be exact. An empty array is
  *            NULL in a record, and may be NULL in a call. A figure that is unknown is NaN.
- * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps.
+ * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps. Labels,
+ *            categories, names and ids lose their outer white space, and take Unicode form NFC.
  * Defaults   NULL options are the defaults, and a NULL monitor neither reports nor cancels.
  * Callbacks  must return: no exception or longjmp may leave one.
  * Threads    that a call starts have ended when it returns.
@@ -24,6 +29,18 @@
 #include <stdint.h>
 
 #define RFMS_VERSION "0.1.0"
+#define RFMS_VERSION_MAJOR 0
+#define RFMS_VERSION_MINOR 1
+#define RFMS_VERSION_PATCH 0
+/* For #if: release 1.2.3 is 1002003. */
+#define RFMS_VERSION_NUMBER (RFMS_VERSION_MAJOR * 1000000 + RFMS_VERSION_MINOR * 1000 + RFMS_VERSION_PATCH)
+
+/* The embedded build has neither the file readers nor the command. Its CMake targets and rfms.pc define
+ * RFMS_EMBEDDED; define it yourself if you use neither. */
+#ifndef RFMS_EMBEDDED
+#define RFMS_HAS_FILES 1
+#define RFMS_HAS_COMMAND 1
+#endif
 
 /* Define RFMS_STATIC to link the static library on Windows. */
 #if defined(_WIN32) && !defined(RFMS_STATIC)
@@ -34,7 +51,7 @@
 #define RFMS_API
 #endif
 
-// How a call ended.
+// How a call ended. Later releases may add statuses: take any but `RFMS_OK` for a failure.
 typedef enum {
   // It succeeded.
   RFMS_OK = 0,
@@ -104,9 +121,11 @@ typedef struct rfms_predictor rfms_predictor;
 // Any threads may share it through `const` pointers; a setter needs it to itself.
 typedef struct rfms_protocol_options rfms_protocol_options;
 
-// How to read a dataset. Not in the embedded build.
+#if defined(RFMS_HAS_FILES)
+// How to read a dataset.
 // Any threads may share it through `const` pointers; a setter needs it to itself.
 typedef struct rfms_read_options rfms_read_options;
+#endif
 
 // How columns are screened.
 // Any threads may share it through `const` pointers; a setter needs it to itself.
@@ -143,8 +162,9 @@ typedef struct {
 // Fills `values` with all `rows` cells of one column, the same every time. Return 0 on success. Anything
 // else ends the job with `RFMS_ERROR_CALLBACK`, and a message that gives the column and your code.
 //
-// A job calls it on the thread that started the job, one column at a time, in any order. A screen asks for
-// each column once, and again for those that go on to later rounds; folds and resamples each ask anew.
+// A job calls it on the thread that started the job, one column at a time, in any order. Jobs that share
+// the dataset, or subsets of it, take turns. A screen asks for each column once, and again for those that
+// go on to later rounds; folds and resamples each ask anew.
 typedef int (*rfms_column_fn)(void *user, size_t column, double *values, size_t rows);
 
 // Told, on the thread that started the job, when a stage starts and about every 20 ms after that.
@@ -492,15 +512,32 @@ typedef struct {
   rfms_strings notes;
 } rfms_ranking;
 
+#if defined(RFMS_HAS_FILES)
+// A record: what the different texts of a column mean.
+typedef struct {
+  // The cell for each text: its number, its index into `categories`, or NaN for a missing value.
+  const double *cells;
+  // Whether the column holds categories, for `rfms_dataset_set_categories`, rather than numbers.
+  bool is_categorical;
+  rfms_strings categories;
+  // Why the column is taken for IDs, which a model should not learn from. NULL if it is not.
+  const char *id_reason;
+  // What to tell your user, or NULL.
+  const char *note;
+} rfms_text_column;
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
+#if defined(RFMS_HAS_COMMAND)
 // Runs the `rfms` command with the arguments of `main`, and returns its exit status.
 //
 // Unlike every other call, it prints and takes over Ctrl-C, on which it may end the process.
-// On Windows the arguments must be UTF-8. Not in the embedded build.
+// On Windows the arguments must be UTF-8.
 RFMS_API int rfms_cli_main(int argc, const char *const *argv);
+#endif
 
 // Unnamed numeric features. The cells are not copied: keep them alive and unchanged for as long as you
 // use this dataset or a subset of it. Models and records never refer to them.
@@ -562,7 +599,7 @@ rfms_status rfms_dataset_set_names(rfms_dataset *dataset,
                                    size_t count,
                                    rfms_error **error);
 
-// Declares that a column's cells are indexes into `categories`, which have no order.
+// Declares that a column's cells are indexes into `categories`, which have no order and must differ.
 RFMS_API
 rfms_status rfms_dataset_set_categories(rfms_dataset *dataset,
                                         size_t column,
@@ -578,7 +615,7 @@ rfms_status rfms_dataset_select_rows(const rfms_dataset *dataset,
                                      rfms_dataset **subset,
                                      rfms_error **error);
 
-// These columns, in this order. No cell is copied.
+// These columns, in this order. No cell is copied. Named columns cannot repeat.
 RFMS_API
 rfms_status rfms_dataset_select_columns(const rfms_dataset *dataset,
                                         const size_t *columns,
@@ -636,36 +673,46 @@ rfms_status rfms_evaluate_on(const rfms_dataset *training,
 // Frees the record.
 RFMS_API void rfms_evaluation_free(rfms_evaluation *evaluation);
 
+#if defined(RFMS_HAS_FILES)
 // The defaults.
 RFMS_API rfms_read_options *rfms_read_options_new(void);
+#endif
 
+#if defined(RFMS_HAS_FILES)
 // Frees the options.
 RFMS_API void rfms_read_options_free(rfms_read_options *options);
+#endif
 
+#if defined(RFMS_HAS_FILES)
 // Sets any option from text. An unknown key or a value out of range is an error.
 RFMS_API
 rfms_status rfms_read_options_set(rfms_read_options *options,
                                   const char *key,
                                   const char *value,
                                   rfms_error **error);
+#endif
 
+#if defined(RFMS_HAS_FILES)
 // Lists the keys, with their values and help.
 RFMS_API
 rfms_status rfms_read_options_list(const rfms_read_options *options,
                                    rfms_option_list **list,
                                    rfms_error **error);
+#endif
 
+#if defined(RFMS_HAS_FILES)
 // Reads a dataset to learn from: CSV or TSV (gzipped or not), .npy, .npz or HDF5. "-" is standard input.
-// The cells of .npy and HDF5 files stay there until a job asks for them. Not in the embedded build.
+// The cells of .npy and HDF5 files stay there until a job asks for them.
 RFMS_API
 rfms_status rfms_dataset_read(const char *path,
                               const rfms_read_options *options,
                               const rfms_monitor *monitor,
                               rfms_dataset **dataset,
                               rfms_error **error);
+#endif
 
+#if defined(RFMS_HAS_FILES)
 // Reads rows for `model` to predict. Their columns get the kinds that it expects, and labels may be absent.
-// Not in the embedded build.
 RFMS_API
 rfms_status rfms_dataset_read_for_model(const char *path,
                                         const rfms_model *model,
@@ -673,8 +720,10 @@ rfms_status rfms_dataset_read_for_model(const char *path,
                                         const rfms_monitor *monitor,
                                         rfms_dataset **dataset,
                                         rfms_error **error);
+#endif
 
-// Reads test rows, whose columns get the kinds that they have in `training`. Not in the embedded build.
+#if defined(RFMS_HAS_FILES)
+// Reads test rows, whose columns get the kinds that they have in `training`.
 RFMS_API
 rfms_status rfms_dataset_read_like(const char *path,
                                    const rfms_dataset *training,
@@ -682,15 +731,18 @@ rfms_status rfms_dataset_read_like(const char *path,
                                    const rfms_monitor *monitor,
                                    rfms_dataset **dataset,
                                    rfms_error **error);
+#endif
 
+#if defined(RFMS_HAS_FILES)
 // Writes the features and labels in the format that the extension names, replacing any older file
-// atomically. `label_column` heads the labels in CSV and TSV. Not in the embedded build.
+// atomically. `label_column` heads the labels in CSV and TSV.
 RFMS_API
 rfms_status rfms_dataset_write(const rfms_dataset *dataset,
                                const char *path,
                                const char *label_column,
                                const rfms_monitor *monitor,
                                rfms_error **error);
+#endif
 
 // An empty gallery, for a model that was trained with "classifier" set to "matcher".
 RFMS_API
@@ -835,6 +887,9 @@ rfms_status rfms_gallery_options_set_target_fpir(rfms_gallery_options *options,
 
 // The release that is loaded, such as "0.1.0". `RFMS_VERSION` is that of the header.
 RFMS_API const char *rfms_version(void);
+
+// The same as a number, to compare with `RFMS_VERSION_NUMBER`.
+RFMS_API uint32_t rfms_version_number(void);
 
 // The kernels in use: "avx512", "avx2", "neon" or "portable". The environment variable `RFMS_SIMD`
 // caps the choice, which is made once a process.
@@ -1040,6 +1095,8 @@ rfms_status rfms_predict_needed(const rfms_model *model,
 
 // As `rfms_predict_full`, for a dataset. Where it and the model both have names, columns are matched by
 // name; otherwise it must have all the columns of the training data. Categories are matched by their text.
+// Where the dataset has numbers in their place, those are the categories' values: 3 is the category "3".
+// Only if all of the model's categories there are words are they its indexes, as they always are in a matrix.
 RFMS_API
 rfms_status rfms_predict_dataset(const rfms_model *model,
                                  const rfms_dataset *rows,
@@ -1257,6 +1314,23 @@ rfms_status rfms_synth(const rfms_synth_options *options,
                        const rfms_monitor *monitor,
                        rfms_dataset **dataset,
                        rfms_error **error);
+
+#if defined(RFMS_HAS_FILES)
+// Reads a column of your own table by the rules of CSV files, given its `count` different `texts` and the
+// number of `rows` with each. Where `rows` is NULL, the texts are categories whatever they look like.
+RFMS_API
+rfms_status rfms_text_column_read(const char *name,
+                                  const char *const *texts,
+                                  size_t count,
+                                  const size_t *rows,
+                                  rfms_text_column **column,
+                                  rfms_error **error);
+#endif
+
+#if defined(RFMS_HAS_FILES)
+// Frees the record.
+RFMS_API void rfms_text_column_free(rfms_text_column *column);
+#endif
 
 // The defaults.
 RFMS_API rfms_train_options *rfms_train_options_new(void);

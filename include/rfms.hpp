@@ -409,7 +409,9 @@ private:
 
 #define RFMS_OPTIONS(name) detail::Options<name, name##_new, name##_free, name##_set, name##_list>
 using GalleryOptions = RFMS_OPTIONS(rfms_gallery_options);
+#ifdef RFMS_HAS_FILES
 using ReadOptions = RFMS_OPTIONS(rfms_read_options);
+#endif
 using ScreenOptions = RFMS_OPTIONS(rfms_screen_options);
 using SynthOptions = RFMS_OPTIONS(rfms_synth_options);
 using TrainOptions = RFMS_OPTIONS(rfms_train_options);
@@ -507,7 +509,7 @@ public:
         return from(rfms_synth, options.get(), monitor.get());
     }
 
-    // The four calls on files are not in the embedded build.
+#ifdef RFMS_HAS_FILES
     static Dataset read(const std::filesystem::path &path, const ReadOptions &options = {},
                         const Monitor &monitor = {}) {
         return from(rfms_dataset_read, detail::Path(path), options.get(), monitor.get());
@@ -522,6 +524,7 @@ public:
                const Monitor &monitor = {}) const {
         detail::call(rfms_dataset_write, get(), detail::Path(path), label_column.data, monitor.get());
     }
+#endif
 
     // Numbers come as a container or as a Matrix of one column. Labels may also be Strings.
     template <class Values = std::initializer_list<int64_t>> void set_labels(const Values &labels) {
@@ -656,10 +659,12 @@ private:
     size_t classes_, width_;
 };
 
+#ifdef RFMS_HAS_FILES
 inline Dataset Dataset::read_for_model(const std::filesystem::path &path, const Model &model,
                                        const ReadOptions &options, const Monitor &monitor) {
     return from(rfms_dataset_read_for_model, detail::Path(path), model.get(), options.get(), monitor.get());
 }
+#endif
 
 /// Predicts single rows, each a container of float or double, without allocating. Make one for each thread.
 class Predictor : public detail::Handle<rfms_predictor, rfms_predictor_free> {

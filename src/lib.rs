@@ -19,6 +19,7 @@
 //! # Ok::<(), rfms::Error>(())
 //! ```
 
+mod arrays;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod data;
@@ -46,5 +47,6 @@ pub use error::{Error, Result};
 pub use evaluate::{EvaluateOptions, TrainOptions, evaluate, train};
 pub use exec::{Cancel, Monitor, Progress, Stage, simd_level};
 pub use model::{Model, Rows};
+pub use ndarray;
 pub use options::Options;
 pub use screen::{Ranking, ScreenOptions, screen};

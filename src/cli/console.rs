@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::{Cancel, Error, Monitor, Progress, Result};
+use crate::io::ReadOptions;
+use crate::{Cancel, Error, Monitor, Options, Progress, Result};
 
 static CANCEL: Cancel = Cancel::new();
 static IS_WRITING: AtomicBool = AtomicBool::new(false);
@@ -53,7 +54,29 @@ pub(super) fn writing(write: impl FnOnce() -> Result<()>) -> Result<()> {
 
 pub(super) fn say(line: &str) {
     clear_progress();
-    let _ = std::io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
+    let _ = std::io::stderr().write_all(format!("{}\n", printable(&with_flags(line))).as_bytes());
+}
+
+/// The readers name an option as `` `key` `` or `` `key=value` ``. The command's user knows it as a flag.
+fn with_flags(line: &str) -> String {
+    let keys: Vec<String> = ReadOptions::default().specs().into_iter().map(|spec| spec.key).collect();
+    let (mut shown, mut rest) = (String::new(), line);
+    while let Some((before, after)) = rest.split_once('`') {
+        shown.push_str(before);
+        let is_option = |text: &str| keys.iter().any(|key| text.split('=').next() == Some(key));
+        // Users' own text stands in single quotes.
+        match after.split_once('`').filter(|(text, _)| is_option(text) && !before.ends_with('\'')) {
+            Some((option, after)) => {
+                shown.push_str(&format!("--{}", option.replacen('=', " ", 1)));
+                rest = after;
+            }
+            None => {
+                shown.push('`');
+                rest = after;
+            }
+        }
+    }
+    shown + rest
 }
 
 pub(super) fn note(note: &str) {

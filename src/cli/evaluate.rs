@@ -93,7 +93,7 @@ fn test_rows(matches: &ArgMatches, path: &Path, training: &Loaded) -> Result<Dat
         classes: training.dataset.labels().map(|labels| labels.classes()),
         ..Expected::new(training.dataset.schema(), training.label.as_deref())
     };
-    let test = input::expecting(path, expected, &options)?;
+    let test = input::expecting(matches, path, expected, &options)?;
     input::require_labels(path, &test, "--test-labels FILE")?;
     Ok(test)
 }

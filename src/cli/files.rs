@@ -7,7 +7,8 @@ use same_file::Handle;
 
 use super::{console, flags};
 use crate::error::{ensure, fail};
-use crate::{Dataset, Error, Result, io, store};
+use crate::store::{self, Kind};
+use crate::{Dataset, Error, Result, io};
 
 /// The arguments that name a file to read, in any command that has them.
 const INPUTS: [&str; 7] = ["INPUT", "MODEL", "features", "test", "test-labels", "background", "template"];
@@ -39,6 +40,7 @@ pub(super) fn check_outputs(matches: &ArgMatches, outputs: &[PathBuf]) -> Result
         if inputs.iter().any(|input| is_same(input, output)) {
             fail!(Argument, "{name} is an input of this command, and would be overwritten");
         }
+        store::check_replaceable(output, kind_of(matches, output))?;
         let place = writable_place(output).map_err(Error::io(output))?;
         ensure!(!places.contains(&place), Argument, "two results would both be written to {name}");
         places.push(place);
@@ -46,8 +48,18 @@ pub(super) fn check_outputs(matches: &ArgMatches, outputs: &[PathBuf]) -> Result
     Ok(())
 }
 
-pub(super) fn write_dataset(path: &Path, dataset: &Dataset, label: &str) -> Result<()> {
-    console::writing(|| io::write(path, dataset, label, &console::monitor()))?;
+/// The kind of stored file that the command writes to `output`, if it is one.
+fn kind_of(matches: &ArgMatches, output: &Path) -> Option<Kind> {
+    let path = |name| flags::optional_path(matches, name);
+    match path("GALLERY") {
+        Some(gallery) if gallery == output && path("OUTPUT").is_none() => Some(Kind::Gallery),
+        Some(_) => Some(Kind::Template),
+        None => (path("model") == Some(output)).then_some(Kind::Model),
+    }
+}
+
+pub(super) fn write_dataset(path: &Path, dataset: &Dataset, label: &str, threads: usize) -> Result<()> {
+    console::writing(|| io::write_on_threads(path, dataset, label, threads, &console::monitor()))?;
     console::say(&format!(
         "wrote {}: {} rows, {} columns",
         path.display(),

@@ -1,15 +1,15 @@
 //! Reading data and rankings, and saying what was read.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use clap::{Arg, ArgMatches};
 
-use super::{console, flags};
+use super::{console, files, flags};
 use crate::data::Schema;
 use crate::error::{ensure, fail};
 use crate::io::{self, Expected, Loaded, ReadOptions};
-use crate::{Dataset, Model, Result};
+use crate::model::match_names;
+use crate::{Dataset, Error, Model, Result};
 
 pub(super) fn operand() -> Arg {
     flags::operand("INPUT", "The rows: CSV, TSV, .npy, .npz or HDF5; - is standard input")
@@ -30,7 +30,10 @@ pub(super) fn features() -> Arg {
 /// INPUT, which must have labels.
 pub(super) fn labelled(matches: &ArgMatches) -> Result<Loaded> {
     let path = flags::path(matches, "INPUT");
-    let loaded = announced(path, io::read(path, &flags::parse(matches)?, &console::monitor())?);
+    let loaded = announced(
+        path,
+        io::read(path, &options_for(matches, path, &flags::parse(matches)?), &console::monitor())?,
+    );
     require_labels(path, &loaded.dataset, "--labels FILE")?;
     Ok(loaded)
 }
@@ -40,7 +43,30 @@ pub(super) fn require_labels(path: &Path, data: &Dataset, remedy: &str) -> Resul
     Ok(())
 }
 
-pub(super) fn expecting(path: &Path, expected: Expected, options: &ReadOptions) -> Result<Dataset<'static>> {
+/// A command's flags serve all the tables that it reads. A file of arrays refuses those for text, unless
+/// another file obeys them.
+fn options_for(matches: &ArgMatches, path: &Path, options: &ReadOptions) -> ReadOptions {
+    let tables = files::given(matches, &["INPUT", "test", "background"]);
+    let is_mixed =
+        tables.len() > 1 && io::holds_arrays(path) && !tables.iter().all(|it| io::holds_arrays(it));
+    if is_mixed { options.clone().without_text_options() } else { options.clone() }
+}
+
+/// Fails if one of these flags was given.
+pub(super) fn refuse(matches: &ArgMatches, flags: &[&str], reason: &str) -> Result<()> {
+    match flags.iter().find(|flag| matches.contains_id(flag)) {
+        Some(flag) => fail!(Option, "--{flag} does not apply: {reason}"),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn expecting(
+    matches: &ArgMatches,
+    path: &Path,
+    expected: Expected,
+    options: &ReadOptions,
+) -> Result<Dataset<'static>> {
+    let options = &options_for(matches, path, options);
     Ok(announced(path, io::read_for(path, expected, options, &console::monitor())?).dataset)
 }
 
@@ -52,9 +78,14 @@ pub(super) fn for_model(
     expected: Expected,
     options: &ReadOptions,
 ) -> Result<Dataset<'static>> {
+    refuse(matches, &["weight"], "every row counts alike here; leave its column out with --ignore")?;
     let (inputs, needed_only) = (model.inputs(), matches.get_flag("needed-only"));
-    let data =
-        expecting(path, Expected { places: expected.places.filter(|_| !needed_only), ..expected }, options)?;
+    let data = expecting(
+        matches,
+        path,
+        Expected { places: expected.places.filter(|_| !needed_only), ..expected },
+        options,
+    )?;
     if data.schema().names().is_some() && inputs.schema().names().is_some() {
         return Ok(data);
     }
@@ -97,21 +128,23 @@ pub(super) fn ranked_columns(matches: &ArgMatches, schema: &Schema) -> Result<Op
     let Some(entries) = entries else { fail!(Format, "{file} has a line that is cut short") };
     ensure!(!entries.is_empty(), Data, "{file} lists no columns");
 
-    let places: HashMap<&String, usize> = schema.names().unwrap_or_default().iter().zip(0..).collect();
+    let listed: Vec<String> = entries.iter().map(|(_, name)| (*name).clone()).collect();
+    let places = match_names(&listed, schema.names().unwrap_or_default())?;
     // A ranking of unnamed columns repeats their numbers as names.
     let is_named = entries.iter().any(|(number, name)| number != name);
-    let by_name =
-        !places.is_empty() && (is_named || entries.iter().all(|(_, name)| places.contains_key(name)));
-    if !by_name && (is_named || !places.is_empty()) {
+    let by_name = schema.names().is_some() && (is_named || places.iter().all(Option::is_some));
+    if !by_name && (is_named || schema.names().is_some()) {
         console::note("only one of the ranking and the data has names, so columns are matched by number");
     }
-    let find = |(number, name): (&String, &String)| match (by_name, number.parse()) {
-        (true, _) if places.contains_key(name) => Ok(places[name]),
-        (true, _) => fail!(Data, "{file} lists the column '{name}', which is not among the data's features"),
+    let find = |((number, name), place): ((&String, &String), Option<usize>)| match (by_name, number.parse())
+    {
+        (true, _) => place.ok_or_else(|| {
+            Error::Data(format!("{file} lists the column '{name}', which is not among the data's features"))
+        }),
         (false, Ok(column)) if column < schema.columns() => Ok(column),
         (false, _) => {
             fail!(Data, "{file} lists column {number}, but the data has {} features", schema.columns())
         }
     };
-    entries.into_iter().map(find).collect::<Result<_>>().map(Some)
+    entries.into_iter().zip(places).map(find).collect::<Result<_>>().map(Some)
 }

@@ -24,6 +24,12 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    input::refuse(matches, &["labels"], "predict uses no labels")?;
+    input::refuse(
+        matches,
+        &["group", "forged"],
+        "predict takes each row by itself; leave the column out with --ignore",
+    )?;
     let options: ReadOptions = flags::parse(matches)?;
     let model = Model::load(flags::path(matches, "MODEL"))?;
     let data =

@@ -173,7 +173,8 @@ fn save(matches: &ArgMatches, loaded: &Loaded, ranking: &Ranking, options: &Scre
         page.ranking(ranking, schema, "");
         page.save(path, options)?;
     }
-    flags::optional_path(matches, "OUTPUT").map_or(Ok(()), |path| save_kept(path, loaded, &ranking.columns()))
+    flags::optional_path(matches, "OUTPUT")
+        .map_or(Ok(()), |path| save_kept(path, loaded, &ranking.columns(), options.run.threads))
 }
 
 fn write_importances(out: &mut Output, ranking: &Ranking, schema: &Schema) -> Result<()> {
@@ -191,7 +192,7 @@ fn write_importances(out: &mut Output, ranking: &Ranking, schema: &Schema) -> Re
     Ok(())
 }
 
-fn save_kept(path: &Path, loaded: &Loaded, columns: &[usize]) -> Result<()> {
+fn save_kept(path: &Path, loaded: &Loaded, columns: &[usize], threads: usize) -> Result<()> {
     ensure!(!columns.is_empty(), Data, "no column was kept, so {} was not written", path.display());
     let (data, kept) = (&loaded.dataset, loaded.dataset.select_columns(columns)?);
     // Unnamed columns are named by their old numbers, so that they can be traced.
@@ -200,5 +201,10 @@ fn save_kept(path: &Path, loaded: &Loaded, columns: &[usize]) -> Result<()> {
     if data.groups().is_some() || data.weights().is_some() {
         console::note(&format!("{} gets no groups or weights; train --features keeps them", path.display()));
     }
-    files::write_dataset(path, &kept.with_schema(schema)?, loaded.label.as_deref().unwrap_or("label"))
+    files::write_dataset(
+        path,
+        &kept.with_schema(schema)?,
+        loaded.label.as_deref().unwrap_or("label"),
+        threads,
+    )
 }

@@ -79,6 +79,13 @@ pub enum Order {
     ColumnMajor,
 }
 
+impl Order {
+    /// The order of the same bytes, once rows are taken for columns.
+    pub fn flipped(self) -> Self {
+        if self == Self::RowMajor { Self::ColumnMajor } else { Self::RowMajor }
+    }
+}
+
 /// Rows of numbers. NaN is a missing value. Cloning never copies the cells.
 #[derive(Clone)]
 pub struct Matrix<'a> {
@@ -128,6 +135,23 @@ impl<'a> Matrix<'a> {
         let (rows, columns) = view.dim();
         // SAFETY: the view vouches for its cells during 'a.
         unsafe { Self::from_raw(view.as_ptr().cast(), T::ELEMENT, rows, columns, stride(0), stride(1)) }
+    }
+
+    /// Takes over an `ndarray` array, whatever its strides.
+    pub(crate) fn from_owned_ndarray<T: Value>(array: ndarray::Array2<T>) -> Result<Self> {
+        let array = Arc::new(array);
+        let Matrix { first, element, rows, columns, row_stride, column_stride, .. } =
+            Matrix::from_ndarray(array.view())?;
+        Ok(Self {
+            first,
+            element,
+            rows,
+            columns,
+            row_stride,
+            column_stride,
+            _owner: Some(array),
+            _borrow: PhantomData,
+        })
     }
 
     /// Borrows cells at `first + row * row_stride + column * column_stride`, counted in bytes.
@@ -253,7 +277,7 @@ impl<'a, T: Value> Line<'a, T> {
     }
 }
 
-pub(super) fn check_shape(rows: usize, columns: usize) -> Result<()> {
+pub(crate) fn check_shape(rows: usize, columns: usize) -> Result<()> {
     ensure!(rows <= MAX_ROWS, Data, "{rows} rows are more than the limit of {MAX_ROWS}");
     ensure!(columns <= MAX_COLUMNS, Data, "{columns} columns are more than the limit of {MAX_COLUMNS}");
     Ok(())

@@ -18,6 +18,8 @@ pub(crate) use class_order::ClassOrder;
 pub use dataset::Dataset;
 pub(crate) use folds::Folds;
 pub use labels::{Classes, Labels};
+#[cfg(feature = "io")]
+pub(crate) use matrix::check_shape;
 pub(crate) use matrix::with_element;
 pub use matrix::{Element, Matrix, Order, Value};
 pub(crate) use on_demand::OnDemand;

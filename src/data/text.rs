@@ -73,7 +73,10 @@ pub(crate) fn exact_integer(value: f64) -> Option<i64> {
 pub(crate) fn plain_number(text: &str) -> Option<String> {
     let whole = whole_number(text).or_else(|| truth_value(text.as_bytes()).map(i64::from));
     let fraction = || text.parse().ok().filter(|number: &f64| number.is_finite() && number.fract() != 0.0);
-    whole.map(|whole| whole.to_string()).or_else(|| Some(fraction()?.to_string()))
+    // One program prints the single-precision 0.1 so, and another as 0.10000000149011612.
+    let shortest =
+        |it: f64| if f64::from(it as f32) == it { (it as f32).to_string() } else { it.to_string() };
+    whole.map(|whole| whole.to_string()).or_else(|| fraction().map(shortest))
 }
 
 /// A column's name without what files change in it: letter case, the marks between words, the spelling of

@@ -2,8 +2,10 @@
 
 #![deny(unsafe_op_in_unsafe_fn)]
 
-use std::ffi::{CStr, c_char};
+use std::ffi::CStr;
 use std::path::Path;
+
+use libc::c_char;
 
 use crate::error::ensure;
 use crate::exec::buffer;

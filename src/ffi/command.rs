@@ -1,7 +1,9 @@
 //! The command, for programs that have only the library.
 
-use std::ffi::{CStr, OsString, c_char, c_int};
+use std::ffi::{CStr, OsString};
 use std::io::Write;
+
+use libc::{c_char, c_int};
 
 use super::args::array;
 
@@ -11,7 +13,7 @@ const FAILED: c_int = 1;
 /// Runs the `rfms` command with the arguments of `main`, and returns its exit status.
 ///
 /// Unlike every other call, it prints and takes over Ctrl-C, on which it may end the process.
-/// On Windows the arguments must be UTF-8. Not in the embedded build.
+/// On Windows the arguments must be UTF-8.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_cli_main(argc: c_int, argv: *const *const c_char) -> c_int {
     let Some(arguments) = arguments(argc, argv) else { return WRONG_CALL };

@@ -7,10 +7,15 @@
  * Handles    are opaque, and each says which threads may use it. No handle depends on another: free
  *            them in any order. Every `_free` takes NULL.
  * Records    are structs that the library allocates and you only read, from any thread. What they point
- *            to lasts until their `_free`. Later releases may add fields at their end.
+ *            to lasts until their `_free`. Later releases may add fields at their end, so never
+ *            copy one or rely on its size.
+ * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_monitor,
+ *            rfms_guess, rfms_decision, rfms_threshold) and those that lie in a record or its arrays.
+ *            Their layout changes only with the library's SONAME.
  * Arrays     come with their length in items, and an output's length must be exact. An empty array is
  *            NULL in a record, and may be NULL in a call. A figure that is unknown is NaN.
- * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps.
+ * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps. Labels,
+ *            categories, names and ids lose their outer white space, and take Unicode form NFC.
  * Defaults   NULL options are the defaults, and a NULL monitor neither reports nor cancels.
  * Callbacks  must return: no exception or longjmp may leave one.
  * Threads    that a call starts have ended when it returns.

@@ -1,7 +1,8 @@
 //! Making datasets and saying what their rows and columns are.
 
-use std::ffi::{c_char, c_int, c_void};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use libc::{c_char, c_int, c_void};
 
 use super::args::{Output, array, required, texts};
 use super::error::{give, guard, rfms_error, rfms_status};
@@ -52,20 +53,23 @@ pub unsafe extern "C" fn rfms_dataset_new(
 /// Fills `values` with all `rows` cells of one column, the same every time. Return 0 on success. Anything
 /// else ends the job with `RFMS_ERROR_CALLBACK`, and a message that gives the column and your code.
 ///
-/// A job calls it on the thread that started the job, one column at a time, in any order. A screen asks for
-/// each column once, and again for those that go on to later rounds; folds and resamples each ask anew.
+/// A job calls it on the thread that started the job, one column at a time, in any order. Jobs that share
+/// the dataset, or subsets of it, take turns. A screen asks for each column once, and again for those that
+/// go on to later rounds; folds and resamples each ask anew.
 pub type rfms_column_fn =
     Option<unsafe extern "C" fn(user: *mut c_void, column: usize, values: *mut f64, rows: usize) -> c_int>;
 
 struct Callback {
     read: unsafe extern "C" fn(*mut c_void, usize, *mut f64, usize) -> c_int,
-    user: User,
+    /// Locked during a call, as jobs on several threads may share the dataset.
+    user: Mutex<User>,
 }
 
 impl ColumnSource for Callback {
     fn read(&self, column: usize, values: &mut [f64]) -> Result<()> {
+        let user = self.user.lock().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the caller vouched for the function and its data while the dataset is in use.
-        let code = unsafe { (self.read)(self.user.pointer(), column, values.as_mut_ptr(), values.len()) };
+        let code = unsafe { (self.read)(user.pointer(), column, values.as_mut_ptr(), values.len()) };
         ensure!(code == 0, Callback, "the column callback returned {code} for column {column}");
         Ok(())
     }
@@ -83,7 +87,7 @@ pub unsafe extern "C" fn rfms_dataset_from_callback(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(dataset, error, || {
-        let source = Callback { read: required(read, "read")?, user: User(user) };
+        let source = Callback { read: required(read, "read")?, user: Mutex::new(User(user)) };
         Ok(rfms_dataset::new(Dataset::from_source(rows, columns, source)?, Origin::default(), Vec::new()))
     })
 }
@@ -185,7 +189,7 @@ pub unsafe extern "C" fn rfms_dataset_set_names(
     })
 }
 
-/// Declares that a column's cells are indexes into `categories`, which have no order.
+/// Declares that a column's cells are indexes into `categories`, which have no order and must differ.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_set_categories(
     dataset: Option<&mut rfms_dataset>,
@@ -217,7 +221,7 @@ pub unsafe extern "C" fn rfms_dataset_select_rows(
     })
 }
 
-/// These columns, in this order. No cell is copied.
+/// These columns, in this order. No cell is copied. Named columns cannot repeat.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_select_columns(
     dataset: Option<&rfms_dataset>,

@@ -1,6 +1,6 @@
 //! What C can read about a dataset.
 
-use std::ffi::c_char;
+use libc::c_char;
 
 use super::args::required;
 use super::dataset::rfms_dataset;

@@ -1,15 +1,16 @@
 //! Statuses, error objects, and the guard that every fallible call runs in.
 
 use std::any::Any;
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::CString;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+
+use libc::{c_char, c_int};
 
 use super::args::null;
 use super::record::without_nul;
 use crate::{Error, Result};
 
-/// How a call ended.
+/// How a call ended. Later releases may add statuses: take any but `RFMS_OK` for a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub enum rfms_status {
@@ -60,11 +61,10 @@ pub extern "C" fn rfms_error_free(error: Option<Box<rfms_error>>) {
 }
 
 /// Runs `call`, and turns its error or panic into a status and, unless `error` is NULL, an error object.
+///
+/// It sets no panic hook, which a Rust host would share.
 #[inline]
 pub(super) unsafe fn guard(error: *mut *mut rfms_error, call: impl FnOnce() -> Result<()>) -> rfms_status {
-    // The standard hook would print in the host.
-    static SILENCE: Once = Once::new();
-    SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
     match panic::catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(())) => rfms_status::RFMS_OK,
         Ok(Err(cause)) => report_error(error, cause),
@@ -125,13 +125,24 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_status_and_a_message() {
         let (mut error, mut result) = (std::ptr::null_mut(), 7);
-        let harness = panic::take_hook();
         // SAFETY: both pointers are to locals.
         let status = unsafe { give(&raw mut result, &raw mut error, || panic!("row\0")) };
-        panic::set_hook(harness);
         assert_eq!((status, result), (rfms_status::RFMS_ERROR_INTERNAL, 7));
         // SAFETY: a failed call stored a box there.
         let error = unsafe { Box::from_raw(error) };
         assert_eq!(error.message.to_str(), Ok("a fault in rfms: row\u{fffd}"));
+    }
+
+    #[test]
+    fn a_rust_host_keeps_its_panic_hook() {
+        thread_local!(static HOOK_RAN: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+        let harness = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            HOOK_RAN.set(true);
+            harness(info);
+        }));
+        // SAFETY: the error pointer may be NULL.
+        assert_eq!(unsafe { guard(std::ptr::null_mut(), || Ok(())) }, rfms_status::RFMS_OK);
+        assert!(panic::catch_unwind(|| panic!("the host's own")).is_err() && HOOK_RAN.get());
     }
 }

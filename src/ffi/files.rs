@@ -1,6 +1,6 @@
 //! Datasets in files.
 
-use std::ffi::c_char;
+use libc::c_char;
 
 use super::args::{self, required, text};
 use super::dataset::{Origin, rfms_dataset};
@@ -11,7 +11,7 @@ use super::options::{self, holds, or_default, rfms_option_list};
 use crate::Result;
 use crate::io::{self, Expected, ReadOptions};
 
-/// How to read a dataset. Not in the embedded build.
+/// How to read a dataset.
 /// Any threads may share it through `const` pointers; a setter needs it to itself.
 pub struct rfms_read_options(ReadOptions);
 holds!(rfms_read_options => ReadOptions);
@@ -65,7 +65,7 @@ unsafe fn read(
 }
 
 /// Reads a dataset to learn from: CSV or TSV (gzipped or not), .npy, .npz or HDF5. "-" is standard input.
-/// The cells of .npy and HDF5 files stay there until a job asks for them. Not in the embedded build.
+/// The cells of .npy and HDF5 files stay there until a job asks for them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_read(
     path: *const c_char,
@@ -78,7 +78,6 @@ pub unsafe extern "C" fn rfms_dataset_read(
 }
 
 /// Reads rows for `model` to predict. Their columns get the kinds that it expects, and labels may be absent.
-/// Not in the embedded build.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_read_for_model(
     path: *const c_char,
@@ -91,7 +90,7 @@ pub unsafe extern "C" fn rfms_dataset_read_for_model(
     give(dataset, error, || read(path, Some(Expected::by(&required(model, "model")?.0)), options, monitor))
 }
 
-/// Reads test rows, whose columns get the kinds that they have in `training`. Not in the embedded build.
+/// Reads test rows, whose columns get the kinds that they have in `training`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_read_like(
     path: *const c_char,
@@ -109,7 +108,7 @@ pub unsafe extern "C" fn rfms_dataset_read_like(
 }
 
 /// Writes the features and labels in the format that the extension names, replacing any older file
-/// atomically. `label_column` heads the labels in CSV and TSV. Not in the embedded build.
+/// atomically. `label_column` heads the labels in CSV and TSV.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_write(
     dataset: Option<&rfms_dataset>,

@@ -1,11 +1,19 @@
 //! What concerns the library as a whole.
 
-use std::ffi::c_char;
+use libc::c_char;
 
 /// The release that is loaded, such as "0.1.0". `RFMS_VERSION` is that of the header.
 #[unsafe(no_mangle)]
 pub extern "C" fn rfms_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// The same as a number, to compare with `RFMS_VERSION_NUMBER`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rfms_version_number() -> u32 {
+    let parts =
+        [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
+    parts.iter().fold(0, |number, part| number * 1000 + part.parse::<u32>().unwrap_or(0))
 }
 
 /// The kernels in use: "avx512", "avx2", "neon" or "portable". The environment variable `RFMS_SIMD`

@@ -1,6 +1,6 @@
 //! The caller's matrices.
 
-use std::ffi::{c_int, c_void};
+use libc::{c_int, c_void};
 
 use super::args::required;
 use crate::data::Element;

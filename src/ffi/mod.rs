@@ -34,4 +34,6 @@ mod ranking;
 mod record;
 mod screen_options;
 mod synth;
+#[cfg(feature = "io")]
+mod text_column;
 mod train_options;

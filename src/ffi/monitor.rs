@@ -1,7 +1,9 @@
 //! Progress and cancellation.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::CString;
 use std::ops::ControlFlow;
+
+use libc::{c_char, c_int, c_void};
 
 use crate::{Cancel, Monitor, Progress};
 

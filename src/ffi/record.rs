@@ -2,7 +2,8 @@
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::ffi::c_char;
+
+use libc::c_char;
 
 use crate::Result;
 use crate::exec::buffer;

@@ -1,9 +1,10 @@
 //! What is known beforehand about a file of rows to predict or to test on.
 
-use std::collections::{HashMap, HashSet};
-
-use crate::Model;
-use crate::data::{Classes, ColumnKind, Schema};
+use crate::data::{Classes, ColumnKind, Element, Schema};
+use crate::error::ensure;
+use crate::exec::{Exec, buffer};
+use crate::model::binding::{Recoding, locate};
+use crate::{Dataset, Model, Result};
 
 /// What a model or a training set expects of another file.
 #[derive(Clone, Copy, Debug)]
@@ -37,22 +38,45 @@ impl<'a> Expected<'a> {
     }
 
     /// A note for each column of `found` with categories that training never saw.
-    pub(super) fn unseen_categories(self, found: &Schema) -> Vec<String> {
-        let by_name = found.names().and(self.schema.names()).is_some();
-        let key = |schema: &Schema, column, place: usize| {
-            if by_name { schema.name(column).into() } else { place.to_string() }
-        };
-        let expected = self.schema.categorical();
-        let known: HashMap<String, _> =
-            expected.map(|(column, known)| (key(self.schema, column, self.place(column)), known)).collect();
-        let note = |(column, categories): (usize, &[String])| {
-            let known: HashSet<_> = known.get(&key(found, column, column))?.iter().collect();
-            let (unseen, name) = (categories.iter().find(|it| !known.contains(it))?, found.name(column));
-            Some(format!(
+    pub(super) fn check_categories(self, found: &Dataset, exec: &Exec) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        if self.schema.categorical().next().is_none() {
+            return Ok(notes);
+        }
+        let places =
+            locate(self.schema, (self.width(), self.places.map(|(_, places)| places)), found.schema())?;
+        let shared = self.schema.categorical().filter_map(|(column, known)| Some((places[column]?, known)));
+        let shared = buffer::collect(shared)?;
+        let panel =
+            found.select_columns(&buffer::collect(shared.iter().map(|&(place, _)| place))?)?.panel(exec)?;
+        for (column, (place, known)) in shared.into_iter().enumerate() {
+            let (name, kind) = (found.schema().name(place), found.schema().kind(place));
+            let recoding = Recoding::new(ColumnKind::Category(known), kind, panel.element(), &name)?;
+            let is_unseen = |cell: f64| recoding.as_ref().is_none_or(|it| it.apply(cell).is_nan());
+            let unseen = match kind {
+                ColumnKind::Category(given) => {
+                    (0..given.len()).find(|&at| is_unseen(at as f64)).map(|at| given[at].clone())
+                }
+                ColumnKind::Number => {
+                    let mut cells = buffer::filled(0.0, found.rows())?;
+                    panel.read_columns(column..column + 1, &mut cells);
+                    let unseen = cells.into_iter().find(|&cell| !cell.is_nan() && is_unseen(cell));
+                    let is_single = panel.element() == Element::F32;
+                    unseen.map(|cell| if is_single { (cell as f32).to_string() } else { cell.to_string() })
+                }
+            };
+            let (Some(unseen), Some(first)) = (unseen, known.first()) else { continue };
+            // Such numbers are somebody's codes for the words, and the file does not say which is which.
+            ensure!(
+                recoding.is_some(),
+                Data,
+                "column '{name}' holds numbers, but training had categories such as '{first}'; give these rows as a text table"
+            );
+            notes.push(format!(
                 "column '{name}' has values that training never saw, such as '{unseen}'; they count as missing"
-            ))
-        };
-        found.categorical().filter_map(note).collect()
+            ));
+        }
+        Ok(notes)
     }
 
     fn place(self, column: usize) -> usize {

@@ -1,7 +1,7 @@
 //! Opens a path or standard input, undoes gzip, and tells the format from the first bytes.
 
 use std::fs::File;
-use std::io::{Cursor, Read, Seek, Write};
+use std::io::{Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
@@ -19,12 +19,50 @@ const FOREIGN_STARTS: [&[u8]; 3] = [b"MATLAB ", b"PAR1\x15", b"%PDF-"];
 pub(super) enum Input {
     /// UTF-8, without a byte-order mark.
     Text(Stream),
-    Npy(File),
-    Npz(File),
-    Hdf5(File),
+    Npy(Binary),
+    Npz(Binary),
+    Hdf5(Binary),
 }
 
-pub(super) fn open(path: &Path, monitor: &Monitor) -> Result<Input> {
+/// The bytes of an array format.
+pub(super) struct Binary {
+    pub(super) stream: Stream,
+    /// The same bytes, if they can be read by position.
+    seekable: Option<File>,
+}
+
+impl Binary {
+    /// A file with the bytes, given that `consumed` of them were taken from the stream and are not needed.
+    ///
+    /// Arrays are read by position, so one that arrives as a stream goes to a nameless file.
+    pub(super) fn into_file(mut self, consumed: usize, path: &Path, monitor: &Monitor) -> Result<File> {
+        let mut file = match self.seekable {
+            Some(file) => file,
+            None => {
+                let folder = std::env::temp_dir();
+                let mut file = tempfile::tempfile().map_err(Error::io(&folder))?;
+                file.seek(SeekFrom::Start(consumed as u64)).map_err(Error::io(&folder))?;
+                let mut piece = vec![0; 1 << 18];
+                Exec::run(1, 0, monitor, |exec| {
+                    while let read @ 1.. = self.stream.read(&mut piece).map_err(Error::io(path))? {
+                        file.write_all(&piece[..read]).map_err(Error::io(&folder))?;
+                        exec.advance(0)?;
+                    }
+                    Ok(file)
+                })?
+            }
+        };
+        file.rewind().map_err(Error::io(path))?;
+        Ok(file)
+    }
+}
+
+/// Whether `path` is a regular file in NumPy's or HDF5's format. A pipe is not looked into.
+pub fn holds_arrays(path: &Path) -> bool {
+    path.is_file() && open(path).is_ok_and(|input| !matches!(input, Input::Text(_)))
+}
+
+pub(super) fn open(path: &Path) -> Result<Input> {
     let refused = Error::io(path);
     let (stream, mut seekable): (Stream, _) = if path == Path::new("-") {
         (Box::new(std::io::stdin()), None)
@@ -45,9 +83,7 @@ pub(super) fn open(path: &Path, monitor: &Monitor) -> Result<Input> {
         [0x89, b'H', b'D', b'F', ..] => Input::Hdf5,
         _ => return text(path, &start, stream),
     };
-    let mut file = seekable.map_or_else(|| spool(stream, path, monitor), Ok)?;
-    file.rewind().map_err(&refused)?;
-    Ok(format(file))
+    Ok(format(Binary { stream, seekable }))
 }
 
 fn text(path: &Path, start: &[u8], stream: Stream) -> Result<Input> {
@@ -81,6 +117,7 @@ pub(super) fn in_file(path: &Path) -> impl Fn(Error) -> Error {
     let name = if path == Path::new("-") { Path::new("standard input") } else { path }.display();
     move |error| match error {
         Error::Argument(message) => Error::Argument(format!("{name}: {message}")),
+        Error::Option(message) => Error::Option(format!("{name}: {message}")),
         Error::Data(message) => Error::Data(format!("{name}: {message}")),
         Error::Format(message) => Error::Format(format!("{name}: {message}")),
         other => other,
@@ -92,18 +129,4 @@ fn peek(mut stream: Stream) -> std::io::Result<(Vec<u8>, Stream)> {
     let mut start = Vec::new();
     stream.by_ref().take(24).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
-}
-
-/// Arrays are read by position, so one that arrives as a stream goes to a nameless file.
-fn spool(mut stream: Stream, path: &Path, monitor: &Monitor) -> Result<File> {
-    let folder = std::env::temp_dir();
-    let mut file = tempfile::tempfile().map_err(Error::io(&folder))?;
-    let mut piece = vec![0; 1 << 18];
-    Exec::run(1, 0, monitor, |exec| {
-        while let read @ 1.. = stream.read(&mut piece).map_err(Error::io(path))? {
-            file.write_all(&piece[..read]).map_err(Error::io(&folder))?;
-            exec.advance(0)?;
-        }
-        Ok(file)
-    })
 }

@@ -1,20 +1,17 @@
-//! Labels from text, from numbers, and from a file of their own.
+//! Labels from a file's texts or numbers.
 
-use std::path::Path;
-
-use super::array::npy;
-use super::input::{self, Input};
-use super::text::{self, is_missing};
+use crate::data::canonical_text;
+use crate::data::text::{exact_integer, is_missing, whole_number};
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::{Labels, Monitor, Result};
+use crate::{Labels, Result};
 
 /// The most different decimals that still pass for grades.
 const MOST_GRADES: usize = 20;
 
 /// The labels of rows that hold indexes into `values`.
 pub(super) fn from_codes(values: &[String], codes: impl Iterator<Item = usize>) -> Result<Labels> {
-    let integers = buffer::collect(values.iter().map_while(|value| whole_number(value)))?;
+    let integers = buffer::collect(values.iter().map_while(|value| whole_number(&canonical_text(value))))?;
     if integers.len() == values.len() {
         Labels::from_integers(&buffer::collect(codes.map(|code| integers[code]))?)
     } else {
@@ -24,19 +21,6 @@ pub(super) fn from_codes(values: &[String], codes: impl Iterator<Item = usize>) 
 
 pub(super) fn from_text(values: &[String]) -> Result<Labels> {
     from_codes(values, 0..values.len())
-}
-
-/// `12`, or `12.0` and `1.2e+01` as pandas and NumPy write it. But `012`, `+12` and `12e1` are names.
-fn whole_number(text: &str) -> Option<i64> {
-    let Some((whole, fraction)) = text.split_once('.') else {
-        return text.parse().ok().filter(|number: &i64| number.to_string() == text);
-    };
-    whole_number(whole).filter(|_| !fraction.is_empty())?;
-    exact_integer(text.parse().ok()?)
-}
-
-fn exact_integer(value: f64) -> Option<i64> {
-    (value.fract() == 0.0 && value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64).then_some(value as i64)
 }
 
 pub(super) fn from_numbers(values: &[f64]) -> Result<Labels> {
@@ -69,47 +53,16 @@ pub(super) fn check(labels: &Labels, source: &str) -> Result<()> {
     }
     let (count, rows) = (labels.classes().count(), labels.indexes().len());
     let number = |name: &str| name.replace(',', ".").parse::<f64>().ok();
-    let measured = names(labels).all(|name| number(&name).is_some())
+    // A line of sample names or classes leaves a few words among the measurements of a transposed table.
+    let measured = names(labels).filter(|name| number(name).is_some()).count() * 10 >= count * 9
         && names(labels).any(|name| number(&name).is_some_and(|number| number.fract() != 0.0));
     ensure!(
         !measured || count <= MOST_GRADES.min(rows / 2),
         Data,
         "{source} holds {count} different decimal numbers, which are not classes; \
-         name the labels with --label or --labels"
+         name the labels with `label` or `labels`, or give `transpose` if each row is a feature"
     );
     Ok(())
-}
-
-/// The labels in a file. `column` picks one of a text table's, if it is not empty.
-pub(super) fn read(path: &Path, column: &str, rows: usize, monitor: &Monitor) -> Result<Labels> {
-    let labels = match input::open(path, monitor)? {
-        Input::Npy(mut file) => npy::read_labels(&mut file)?,
-        Input::Text(stream) => from_text(&label_cells(text::records(stream, path)?, column, rows)?)?,
-        _ => fail!(Format, "labels must be a .npy vector, or text with one label a line"),
-    };
-    let found = labels.indexes().len();
-    ensure!(found == rows, Data, "there are {found} labels for {rows} rows");
-    Ok(labels)
-}
-
-fn label_cells(records: Vec<Vec<String>>, name: &str, rows: usize) -> Result<Vec<String>> {
-    let Some(first) = records.first() else { fail!(Data, "there are no labels") };
-    let named = first.iter().position(|cell| !name.is_empty() && cell.to_lowercase() == name.to_lowercase());
-    let (column, has_header) = match (named, first.as_slice()) {
-        (Some(column), _) => (column, true),
-        (None, [row_names, _]) if row_names.is_empty() => (1, true),
-        (None, [top]) => {
-            // One line too many is a header only if it cannot be a label.
-            let like_a_label = top.parse::<f64>().is_ok() || records[1..].contains(first);
-            (0, !like_a_label && records.len() == rows + 1)
-        }
-        _ => fail!(Data, "there are {} columns; name the one with the labels with --label", first.len()),
-    };
-    let width = first.len();
-    if let Some(uneven) = records.iter().find(|record| record.len() != width) {
-        fail!(Format, "the row that starts with '{}' has {} cells, not {width}", uneven[0], uneven.len());
-    }
-    buffer::collect(records.into_iter().skip(has_header.into()).map(|mut record| record.swap_remove(column)))
 }
 
 /// Yes or no for each row, from marks that were read like labels.
@@ -132,9 +85,4 @@ pub(super) fn marks(labels: &Labels, source: &str) -> Result<Vec<bool>> {
         marks.push(mark);
     }
     Ok(marks)
-}
-
-/// Each row's label as text, for lists of names that were read like labels.
-pub(super) fn texts(labels: &Labels) -> Result<Vec<String>> {
-    buffer::collect(labels.indexes().iter().map(|&class| labels.classes().name(class as usize).into_owned()))
 }

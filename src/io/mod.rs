@@ -1,20 +1,34 @@
 //! Datasets in files: CSV and TSV, NumPy and HDF5. `docs/data-files.md` has the rules.
+//!
+//! A message or a note names an option in backticks, with any value after an equals sign: `` `header=off` ``.
 
-mod array;
+// What the formats share. Each imports only from those above it.
+mod options;
+
 mod expected;
 mod input;
 mod labels;
-mod options;
-mod read;
+mod output;
+
 mod roles;
+
+mod table;
+
+// The formats.
+mod array;
 mod text;
+
+// What chooses among them.
+mod label_file;
+
+mod read;
 mod write;
 
+pub use array::npy::labels_path;
 pub use expected::Expected;
+pub use input::holds_arrays;
 pub use options::{Decimal, ReadOptions, Separator};
-pub use read::{Loaded, read, read_for};
-pub use text::{csv_cell, read_records, unguard};
-pub use write::{check_output, labels_path, write};
-
-/// The most bytes in one row of a text table.
-pub const MAX_LINE_BYTES: usize = 256 << 20;
+pub use read::{read, read_for};
+pub use table::Loaded;
+pub use text::{MAX_LINE_BYTES, TextColumn, csv_cell, read_column, read_records, unguard};
+pub use write::{check_output, write, write_on_threads};

@@ -65,7 +65,29 @@ options! {
         separator: Option<Separator> = None, ..;
         /// The decimal mark. Once it is given, the other mark or a space may group thousands.
         decimal: Option<Decimal> = None, ..;
+        /// The file has a column for each sample, and a row for each feature.
+        transpose: bool = false, ..;
         /// Threads to use; 0 is one a core. The result does not depend on it.
         threads: usize = 0, ..=1024.0;
+    }
+}
+
+impl ReadOptions {
+    /// These options for a file of arrays, in a job that also reads a text table with them.
+    pub fn without_text_options(mut self) -> Self {
+        (self.header, self.separator, self.decimal) = (Count::Auto, None, None);
+        self.not_id.clear();
+        self
+    }
+
+    /// An option that was given, and that only a text table can obey.
+    pub(super) fn text_option(&self) -> Option<&'static str> {
+        let given = [
+            ("header", self.header != Count::Auto),
+            ("separator", self.separator.is_some()),
+            ("decimal", self.decimal.is_some()),
+            ("not-id", !self.not_id.is_empty()),
+        ];
+        given.into_iter().find_map(|(key, is_given)| is_given.then_some(key))
     }
 }

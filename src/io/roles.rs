@@ -1,12 +1,13 @@
 //! Which of a file's columns are features, and what the others are for.
 
-use std::collections::{HashMap, HashSet};
-
-use super::{Expected, ReadOptions};
+use super::expected::Expected;
+use super::options::ReadOptions;
 use crate::Result;
-use crate::data::ColumnKind;
+use crate::data::text::plain_name;
+use crate::data::{ColumnKind, canonical_text};
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
+use crate::model::match_names;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -34,6 +35,8 @@ pub(super) struct Columns {
     pub(super) notes: Vec<String>,
     /// Whether the last column is the label only because there was one too many.
     pub(super) label_is_guessed: bool,
+    /// Whether the label of a training file is its last column only for lack of any other sign.
+    pub(super) label_is_last: bool,
 }
 
 impl Columns {
@@ -49,6 +52,7 @@ impl Columns {
             roles: buffer::filled(Role::Feature, count)?,
             notes: Vec::new(),
             label_is_guessed: false,
+            label_is_last: false,
         };
         let label = Some(&options.label).filter(|_| options.labels.is_empty());
         let named = (label.into_iter().map(|name| ("label", name, Role::Label)))
@@ -56,15 +60,15 @@ impl Columns {
             .chain([("forged", &options.forged, Role::Forged)])
             .chain(options.ignore.iter().map(|name| ("ignore", name, Role::LeftOut)))
             .chain(options.categorical.iter().map(|name| ("categorical", name, Role::Category)));
-        for (flag, name, role) in named.filter(|(_, name, _)| !name.is_empty()) {
+        for (option, name, role) in named.filter(|(_, name, _)| !name.is_empty()) {
             // Options given for a training file may name columns that a later file does without.
             if expected.is_some() && columns.find(name).is_none() {
-                columns.notes.push(format!("there is no column '{name}' for --{flag}"));
+                columns.notes.push(format!("there is no column '{name}' for `{option}`"));
                 continue;
             }
-            let column = columns.require(name, flag)?;
+            let column = columns.require(name, option)?;
             let free = columns.roles[column] == Role::Feature || columns.roles[column] == role;
-            ensure!(free, Argument, "--{flag} names the column '{name}', which has another use");
+            ensure!(free, Argument, "`{option}` names the column '{name}', which has another use");
             columns.roles[column] = role;
         }
         Ok(columns)
@@ -76,23 +80,23 @@ impl Columns {
     }
 
     fn find_named(&self, name: &str) -> Option<usize> {
-        let (names, plain) = (self.names.as_ref()?, plain_name(name));
-        let exact = names.iter().position(|known| known == name);
+        let (names, plain, name) = (self.names.as_ref()?, plain_name(name), canonical_text(name));
+        let exact = names.iter().position(|known| *known == name);
         exact.or_else(|| names.iter().position(|known| plain_name(known) == plain))
     }
 
-    pub(super) fn require(&self, name: &str, flag: &str) -> Result<usize> {
+    pub(super) fn require(&self, name: &str, option: &str) -> Result<usize> {
         const LISTED: usize = 12;
         match (self.find(name), &self.names) {
             (Some(column), _) => Ok(column),
             (None, Some(names)) => {
                 let more = if names.len() > LISTED { ", ..." } else { "" };
                 let list = names[..names.len().min(LISTED)].join(", ");
-                fail!(Argument, "there is no column '{name}' for --{flag}; the columns are {list}{more}")
+                fail!(Argument, "there is no column '{name}' for `{option}`; the columns are {list}{more}")
             }
             (None, None) => fail!(
                 Argument,
-                "there is no column '{name}' for --{flag}; the {} columns have no names, and count from 0",
+                "there is no column '{name}' for `{option}`; the {} columns have no names, and count from 0",
                 self.roles.len()
             ),
         }
@@ -123,6 +127,21 @@ impl Columns {
         self.notes.push(format!("left out {}: {reason}", self.title(column)));
     }
 
+    /// Gives out the roles that the file itself declares, where the options leave room for them.
+    pub(super) fn declare(&mut self, roles: &[Role], wants_label: bool, options: &ReadOptions) {
+        for (column, &role) in roles.iter().enumerate() {
+            let is_kept = || options.not_id.iter().any(|name| self.find(name) == Some(column));
+            match role {
+                _ if self.roles[column] != Role::Feature => {}
+                Role::Feature | Role::Category => self.roles[column] = role,
+                Role::Label if wants_label && self.with_role(role).is_none() => self.roles[column] = role,
+                Role::Weight if self.with_role(role).is_none() => self.roles[column] = role,
+                _ if is_kept() => {}
+                _ => self.leave_out(column, "the file marks it as no feature (`not-id` keeps it)"),
+            }
+        }
+    }
+
     /// Makes the last feature the label, unless the names say that another may be.
     pub(super) fn choose_label(&mut self) -> Result<()> {
         let is_called = |column: usize, names: &[&str]| {
@@ -134,11 +153,14 @@ impl Columns {
             ensure!(
                 is_called(last, &["label", "labels", "target", "class", "y"]),
                 Data,
-                "the label could be {} or the last one, {}; name it with --label",
+                "the label could be {} or the last one, {}; name it with `label`",
                 self.title(rival),
                 self.title(last)
             );
         }
+        let usual =
+            ["label", "labels", "target", "class", "y", "subject", "person", "user", "identity", "id"];
+        self.label_is_last = features.last().is_some_and(|&last| !is_called(last, &usual));
         self.take_last_as_label();
         Ok(())
     }
@@ -152,52 +174,58 @@ impl Columns {
     /// Gives the features the kinds that are expected of them, and looks for a label among the rest.
     pub(super) fn follow(&mut self, expected: Expected, wants_label: bool) -> Result<()> {
         let schema = expected.schema;
-        let role_of = |kind| match kind {
-            ColumnKind::Number => Role::Number,
-            ColumnKind::Category(_) => Role::Category,
-        };
         let label = expected.label.and_then(|name| self.find_named(name));
         if let Some(label) = label.filter(|&label| self.roles[label].is_feature()) {
             self.roles[label] = if wants_label { Role::Label } else { Role::LeftOut };
         }
         let features = self.features()?;
-        let (Some(names), Some(known)) = (&mut self.names, schema.names()) else {
+        let (Some(names), Some(known)) = (&self.names, schema.names()) else {
             if wants_label && label.is_none() && features.len() == expected.width() + 1 {
                 self.take_last_as_label();
                 self.label_is_guessed = true;
             }
             // Rows of another width are refused later, with a better reason than a cell of the wrong kind.
             if features.len() == expected.width() + usize::from(self.label_is_guessed) {
-                expected.kinds().for_each(|(place, kind)| self.roles[features[place]] = role_of(kind));
+                for (place, kind) in expected.kinds() {
+                    self.expect(features[place], kind)?;
+                }
             }
             return Ok(());
         };
-        let exact: HashMap<_, _> = known.iter().zip(0..).collect();
-        let mut plain = HashMap::new();
-        for (feature, name) in known.iter().enumerate() {
-            plain.entry(plain_name(name)).and_modify(|shared| *shared = None).or_insert(Some(feature));
+        let given = buffer::collect(features.iter().map(|&column| names[column].clone()))?;
+        let mut needed = buffer::filled(None, features.len())?;
+        let places = match_names(known, &given)?;
+        if let Some(lacking) = places.iter().position(Option::is_none) {
+            ensure!(!given.contains(&known[lacking]), Data, "two columns are named '{}'", known[lacking]);
         }
-        let present: HashSet<_> = names.iter().cloned().collect();
-        for &column in &features {
-            let name = &mut names[column];
-            let respelled =
-                || plain.get(&plain_name(name))?.as_ref().filter(|&&at| !present.contains(&known[at]));
-            self.roles[column] = match exact.get(name).or_else(respelled) {
-                Some(&feature) => {
-                    name.clone_from(&known[feature]);
-                    role_of(schema.kind(feature))
+        for (feature, place) in places.into_iter().enumerate() {
+            if let Some(place) = place {
+                needed[place] = Some(feature);
+            }
+        }
+        for (&column, feature) in features.iter().zip(needed) {
+            let is_last = Some(&column) == features.last();
+            match (feature, &mut self.names) {
+                (Some(feature), Some(names)) => {
+                    names[column].clone_from(&known[feature]);
+                    self.expect(column, schema.kind(feature))?;
                 }
-                None if wants_label && expected.label.is_none() && Some(&column) == features.last() => {
-                    Role::Label
-                }
-                None => Role::LeftOut,
-            };
+                _ if wants_label && expected.label.is_none() && is_last => self.roles[column] = Role::Label,
+                _ => self.roles[column] = Role::LeftOut,
+            }
         }
         Ok(())
     }
-}
 
-/// A name without what spreadsheets and R change in it: letter case, and the marks between words.
-fn plain_name(name: &str) -> String {
-    name.to_lowercase().replace([' ', '.'], "_")
+    fn expect(&mut self, column: usize, kind: ColumnKind) -> Result<()> {
+        let is_number = kind == ColumnKind::Number;
+        ensure!(
+            !is_number || self.roles[column] != Role::Category,
+            Option,
+            "`categorical` names {}, which held numbers in training",
+            self.title(column)
+        );
+        self.roles[column] = if is_number { Role::Number } else { Role::Category };
+        Ok(())
+    }
 }

@@ -1,21 +1,19 @@
 //! From a dataset to a file, in the format that the file's extension names.
 
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::array::{hdf5, npy, npz};
 use super::input::{extension, in_file};
+use super::output::Output;
 use super::text;
-use crate::data::Panel;
 use crate::error::{ensure, fail};
-use crate::exec::{Exec, buffer};
+use crate::exec::Exec;
 use crate::store::replace_atomically;
 use crate::{Dataset, Error, Monitor, Result, Stage};
-
-const BLOCK_CELLS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -51,16 +49,22 @@ pub fn check_output(path: &Path) -> Result<()> {
     folder.metadata().map(drop).map_err(Error::io(path))
 }
 
-/// Where the labels of a `.npy` matrix go: `data.labels.npy` for `data.npy`.
-pub fn labels_path(matrix: &Path) -> PathBuf {
-    matrix.with_extension("labels.npy")
-}
-
 /// Writes the features and the labels. An older file stays whole until the new one is.
 ///
 /// `label` heads the labels' column in CSV and TSV, the only formats that can hold categories.
-/// The labels of a `.npy` matrix go to [`labels_path`].
+/// The labels of a `.npy` matrix go to [`labels_path`](super::labels_path).
 pub fn write(path: &Path, dataset: &Dataset, label: &str, monitor: &Monitor) -> Result<()> {
+    write_on_threads(path, dataset, label, 0, monitor)
+}
+
+/// [`write()`] on at most this many threads. 0 is one a core.
+pub fn write_on_threads(
+    path: &Path,
+    dataset: &Dataset,
+    label: &str,
+    threads: usize,
+    monitor: &Monitor,
+) -> Result<()> {
     let format = Format::of(path)?;
     if let Some((column, _)) = dataset.schema().categorical().next() {
         let (name, path) = (dataset.schema().name(column), path.display());
@@ -76,7 +80,7 @@ pub fn write(path: &Path, dataset: &Dataset, label: &str, monitor: &Monitor) -> 
         "{}: some rows are forgeries, which only .npz can mark",
         path.display()
     );
-    let written = Exec::run(0, dataset.size(), monitor, |exec| {
+    let written = Exec::run(threads, dataset.size(), monitor, |exec| {
         exec.stage(Stage::Writing, dataset.rows())?;
         let output = Output { path, dataset, panel: dataset.panel(exec)?, exec };
         replace(path, |sink| match format {
@@ -96,7 +100,7 @@ pub fn write(path: &Path, dataset: &Dataset, label: &str, monitor: &Monitor) -> 
 
 /// Replaces the labels only once the whole matrix has found room.
 fn write_npy_pair(sink: &mut dyn Write, output: &Output) -> Result<()> {
-    let (labels, sibling) = (output.dataset.labels(), labels_path(output.path));
+    let (labels, sibling) = (output.dataset.labels(), npy::labels_path(output.path));
     ensure!(
         labels.is_some() || !sibling.exists(),
         Argument,
@@ -115,73 +119,4 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
         write(&mut sink)?;
         sink.flush().map_err(Error::io(path))
     })
-}
-
-/// What each format's writer works from.
-pub(super) struct Output<'a> {
-    pub(super) path: &'a Path,
-    pub(super) dataset: &'a Dataset<'a>,
-    pub(super) panel: Panel<'a>,
-    pub(super) exec: &'a Exec<'a>,
-}
-
-impl Output<'_> {
-    /// Runs `work` on each block of rows, given its first row and its cells, and passes the results to
-    /// `take` in order.
-    fn for_blocks<R: Send>(
-        &self,
-        work: impl Fn(usize, &[f64]) -> Result<R> + Sync,
-        mut take: impl FnMut(R, usize) -> Result<()>,
-    ) -> Result<()> {
-        let (rows, columns) = (self.panel.rows(), self.panel.columns());
-        ensure!(columns > 0, Data, "there are no columns to write");
-        let height = BLOCK_CELLS.div_ceil(columns);
-        let starts = buffer::collect((0..rows).step_by(height))?;
-        for batch in starts.chunks(self.exec.threads() * 8) {
-            let results = self.exec.map(
-                batch.len(),
-                || buffer::table(height, columns),
-                |cells, index| {
-                    let block = batch[index]..rows.min(batch[index] + height);
-                    let cells = &mut cells[..block.len() * columns];
-                    self.panel.read_rows(block.clone(), cells);
-                    Ok((work(block.start, cells)?, block.len()))
-                },
-            )?;
-            results.into_iter().try_for_each(|(result, rows)| take(result, rows))?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn fits_f32(&self) -> Result<bool> {
-        let fits = |&value: &f64| f64::from(value as f32) == value || value.is_nan();
-        let mut all_fit = true;
-        self.for_blocks(
-            |_, cells| Ok(cells.iter().all(fits)),
-            |block_fits, _| {
-                all_fit &= block_fits;
-                Ok(())
-            },
-        )?;
-        Ok(all_fit)
-    }
-
-    /// Writes what `encode` appends for each row, given its number and its values.
-    pub(super) fn write_rows(
-        &self,
-        sink: &mut dyn Write,
-        encode: impl Fn(usize, &[f64], &mut Vec<u8>) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let encode_block = |first: usize, cells: &[f64]| {
-            let mut bytes = Vec::new();
-            for (values, row) in cells.chunks_exact(self.panel.columns()).zip(first..) {
-                encode(row, values, &mut bytes)?;
-            }
-            Ok(bytes)
-        };
-        self.for_blocks(encode_block, |bytes, rows| {
-            sink.write_all(&bytes).map_err(Error::io(self.path))?;
-            self.exec.advance(rows)
-        })
-    }
 }

@@ -12,6 +12,30 @@ const EXPORT_MACRO: &str = r#"
 #define RFMS_API
 #endif"#;
 
+const PART_MACROS: &str = "
+/* The embedded build has neither the file readers nor the command. Its CMake targets and rfms.pc define
+ * RFMS_EMBEDDED; define it yourself if you use neither. */
+#ifndef RFMS_EMBEDDED
+#define RFMS_HAS_FILES 1
+#define RFMS_HAS_COMMAND 1
+#endif";
+
+fn version_macros() -> String {
+    format!(
+        "
+#define RFMS_VERSION \"{}\"
+#define RFMS_VERSION_MAJOR {}
+#define RFMS_VERSION_MINOR {}
+#define RFMS_VERSION_PATCH {}
+/* For #if: release 1.2.3 is 1002003. */
+#define RFMS_VERSION_NUMBER (RFMS_VERSION_MAJOR * 1000000 + RFMS_VERSION_MINOR * 1000 + RFMS_VERSION_PATCH)",
+        env!("CARGO_PKG_VERSION"),
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        env!("CARGO_PKG_VERSION_MINOR"),
+        env!("CARGO_PKG_VERSION_PATCH")
+    )
+}
+
 fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -22,8 +46,9 @@ fn generated_header() -> String {
     config.include_guard = Some("RFMS_H".into());
     config.no_includes = true;
     config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into();
-    config.after_includes =
-        Some(format!("\n#define RFMS_VERSION \"{}\"\n{EXPORT_MACRO}", env!("CARGO_PKG_VERSION")));
+    config.after_includes = Some([&version_macros(), PART_MACROS, EXPORT_MACRO].join("\n"));
+    config.defines.insert("feature = io".into(), "RFMS_HAS_FILES".into());
+    config.defines.insert("feature = cli".into(), "RFMS_HAS_COMMAND".into());
     config.cpp_compat = true;
     config.function.prefix = Some("RFMS_API".into());
     let builder = cbindgen::Builder::new().with_config(config).with_src(in_project("src/ffi/mod.rs"));
@@ -44,26 +69,44 @@ fn the_committed_header_is_the_generated_one() {
     );
 }
 
-#[test]
-fn the_header_compiles_as_c99_and_as_cpp11() {
+/// Whether `program`, below the header, compiles without a warning.
+fn compiles(standard: &str, defines: &str, program: &str) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let rustc = std::process::Command::new("rustc").args(["--print", "host-tuple"]).output().unwrap();
     let host = String::from_utf8(rustc.stdout).unwrap();
-    for (name, standard) in [("user.c", "c99"), ("user.cpp", "c++11")] {
-        let source = folder.path().join(name);
-        std::fs::write(&source, generated_header() + "int main(void) { return RFMS_OK; }\n").unwrap();
-        cc::Build::new()
-            .host(host.trim())
-            .target(host.trim())
-            .opt_level(0)
-            .out_dir(folder.path())
-            .cargo_metadata(false)
-            .cpp(standard.contains("++"))
-            .std(standard)
-            .flag_if_supported("-pedantic")
-            .warnings_into_errors(true)
-            .file(source)
-            .try_compile_intermediates()
-            .unwrap();
+    let is_cpp = standard.contains("++");
+    let source = folder.path().join(if is_cpp { "user.cpp" } else { "user.c" });
+    std::fs::write(&source, format!("{defines}\n#include <rfms.h>\n{program}\n")).unwrap();
+    cc::Build::new()
+        .host(host.trim())
+        .target(host.trim())
+        .opt_level(0)
+        .out_dir(folder.path())
+        .cargo_metadata(false)
+        .cargo_warnings(false)
+        .include(in_project("include"))
+        .cpp(is_cpp)
+        .std(standard)
+        .flag_if_supported("-pedantic")
+        .warnings_into_errors(true)
+        .file(source)
+        .try_compile_intermediates()
+        .is_ok()
+}
+
+#[test]
+fn the_header_compiles_as_c99_and_as_cpp11() {
+    let program =
+        "#if RFMS_VERSION_NUMBER >= 1000\nint main(void) { return RFMS_OK; }\n#else\n#error\n#endif";
+    assert!(compiles("c99", "", program) && compiles("c++11", "", program));
+}
+
+#[test]
+fn a_call_that_the_embedded_build_lacks_does_not_compile() {
+    let embedded = "#define RFMS_EMBEDDED";
+    assert!(compiles("c99", embedded, "int main(void) { return !rfms_version_number(); }"));
+    for call in ["rfms_cli_main(0, 0)", "rfms_dataset_read(0, 0, 0, 0, 0)"] {
+        let program = format!("int main(void) {{ return (int){call}; }}");
+        assert!(compiles("c99", "", &program) && !compiles("c99", embedded, &program), "{call}");
     }
 }

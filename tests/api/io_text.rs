@@ -90,7 +90,7 @@ fn headers_are_told_from_data() {
     let two_headers = "X1,X2,Y\nw,h,y\n1,2,0\n3,4,1\n";
     assert_refused(load(two_headers, "", None), "lines 1 and 2 could each name the columns");
     assert_eq!(table(two_headers, "header=2"), "w,h|1,2>0|3,4>1");
-    assert_refused(load("1,oops,a\n3,4,b\n5,6,a\n", "", None), "--header off");
+    assert_refused(load("1,oops,a\n3,4,b\n5,6,a\n", "", None), "`header=off`");
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn thousands_are_never_guessed() {
     assert_refused(load(text, "", None), "line 2, column 'x': '1.234' could be");
     assert_eq!(table(text, "decimal=comma"), "x|1234>a|12>b");
     assert_eq!(table(text, "decimal=point"), "x|1.234>a|12>b");
-    assert_refused(load("x;y\n1.234,5;a\n0,5;b\n", "", None), "--decimal comma");
+    assert_refused(load("x;y\n1.234,5;a\n0,5;b\n", "", None), "`decimal=comma`");
 }
 
 #[test]
@@ -146,9 +146,9 @@ fn ids_are_left_out_by_name_or_else_refused() {
     let row = |row: usize| format!("{},p{row},{},{},a", row + 1, row * 7919 % 1009, row % 3);
     let named = load(lines("n,who,case_id,x,y\n", 30, row), "", None).unwrap();
     assert_eq!(named.dataset.schema().names().unwrap(), ["x"]);
-    assert_eq!(named.notes[0], "left out column 'n': it counts the rows (--not-id keeps it)");
+    assert_eq!(named.notes[0], "left out column 'n': it counts the rows (`not-id` keeps it)");
     assert_eq!(load(lines("n,who,case_id,x,y\n", 30, row), "not-id=n", None).unwrap().dataset.columns(), 2);
-    assert_refused(load(lines("", 30, row), "", None), "give --ignore 0");
+    assert_refused(load(lines("", 30, row), "", None), "give `ignore=0`");
 }
 
 #[test]
@@ -175,6 +175,115 @@ fn a_later_file_follows_the_first() {
     assert_refused(load("size,zone\nbig,1\n", "", Some(&first)), "line 2, column 'size': 'big'");
     let counting = load(lines("size,zone\n", 30, |row| format!("{row},z{row}")), "", Some(&first));
     assert_eq!(counting.unwrap().dataset.columns(), 2);
+}
+
+#[test]
+fn a_header_of_numbers_is_not_read_as_a_row() {
+    let cells = |row: usize| format!("{row}.5,0.25,-{row}.75,1.5,{}", row / 6);
+    let pandas = load(lines(",7,2,5,1,10\n", 12, |row| format!("{row},{}", cells(row))), "", None).unwrap();
+    assert_eq!(pandas.dataset.schema().names().unwrap(), ["7", "2", "5", "1"]);
+    assert_eq!((pandas.dataset.rows(), pandas.label.as_deref()), (12, Some("10")));
+    assert_refused(load(lines("7,2,5,1,10\n", 12, cells), "", None), "line 1 could hold names or data");
+    assert_eq!(load(lines("0,0,0,0,0\n", 12, cells), "", None).unwrap().dataset.rows(), 13);
+}
+
+#[test]
+fn what_r_writes_is_read_as_r_means_it() {
+    let text = "\"hue\",\"day\",\"y\"\n\"NA\",\"mon\",1e+05\nNA,NA,2\n\"red\",\"tue\",2\n";
+    let loaded = load(text, "", None).unwrap();
+    assert_eq!(show(&loaded), "hue,day|NA,mon>100000|NaN,NaN>2|red,tue>2");
+    assert_eq!(loaded.dataset.labels().unwrap().classes(), &Classes::Integers(vec![2, 100_000]));
+    assert_refused(load(text, "label=day", None), "column 'day' has no label for data row 2");
+    assert_refused(load(text, "group=day", None), "column 'day' has no group for data row 2");
+}
+
+#[test]
+fn numbers_never_turn_into_categories_unnoticed() {
+    let mostly = |word: &str| {
+        lines("x,y\n", 40, |row| if row % 4 == 0 { format!("{row}.5,a") } else { format!("{word},b") })
+    };
+    for missing in [".", "\\N", "#DIV/0!"] {
+        assert!(table(mostly(missing), "").starts_with("x|0.5>a|NaN>b|NaN>b|NaN>b|4.5>a"), "{missing}");
+    }
+    assert_refused(load(mostly("<LOD"), "", None), "line 3, column 'x': '<LOD' is not a plain number");
+    for list in ["\"[0.1, 0.2]\"", "[0.1 ... -2e-3]", "\"c(1, 2)\""] {
+        assert_refused(
+            load(format!("n,x,y\n1,{list},a\n2,{list},b\n"), "", None),
+            "'x' holds a list of numbers",
+        );
+    }
+    assert_eq!(table("n,x,y\n1,\"(0, 5]\",a\n1,\"[5, 9]\",b\n", ""), "n,x|1,(0, 5]>a|1,[5, 9]>b");
+    let dates =
+        load(lines("n,day,y\n", 12, |row| format!("1,2024-01-0{},{}", row % 3 + 1, row % 2)), "", None);
+    assert!(dates.unwrap().notes[0].starts_with("column 'day' holds dates"));
+}
+
+#[test]
+fn orange_declares_kinds_and_roles() {
+    let rows = "a\t1.5\t1\tx\nb\t2\t3\tx\n";
+    for kinds in ["d\tc\td\ts\nclass\t\t\tmeta", "a b\tcontinuous\tdiscrete\tstring\nc\t\t\tm"] {
+        let loaded = load(format!("kind\tsize\tgrade\tremark\n{kinds}\n{rows}"), "", None).unwrap();
+        assert_eq!(show(&loaded), "size,grade|1.5,1>a|2,3>b");
+        assert_eq!(loaded.dataset.schema().categorical().count(), 1);
+    }
+    assert_eq!(table("x\ty\nc\td\n\t\n1\ta\n2\tb\n", ""), "x|1>a|2>b");
+    assert_eq!(table("x\ty\nc\td\nc\tm\ns\td\n", ""), "x|c>d|c>m|s>d");
+}
+
+#[test]
+fn numpy_writes_its_header_as_a_comment() {
+    for top in ["# a,b,y\n", "# run 4, by hand\n# a,b,y\n", "# run 4\na,b,y\n"] {
+        let text = format!("{top}1,2,0\n3,4,1\n");
+        assert_eq!(table(&text, ""), "a,b|1,2>0|3,4>1", "{top}");
+        assert_eq!(table(text.replace("4,", "4 ").replace(',', " "), ""), "a,b|1,2>0|3,4>1", "{top}");
+    }
+    assert_eq!(table("# my data\n1 2 0\n3 4 1\n", ""), "|1,2>0|3,4>1");
+    assert_eq!(table("# a b y\n1 2 0\n3 4 1\n", "header=1"), "a,b|1,2>0|3,4>1");
+    assert_eq!(table("# of rooms,y\n1,a\n2,b\n", ""), "# of rooms|1>a|2>b");
+    assert_eq!(table("#f00,1,a\n#f00,1,a\nred,2,b\n", ""), "|#f00,1>a|#f00,1>a|red,2>b");
+}
+
+#[test]
+fn a_transposed_table_is_the_same_table() {
+    let features = "size,1.5,-2,\ncity,Oslo,\"New York\",Oslo\nkind,a,b,a\n";
+    for samples in ["", "gene,s1,s2,s3\n", ",s1,s2,s3\n", "s1,s2,s3\n", "A title\ngene,11,25,17\n"] {
+        let text = format!("{samples}{features}");
+        assert_eq!(table(&text, "transpose=true"), CLEAN_TABLE, "{samples}");
+        assert_eq!(table(text.replace(',', "\t"), "transpose=true label=kind"), CLEAN_TABLE, "{samples}");
+    }
+    assert_refused(load("x,1,2\nz,1\ny,a,b\n", "transpose=true", None), "line 2 has 2 cells");
+}
+
+#[test]
+fn features_in_rows_are_not_taken_for_samples() {
+    let genes = |fraction: &'static str| {
+        lines("gene,s1,s2,s3,s4\n", 300, move |gene| {
+            let level = |sample: usize| format!(",{}{fraction}", (gene * gene * (sample + 2) + sample) % 499);
+            format!("g{gene}{}", (0..4).map(level).collect::<String>())
+        })
+    };
+    for text in [genes(""), genes(".5"), genes(".5") + "class,a,b,a,b\n", genes("") + "class,0,1,0,1\n"] {
+        assert_refused(load(text, "", None), "`transpose`");
+    }
+    let turned = load(genes("") + "class,a,b,a,b\n", "transpose=true", None).unwrap();
+    assert_eq!(turned.summary(), "4 rows, 300 columns (numeric), label 'class' with 2 classes");
+    assert_eq!(load(genes(""), "label=s4", None).unwrap().dataset.rows(), 300);
+}
+
+#[test]
+fn a_row_of_too_many_columns_is_refused_before_it_is_taken_apart() {
+    let row = ",".repeat(rfms::data::MAX_COLUMNS + 5000);
+    assert_refused(load(row, "", None), "line 1: there are more columns than the limit");
+}
+
+#[test]
+fn forgeries_are_marked_in_any_usual_way() {
+    for [yes, no] in [["1", "0"], ["1.0", "0.0"], ["True", "FALSE"], ["yes", "No"]] {
+        let loaded = load(format!("x,fake,y\n1,{no},a\n2,{yes},a\n3,{no},b\n"), "forged=fake", None).unwrap();
+        assert_eq!(show(&loaded), "x|1>a|2>a|3>b");
+        assert_eq!(loaded.dataset.forged().unwrap(), [false, true, false]);
+    }
+    assert_refused(load("x,fake,y\n1,0,a\n2,,b\n", "forged=fake", None), "'fake' has '' for data row 2");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The Rust API, from outside. It is one program, so that the library is linked once.
 
 mod applicable;
+mod binding;
 mod forest;
 mod gallery;
 mod header;

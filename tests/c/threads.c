@@ -1,5 +1,6 @@
 /* Threads share models, datasets and galleries, and callbacks stay on the thread that called. */
 #include <pthread.h>
+#include <time.h>
 
 #include "support.h"
 
@@ -110,6 +111,33 @@ static void another_thread_cancels_midway(void) {
     rfms_dataset_free(computed);
 }
 
+static int read_alone(void *in_use, size_t column, double *values, size_t count) {
+    EXPECT(!pthread_mutex_trylock(in_use));
+    nanosleep(&(struct timespec){0, 200000}, NULL);
+    for (size_t row = 0; row < count; row++) values[row] = cells[row][column];
+    return pthread_mutex_unlock(in_use);
+}
+
+static void *copy_cells(void *computed) {
+    double copy[ROWS][COLUMNS];
+    pthread_barrier_wait(&start);
+    OK(rfms_dataset_cells, computed, NULL, (double *)copy, ROWS * COLUMNS);
+    EXPECT(!memcmp(copy, cells, sizeof copy));
+    return NULL;
+}
+
+static void jobs_take_turns_at_a_column_callback(void) {
+    static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
+    rfms_dataset *computed;
+    pthread_t other;
+    OK(rfms_dataset_from_callback, ROWS, COLUMNS, read_alone, &in_use, &computed);
+    EXPECT(!pthread_barrier_init(&start, NULL, 2) && !pthread_create(&other, NULL, copy_cells, computed));
+    copy_cells(computed);
+    EXPECT(!pthread_join(other, NULL));
+    pthread_barrier_destroy(&start);
+    rfms_dataset_free(computed);
+}
+
 int main(void) {
     make_cells();
     data = labelled(all_cells());
@@ -120,6 +148,7 @@ int main(void) {
     enrol(gallery, rows, 0, 1);
     many_threads_at_once();
     another_thread_cancels_midway();
+    jobs_take_turns_at_a_column_callback();
     rfms_gallery_free(gallery);
     rfms_model_free(people_model);
     rfms_model_free(model);

@@ -1,9 +1,9 @@
 //! How a file spells its numbers, and the way from there to the machine's own.
 
+use super::list::List;
 use crate::data::Element;
 use crate::exec::buffer;
-use crate::io::labels;
-use crate::{Error, Labels, Matrix, Order, Result};
+use crate::{Error, Matrix, Order, Result};
 
 #[derive(Clone, Copy)]
 pub(super) struct Encoding {
@@ -12,6 +12,30 @@ pub(super) struct Encoding {
     /// The bytes of a cell in the file. Only half-precision floats grow when loaded.
     pub(super) size: usize,
     pub(super) big_endian: bool,
+    /// For integers that do not fill their cells.
+    pub(super) bits: Option<Bits>,
+}
+
+/// The part of a cell that holds an integer. The rest is padding, of zeros or of ones.
+#[derive(Clone, Copy)]
+pub(super) struct Bits {
+    pub(super) offset: u32,
+    /// At least 1.
+    pub(super) precision: u32,
+    pub(super) signed: bool,
+}
+
+impl Bits {
+    /// Makes the integer fill `cell`, which is in the machine's byte order.
+    fn extend(self, cell: &mut [u8]) {
+        let low = if cfg!(target_endian = "big") { 8 - cell.len()..8 } else { 0..cell.len() };
+        let mut word = [0; 8];
+        word[low.clone()].copy_from_slice(cell);
+        let top = u64::from_ne_bytes(word) << (64 - self.offset - self.precision);
+        let spare = 64 - self.precision;
+        let value = if self.signed { (top as i64 >> spare) as u64 } else { top >> spare };
+        cell.copy_from_slice(&value.to_ne_bytes()[low]);
+    }
 }
 
 impl Encoding {
@@ -26,6 +50,11 @@ impl Encoding {
         } else if self.big_endian != cfg!(target_endian = "big") {
             cells.chunks_exact_mut(self.size).for_each(<[u8]>::reverse);
         }
+        if let Some(bits) = self.bits {
+            for cell in cells.chunks_exact_mut(self.size) {
+                bits.extend(cell);
+            }
+        }
     }
 
     fn decoded(self, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
@@ -39,19 +68,9 @@ impl Encoding {
         Matrix::reinterpret(self.decoded(bytes)?, self.element, shape[0], shape[1], order)
     }
 
-    pub(super) fn labels(self, bytes: Vec<u8>) -> Result<Labels> {
+    pub(super) fn list(self, bytes: Vec<u8>) -> Result<List> {
         let rows = bytes.len() / self.size;
-        let matrix = self.matrix(bytes, [rows, 1], Order::RowMajor)?;
-        // 64-bit labels may be hashes, which a detour through f64 would merge.
-        match self.element {
-            Element::I64 => {
-                Labels::from_integers(&buffer::collect((0..rows).map(|row| matrix.cell(row, 0)))?)
-            }
-            Element::U64 => labels::from_text(&buffer::collect(
-                (0..rows).map(|row| matrix.cell::<u64>(row, 0).to_string()),
-            )?),
-            _ => labels::from_numbers(&buffer::collect((0..rows).map(|row| matrix.get(row, 0)))?),
-        }
+        self.matrix(bytes, [rows, 1], Order::RowMajor).map(List::Numbers)
     }
 
     /// Room for loaded cells. The system zeroes its pages as the threads that fill them touch them.

@@ -2,19 +2,20 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ndarray_npy::npy::header::{Header, Layout};
 
-use super::Arrays;
+use super::arrays::Arrays;
 use super::encoding::Encoding;
+use super::list::List;
 use super::packed::Packed;
-use crate::data::{Classes, Element};
+use crate::data::{Classes, Element, check_shape};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
-use crate::io::labels;
-use crate::io::write::Output;
-use crate::{Dataset, Error, Labels, Order, Result};
+use crate::io::input::Binary;
+use crate::io::output::Output;
+use crate::{Dataset, Error, Labels, Monitor, Order, Result};
 
 /// NumPy's own limit.
 const MAX_HEADER_BYTES: usize = 10_000;
@@ -58,6 +59,15 @@ impl Array {
         Ok(Self { descriptor, shape: header.shape, order, header_bytes })
     }
 
+    /// The same bytes, with rows taken for columns if `transpose` is set.
+    pub(super) fn oriented(mut self, transpose: bool) -> Self {
+        if transpose {
+            self.shape.reverse();
+            self.order = self.order.flipped();
+        }
+        self
+    }
+
     fn code(&self) -> &str {
         self.descriptor.trim_start_matches(['<', '>', '|', '='])
     }
@@ -85,12 +95,14 @@ impl Array {
             ),
         };
         let size = if self.code() == "f2" { 2 } else { element.size() };
-        Ok(Encoding { element, size, big_endian: self.is_big_endian() })
+        Ok(Encoding { element, size, big_endian: self.is_big_endian(), bits: None })
     }
 
     fn matrix_shape(&self) -> Result<[usize; 2]> {
         match self.shape[..] {
-            [rows, columns] if rows > 0 && columns > 0 => Ok([rows, columns]),
+            [rows, columns] if rows > 0 && columns > 0 => {
+                check_shape(rows, columns).map(|()| [rows, columns])
+            }
             _ => fail!(Data, "the array has the shape {:?}; it must have rows and columns", self.shape),
         }
     }
@@ -122,14 +134,14 @@ impl Array {
         Ok(bytes)
     }
 
-    fn labels(&self, stream: &mut impl Read, exec: &Exec) -> Result<Labels> {
+    fn list(&self, stream: &mut impl Read, exec: &Exec) -> Result<List> {
         let is_list = self.shape.iter().filter(|&&side| side != 1).count() <= 1;
         ensure!(is_list, Data, "an array of the shape {:?} is not a list of labels or names", self.shape);
         let wide = self.code().starts_with('U');
         let length = self.code().strip_prefix(['U', 'S']).and_then(|length| length.parse::<usize>().ok());
         let Some(length) = length.filter(|&length| length > 0) else {
             let encoding = self.encoding()?;
-            return encoding.labels(self.bytes(stream, encoding.size, exec)?);
+            return encoding.list(self.bytes(stream, encoding.size, exec)?);
         };
         let size = length.saturating_mul(if wide { 4 } else { 1 });
         let point = if self.is_big_endian() { u32::from_be_bytes } else { u32::from_le_bytes };
@@ -143,7 +155,7 @@ impl Array {
             let Some(text) = text else { fail!(Format, "item {index} of a text array is not Unicode") };
             buffer::push(&mut texts, text.trim_end_matches('\0').to_owned())?;
         }
-        labels::from_text(&texts)
+        Ok(List::Texts(texts))
     }
 }
 
@@ -151,13 +163,26 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::Format(format!("the array is cut short or damaged: {cause}"))
 }
 
-pub(in crate::io) fn read(mut file: File, path: &Path) -> Result<Arrays> {
-    let cells = Array::open(&mut file)?.stored(file, path, 0)?;
+/// Where the labels of a `.npy` matrix go: `data.labels.npy` for `data.npy`.
+pub fn labels_path(matrix: &Path) -> PathBuf {
+    matrix.with_extension("labels.npy")
+}
+
+pub(in crate::io) fn read(
+    mut binary: Binary,
+    path: &Path,
+    transpose: bool,
+    monitor: &Monitor,
+) -> Result<Arrays> {
+    let array = Array::open(&mut binary.stream)?.oriented(transpose);
+    // Before a stream is copied to the disk.
+    array.encoding().and(array.matrix_shape())?;
+    let cells = array.stored(binary.into_file(array.header_bytes, path, monitor)?, path, 0)?;
     Ok(Arrays { cells, names: None, labels: None, forged: None })
 }
 
-pub(in crate::io) fn read_labels(stream: &mut impl Read) -> Result<Labels> {
-    Exec::inline(|exec| Array::open(stream)?.labels(stream, exec))
+pub(in crate::io) fn read_list(stream: &mut impl Read) -> Result<List> {
+    Exec::inline(|exec| Array::open(stream)?.list(stream, exec))
 }
 
 fn write_header(sink: &mut dyn Write, descriptor: &str, shape: &[usize]) -> std::io::Result<()> {

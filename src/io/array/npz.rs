@@ -8,16 +8,16 @@ use std::path::Path;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::Arrays;
+use super::arrays::Arrays;
+use super::list::List;
 use super::npy::{self, Array};
 use crate::error::fail;
 use crate::exec::{Exec, buffer};
 use crate::io::input::unknown_format;
-use crate::io::labels::texts;
-use crate::io::write::Output;
+use crate::io::output::Output;
 use crate::{Error, Labels, Monitor, Result, Stage};
 
-pub(in crate::io) fn read(file: File, path: &Path, monitor: &Monitor) -> Result<Arrays> {
+pub(in crate::io) fn read(file: File, path: &Path, transpose: bool, monitor: &Monitor) -> Result<Arrays> {
     let damaged = |cause| Error::Format(format!("the archive is cut short or damaged: {cause}"));
     let mut archive = ZipArchive::new(&file).map_err(damaged)?;
     let members = archive.file_names().collect::<std::result::Result<Vec<_>, _>>().map_err(damaged)?;
@@ -33,14 +33,15 @@ pub(in crate::io) fn read(file: File, path: &Path, monitor: &Monitor) -> Result<
         None => fail!(Format, "there is no array 'X', only {}; save with X=..., y=...", arrays.join(", ")),
     };
     let mut list = |name| {
-        let read = |name: String| npy::read_labels(&mut archive.by_name(&name).map_err(damaged)?);
+        let read = |name: String| npy::read_list(&mut archive.by_name(&name).map_err(damaged)?);
         member(name).map(read).transpose()
     };
-    let (labels, names) = (list("y")?, list("names")?.as_ref().map(texts).transpose()?);
-    let forged = list("forged")?;
+    let labels = list("y")?.map(List::labels).transpose()?;
+    let names = list("names")?.map(List::names).transpose()?;
+    let forged = list("forged")?.map(List::labels).transpose()?;
 
     let mut matrix = archive.by_name(&matrix).map_err(damaged)?;
-    let array = Array::open(&mut matrix)?;
+    let array = Array::open(&mut matrix)?.oriented(transpose);
     let cells = Exec::run(1, 0, monitor, |exec| {
         exec.stage(Stage::Reading, 0)?;
         match matrix.data_start().filter(|_| matrix.compression() == CompressionMethod::Stored) {

@@ -3,12 +3,17 @@
 use std::io::Read;
 use std::path::Path;
 
+use memchr::{memchr_iter, memchr2_iter};
+
 use super::cursor::{line_breaks, whole_rows};
+use crate::data::MAX_COLUMNS;
 use crate::error::ensure;
 use crate::exec::buffer;
-use crate::io::MAX_LINE_BYTES;
 use crate::io::input::Stream;
 use crate::{Error, Result};
+
+/// The most bytes in one row of a text table.
+pub const MAX_LINE_BYTES: usize = 256 << 20;
 
 /// Small enough that a block and its numbers stay in the cache.
 const BLOCK_BYTES: usize = 1 << 18;
@@ -73,6 +78,30 @@ impl<'a> Blocks<'a> {
         buffer::reserve(&mut self.pending, wanted)?;
         let read = self.stream.by_ref().take(wanted as u64).read_to_end(&mut self.pending);
         self.exhausted = read.map_err(Error::io(self.path))? < wanted;
+        self.check_width()
+    }
+
+    /// Counts separators, as taking a row of too many cells apart would take gigabytes.
+    fn check_width(&self) -> Result<()> {
+        // Beside the features there may be labels, IDs and the like.
+        const MOST_CELLS: usize = MAX_COLUMNS + 1000;
+        if self.pending.len() < MOST_CELLS {
+            return Ok(());
+        }
+        let mut start = 0;
+        for end in memchr2_iter(b'\n', b'\r', &self.pending).chain([self.pending.len()]) {
+            let line = &self.pending[start..end];
+            let exceeds = |&mark: &u8| memchr_iter(mark, line).count() >= MOST_CELLS;
+            let words = || line.windows(2).filter(|pair| pair[0] == b' ' && pair[1] != b' ').count();
+            ensure!(
+                line.len() < MOST_CELLS
+                    || !(b",;|\t".iter().any(exceeds) || exceeds(&b' ') && words() >= MOST_CELLS),
+                Data,
+                "line {}: there are more columns than the limit of {MAX_COLUMNS}",
+                self.line + line_breaks(&self.pending[..start])
+            );
+            start = end + 1;
+        }
         Ok(())
     }
 

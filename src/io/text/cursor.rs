@@ -30,6 +30,12 @@ impl<'a> Cursor<'a> {
         &self.bytes[self.at..]
     }
 
+    /// Whether the next cell starts with a quote.
+    #[inline]
+    pub(super) fn is_at_quote(&self) -> bool {
+        self.rest().iter().find(|&&byte| byte != b' ') == Some(&b'"')
+    }
+
     /// Passes the row that starts here if it holds nothing, and gives its number of cells.
     pub(super) fn skip_empty_row(&mut self) -> Option<usize> {
         if self.rest().first().is_some_and(u8::is_ascii_alphanumeric) {

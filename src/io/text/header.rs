@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 
 use super::number::{Looks, looks};
-use super::sample::{Row, Sample};
+use super::orange;
+use super::sample::{Row, Sample, all_differ};
 use crate::Result;
 use crate::data::ColumnKind;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::io::{Expected, ReadOptions};
+use crate::io::expected::Expected;
+use crate::io::options::ReadOptions;
+use crate::io::roles::Role;
 use crate::options::Count;
 
 pub(super) struct Header {
@@ -18,16 +21,29 @@ pub(super) struct Header {
     /// The first row of data in the sample.
     pub(super) data: usize,
     pub(super) notes: Vec<String>,
+    /// The roles that the file itself gives its columns, if any.
+    pub(super) roles: Vec<Role>,
 }
 
 impl Header {
     pub(super) fn find(sample: &Sample, options: &ReadOptions, expected: Option<Expected>) -> Result<Self> {
         let (rows, survey) = (&sample.rows, Survey::new(sample)?);
+        let declared = orange::declarations(sample)
+            .filter(|_| matches!(options.header, Count::Auto | Count::Exactly(1)));
+        if let Some((roles, data)) = declared {
+            return Ok(Self {
+                names: Some(rows[0].texts()?),
+                width: roles.len(),
+                data,
+                notes: Vec::new(),
+                roles,
+            });
+        }
         let (header, data) = match options.header {
             Count::Off => (None, 0),
             Count::Exactly(line) => {
                 let Some(header) = rows.iter().position(|row| row.line == line) else {
-                    fail!(Argument, "--header names line {line}, but no row starts there");
+                    fail!(Argument, "`header` names line {line}, but no row starts there");
                 };
                 let units = rows[header + 1..].iter().take_while(|row| survey.headings(row) > 1);
                 (Some(header), header + 1 + units.count())
@@ -42,6 +58,10 @@ impl Header {
         let mut width = names.as_ref().map_or(sample.width, Vec::len);
         let is_used = |column| body.iter().any(|row| !row.cell(column).is_empty());
         if let Some(names) = &mut names {
+            // NumPy starts a header with the mark of a comment. But "# of rooms" is a name.
+            if let Some(name) = names[0].strip_prefix("# ").filter(|name| !name.starts_with("of ")) {
+                names[0] = name.trim_start().into();
+            }
             // R writes no heading over its row names, which all differ.
             if width + 1 == sample.width && is_used(width) && all_differ(body.iter().map(|row| row.cell(0))) {
                 names.insert(0, String::new());
@@ -54,7 +74,7 @@ impl Header {
             width -= 1;
         }
         names.iter_mut().for_each(|names| names.truncate(width));
-        Ok(Self { names, width, data, notes })
+        Ok(Self { names, width, data, notes, roles: Vec::new() })
     }
 }
 
@@ -118,7 +138,7 @@ impl<'a> Survey<'a> {
         let last = headings[headings.len() - 1];
         if let Some(&rival) = headings.iter().find(|&&row| row != best && distinct(row) == distinct(best)) {
             let (first, second) = (rows[best].line, rows[rival].line);
-            fail!(Format, "lines {first} and {second} could each name the columns; say which with --header");
+            fail!(Format, "lines {first} and {second} could each name the columns; say which with `header`");
         }
         let data = (best + 1..=last).find(|row| !headings.contains(row));
         Ok((Some(best), data.unwrap_or(last + 1)))
@@ -154,8 +174,15 @@ impl<'a> Survey<'a> {
         let numbers = row.cells.iter().filter_map(|cell| fast_float2::parse(cell).ok());
         let numbers: Vec<f64> = buffer::collect(numbers)?;
         let counts_columns = numbers.len() > 3 && numbers.iter().zip(0..).all(|(&n, at)| n == f64::from(at));
-        let alone_quoted = row.starts_quoted && !next.starts_quoted && looks(row.cell(0)) == Looks::Number;
-        if counts_columns || alone_quoted {
+        let alone_quoted = row.quoted[0] && !next.quoted[0] && looks(row.cell(0)) == Looks::Number;
+        // pandas leaves the corner above its index empty.
+        let is_index = |cell: &[u8]| !cell.is_empty() && !cell.contains(&b'.');
+        let heads_index = row.cell(0).is_empty()
+            && names.len() + 1 == self.width
+            && below.len() > 2
+            && below.iter().all(|row| is_index(row.cell(0)))
+            && all_differ(below.iter().map(|row| row.cell(0)));
+        if counts_columns || alone_quoted || heads_index {
             return Ok(true);
         }
         let new_words = !words.is_empty() && words.iter().all(|&column| is_new(column));
@@ -173,13 +200,22 @@ impl<'a> Survey<'a> {
             values.is_sorted_by(|a, b| a < b)
         };
         let alone_rising = numbers.len() > 2 && rises(row) && !below.iter().any(rises);
-        if alone_rising && new_words {
+        // So are whole numbers that all differ, above measurements that are never whole.
+        let is_whole = |cell: &[u8]| !cell.is_empty() && cell.iter().all(u8::is_ascii_digit);
+        let is_fraction = |cell: &[u8]| fast_float2::parse(cell).is_ok_and(|it: f64| it.fract().abs() > 0.0);
+        let stands_out = |&&column: &&usize| {
+            is_whole(row.cell(column)) && below.iter().all(|row| is_fraction(row.cell(column)))
+        };
+        let alone_whole = below.len() >= 10
+            && names.len() == row.cells.len()
+            && self.numeric.iter().filter(stands_out).count() >= (self.numeric.len() / 2).max(2);
+        if (alone_rising || alone_whole) && new_words {
             return Ok(true);
         }
         ensure!(
-            self.count(row, Looks::Word) == 0 && !(alone_rising && numbers.len() > 11),
+            self.count(row, Looks::Word) == 0 && !alone_whole && !(alone_rising && numbers.len() > 11),
             Format,
-            "line {0} could hold names or data; give --header {0} or --header off",
+            "line {0} could hold names or data; give `header={0}` or `header=off`",
             row.line
         );
         Ok(false)
@@ -188,9 +224,4 @@ impl<'a> Survey<'a> {
 
 fn names_in<'a>(row: &'a Row) -> HashSet<&'a [u8]> {
     row.cells.iter().map(|cell| cell.as_ref()).filter(|cell| !cell.is_empty()).collect()
-}
-
-fn all_differ<'a>(mut cells: impl Iterator<Item = &'a [u8]>) -> bool {
-    let mut seen = HashSet::new();
-    cells.all(|cell| seen.insert(cell))
 }

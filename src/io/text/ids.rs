@@ -2,17 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::number::{Looks, is_missing, looks};
-use super::sample::Row;
+use super::number::{Looks, looks};
+use super::sample::{Row, all_differ};
 use crate::data::ColumnKind;
+use crate::data::text::is_missing;
 use crate::error::ensure;
 use crate::exec::buffer;
+use crate::io::expected::Expected;
+use crate::io::labels;
+use crate::io::options::ReadOptions;
 use crate::io::roles::{Columns, Role};
-use crate::io::{Expected, ReadOptions, labels};
 use crate::{Matrix, Result};
 
 /// With fewer rows, values that all differ prove nothing.
 const ENOUGH_ROWS: usize = 10;
+/// What stands above the features' names, and before the samples', in a table whose rows are features.
+const CORNERS: [&str; 8] = ["gene", "genes", "symbol", "probe", "id_ref", "feature", "name", "sample"];
+const NAMED_LIKE_ID: &str = "it is named like an ID and most of its values differ";
 
 /// Leaves out what R and pandas write before the first column, and spacer columns.
 pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options: &ReadOptions) {
@@ -21,6 +27,12 @@ pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options
     let leading = names.iter().take_while(|name| is_nameless(name)).count();
     let spacers = (0..names.len())
         .filter(|&column| names[column].is_empty() && sample.iter().all(|row| row.cell(column).is_empty()));
+    // Samples may be too few for their names to be known by their differing.
+    let is_corner = |name: &String| CORNERS.iter().any(|corner| name.eq_ignore_ascii_case(corner));
+    let has_sample_names = options.transpose
+        && all_differ(sample.iter().map(|row| row.cell(0)))
+        && (is_corner(&names[0]) || sample.iter().all(|row| looks(row.cell(0)) == Looks::Word));
+    let leading = leading.max(has_sample_names.into());
     let found: Vec<_> = (spacers.map(|column| (column, "it has no name and starts empty")))
         .chain((0..leading).map(|column| (column, "it holds row names")))
         .collect();
@@ -56,17 +68,17 @@ pub(super) fn leave_out(
         let Some(reason) = values.reason(named_id, columns.names.is_none())? else {
             if named_id {
                 let title = columns.title(column);
-                columns.notes.push(format!("kept {title}, named like an ID; see --ignore and --group"));
+                columns.notes.push(format!("kept {title}, named like an ID; see `ignore` and `group`"));
             }
             continue;
         };
         ensure!(
             columns.names.is_some(),
             Data,
-            "column {column} looks like an ID, as {reason}; give --ignore {column}, \
-             or --not-id {column} to use it"
+            "column {column} looks like an ID, as {reason}; give `ignore={column}`, \
+             or `not-id={column}` to use it"
         );
-        columns.leave_out(column, &format!("{reason} (--not-id keeps it)"));
+        columns.leave_out(column, &format!("{reason} (`not-id` keeps it)"));
     }
     Ok(())
 }
@@ -105,14 +117,24 @@ fn check_guessed_label(
     ensure!(
         could_be_label && !(could_be_feature && could_be_id),
         Data,
-        "there is one column more than expected; give --ignore {first} if the first is an ID, \
-         or --label {last} if the last is the label"
+        "there is one column more than expected; give `ignore={first}` if the first is an ID, \
+         or `label={last}` if the last is the label"
     );
     columns.notes.push("there is one column more than expected; the last is taken as the label".into());
     Ok(())
 }
 
-fn sounds_like_id(name: &str) -> bool {
+/// Why a column with this many different texts is one of IDs, if it is.
+pub(super) fn reason_of_texts(named_id: bool, distinct: usize, rows: usize) -> Option<&'static str> {
+    let by_name = (named_id && distinct * 2 > rows).then_some(NAMED_LIKE_ID);
+    by_name.or(nearly_all(distinct, rows).then_some("nearly every row has its own text"))
+}
+
+fn nearly_all(distinct: usize, rows: usize) -> bool {
+    rows >= ENOUGH_ROWS && distinct * 10 >= rows * 9
+}
+
+pub(super) fn sounds_like_id(name: &str) -> bool {
     let camel_case = name.strip_suffix("Id").or(name.strip_suffix("ID"));
     let last_word = name.rsplit([' ', '_', '.', '-']).next().unwrap_or(name).to_lowercase();
     camel_case.is_some_and(|stem| stem.ends_with(char::is_lowercase))
@@ -131,12 +153,12 @@ struct Values<'a> {
 impl Values<'_> {
     fn reason(self, named_id: bool, headerless: bool) -> Result<Option<&'static str>> {
         let rows = self.cells.rows();
-        let nearly_all = |distinct: usize| rows >= ENOUGH_ROWS && distinct * 10 >= rows * 9;
-        if named_id && self.different()? * 2 > rows {
-            return Ok(Some("it is named like an ID and most of its values differ"));
-        }
+        let nearly_all = |distinct| nearly_all(distinct, rows);
         if let Some(texts) = self.texts {
-            return Ok(nearly_all(texts).then_some("nearly every row has its own text"));
+            return Ok(reason_of_texts(named_id, texts, rows));
+        }
+        if named_id && self.different_integers()? * 2 > rows {
+            return Ok(Some(NAMED_LIKE_ID));
         }
         if rows >= ENOUGH_ROWS && self.counts_rows()? {
             return Ok(Some("it counts the rows"));

@@ -1,13 +1,14 @@
 //! Decides, with every value known, whether a column of texts holds numbers or categories.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use unicode_normalization::UnicodeNormalization;
 
 use super::cell;
-use super::number::{Looks, Notation, looks, stray};
+use super::number::{Looks, Notation, is_date, is_list, looks, stray};
 use super::parse::{Dictionary, Entry, Parsed};
 use crate::Result;
+use crate::error::fail;
 use crate::exec::{Exec, buffer};
 use crate::io::roles::{Columns, Role};
 
@@ -51,8 +52,51 @@ pub(super) fn settle(
     Ok(texts)
 }
 
+/// Whether a column is meant to hold numbers, judged by its texts, each with its number of rows.
+pub(super) fn is_numeric<'a>(
+    texts: impl Iterator<Item = (&'a [u8], usize)>,
+    title: impl Fn() -> String,
+) -> Result<bool> {
+    // Many different numbers beside a word or two, such as "<LOD", are measurements however often those occur.
+    const MANY_NUMBERS: usize = 10;
+    const FEW_WORDS: usize = 3;
+    let (mut number_rows, mut word_rows, mut list_rows) = (0, 0, 0);
+    let (mut numbers, mut words) = (HashSet::new(), HashSet::new());
+    for (text, rows) in texts {
+        let (count, distinct) = match looks(text) {
+            Looks::Number => (&mut number_rows, &mut numbers),
+            Looks::Word if is_list(text) => (&mut list_rows, &mut words),
+            Looks::Word => (&mut word_rows, &mut words),
+            Looks::Missing => continue,
+        };
+        *count += rows;
+        if distinct.len() < MANY_NUMBERS {
+            distinct.insert(text);
+        }
+    }
+    if list_rows > 9 * (number_rows + word_rows) {
+        fail!(
+            Data,
+            "{} holds a list of numbers in each cell; give each number a column of its own, or declare the column to hold categories",
+            title()
+        );
+    }
+    Ok(word_rows + list_rows <= number_rows || numbers.len() >= MANY_NUMBERS && words.len() <= FEW_WORDS)
+}
+
+/// What a user should know about a column of these categories.
+pub(super) fn remark(title: &str, texts: &[String], is_undeclared_feature: bool) -> Option<String> {
+    if is_undeclared_feature && texts.len() > 2 && texts.iter().all(|text| is_date(text)) {
+        return Some(format!(
+            "{title} holds dates, which count as categories; to use their order, give them as numbers"
+        ));
+    }
+    let [one, other] = lookalikes(texts)?;
+    Some(format!("{title} holds both '{one}' and '{other}', which count as different"))
+}
+
 /// Two texts that may be one value typed in two ways. They stay apart, as `a` and `A` may well be two classes.
-pub(super) fn lookalikes(texts: &[String]) -> Option<[&String; 2]> {
+fn lookalikes(texts: &[String]) -> Option<[&String; 2]> {
     const COMPARED: usize = 20_000;
     let mut seen = HashMap::new();
     texts.iter().take(COMPARED).find_map(|text| {
@@ -73,15 +117,8 @@ impl Seen<'_> {
 
     /// Fails if most cells look like numbers but some cannot be read as one.
     fn holds_numbers(&self, notation: Notation, column: usize, columns: &Columns) -> Result<bool> {
-        let (mut numbers, mut words) = (0, 0);
-        for (_, text, entry) in self.entries() {
-            match looks(text) {
-                Looks::Number => numbers += entry.count,
-                Looks::Word => words += entry.count,
-                Looks::Missing => {}
-            }
-        }
-        if words > numbers {
+        let texts = self.entries().map(|(_, text, entry)| (text, entry.count));
+        if !is_numeric(texts, || columns.title(column))? {
             return Ok(false);
         }
         let strays = self.entries().filter(|(_, text, _)| notation.parse(text).is_none());

@@ -1,19 +1,14 @@
-//! Numbers as people write them, and the words that stand for a missing one.
+//! Numbers as people write them.
 
 use super::cell::quote;
 use super::sample::Row;
+use crate::data::text::is_missing;
 use crate::error::fail;
-use crate::io::Decimal;
+use crate::io::options::Decimal;
 use crate::io::roles::{Columns, Role};
 use crate::{Error, Result};
 
-const MISSING: [&str; 10] = ["", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing"];
 const GROUP_MARKS: [char; 6] = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}'];
-
-/// Whether a cell among numbers stands for a missing one.
-pub(in crate::io) fn is_missing(cell: &[u8]) -> bool {
-    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Looks {
@@ -37,6 +32,25 @@ pub(super) fn looks(cell: &[u8]) -> Looks {
     if digits || Notation::COMMA.parse(cell).is_some() { Looks::Number } else { Looks::Word }
 }
 
+/// Whether a cell holds a whole vector, as Python, R or a database prints one: `[0.1, 0.2]`, `c(1, 2)`.
+pub(super) fn is_list(cell: &[u8]) -> bool {
+    let Ok(text) = std::str::from_utf8(cell) else { return false };
+    let text = text.trim_start_matches(char::is_alphabetic);
+    let brackets = [('[', ']'), ('(', ')'), ('{', '}')];
+    let inside = brackets.iter().find_map(|&(open, close)| text.strip_prefix(open)?.strip_suffix(close));
+    let items = inside.unwrap_or_default().split(|mark: char| mark.is_whitespace() || ",;[]".contains(mark));
+    let mut items = items.filter(|item| !item.is_empty() && *item != "...");
+    items.clone().count() > 1 && items.all(|item| item.parse::<f64>().is_ok())
+}
+
+/// Whether a cell starts with a date in figures: `2024-01-31`, `31/1/2024`.
+pub(super) fn is_date(text: &str) -> bool {
+    let date = text.split([' ', 'T']).next().unwrap_or_default();
+    let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit()).then_some(part.len());
+    let lengths: Option<Vec<usize>> = date.split(['-', '/']).map(digits).collect();
+    matches!(lengths.as_deref(), Some([4, 1..=2, 1..=2] | [1..=2, 1..=2, 4]))
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Notation {
     decimal: char,
@@ -44,7 +58,7 @@ pub(super) struct Notation {
 }
 
 impl Notation {
-    const POINT: Self = Self { decimal: '.', grouped: false };
+    pub(super) const POINT: Self = Self { decimal: '.', grouped: false };
     const COMMA: Self = Self { decimal: ',', grouped: false };
 
     /// The notation that the user gave, or else the one that the sample proves.
@@ -80,7 +94,7 @@ impl Notation {
         let Some((line, column, cell)) = doubtful else { return Ok(Self::POINT) };
         fail!(
             Data,
-            "line {line}, {}: {} could be a fraction or over a thousand; give --decimal point or --decimal comma",
+            "line {line}, {}: {} could be a fraction or over a thousand; give `decimal=point` or `decimal=comma`",
             columns.title(column),
             quote(cell)
         )
@@ -130,11 +144,11 @@ impl Notation {
 pub(super) fn stray(cell: &[u8], line: usize, column: usize, columns: &Columns) -> Error {
     let reads = |decimal| Notation { decimal, grouped: true }.parse(cell).is_some();
     let advice = match (reads('.'), reads(',')) {
-        (true, true) => "give --decimal point or --decimal comma",
-        (true, false) => "if decimals follow a point throughout, give --decimal point",
-        (false, true) => "if decimals follow a comma throughout, give --decimal comma",
+        (true, true) => "give `decimal=point` or `decimal=comma`",
+        (true, false) => "if decimals follow a point throughout, give `decimal=point`",
+        (false, true) => "if decimals follow a comma throughout, give `decimal=comma`",
         _ if columns.roles[column] != Role::Feature => "correct it, or empty the cell if it is missing",
-        _ => "correct it, or name the column with --categorical or --ignore",
+        _ => "correct it, or name the column with `categorical` or `ignore`",
     };
     let (title, cell) = (columns.title(column), quote(cell));
     Error::Data(format!("line {line}, {title}: {cell} is not a plain number; {advice}"))

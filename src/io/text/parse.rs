@@ -10,7 +10,8 @@ use std::sync::{Mutex, PoisonError};
 use super::blocks::{Block, Blocks};
 use super::cursor::Cursor;
 use super::number::{Looks, Notation, looks, stray};
-use super::sample::Row;
+use super::sample::{Row, quotes_its_text};
+use crate::data::text::truth_value;
 use crate::data::{MAX_CLASSES, MAX_ROWS};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
@@ -22,6 +23,8 @@ enum Mode {
     Number,
     /// With the index of the column's dictionary.
     Text(usize),
+    /// The same, in a column where `NA` without quotes is a missing value.
+    QuotedText(usize),
     Skip,
 }
 
@@ -87,7 +90,8 @@ impl<'a> Parser<'a> {
                 Role::Feature if is_numeric(column) => Mode::Number,
                 _ => {
                     buffer::push(&mut text_columns, column)?;
-                    Mode::Text(text_columns.len() - 1)
+                    let mode = if quotes_its_text(sample, column) { Mode::QuotedText } else { Mode::Text };
+                    mode(text_columns.len() - 1)
                 }
             });
         }
@@ -158,7 +162,10 @@ impl<'a> Parser<'a> {
                     Some(number) => number,
                     None => {
                         let cell = cursor.cell()?;
-                        let Some(number) = self.notation.parse(&cell) else {
+                        // A column of booleans is one of numbers in Python and in arrays.
+                        let is_expected = self.columns.roles[column] == Role::Number;
+                        let truth = || truth_value(&cell).filter(|_| is_expected).map(f64::from);
+                        let Some(number) = self.notation.parse(&cell).or_else(truth) else {
                             self.check_width(start.clone())?;
                             return Err(stray(&cell, start.line, column, self.columns));
                         };
@@ -167,6 +174,12 @@ impl<'a> Parser<'a> {
                 },
                 Mode::Text(slot) => {
                     self.code(&mut dictionaries[slot], &cursor.cell()?, column, start.line)?
+                }
+                Mode::QuotedText(slot) => {
+                    let is_bare = !cursor.is_at_quote();
+                    let cell = cursor.cell()?;
+                    let text = if is_bare && *cell == *b"NA" { b"" } else { &*cell };
+                    self.code(&mut dictionaries[slot], text, column, start.line)?
                 }
                 Mode::Skip => cursor.cell().map(|_| f64::NAN)?,
             });
@@ -208,7 +221,7 @@ impl<'a> Parser<'a> {
         ensure!(
             code < MAX_CLASSES,
             Data,
-            "{} has over {MAX_CLASSES} different values; leave it out with --ignore",
+            "{} has over {MAX_CLASSES} different values; leave it out with `ignore`",
             self.columns.title(column)
         );
         dictionary

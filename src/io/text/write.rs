@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use super::csv_cell;
+use super::cell::csv_cell;
 use crate::data::ColumnKind;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::io::write::Output;
+use crate::io::output::Output;
 use crate::{Error, Result};
 
 pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output, label: &str, separator: u8) -> Result<()> {

@@ -1,0 +1,165 @@
+//! What every format's reader yields, and the way from there to a dataset.
+
+use std::collections::BTreeMap;
+
+use super::labels;
+use super::roles::{Columns, Role};
+use crate::data::{Classes, Schema};
+use crate::error::{ensure, fail};
+use crate::exec::{Exec, buffer};
+use crate::{Dataset, Error, Labels, Result};
+
+/// A dataset from a file, and what its user should be told about it.
+#[derive(Clone)]
+pub struct Loaded {
+    /// The features, with labels, groups and weights if the file has them.
+    pub dataset: Dataset<'static>,
+    /// The name of the column that the labels came from, if it has one.
+    pub label: Option<String>,
+    /// What was left out or assumed, and why.
+    pub notes: Vec<String>,
+}
+
+impl Loaded {
+    /// What was read, in one line.
+    pub fn summary(&self) -> String {
+        let count = |n: usize, one: &str, many: &str| format!("{n} {}", if n == 1 { one } else { many });
+        let data = &self.dataset;
+        let kinds = match data.schema().categorical().count() {
+            0 => "numeric".into(),
+            categorical => format!("{} numeric, {categorical} categorical", data.columns() - categorical),
+        };
+        let labels = data.labels().map(|labels| count(labels.classes().count(), "class", "classes"));
+        let labels = match (labels, &self.label) {
+            (Some(classes), Some(name)) => format!("label '{name}' with {classes}"),
+            (classes, _) => classes.unwrap_or("no labels".into()),
+        };
+        let groups = data.groups().map(|groups| count(groups.classes().count(), "group", "groups"));
+        let columns = format!("{} ({kinds})", count(data.columns(), "column", "columns"));
+        let parts = [count(data.rows(), "row", "rows"), columns, labels].into_iter().chain(groups);
+        let forged = data.forged().map(|marks| marks.iter().filter(|&&is_forged| is_forged).count());
+        let parts = parts.chain(forged.map(|forged| count(forged, "forgery", "forgeries")));
+        parts.chain(data.weights().map(|_| "weighted".into())).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// All of a file's columns, before the features are parted from the rest.
+pub(super) struct Table {
+    pub(super) cells: Dataset<'static>,
+    pub(super) columns: Columns,
+    /// The columns whose cells are indexes into a list of texts.
+    pub(super) texts: BTreeMap<usize, Vec<String>>,
+    /// Labels that the file keeps apart from its columns.
+    pub(super) labels: Option<Labels>,
+    /// Marks of forgery that it keeps so.
+    pub(super) forged: Option<Labels>,
+}
+
+impl Table {
+    pub(super) fn into_dataset(mut self, labels_are_optional: bool, exec: &Exec) -> Result<Loaded> {
+        let features = self.columns.features()?;
+        ensure!(self.cells.rows() > 0, Data, "there are no rows of data");
+        ensure!(labels_are_optional || !features.is_empty(), Data, "there are no feature columns");
+        let mut dataset = self
+            .cells
+            .select_columns(&features)?
+            .with_schema(self.schema(&features)?)?
+            .with_file_positions(&features);
+
+        if let Some(column) = self.columns.with_role(Role::Group) {
+            let groups = self.as_labels(column, exec)?;
+            if let Some(row) = labels::first_missing(&groups) {
+                fail!(Data, "{} has no group for data row {}", self.columns.title(column), row + 1);
+            }
+            dataset = dataset.with_groups(groups)?;
+        }
+        if let Some(column) = self.columns.with_role(Role::Weight) {
+            dataset = dataset.with_weights(self.values(column, exec)?)?;
+        }
+        let forged = match self.columns.with_role(Role::Forged) {
+            Some(column) => Some((self.as_labels(column, exec)?, self.columns.title(column))),
+            None => self.forged.take().map(|marks| (marks, "the array 'forged'".into())),
+        };
+        if let Some((marks, source)) = forged {
+            dataset = dataset.with_forged(labels::marks(&marks, &source)?)?;
+        }
+        let column = self.columns.with_role(Role::Label);
+        let (labels, source) = match column {
+            Some(column) => (Some(self.as_labels(column, exec)?), self.columns.title(column)),
+            None => (self.labels.take(), "the list of labels".into()),
+        };
+        if let Some(labels) = labels {
+            let (rows, classes) = (self.cells.rows(), labels.classes().count());
+            if !labels_are_optional && rows > 1 && (classes == 1 || classes == rows) {
+                let class = if classes == 1 { "the same class" } else { "a class of its own" };
+                self.columns.notes.push(format!("{source} gives every row {class}; see `label`"));
+            }
+            if self.columns.label_is_last && self.is_like_features(&labels, &features, exec)? {
+                fail!(
+                    Data,
+                    "{source} holds {classes} different numbers, much like the columns before it; \
+                     give `transpose` if each row is a feature, or name the labels with `label`"
+                );
+            }
+            match labels::check(&labels, &source) {
+                Ok(()) => dataset = dataset.with_labels(labels)?,
+                Err(Error::Data(reason)) if labels_are_optional => {
+                    self.columns.notes.push(format!("read no labels: {reason}"));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let label = dataset.labels().and(column).and_then(|column| self.columns.name(column));
+        Ok(Loaded { label: label.map(String::from), dataset, notes: self.columns.notes })
+    }
+
+    /// Whether the labels look like the last sample of a table of counts whose rows are features: many
+    /// whole numbers, as its neighbours have, and either rare ones among them or a name for each row.
+    fn is_like_features(&self, labels: &Labels, features: &[usize], exec: &Exec) -> Result<bool> {
+        const FEWEST_CLASSES: usize = 50;
+        const NEIGHBOURS: usize = 3;
+        let classes = labels.classes().count();
+        if !matches!(labels.classes(), Classes::Integers(_)) || classes < FEWEST_CLASSES {
+            return Ok(false);
+        }
+        for &column in features.iter().rev().take(NEIGHBOURS) {
+            let neighbour = labels::from_numbers(&self.values(column, exec)?)?;
+            let is_alike = matches!(neighbour.classes(), Classes::Integers(_))
+                && (classes / 2..=classes * 2).contains(&neighbour.classes().count());
+            if !is_alike {
+                return Ok(false);
+            }
+        }
+        let singles = labels.counts()?.into_iter().filter(|&rows| rows == 1).count();
+        let has_row_names = self.columns.roles[0] == Role::LeftOut;
+        Ok(singles * 10 >= classes || has_row_names && !labels.indexes().is_sorted())
+    }
+
+    fn schema(&mut self, features: &[usize]) -> Result<Schema> {
+        let mut schema = Schema::numbers(features.len());
+        if self.columns.names.is_some() {
+            let name = |&column: &usize| self.columns.name(column).map_or(column.to_string(), String::from);
+            schema.set_names(buffer::collect(features.iter().map(name))?)?;
+        }
+        for (feature, column) in features.iter().enumerate() {
+            if let Some(categories) = self.texts.remove(column) {
+                schema.set_categories(feature, categories)?;
+            }
+        }
+        Ok(schema)
+    }
+
+    fn values(&self, column: usize, exec: &Exec) -> Result<Vec<f64>> {
+        let mut values = buffer::filled(0.0, self.cells.rows())?;
+        self.cells.select_columns(&[column])?.panel(exec)?.read_columns(0..1, &mut values);
+        Ok(values)
+    }
+
+    fn as_labels(&self, column: usize, exec: &Exec) -> Result<Labels> {
+        let values = self.values(column, exec)?;
+        match self.texts.get(&column) {
+            Some(texts) => labels::from_codes(texts, values.iter().map(|&code| code as usize)),
+            None => labels::from_numbers(&values),
+        }
+    }
+}
