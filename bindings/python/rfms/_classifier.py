@@ -54,6 +54,7 @@ class Classifier(ClassifierMixin, Estimator):
             )
         values = {
             "screen": self.screen,
+            "exclude": self._column_list(training.table.ids) or None,
             "positive": None if self.pos_label is None else label_text(self.pos_label, training.classes),
             "class_weights": self._class_weights(training.classes),
             "target_tnr": self.target_tnr,
@@ -62,16 +63,17 @@ class Classifier(ClassifierMixin, Estimator):
             "calibrate": bool(self.calibrate),
             "estimate": bool(self.oob_score),
             **self._run_options(),
-            **self._options(*training.table.cells.shape),
+            **self._options(*training.table.shape),
         }
-        model = Model(make("model", lib.rfms_train, training.dataset, options("train", values), monitor()))
+        handle = make("model", lib.rfms_train, training.dataset, options("train", values), monitor())
+        model = Model(handle, training.order)
         self._model, self._categories = model, training.table.categories
         self._for_arrays = None if self._categories or hasattr(self, "feature_names_in_") else model
         self.classes_ = training.classes
         self.n_classes_ = len(self.classes_)
         self.columns_ = model.needed.copy()
         self.rates_ = _rates(model)
-        self.notes_ = texts(model.info.notes)
+        self.notes_ = [*training.table.notes, *texts(model.info.notes)]
         return self
 
     def _class_weights(self, classes: Array) -> str | None:
@@ -149,5 +151,7 @@ def _rates(model: Model) -> Rates | None:
     if not estimate:
         return None
     classes = items(estimate.classes, model.classes)
+    if model.order is not None:
+        classes = [classes[index] for index in model.order]
     recall, precision = np.array([(rates.recall, rates.precision) for rates in classes]).T
     return Rates(estimate.accuracy, estimate.balanced_accuracy, recall, precision)

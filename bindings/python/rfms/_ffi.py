@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 from ._native import ffi as ffi
@@ -22,10 +23,15 @@ _EXCEPTIONS = {
 # Python runs signal handlers only between bytecodes of the main thread, so a job there calls an empty
 # function now and then. What a handler raises in it cancels the job, and is raised again by `call`.
 _raised: list[BaseException] = []
-_poll = ffi.callback(
-    "rfms_progress_fn", lambda *_: 0, error=1, onerror=lambda _type, error, _trace: _raised.append(error)
-)
+try:
+    _poll = ffi.callback(
+        "rfms_progress_fn", lambda *_: 0, error=1, onerror=lambda _type, error, _trace: _raised.append(error)
+    )
+except MemoryError:
+    # A callback needs memory that is both writable and executable, which hardened hosts deny.
+    _poll = ffi.NULL
 _INTERRUPTIBLE = ffi.new("rfms_monitor *", {"progress": _poll})
+_CAN_POLL = bool(_poll)
 
 
 def monitor() -> CData:
@@ -33,10 +39,28 @@ def monitor() -> CData:
     return _INTERRUPTIBLE if threading.current_thread() is threading.main_thread() else ffi.NULL
 
 
+def _run_aside(function: CData, arguments: tuple[object, ...]) -> int:
+    """Runs a job on another thread, so that this one can handle signals without a callback."""
+    cancel = ffi.gc(lib.rfms_cancel_new(), lib.rfms_cancel_free)
+    watcher = ffi.new("rfms_monitor *", {"cancel": cancel})
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return int(
+                thread.submit(
+                    function, *(watcher if it is _INTERRUPTIBLE else it for it in arguments)
+                ).result()
+            )
+        finally:
+            lib.rfms_cancel_set(cancel)
+
+
 def call(function: CData, *arguments: object) -> None:
     """Calls a function that returns a status and takes `rfms_error **` last."""
     out = ffi.new("rfms_error **")
-    status = function(*arguments, out)
+    if _CAN_POLL or not any(argument is _INTERRUPTIBLE for argument in arguments):
+        status = function(*arguments, out)
+    else:
+        status = _run_aside(function, (*arguments, out))
     if status == lib.RFMS_OK:
         return
     error = ffi.gc(out[0], lib.rfms_error_free)

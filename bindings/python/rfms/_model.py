@@ -27,10 +27,14 @@ class _Predictor:
 
 
 class Model:
-    """An `rfms_model *`. Any threads may share it."""
+    """An `rfms_model *`. Any threads may share it.
 
-    def __init__(self, handle: CData) -> None:
+    `order` has the library's index of each of the caller's classes, where the two sort them differently.
+    """
+
+    def __init__(self, handle: CData, order: Array | None = None) -> None:
         self.handle = handle
+        self.order = order
         self.info = make("model_info", lib.rfms_model_describe, handle)
         self.width: int = self.info.full_width
         self.classes: int = self.info.classes.count
@@ -39,11 +43,11 @@ class Model:
         self._idle: list[_Predictor] = []
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        return cls(make("model", lib.rfms_model_from_bytes, data, len(data)))
+    def from_bytes(cls, data: bytes, order: Array | None = None) -> Self:
+        return cls(make("model", lib.rfms_model_from_bytes, data, len(data)), order)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model.from_bytes, (make_bytes(lib.rfms_model_to_bytes, self.handle),)
+        return Model.from_bytes, (make_bytes(lib.rfms_model_to_bytes, self.handle), self.order)
 
     def one_row(self, X: object, label: bool) -> Array | None:
         """The class index or the probabilities of `X`, or None unless it is one packed row of floats."""
@@ -62,14 +66,16 @@ class Model:
         failed = function(predictor.handle, _from_buffer(cells, X), self.width, *outputs)
         result = (predictor.label["index"] if label else predictor.probabilities).copy()
         self._idle.append(predictor)
-        return None if failed else result
+        if failed:
+            return None
+        return result if self.order is None else _reordered(result, self.order)
 
     def probabilities(self, table: Table, threads: int) -> Array:
         result = np.empty((len(table.cells), self.classes))
         function = lib.rfms_probabilities_dataset if table.categories else lib.rfms_probabilities_full
         out = ffi.from_buffer("double[]", result)
         call(function, self.handle, _rows(table), threads, monitor(), out, result.size)
-        return result
+        return result if self.order is None else _reordered(result, self.order)
 
     def labels(self, table: Table, threads: int) -> Array:
         """Each row's class index."""
@@ -77,8 +83,13 @@ class Model:
         function = lib.rfms_predict_dataset if table.categories else lib.rfms_predict_full
         out = ffi.from_buffer("rfms_guess[]", result)
         call(function, self.handle, _rows(table), 1, threads, monitor(), out, result.size)
-        return result["index"]
+        return result["index"] if self.order is None else _reordered(result["index"], self.order)
 
 
 def _rows(table: Table) -> CData:
     return table.dataset() if table.categories else matrix(table.cells)
+
+
+def _reordered(result: Array, order: Array) -> Array:
+    """Rows of probabilities, or a vector of class indexes, for the caller's classes."""
+    return result[:, order] if result.ndim == 2 else np.argsort(order)[result]

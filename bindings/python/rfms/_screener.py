@@ -1,12 +1,12 @@
 """Feature screening."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._ffi import CData, items, lib, make, monitor, options, texts
 from ._table import Array
@@ -86,12 +86,12 @@ class Screener(SelectorMixin, Estimator):
     ) -> Self:
         """Screens the columns of `X`. The rows of one group share every bootstrap and hold-out."""
         training = self._training(X, y, sample_weight, groups)
-        rows, columns = training.table.cells.shape
+        rows, columns = training.table.shape
         values = {
             "reduced_size": count("n_features_to_select", self.n_features_to_select, columns),
             "method": self.method,
             "keep": self._column_list(self.keep),
-            "exclude": self._column_list(self.exclude),
+            "exclude": ",".join(filter(None, map(self._column_list, (self.exclude, training.table.ids)))),
             "stability": self.stability,
             "random_features": self.random_features,
             "step_size": self.step_size,
@@ -101,21 +101,15 @@ class Screener(SelectorMixin, Estimator):
             **self._run_options(),
         }
         self._read(make("ranking", lib.rfms_screen, training.dataset, options("screen", values), monitor()))
+        self.notes_[:0] = training.table.notes
         return self
 
-    def _column_list(self, columns: Sequence[int | str]) -> str:
-        """Columns as the library's options take them: places, since names may hold commas."""
-        names = list(getattr(self, "feature_names_in_", ()))
-        places = []
-        for column in [columns] if isinstance(columns, str) else columns:
-            if isinstance(column, str) and column not in names:
-                raise ValueError(f"X has no column named {column!r}")
-            place = str(names.index(column) if isinstance(column, str) else column)
-            # The library looks for a name first, and one may be spelt like this number.
-            while place in names:
-                place = f"0{place}"
-            places.append(place)
-        return ",".join(places)
+    def transform(self, X: Any) -> Any:
+        """The kept columns of `X`, in their order there. A masked array keeps its mask."""
+        if not np.ma.isMaskedArray(X):
+            return super().transform(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return X[:, self.get_support()]
 
     def _read(self, ranking: CData) -> None:
         kept = items(ranking.columns, ranking.count)

@@ -1,6 +1,8 @@
 """What every estimator does with its data and its scikit-learn parameters before the library takes over."""
 
 import math
+import warnings
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -13,15 +15,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d, validate_data
 
 from ._ffi import CData, call, lib
-from ._table import Array, Table, Texts, as_table, matrix
+from ._table import Array, Table, Texts, as_table, canonical, matrix, without_na
 
 
 class Training(NamedTuple):
-    """An `rfms_dataset *`, the table that it borrows, and its classes in the library's order."""
+    """An `rfms_dataset *`, the table that it borrows, and its sorted classes."""
 
     dataset: CData
     table: Table
     classes: Array
+    order: Array | None
+    """Each class's index in the library, where that sorts them otherwise."""
 
 
 class Estimator(BaseEstimator):
@@ -45,21 +49,45 @@ class Estimator(BaseEstimator):
         groups: ArrayLike | None,
         forged: ArrayLike | None = None,
     ) -> Training:
+        for name, column in (
+            ("y", y),
+            ("sample_weight", sample_weight),
+            ("groups", groups),
+            ("forged", forged),
+        ):
+            if np.ma.isMaskedArray(column) and np.ma.is_masked(column):
+                raise ValueError(f"{name} has masked values; leave those rows out")
         table = as_table(X)
         validate_data(self, X if hasattr(X, "columns") else table.cells, y, skip_check_array=True)
+        for note in table.notes:
+            warnings.warn(note, stacklevel=3)
         dataset = table.dataset()
         if hasattr(self, "feature_names_in_"):
             names = Texts(self.feature_names_in_)
             call(lib.rfms_dataset_set_names, dataset, *names.arguments())
-        classes = set_labels(dataset, y)
+        classes, order = set_labels(dataset, y)
         if sample_weight is not None:
             _set_column(lib.rfms_dataset_set_weights, dataset, as_weights(sample_weight))
         if groups is not None:
-            indexes = np.unique(column_or_1d(groups), return_inverse=True)[1]
-            _set_column(lib.rfms_dataset_set_groups, dataset, indexes)
+            _set_column(lib.rfms_dataset_set_groups, dataset, _group_indexes(groups))
         if forged is not None:
             _set_column(lib.rfms_dataset_set_forged, dataset, column_or_1d(forged, dtype=np.float64))
-        return Training(dataset, table, classes)
+        return Training(dataset, table, classes, order)
+
+    def _column_list(self, columns: Sequence[int | str]) -> str:
+        """Columns as the library's options take them: places, since names may hold commas."""
+        names = list(getattr(self, "feature_names_in_", ()))
+        spellings = set(canonical(names)) if len(columns) else set()
+        places = []
+        for column in [columns] if isinstance(columns, str) else columns:
+            if isinstance(column, str) and column not in names:
+                raise ValueError(f"X has no column named {column!r}")
+            place = str(names.index(column) if isinstance(column, str) else column)
+            # The library looks for a name first, and one may be spelt like this number.
+            while place in spellings:
+                place = f"0{place}"
+            places.append(place)
+        return ",".join(places)
 
     def _run_options(self) -> dict[str, object]:
         return run_options(self.random_state, self.n_jobs)
@@ -72,19 +100,44 @@ def as_weights(sample_weight: ArrayLike) -> Array:
     return weights
 
 
-def set_labels(dataset: CData, y: ArrayLike) -> Array:
-    """Labels the rows, and returns the classes. NumPy and the library sort them alike."""
-    labels = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+def set_labels(dataset: CData, y: ArrayLike) -> tuple[Array, Array | None]:
+    """Labels the rows, and returns the `classes` and `order` of a `Training`."""
+    labels = y if type(y) is np.ndarray and y.ndim == 1 else _as_labels(y)
     if labels.dtype.kind not in "iub":
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
     if labels.dtype.kind in "iubf":
-        _set_column(lib.rfms_dataset_set_labels, dataset, labels.astype(np.int64, copy=False))
-        return np.unique(labels)
-    classes, indexes = np.unique(labels, return_inverse=True)
-    names = Texts(map(str, classes))
-    call(lib.rfms_dataset_set_text_labels, dataset, *names.arguments(indexes))
-    return classes
+        classes = np.unique(labels)
+        if classes.size == 0 or -(2**63) <= int(classes[0]) <= int(classes[-1]) < 2**63:
+            _set_column(lib.rfms_dataset_set_labels, dataset, labels.astype(np.int64, copy=False))
+            return classes, None
+    spellings, indexes = np.unique(labels, return_inverse=True)
+    names = [str(label) for label in spellings]
+    given = Texts(names)
+    call(lib.rfms_dataset_set_text_labels, dataset, *given.arguments(indexes))
+    # The library sorts canonical texts, so "10" comes before "9". A class takes its first spelling.
+    firsts = np.unique(canonical(names), return_index=True)[1]
+    order = np.argsort(firsts)
+    return spellings[firsts[order]], None if np.array_equal(order, np.arange(len(order))) else order
+
+
+def _as_labels(y: Any) -> Array:
+    """scikit-learn would make floats of pandas' nullable booleans and integers."""
+    dtype = getattr(getattr(y, "dtype", None), "numpy_dtype", None)
+    if dtype is not None and not y.isna().any():
+        y = y.to_numpy(dtype)
+    return np.asarray(column_or_1d(y, warn=True))
+
+
+def _group_indexes(groups: ArrayLike) -> Array:
+    values = without_na(_as_labels(groups))
+    is_missing = (values != values) | (np.equal(values, np.array(None)) if values.dtype == object else False)
+    if np.any(is_missing):
+        raise ValueError(f"groups has no value for row {np.argmax(is_missing)}")
+    distinct, indexes = np.unique(values, return_inverse=True)
+    if distinct.size and isinstance(distinct[0], str):
+        indexes = np.unique(canonical(distinct.tolist()), return_inverse=True)[1][indexes]
+    return indexes
 
 
 def _set_column(setter: CData, dataset: CData, values: Array) -> None:

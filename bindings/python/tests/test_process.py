@@ -2,6 +2,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import sysconfig
 import threading
 from pathlib import Path
@@ -43,3 +44,28 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert examples
     monkeypatch.chdir(tmp_path)
     exec("\n".join(examples), {})
+
+
+HARDENED = """
+import ctypes, os, signal, sys, threading
+PR_SET_MDWE, PR_MDWE_REFUSE_EXEC_GAIN = 65, 1
+if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_ulong, (PR_MDWE_REFUSE_EXEC_GAIN, 0, 0, 0))):
+    sys.exit(77)
+import rfms
+X, y, _ = rfms.synth(n_classes=4, n_features_out=400)
+print(len(rfms.Screener(4).fit(X, y).order_))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    rfms.Screener(1, method="paper", n_estimators=100_000, step_size=1).fit(X, y)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prctl")
+def test_it_works_where_no_memory_may_be_both_writable_and_executable():
+    done = subprocess.run([sys.executable, "-c", HARDENED], capture_output=True, text=True)
+    if done.returncode == 77:
+        pytest.skip("needs Linux 6.3")
+    assert done.stdout.split() == ["4", "stopped"], done.stderr
