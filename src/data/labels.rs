@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
 use super::panel::pick;
-use super::text::{canonical_text, plain_number};
+use super::text::{canonical_text, plain_number, truth_value};
 use crate::Result;
 use crate::error::ensure;
 use crate::exec::buffer;
@@ -50,7 +50,16 @@ impl Classes {
             Self::Text(labels) => {
                 let search = |label: &str| labels.binary_search_by(|known| known.as_str().cmp(label)).ok();
                 // The labels of a stored model need not be canonical.
-                search(given).or_else(|| search(&label))
+                let found = search(given).or_else(|| search(&label));
+                // R writes TRUE where Python writes True, and an array holds 1.
+                let same_truth = || {
+                    let value = plain_number(&label).filter(|_| labels.len() == 2)?;
+                    labels.iter().position(|known| {
+                        truth_value(known.as_bytes()).is_some()
+                            && plain_number(known).as_ref() == Some(&value)
+                    })
+                };
+                found.or_else(same_truth)
             }
         }
     }

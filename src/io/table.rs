@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::labels;
 use super::roles::{Columns, Role};
+use crate::data::text::exact_integer;
 use crate::data::{Classes, Schema};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
@@ -123,9 +124,9 @@ impl Table {
             return Ok(false);
         }
         for &column in features.iter().rev().take(NEIGHBOURS) {
-            let neighbour = labels::from_numbers(&self.values(column, exec)?)?;
-            let is_alike = matches!(neighbour.classes(), Classes::Integers(_))
-                && (classes / 2..=classes * 2).contains(&neighbour.classes().count());
+            let values = self.values(column, exec)?;
+            let is_alike = values.iter().all(|&value| exact_integer(value).is_some())
+                && (classes / 2..=classes * 2).contains(&labels::from_numbers(&values)?.classes().count());
             if !is_alike {
                 return Ok(false);
             }

@@ -12,7 +12,7 @@ use super::output::Output;
 use super::text;
 use crate::error::{ensure, fail};
 use crate::exec::Exec;
-use crate::store::replace_atomically;
+use crate::store::{check_replaceable, replace_atomically};
 use crate::{Dataset, Error, Monitor, Result, Stage};
 
 #[derive(Clone, Copy)]
@@ -66,6 +66,7 @@ pub fn write_on_threads(
     monitor: &Monitor,
 ) -> Result<()> {
     let format = Format::of(path)?;
+    check_replaceable(path, None)?;
     if let Some((column, _)) = dataset.schema().categorical().next() {
         let (name, path) = (dataset.schema().name(column), path.display());
         ensure!(

@@ -80,6 +80,9 @@ fn labels_that_look_alike_are_one_class() {
     let labels = Labels::from_text(&[" b", "e\u{301}", "b", "a", "é"]).unwrap();
     assert_eq!(labels.classes(), &Classes::Text(strings(&["a", "b", "é"])));
     assert_eq!((labels.indexes(), labels.classes().find("e\u{301} ")), (&[1, 2, 1, 0, 2][..], Some(2)));
+    let truths = Classes::Text(strings(&["False", "True"]));
+    assert_eq!(["TRUE", "0", "2"].map(|label| truths.find(label)), [Some(1), Some(0), None]);
+    assert_eq!(Classes::Integers(vec![0, 1]).find("True"), Some(1));
 }
 
 #[test]

@@ -76,8 +76,10 @@ def as_table(X: ArrayLike, categorical: Collection[int] = ()) -> Table:
         return _from_frame(pd.DataFrame(X, copy=False), categorical)
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(np.ma.asarray(X, dtype=np.float64), np.nan)
-    X = without_na(X)
-    cells: Array = X if is_plain(X) else check_array(X, ensure_all_finite=False, input_name="X")
+    try:
+        cells: Array = X if is_plain(X) else check_array(X, ensure_all_finite=False, input_name="X")  # type: ignore[assignment]
+    except TypeError:
+        cells = check_array(without_na(X), ensure_all_finite=False, input_name="X")
     return Table(cells if cells.dtype in _ELEMENTS else cells.astype(np.float64), {})
 
 
