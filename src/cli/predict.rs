@@ -73,7 +73,7 @@ fn predict(
     let probabilities = model.probabilities(rows, threads, &console::monitor())?;
     let mut guesses = buffer::table(rows.count(), top)?;
     for (row, guesses) in probabilities.chunks(model.classes().count()).zip(guesses.chunks_mut(top)) {
-        model.decision.top(row, guesses);
+        model.top_of(row, guesses)?;
     }
     Ok((guesses, probabilities))
 }

@@ -175,9 +175,17 @@ impl Model {
 
     /// The label that follows from one row's probabilities.
     pub fn label_of(&self, probabilities: &[f64]) -> Result<Guess> {
+        let mut label = [Guess::default()];
+        self.top_of(probabilities, &mut label).map(|()| label[0])
+    }
+
+    /// Fills `top` with that label, and then the most probable other classes.
+    pub fn top_of(&self, probabilities: &[f64], top: &mut [Guess]) -> Result<()> {
         let (given, classes) = (probabilities.len(), self.classes.count());
         ensure!(given == classes, Argument, "{given} probabilities for {classes} classes");
-        Ok(self.decision.label(probabilities))
+        self.check_top(top.len())?;
+        self.decision.top(probabilities, top);
+        Ok(())
     }
 
     fn predict_batch<T: Clone + Default + Send>(

@@ -64,8 +64,23 @@ static void new_files_are_matched_by_name(void) {
     rfms_read_options_free(options);
 }
 
+static void a_column_of_texts_is_read_as_in_a_file(void) {
+    const char *const texts[] = {"2.5", " n/a", "-1", "2.5 "};
+    const size_t rows[] = {3, 1, 4, 1};
+    rfms_text_column *column;
+    OK(rfms_text_column_read, "x", texts, 4, rows, &column);
+    EXPECT(!column->is_categorical && column->cells[0] == 2.5 && isnan(column->cells[1]));
+    rfms_text_column_free(column);
+    OK(rfms_text_column_read, "x", texts, 4, NULL, &column);
+    EXPECT(column->categories.count == 3 && !strcmp(column->categories.items[1], "n/a"));
+    EXPECT(column->is_categorical && column->cells[3] == 0 && !column->id_reason);
+    rfms_text_column_free(column);
+    ENDS(RFMS_ERROR_ARGUMENT, "texts is NULL", rfms_text_column_read, "x", NULL, 4, rows, &column);
+}
+
 int main(void) {
     make_cells();
     every_format_round_trips();
     new_files_are_matched_by_name();
+    a_column_of_texts_is_read_as_in_a_file();
 }

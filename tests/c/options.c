@@ -83,7 +83,7 @@ static void a_refusal_changes_nothing(void) {
 }
 
 int main(void) {
-    EXPECT(!strcmp(rfms_version(), RFMS_VERSION));
+    EXPECT(!strcmp(rfms_version(), RFMS_VERSION) && rfms_version_number() == RFMS_VERSION_NUMBER);
     EXPECT(strstr("avx512 avx2 neon portable", rfms_simd_level()));
     typed_setters_reach_their_keys();
     listed_values_can_be_set();
