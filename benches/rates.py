@@ -99,7 +99,8 @@ def grid(bench: Bench) -> None:
         "Rates on new rows",
         f"2,000 rows and 200 trees, aimed once at a TNR and once at a TPR of {TARGET}. A cell is the largest "
         "of six differences, in standard errors: the new rows' rate less each target, and less the TNR and "
-        "the TPR that each training reported. Each is a mean of three seeds.",
+        "the TPR that each training reported. Each is a mean of eight seeds, and its standard error is "
+        "the binomial one or, if larger, that of the seeds.",
         *("Weighting", "Rows", "Screen", *(f"{prevalence:.0%} positive" for prevalence in PREVALENCES)),
     )
     cases = [Case(*it, screened=False) for it in itertools.product(WEIGHTINGS, LAYOUTS)]
@@ -107,9 +108,11 @@ def grid(bench: Bench) -> None:
     for number, case in enumerate(cases[:: bench.size(1, 11)]):
         cells = []
         for place, prevalence in enumerate(PREVALENCES):
-            runs = [errors(bench, case, prevalence, 100 * number + 10 * place + it) for it in bench.seeds]
-            worst = max(np.mean(runs, axis=0) * np.sqrt(len(runs)), key=abs)
-            # Chance passes this about once in four grids.
+            seeds = range(100 * number + 10 * place, 100 * number + 10 * place + bench.size(8, 2))
+            runs = np.array([errors(bench, case, prevalence, seed) for seed in seeds])
+            # A model of a few positives also differs by chance from those of its folds, which the runs show.
+            error = np.maximum(runs.std(axis=0, ddof=1), 1) / np.sqrt(len(runs))
+            worst = max(runs.mean(axis=0) / error, key=abs)
             cells.append(verdict(f"{worst:+.1f}", "within 3.5", abs(worst) <= 3.5))
         table.row(case.weighting, case.layout, "4 of 30" if case.screened else "none", *cells)
 

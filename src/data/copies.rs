@@ -16,6 +16,8 @@ const CELLS_A_LOAD: usize = 2_000_000;
 const CELLS_A_TASK: usize = 16_384;
 /// The columns that are compared first. Measurements differ there, so no others are read.
 const FIRST_COLUMNS: usize = 4;
+/// The fewest that are taken at a time after those.
+const NEXT_COLUMNS: usize = 16;
 
 impl Dataset<'_> {
     /// The same rows, with their copies known. `ignored` columns may differ between copies.
@@ -108,7 +110,8 @@ impl Dataset<'_> {
         let mut tied = buffer::collect((0..self.rows()).map(|row| (0, row)))?;
         let mut compared = 0;
         while compared < columns.len() && !tied.is_empty() {
-            let end = columns.len().min(FIRST_COLUMNS.max(4 * compared));
+            let end =
+                columns.len().min(if compared == 0 { FIRST_COLUMNS } else { 2 * compared + NEXT_COLUMNS });
             self.hash_cells(&mut tied, &columns[compared..end], exec)?;
             let repeated = repeated_keys(&tied)?;
             tied.retain(|(hash, _)| repeated.binary_search(hash).is_ok());
@@ -129,6 +132,7 @@ impl Dataset<'_> {
             let rows = buffer::collect(hashed.iter().map(|&(_, row)| row))?;
             for columns in columns.chunks(width) {
                 let panel = self.panel_at(&rows, columns, exec)?;
+                let salts = buffer::collect(columns.iter().map(|&column| mix(column as u64)))?;
                 let rows_a_task = CELLS_A_TASK.div_ceil(columns.len()).min(rows.len());
                 exec.for_each(
                     hashed.chunks_mut(rows_a_task).enumerate(),
@@ -137,7 +141,9 @@ impl Dataset<'_> {
                         let first = task * rows_a_task;
                         panel.read_rows(first..first + hashed.len(), cells);
                         for ((hash, _), row) in hashed.iter_mut().zip(cells.chunks(columns.len())) {
-                            *hash = row.iter().fold(*hash, |hash, &cell| mix(hash ^ key_of(cell)));
+                            // A sum, so that no cell waits for the one before.
+                            let terms = row.iter().zip(&salts).map(|(&cell, salt)| mix(key_of(cell) ^ salt));
+                            *hash = terms.fold(*hash, u64::wrapping_add);
                         }
                         Ok(())
                     },
@@ -189,23 +195,20 @@ impl Dataset<'_> {
         let is_likely =
             |set: &[usize], expected: f64| expected >= FEWEST_EXPECTED.max(set.len() as f64 / DEPENDENCE);
         let mut open = buffer::collect(0..sets.len())?;
-        for columns in columns.chunks((CELLS_A_LOAD / rows.len()).clamp(1, 4 * FIRST_COLUMNS)) {
+        for columns in columns.chunks((CELLS_A_LOAD / rows.len()).clamp(1, NEXT_COLUMNS)) {
             if open.is_empty() {
                 break;
             }
-            let panel = self.panel_at(&rows, columns, exec)?;
-            let mut values = buffer::filled(0.0, rows.len())?;
-            for column in 0..columns.len() {
-                panel.read_columns(column..column + 1, &mut values);
-                let sharing = count_equal(&values, open.iter().map(|&set| sets[set][0]))?;
+            let firsts = open.iter().map(|&set| sets[set][0]);
+            let count = |(): &mut (), _, values: &[f64]| count_equal(values, firsts.clone());
+            for sharing in self.panel_at(&rows, columns, exec)?.map_columns(exec, || (), count)? {
                 for (&set, sharing) in open.iter().zip(sharing) {
                     // The set itself counts as one row.
                     let copies = sets[set].len() - 1;
                     expected[set] *= sharing.saturating_sub(copies) as f64 / (rows.len() - copies) as f64;
                 }
-                open.retain(|&set| is_likely(&sets[set], expected[set]));
-                exec.advance(0)?;
             }
+            open.retain(|&set| is_likely(&sets[set], expected[set]));
         }
         buffer::collect(sets.iter().zip(expected).map(|(set, expected)| is_likely(set, expected)))
     }

@@ -37,6 +37,10 @@ impl Folds {
         self.count
     }
 
+    pub(crate) fn of_row(&self, row: usize) -> usize {
+        self.of_row[row]
+    }
+
     /// The rows outside a fold, and the rows in it.
     pub(crate) fn split(&self, fold: usize) -> Result<(Vec<usize>, Vec<usize>)> {
         let rows = |inside: bool| {

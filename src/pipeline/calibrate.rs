@@ -1,6 +1,6 @@
 //! Fitting a calibration to held-out scores.
 
-use super::scored::Scored;
+use super::scored::{Scored, ScoredRow};
 use crate::Result;
 use crate::exec::Exec;
 use crate::model::Calibration;
@@ -53,7 +53,7 @@ fn log_loss(
         slope: [PRIOR * (power - 1.0), PRIOR * bias],
         curvature: [PRIOR, 0.0, PRIOR],
     };
-    for (step, (truth, weight, shares)) in scored.rows().enumerate() {
+    for (step, (ScoredRow { truth, weight, .. }, shares)) in scored.rows().enumerate() {
         exec.check_at(step)?;
         let share_of = |class: usize| shares.iter().find(|it| it.0 as usize == class).map_or(0.0, |it| it.1);
         let voted = shares.iter().filter(|it| it.0 as usize != positive);

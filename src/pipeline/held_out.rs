@@ -3,7 +3,7 @@
 use super::plan::{Plan, Validation};
 use super::scored::Scored;
 use crate::Result;
-use crate::data::{Dataset, Folds};
+use crate::data::{Dataset, Folds, Labels};
 use crate::exec::{Exec, buffer, random};
 use crate::forest::{HeldOut, OutOfBag};
 use crate::model::{Rows, copied};
@@ -48,11 +48,20 @@ impl Plan {
         let folds = Folds::new(data, count, &mut random::stream(self.seed, &[u64::MAX]))?;
         let plan = self.for_fold();
         let no_forgeries = data.select_rows(&[])?;
+        let labels = data.required_labels()?;
+        let classes = labels.classes().count();
         let mut held_out = HeldOut::default();
         for fold in 0..count {
             let (outside, inside) = folds.split(fold)?;
+            if let Some(class) = only_class(labels, &outside) {
+                // Any model of these rows would say just this, and a screen of them is refused.
+                let shares = buffer::collect((0..classes).map(|other| f64::from(other == class)))?;
+                for row in inside {
+                    held_out.push(row, &shares)?;
+                }
+                continue;
+            }
             let (model, _) = plan.learn(&data.select_rows(&outside)?, &no_forgeries, exec)?;
-            let classes = model.classes().count();
             for rows in inside.chunks(PROBABILITIES.div_ceil(classes)) {
                 let shares =
                     model.predict_rows(Rows::Table(&data.select_rows(rows)?), classes, exec, copied)?;
@@ -63,6 +72,11 @@ impl Plan {
         }
         Ok(held_out)
     }
+}
+
+fn only_class(labels: &Labels, rows: &[usize]) -> Option<usize> {
+    let class = labels.indexes()[*rows.first()?];
+    rows.iter().all(|&row| labels.indexes()[row] == class).then_some(class as usize)
 }
 
 fn covers_every_class(data: &Dataset, scores: &HeldOut) -> Result<bool> {

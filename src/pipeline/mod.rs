@@ -9,6 +9,7 @@ mod plan;
 mod scored;
 mod threshold;
 mod train;
+mod tune;
 
 pub(crate) use applicable::Purpose;
 pub use options::{Classifier, TrainOptions};

@@ -16,6 +16,15 @@ pub(super) struct Scored {
     pub(super) folds: Option<usize>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct ScoredRow {
+    pub(super) row: usize,
+    /// The index of its class.
+    pub(super) truth: usize,
+    /// Relative to the mean.
+    pub(super) weight: f64,
+}
+
 impl Scored {
     pub(super) fn new(data: &Dataset, held_out: HeldOut, folds: Option<usize>) -> Result<Self> {
         let mean_weight = data
@@ -36,31 +45,36 @@ impl Scored {
         self.weights.len() - self.held_out.len()
     }
 
-    /// Each row's true class, its weight relative to the mean, and its classes' shares.
-    pub(super) fn rows(&self) -> impl Iterator<Item = (usize, f64, &[(u32, f64)])> {
+    /// The scored rows, without copies.
+    pub(super) fn rows(&self) -> impl Iterator<Item = (ScoredRow, &[(u32, f64)])> {
+        let describe = |row: usize| ScoredRow {
+            row,
+            truth: self.labels.indexes()[row] as usize,
+            weight: self.weights[row],
+        };
         self.held_out
             .iter()
-            .map(|(row, shares)| (self.labels.indexes()[row] as usize, self.weights[row], shares))
-            .filter(|&(_, weight, _)| weight > 0.0)
+            .map(move |(row, shares)| (describe(row), shares))
+            .filter(|(row, _)| row.weight > 0.0)
     }
 
-    /// The results of `each` on every row's true class, weight and probabilities.
+    /// The results of `each` on every row, with its probabilities.
     pub(super) fn map<T>(
         &self,
         decision: &Decision,
         exec: &Exec,
-        each: impl Fn(usize, f64, &[f64]) -> T,
+        each: impl Fn(ScoredRow, &[f64]) -> T,
     ) -> Result<Vec<T>> {
         let mut probabilities = buffer::filled(0.0, self.classes())?;
         let mut results = buffer::with_capacity(self.held_out.len())?;
-        for (truth, weight, shares) in self.rows() {
+        for (row, shares) in self.rows() {
             exec.check_at(results.len())?;
             probabilities.fill(0.0);
             for &(class, share) in shares {
                 probabilities[class as usize] = share;
             }
             decision.calibrate(&mut probabilities);
-            results.push(each(truth, weight, &probabilities));
+            results.push(each(row, &probabilities));
         }
         Ok(results)
     }

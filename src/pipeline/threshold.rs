@@ -20,6 +20,12 @@ pub(super) struct Score {
     pub(super) weight: f64,
 }
 
+impl Score {
+    pub(super) fn has_both_sides(scores: &[Self]) -> bool {
+        scores.iter().any(|score| score.is_positive) && scores.iter().any(|score| !score.is_positive)
+    }
+}
+
 impl Target {
     pub(super) fn of(options: &TrainOptions) -> Result<Option<Self>> {
         let balanced = options.balanced_accuracy.then_some(Self::Balanced);
@@ -36,9 +42,8 @@ impl Target {
     }
 
     pub(super) fn threshold(self, mut scores: Vec<Score>, notes: &mut Vec<String>) -> Result<f64> {
-        let has = |positive: bool| scores.iter().any(|score| score.is_positive == positive);
         ensure!(
-            has(true) && has(false),
+            Score::has_both_sides(&scores),
             Data,
             "a decision threshold needs held-out rows of the positive class and of another"
         );

@@ -1,16 +1,12 @@
 //! From a dataset to a model: screen, fit, and tune the decision on rows that were held out.
 
 use super::applicable::Purpose;
-use super::calibrate::fit_calibration;
 use super::options::TrainOptions;
 use super::plan::{Learner, Plan, Selection};
-use super::scored::Scored;
-use super::threshold::Score;
 use crate::data::Dataset;
 use crate::error::fail;
-use crate::exec::{Exec, buffer};
-use crate::metrics::Classification;
-use crate::model::{Estimate, Model};
+use crate::exec::Exec;
+use crate::model::Model;
 use crate::{Monitor, Result};
 
 /// Trains a model. With [`screen`](TrainOptions::screen) set, this is the way from wide data to a model:
@@ -52,36 +48,12 @@ impl Plan {
         let genuine = self.prepare(data, exec)?;
         let (mut model, out_of_bag) = self.learn(&genuine, &data.forgeries()?, exec)?;
         match self.held_out(&genuine, out_of_bag, &mut model.report.notes, exec)? {
-            Some(scored) => self.tune(&mut model, &scored, exec)?,
+            Some(scored) => self.tune(&mut model, &genuine, &scored, exec)?,
             None if self.is_tuned() => {
                 fail!(Data, "no row could be held out, so no threshold or calibration can be fitted")
             }
             None => {}
         }
         Ok(model)
-    }
-
-    /// Fits the model's decision to `scored`, and reports the rates that it then has.
-    fn tune(&self, model: &mut Model, scored: &Scored, exec: &Exec) -> Result<()> {
-        let Model { decision, report, .. } = model;
-        if self.calibrate {
-            decision.calibration = Some(fit_calibration(scored, self.positive, exec)?);
-        }
-        if let Some(target) = self.target {
-            let score = |truth, weight, row: &[f64]| Score {
-                value: row[self.positive],
-                is_positive: truth == self.positive,
-                weight,
-            };
-            decision.threshold =
-                Some(target.threshold(scored.map(decision, exec, score)?, &mut report.notes)?);
-        }
-        let truth = buffer::collect(scored.rows().map(|(truth, ..)| truth as u32))?;
-        let weights = buffer::collect(scored.rows().map(|(_, weight, _)| weight * scored.mean_weight))?;
-        let predicted = scored.map(decision, exec, |_, _, row| decision.label(row).class)?;
-        let rates = Classification::new(&truth, &predicted, scored.classes(), Some(&weights))?;
-        report.estimate =
-            Some(Estimate { folds: scored.folds, unscored_rows: scored.unscored_rows(), rates });
-        Ok(())
     }
 }

@@ -102,6 +102,16 @@ fn balanced_class_weights_are_at_chance_on_noise() {
 }
 
 #[test]
+fn the_most_balanced_threshold_is_at_chance_on_noise() {
+    let reported = (0..16).map(|seed| {
+        let model = train(&noise(seed, 300, 5, 0.06), "balanced-accuracy=true n-trees=50");
+        estimate(&model).rates.balanced_accuracy
+    });
+    let mean = reported.sum::<f64>() / 16.0;
+    assert!((mean - 0.5).abs() < 0.04, "{mean}");
+}
+
+#[test]
 fn balanced_class_weights_tune_as_well_as_none() {
     let new = population(0, 6000, 2);
     for every in [16, 50] {
@@ -139,6 +149,14 @@ fn copies_never_vouch_for_each_other() {
     assert!(evaluation.rates.accuracy < 0.6 && estimate(&train(&copied, "")).rates.accuracy < 0.6);
     let matcher = train(&repeated(&noise(7, 60, 40, 0.5), |_, _| 4), "classifier=matcher");
     assert!(estimate(&matcher).rates.accuracy < 0.7);
+}
+
+#[test]
+fn a_class_of_one_copied_row_is_never_found_when_held_out() {
+    let data = repeated(&population(13, 200, 200), |_, class| [1, 5][class as usize]);
+    for settings in ["", "screen=2"] {
+        assert_eq!(reported_recalls(&train(&data, settings))[1], 0.0);
+    }
 }
 
 #[test]
