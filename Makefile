@@ -3,7 +3,10 @@
 # make test           the lints and the tests: lint, test-rust, test-c and test-python
 # make test-release   what is shipped: the installed tree, the embedded library's size, the wheel
 # make bench          rfms beside its peers: make bench DATA=folder [SECTIONS="paper fitting"]
-# make test-neon      the tests of the kernels and the screen on 64-bit Arm, under qemu
+# make dist           the wheel, and the C archives for Linux and Windows, in dist/
+# make test-windows   the Windows build, under Wine
+# make test-arm       the embedded library on Arm, under qemu: test-arm32 and test-arm64
+# make android, make ios, make macos   the embedded library for each, in dist/
 
 VENV := .venv
 BUILD := build
@@ -11,7 +14,10 @@ TOOLS := $(BUILD)/tools
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 C_SOURCES = $(shell find include tests examples benches cmake -name node_modules -prune -o \
 	\( -name '*.[ch]' -o -name '*.[ch]pp' \) ! -name rfms.h -print)
+# Without its level, the make that CMake starts does not announce every folder.
+CMAKE_BUILD := MAKELEVEL= cmake --build
 CTEST := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+WITH_TOOLS := PATH="$(abspath $(TOOLS))/bin:$$PATH"
 SHARED_SUFFIX := $(if $(filter Darwin,$(shell uname)),dylib,so)
 
 # Each of the builds runs once, and is quicker without keeping what a second would need.
@@ -19,8 +25,9 @@ export CARGO_INCREMENTAL ?= 0
 # Cargo and CMake count their own jobs.
 unexport MAKEFLAGS
 
-.PHONY: test tools lint library test-rust test-c test-python test-release test-install test-wheel \
-	check-fuzz wheel test-neon bench clean
+.PHONY: test tools lint library test-rust test-c test-python test-release release test-install \
+	check-fuzz wheel test-wheel dist dist-linux dist-windows test-windows test-arm test-neon test-arm32 \
+	test-arm64 android ios macos bench clean
 
 # Much of each part uses one core, so they run side by side.
 test: tools
@@ -54,7 +61,7 @@ test-rust: library
 
 test-c: library
 	cmake -S . -B $(BUILD)/test -DRFMS_PREBUILT_DIR=$(CURDIR)/target/debug
-	cmake --build $(BUILD)/test --parallel $(JOBS)
+	$(CMAKE_BUILD) $(BUILD)/test --parallel $(JOBS)
 	$(CTEST) --test-dir $(BUILD)/test
 
 test-python: library $(VENV)/installed
@@ -64,9 +71,12 @@ test-python: library $(VENV)/installed
 test-release: tools
 	$(MAKE) --jobs=$(JOBS) --output-sync=line JOBS=$(JOBS) test-install test-wheel check-fuzz
 
-test-install: tools
+release: tools
 	cmake -S . -B $(BUILD)/release
-	cmake --build $(BUILD)/release --target rfms_command c_test_reload
+	$(CMAKE_BUILD) $(BUILD)/release --target rfms_command
+
+test-install: release
+	$(CMAKE_BUILD) $(BUILD)/release --target c_test_reload
 	$(CTEST) --test-dir $(BUILD)/release --label-regex release
 
 check-fuzz: tools
@@ -81,14 +91,50 @@ $(TOOLS)/installed: scripts/requirements-dist.txt | tools
 # Zig links against an old glibc, so that the wheel runs on older systems than the one that builds it.
 wheel: $(TOOLS)/installed
 	rm -f dist/*.whl
-	PATH="$(abspath $(TOOLS))/bin:$$PATH" maturin build --locked --release --strip --zig \
-		--compatibility manylinux2014 --out dist
+	$(WITH_TOOLS) maturin build --locked --release --strip --zig --compatibility manylinux2014 --out dist
 
 test-wheel: wheel
 	tests/wheel/check.sh $(TOOLS)/bin/auditwheel dist/*.whl $(BUILD)/wheel
 
-test-neon:
-	scripts/test-neon.sh
+dist: wheel dist-linux dist-windows
+
+dist-linux: release
+	scripts/archive.sh $(BUILD)/release linux-$(shell uname -m) tar.gz
+
+dist-windows:
+	scripts/install-mingw.sh
+	cmake -S . -B $(BUILD)/windows-release --toolchain cmake/mingw-w64.cmake -DRFMS_BUILD_TESTS=OFF
+	$(CMAKE_BUILD) $(BUILD)/windows-release
+	scripts/archive.sh $(BUILD)/windows-release windows-x86_64 zip
+
+# The wheel stands for Linux, whose results Windows must match.
+test-windows: test-wheel
+	JOBS=$(JOBS) MAKELEVEL= scripts/test-windows.sh $(BUILD)/windows $(BUILD)/wheel
+
+test-arm: test-arm32 test-arm64
+test-neon: test-arm64
+
+test-arm32 test-arm64:
+	scripts/test-arm.sh $(@:test-arm%=%)
+
+# For another processor, name Rust's target: make android TARGET=armv7-linux-androideabi
+android: TARGET = aarch64-linux-android
+ios: TARGET = aarch64-apple-ios
+macos: TARGET = aarch64-apple-darwin
+EMBEDDED = rustc --locked --release --lib --no-default-features --target $(TARGET)
+
+# A static library needs no linker, and so no SDK.
+android ios:
+	rustup target add $(TARGET)
+	cargo $(EMBEDDED) --crate-type staticlib -- --print native-static-libs
+	mkdir -p dist/$(TARGET)
+	cp target/$(TARGET)/release/librfms.a dist/$(TARGET)
+
+macos: $(TOOLS)/installed
+	rustup target add $(TARGET)
+	$(WITH_TOOLS) cargo-zigbuild $(EMBEDDED) --crate-type cdylib -- -Clink-arg=-Wl,-install_name,@rpath/librfms.dylib
+	mkdir -p dist/$(TARGET)
+	cp target/$(TARGET)/release/librfms.dylib dist/$(TARGET)
 
 bench: tools
 	python3 -m venv $(BUILD)/peers

@@ -37,6 +37,10 @@ if(NOT RFMS_EMBEDDED)
   add_c_test(files VALGRIND)
 endif()
 
+if(WIN32)
+  add_subdirectory(../windows windows)
+endif()
+
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_compile_definitions(_GNU_SOURCE $<$<BOOL:${RFMS_EMBEDDED}>:EMBEDDED>)
   target_link_libraries(c_support PUBLIC pthread)

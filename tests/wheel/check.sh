@@ -15,4 +15,4 @@ cd "$folder"
 PATH="$folder/env/bin"
 pip install --quiet --only-binary :all: "$wheel"
 python "$job"
-rfms inspect forest.rfms
+rfms inspect forest.rfms > forest.txt
