@@ -1,4 +1,4 @@
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::process::Stdio;
 
 use crate::Desk;
@@ -72,6 +72,8 @@ fn a_closed_pipe_is_no_error() {
 #[cfg(unix)]
 #[test]
 fn an_interrupt_leaves_no_file() {
+    use std::io::{BufRead, BufReader};
+
     let desk = Desk::with_table();
     let mut command =
         desk.command("screen data.csv kept.csv --method paper -s 1 --n-trees 1000000 --threads 1");
