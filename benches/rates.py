@@ -84,7 +84,7 @@ def errors(bench: Bench, case: Case, prevalence: float, seed: int) -> Array:
         parameters: dict[str, Any] = {target: TARGET, "screen": 4 if case.screened else None}
         parameters |= WEIGHTINGS[case.weighting]
         model = rfms.RandomForestClassifier(
-            bench.size(200, 10), pos_label=True, oob_score=True, random_state=seed, **parameters
+            bench.size("auto", 10), pos_label=True, oob_score=True, random_state=seed, **parameters
         ).fit(data.x, data.y, data.weights, data.groups)
         assert model.rates_ is not None
         actual, reported = recalls(model, new_x, new_y), model.rates_.recall
@@ -97,10 +97,10 @@ def errors(bench: Bench, case: Case, prevalence: float, seed: int) -> Array:
 def grid(bench: Bench) -> None:
     table = Table(
         "Rates on new rows",
-        f"2,000 rows and 200 trees, aimed once at a TNR and once at a TPR of {TARGET}. A cell is the largest "
-        "of six differences, in standard errors: the new rows' rate less each target, and less the TNR and "
-        "the TPR that each training reported. Each is a mean of eight seeds, and its standard error is "
-        "the binomial one or, if larger, that of the seeds.",
+        f"2,000 rows and the default trees, aimed once at a TNR and once at a TPR of {TARGET}. A cell is the "
+        "largest of six differences, in standard errors: the new rows' rate less each target, and less the "
+        "TNR and the TPR that each training reported. Each is a mean of four seeds, and its standard error "
+        "is the binomial one or, if larger, that of the seeds. The limit allows for 576 comparisons.",
         *("Weighting", "Rows", "Screen", *(f"{prevalence:.0%} positive" for prevalence in PREVALENCES)),
     )
     cases = [Case(*it, screened=False) for it in itertools.product(WEIGHTINGS, LAYOUTS)]
@@ -108,7 +108,7 @@ def grid(bench: Bench) -> None:
     for number, case in enumerate(cases[:: bench.size(1, 11)]):
         cells = []
         for place, prevalence in enumerate(PREVALENCES):
-            seeds = range(100 * number + 10 * place, 100 * number + 10 * place + bench.size(8, 2))
+            seeds = range(100 * number + 10 * place, 100 * number + 10 * place + bench.size(4, 2))
             runs = np.array([errors(bench, case, prevalence, seed) for seed in seeds])
             # A model of a few positives also differs by chance from those of its folds, which the runs show.
             error = np.maximum(runs.std(axis=0, ddof=1), 1) / np.sqrt(len(runs))
