@@ -182,30 +182,30 @@ impl Exec<'_> {
 
     fn on_threads(&self, threads: usize, body: &(dyn Fn() + Sync)) {
         let Some(pool) = self.helpers.filter(|_| threads > 1) else { return body() };
-        let crew = Crew { working: Mutex::new(threads - 1), changed: Condvar::new() };
+        let busy = BusyHelpers { working: Mutex::new(threads - 1), changed: Condvar::new() };
         pool.in_place_scope(|scope| {
             for _ in 1..threads {
                 scope.spawn(|_| {
-                    let _shift = Shift(&crew);
+                    let _guard = BusyGuard(&busy);
                     body();
                 });
             }
             body();
             // Only this thread can hear the callback cancel, and a helper's last task may be long.
             if self.monitor.progress.is_some() && self.is_on_calling_thread() {
-                while crew.is_working_after(REPORT_EVERY) && self.advance(0).is_ok() {}
+                while busy.is_working_after(REPORT_EVERY) && self.advance(0).is_ok() {}
             }
         });
     }
 }
 
 /// The helpers that have not finished.
-struct Crew {
+struct BusyHelpers {
     working: Mutex<usize>,
     changed: Condvar,
 }
 
-impl Crew {
+impl BusyHelpers {
     fn is_working_after(&self, wait: Duration) -> bool {
         let outcome = self.changed.wait_timeout_while(lock(&self.working), wait, |working| *working > 0);
         outcome.is_ok_and(|(_, wait)| wait.timed_out())
@@ -213,9 +213,9 @@ impl Crew {
 }
 
 /// Counts a helper out, even if it panics.
-struct Shift<'a>(&'a Crew);
+struct BusyGuard<'a>(&'a BusyHelpers);
 
-impl Drop for Shift<'_> {
+impl Drop for BusyGuard<'_> {
     fn drop(&mut self) {
         *lock(&self.0.working) -= 1;
         self.0.changed.notify_one();

@@ -41,7 +41,7 @@ impl ImportanceScorer<'_> {
             |(grower, sums), tree| {
                 grower.grow(&self.sampler, &mut self.job.stream(Stream::Tree, &[round, tree]), exec)?;
                 if self.plan.search == Search::Graded {
-                    grower.contests().for_each(|grades| credit_candidates(grades, sums));
+                    grower.node_grades().for_each(|grades| credit_candidates(grades, sums));
                 } else {
                     credit_splits(&grower.tree, self.score, sums);
                 }

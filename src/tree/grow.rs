@@ -55,7 +55,7 @@ pub(crate) struct GrownTree {
     pub(crate) classes: Vec<(u32, u32)>,
     pub(crate) categories: Vec<u32>,
     /// From a graded search: where each node's grades end.
-    contests: Vec<usize>,
+    grade_ends: Vec<usize>,
     /// Splits that only the imbalance rule allowed.
     pub(crate) extended: usize,
 }
@@ -129,11 +129,11 @@ impl<'a> Grower<'a> {
             Candidates { pool: &mut self.columns, count: self.plan.own_columns }.draw(usize::MAX, random);
         }
 
-        let GrownTree { nodes, classes, categories, contests, extended } = &mut self.tree;
+        let GrownTree { nodes, classes, categories, grade_ends, extended } = &mut self.tree;
         nodes.clear();
         classes.clear();
         categories.clear();
-        contests.clear();
+        grade_ends.clear();
         self.splitter.grades.clear();
         *extended = 0;
         buffer::push(nodes, GrownNode::Leaf(0..0))?;
@@ -157,9 +157,9 @@ impl<'a> Grower<'a> {
     }
 
     /// The grades of each node that a graded search visited in the last tree.
-    pub(crate) fn contests(&self) -> impl Iterator<Item = &[(u32, f32)]> {
+    pub(crate) fn node_grades(&self) -> impl Iterator<Item = &[(u32, f32)]> {
         self.tree
-            .contests
+            .grade_ends
             .iter()
             .scan(0, |start, &end| Some(&self.splitter.grades[std::mem::replace(start, end)..end]))
     }
@@ -222,7 +222,7 @@ impl<'a> Grower<'a> {
                 .filter(|&(_, gain)| gain >= enough);
         }
         if self.plan.search == Search::Graded {
-            buffer::push(&mut self.tree.contests, self.splitter.grades.len())?;
+            buffer::push(&mut self.tree.grade_ends, self.splitter.grades.len())?;
         }
         let extended = found.is_none();
         if extended && pending.depth < width && self.plan.extension.is_some_and(|rule| rule.applies(&node)) {

@@ -28,7 +28,7 @@ pub(super) enum View {
 
 /// One category's draws in a node.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct CategoryDraws {
     draws: u32,
     /// The draws of the chosen classes, and later the category's key.
     value: u32,
@@ -43,7 +43,7 @@ pub(super) struct Keys {
     pub(super) missing: Option<i32>,
     view: View,
     /// By rank. All zero between uses.
-    tallies: Vec<Tally>,
+    tallies: Vec<CategoryDraws>,
     /// The node's categories in key order, each as a sort key above its rank.
     present: Vec<u64>,
 }
@@ -123,13 +123,14 @@ impl Keys {
                 if tally.draws == 0 {
                     self.present.push(rank as u64);
                 }
-                *tally = Tally { draws: tally.draws + weight, value: tally.value + weight * half as u32 };
+                *tally =
+                    CategoryDraws { draws: tally.draws + weight, value: tally.value + weight * half as u32 };
             }
         }
 
         let mut shuffler = matches!(view, View::Shuffled(_)).then(|| random::stream(seed, &[]));
         for category in &mut self.present {
-            let Tally { draws, value } = self.tallies[*category as usize];
+            let CategoryDraws { draws, value } = self.tallies[*category as usize];
             let share = (value as f32 / draws as f32).to_bits();
             *category |= u64::from(shuffler.as_mut().map_or(share, Rng::next_u32)) << 32;
         }
@@ -138,7 +139,9 @@ impl Keys {
             self.tallies[category as u32 as usize].value = key as u32;
         }
         self.keys[..node.len].iter_mut().for_each(|key| *key = self.tallies[*key as usize].value as i32);
-        self.present.iter().for_each(|&category| self.tallies[category as u32 as usize] = Tally::default());
+        self.present
+            .iter()
+            .for_each(|&category| self.tallies[category as u32 as usize] = CategoryDraws::default());
         (self.low, self.high, self.view) = (0, self.present.len() as i32 - 1, view);
         self.pad(node);
         Ok(())
