@@ -546,6 +546,18 @@ rfms_status rfms_dataset_new(const rfms_matrix *features,
                              rfms_dataset **dataset,
                              rfms_error **error);
 
+// Unnamed features from compressed sparse columns, as SciPy and Eigen hold them. The three matrices have one
+// column each. Column c has the entries from `starts[c]` up to `starts[c + 1]`. An entry is a row from
+// `indexes`, ascending within its column, and a cell from `values`. All other cells are 0.
+// Only `values` is not copied: keep it as you would the cells of `rfms_dataset_new`.
+RFMS_API
+rfms_status rfms_dataset_from_sparse(size_t rows,
+                                     const rfms_matrix *starts,
+                                     const rfms_matrix *indexes,
+                                     const rfms_matrix *values,
+                                     rfms_dataset **dataset,
+                                     rfms_error **error);
+
 // Features that `read` computes when a job needs them, so that the matrix never has to exist whole.
 // `read` and `user` must stay valid for as long as you use this dataset or a subset of it.
 RFMS_API
@@ -701,8 +713,8 @@ rfms_status rfms_read_options_list(const rfms_read_options *options,
 #endif
 
 #if defined(RFMS_HAS_FILES)
-// Reads a dataset to learn from: CSV or TSV (gzipped or not), .npy, .npz or HDF5. "-" is standard input.
-// The cells of .npy and HDF5 files stay there until a job asks for them.
+// Reads a dataset to learn from: CSV, TSV, ARFF, KEEL, Parquet, Arrow, .npy, .npz or HDF5, gzipped or not.
+// "-" is standard input. The cells of .npy and HDF5 files stay there until a job asks for them.
 RFMS_API
 rfms_status rfms_dataset_read(const char *path,
                               const rfms_read_options *options,
@@ -713,6 +725,7 @@ rfms_status rfms_dataset_read(const char *path,
 
 #if defined(RFMS_HAS_FILES)
 // Reads rows for `model` to predict. Their columns get the kinds that it expects, and labels may be absent.
+// A row of empty cells above the last row of data keeps its place, with every value missing.
 RFMS_API
 rfms_status rfms_dataset_read_for_model(const char *path,
                                         const rfms_model *model,
@@ -742,6 +755,21 @@ rfms_status rfms_dataset_write(const rfms_dataset *dataset,
                                const char *label_column,
                                const rfms_monitor *monitor,
                                rfms_error **error);
+#endif
+
+#if defined(RFMS_HAS_FILES)
+// `rfms_dataset_write` with the rows' groups, weights and marks of forgery too, each unless its heading is
+// NULL. An .npz has fixed names for them; .npy and HDF5 refuse them. `threads` of 0 is one a core.
+RFMS_API
+rfms_status rfms_dataset_write_with(const rfms_dataset *dataset,
+                                    const char *path,
+                                    const char *label_column,
+                                    const char *group_column,
+                                    const char *weight_column,
+                                    const char *forged_column,
+                                    size_t threads,
+                                    const rfms_monitor *monitor,
+                                    rfms_error **error);
 #endif
 
 // An empty gallery, for a model that was trained with "classifier" set to "matcher".

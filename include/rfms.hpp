@@ -157,7 +157,16 @@ struct DatasetInfo {
     std::vector<double> weights, usefulness;
     std::string label_column, summary;
     Strings notes;
+    std::vector<bool> forged;
 };
+#ifdef RFMS_HAS_FILES
+struct TextColumn {
+    std::vector<double> cells;
+    bool is_categorical;
+    Strings categories;
+    std::string id_reason, note;
+};
+#endif
 struct Round {
     size_t trees;
     Indexes columns;
@@ -249,7 +258,8 @@ struct Copy {
     // clang-format off
     static DatasetInfo of(const rfms_dataset_info &r) {
         return {r.rows, of(r.schema), of(r.labels, r.rows), of(r.groups, r.rows), of(r.weights, r.rows),
-                of(r.usefulness, r.schema.columns), of(r.label_column), of(r.summary), of(r.notes)};
+                of(r.usefulness, r.schema.columns), of(r.label_column), of(r.summary), of(r.notes),
+                of(r.forged, r.rows)};
     }
     static Ranking of(const rfms_ranking &r) {
         return {of(r.columns, r.count), of(r.scores, r.count), of(r.stability, r.count),
@@ -477,6 +487,29 @@ private:
 
 class Model;
 
+#ifdef RFMS_HAS_FILES
+/// The headings of a file's columns that are no features. An empty one, but for the label's, leaves its
+/// column out.
+struct Headings {
+    std::string label = "label", group, weight, forged;
+};
+
+/// Reads a column of your own table by the rules of CSV files, from its different `texts` and the `rows` with
+/// each. Without `rows`, the texts are categories whatever they look like.
+inline TextColumn read_text_column(Text name, const Strings &texts, Span<const size_t> rows = {}) {
+    if (rows.size != 0 && rows.size != texts.size()) {
+        throw Error(RFMS_ERROR_ARGUMENT, "rows must have one count for each text");
+    }
+    const detail::Handle<rfms_text_column, rfms_text_column_free> read(
+        detail::make(rfms_text_column_free, rfms_text_column_read, name.data, detail::pointers(texts).data(),
+                     texts.size(), rows.size ? rows.data : nullptr));
+    const rfms_text_column &r = *read.get();
+    using detail::Copy;
+    return {Copy::of(r.cells, texts.size()), r.is_categorical, Copy::of(r.categories), Copy::of(r.id_reason),
+            Copy::of(r.note)};
+}
+#endif
+
 /// Features, and optionally labels, groups, weights, names and categories. The setters copy.
 class Dataset : public detail::Handle<rfms_dataset, rfms_dataset_free> {
 public:
@@ -505,6 +538,15 @@ public:
         return from(rfms_dataset_from_callback, rows, columns, relay, owned.get()).keeping(owned);
     }
 
+    /// Compressed sparse columns, each list a container or a Matrix of one column. Borrows `values`.
+    template <class Starts, class Rows, class Values>
+    static Dataset from_sparse(size_t rows, const Starts &starts, const Rows &indexes, Values &&values) {
+        static_assert(std::is_lvalue_reference_v<Values> || std::is_same_v<Values, Matrix>,
+                      "the values must outlive the dataset");
+        return from(rfms_dataset_from_sparse, rows, detail::column(starts).get(),
+                    detail::column(indexes).get(), detail::column(values).get());
+    }
+
     static Dataset synth(const SynthOptions &options = {}, const Monitor &monitor = {}) {
         return from(rfms_synth, options.get(), monitor.get());
     }
@@ -524,6 +566,15 @@ public:
                const Monitor &monitor = {}) const {
         detail::call(rfms_dataset_write, get(), detail::Path(path), label_column.data, monitor.get());
     }
+    void write_with(const std::filesystem::path &path, const Headings &headings, size_t threads = 0,
+                    const Monitor &monitor = {}) const {
+        const auto given = [](const std::string &heading) {
+            return heading.empty() ? nullptr : Text(heading).data;
+        };
+        detail::call(rfms_dataset_write_with, get(), detail::Path(path), Text(headings.label).data,
+                     given(headings.group), given(headings.weight), given(headings.forged), threads,
+                     monitor.get());
+    }
 #endif
 
     // Numbers come as a container or as a Matrix of one column. Labels may also be Strings.
@@ -538,6 +589,9 @@ public:
     }
     template <class Values = std::initializer_list<double>> void set_weights(const Values &weights) {
         detail::call(rfms_dataset_set_weights, get(), detail::column(weights).get());
+    }
+    template <class Values = std::initializer_list<bool>> void set_forged(const Values &forged) {
+        detail::call(rfms_dataset_set_forged, get(), detail::column(forged).get());
     }
     void set_names(const Strings &names) {
         detail::call(rfms_dataset_set_names, get(), detail::pointers(names).data(), names.size());

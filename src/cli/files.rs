@@ -58,8 +58,13 @@ fn kind_of(matches: &ArgMatches, output: &Path) -> Option<Kind> {
     }
 }
 
-pub(super) fn write_dataset(path: &Path, dataset: &Dataset, label: &str, threads: usize) -> Result<()> {
-    console::writing(|| io::write_on_threads(path, dataset, label, threads, &console::monitor()))?;
+pub(super) fn write_dataset(
+    path: &Path,
+    dataset: &Dataset,
+    headings: io::Headings,
+    threads: usize,
+) -> Result<()> {
+    console::writing(|| io::write_with(path, dataset, headings, threads, &console::monitor()))?;
     console::say(&format!(
         "wrote {}: {} rows, {} columns",
         path.display(),

@@ -12,7 +12,10 @@ use crate::model::match_names;
 use crate::{Dataset, Error, Model, Result};
 
 pub(super) fn operand() -> Arg {
-    flags::operand("INPUT", "The rows: CSV, TSV, .npy, .npz or HDF5; - is standard input")
+    flags::operand(
+        "INPUT",
+        "The rows: CSV, TSV, ARFF, Parquet, Arrow, .npy, .npz or HDF5; - is standard input",
+    )
 }
 
 pub(super) fn model_operand() -> Arg {
@@ -43,13 +46,10 @@ pub(super) fn require_labels(path: &Path, data: &Dataset, remedy: &str) -> Resul
     Ok(())
 }
 
-/// A command's flags serve all the tables that it reads. A file of arrays refuses those for text, unless
-/// another file obeys them.
+/// A command's flags serve all the tables that it reads. A file refuses those that it cannot obey, unless
+/// another file does.
 fn options_for(matches: &ArgMatches, path: &Path, options: &ReadOptions) -> ReadOptions {
-    let tables = files::given(matches, &["INPUT", "test", "background"]);
-    let is_mixed =
-        tables.len() > 1 && io::holds_arrays(path) && !tables.iter().all(|it| io::holds_arrays(it));
-    if is_mixed { options.clone().without_text_options() } else { options.clone() }
+    options.clone().for_one_of(path, &files::given(matches, &["INPUT", "test", "background"]))
 }
 
 /// Fails if one of these flags was given.

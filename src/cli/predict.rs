@@ -32,8 +32,13 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     )?;
     let options: ReadOptions = flags::parse(matches)?;
     let model = Model::load(flags::path(matches, "MODEL"))?;
-    let data =
-        input::for_model(matches, flags::path(matches, "INPUT"), &model, Expected::by(&model), &options)?;
+    let data = input::for_model(
+        matches,
+        flags::path(matches, "INPUT"),
+        &model,
+        Expected::to_predict(&model),
+        &options,
+    )?;
     let labels = rates::labels(&model);
     let top = flags::top_count(matches).min(labels.len());
     let shown = if matches.get_flag("probabilities") { labels.len() } else { 0 };

@@ -11,7 +11,7 @@ use super::table::percent;
 use super::{console, files, input};
 use crate::data::Schema;
 use crate::error::ensure;
-use crate::io::{Loaded, ReadOptions};
+use crate::io::{self, Headings, Loaded, ReadOptions};
 use crate::screen::Method;
 use crate::{Ranking, Result, ScreenOptions};
 
@@ -21,7 +21,10 @@ pub(super) fn command() -> Command {
     Command::new("screen")
         .about("Rank the columns that tell the classes apart, best first")
         .arg(input::operand())
-        .arg(flags::operand("OUTPUT", "A file for the kept columns and the labels").required(false))
+        .arg(
+            flags::operand("OUTPUT", "A file for the kept columns, with the labels, groups and weights")
+                .required(false),
+        )
         .arg(flags::switch(
             "stand-ins",
             "Add a column with the dropped columns that each kept one stands for",
@@ -51,6 +54,9 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     files::check_outputs(matches, &outputs.concat())?;
 
     let loaded = input::labelled(matches)?;
+    if let Some(path) = flags::optional_path(matches, "OUTPUT") {
+        io::check_holds(path, &loaded.dataset, headings(matches, &loaded))?;
+    }
     let schema = loaded.dataset.schema();
     let ranking = crate::screen(&loaded.dataset, &options, &console::monitor())?;
     if is_verbose(matches) {
@@ -173,8 +179,9 @@ fn save(matches: &ArgMatches, loaded: &Loaded, ranking: &Ranking, options: &Scre
         page.ranking(ranking, schema, "");
         page.save(path, options)?;
     }
-    flags::optional_path(matches, "OUTPUT")
-        .map_or(Ok(()), |path| save_kept(path, loaded, &ranking.columns(), options.run.threads))
+    flags::optional_path(matches, "OUTPUT").map_or(Ok(()), |path| {
+        save_kept(path, loaded, headings(matches, loaded), &ranking.columns(), options.run.threads)
+    })
 }
 
 fn write_importances(out: &mut Output, ranking: &Ranking, schema: &Schema) -> Result<()> {
@@ -192,19 +199,45 @@ fn write_importances(out: &mut Output, ranking: &Ranking, schema: &Schema) -> Re
     Ok(())
 }
 
-fn save_kept(path: &Path, loaded: &Loaded, columns: &[usize], threads: usize) -> Result<()> {
+/// OUTPUT's columns are named as in INPUT, so that the same flags read both.
+fn headings<'a>(matches: &'a ArgMatches, loaded: &'a Loaded) -> Headings<'a> {
+    let heading = |flag| {
+        Some(
+            matches
+                .get_one::<String>(flag)
+                .filter(|name| name.parse::<usize>().is_err())
+                .map_or(flag, String::as_str),
+        )
+    };
+    let label = loaded.label.as_deref().unwrap_or("label");
+    Headings { label, group: heading("group"), weight: heading("weight"), forged: heading("forged") }
+}
+
+fn save_kept(
+    path: &Path,
+    loaded: &Loaded,
+    headings: Headings,
+    columns: &[usize],
+    threads: usize,
+) -> Result<()> {
     ensure!(!columns.is_empty(), Data, "no column was kept, so {} was not written", path.display());
     let (data, kept) = (&loaded.dataset, loaded.dataset.select_columns(columns)?);
     // Unnamed columns are named by their old numbers, so that they can be traced.
     let mut schema = kept.schema().clone();
     schema.set_names(columns.iter().map(|&column| data.schema().name(column).into()).collect())?;
-    if data.groups().is_some() || data.weights().is_some() {
-        console::note(&format!("{} gets no groups or weights; train --features keeps them", path.display()));
+    files::write_dataset(path, &kept.with_schema(schema)?, headings, threads)?;
+    let flags = [
+        data.groups().and(headings.group).map(|name| format!("--group {name}")),
+        data.weights().and(headings.weight).map(|name| format!("--weight {name}")),
+        data.forged().and(headings.forged).map(|name| format!("--forged {name}")),
+    ];
+    let flags: Vec<String> = flags.into_iter().flatten().collect();
+    if !flags.is_empty() && !path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npz")) {
+        console::note(&format!(
+            "read {} with {}, or those columns count as features",
+            path.display(),
+            flags.join(" ")
+        ));
     }
-    files::write_dataset(
-        path,
-        &kept.with_schema(schema)?,
-        loaded.label.as_deref().unwrap_or("label"),
-        threads,
-    )
+    Ok(())
 }

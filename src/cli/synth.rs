@@ -6,6 +6,7 @@ use super::flags::{self, WithOptions};
 use super::{console, files, output};
 use crate::error::ensure;
 use crate::exec::buffer;
+use crate::io::Headings;
 use crate::synth::{SynthOptions, synth};
 use crate::{Dataset, Result};
 
@@ -35,9 +36,9 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     if let Some(path) = flags::optional_path(matches, "test-output") {
         let test;
         (data, test) = hold_out(&data, &options)?;
-        files::write_dataset(path, &test, LABEL, options.run.threads)?;
+        files::write_dataset(path, &test, Headings::new(LABEL), options.run.threads)?;
     }
-    files::write_dataset(flags::path(matches, "OUTPUT"), &data, LABEL, options.run.threads)?;
+    files::write_dataset(flags::path(matches, "OUTPUT"), &data, Headings::new(LABEL), options.run.threads)?;
     let Some(path) = flags::optional_path(matches, "usefulness") else { return Ok(()) };
     output::save(path, |out| {
         out.cell("column,usefulness").end()?;

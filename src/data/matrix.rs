@@ -1,8 +1,9 @@
-//! A strided matrix of any numeric type, borrowed or owned.
+//! A strided or sparse matrix of any numeric type, borrowed or owned.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use super::sparse::Sparse;
 use super::{MAX_COLUMNS, MAX_ROWS};
 use crate::Result;
 use crate::error::ensure;
@@ -95,6 +96,8 @@ pub struct Matrix<'a> {
     columns: usize,
     row_stride: isize,
     column_stride: isize,
+    /// The cells of a matrix that has no `first` and no strides.
+    sparse: Option<Arc<Sparse<'a>>>,
     _owner: Option<Arc<dyn Send + Sync>>,
     _borrow: PhantomData<&'a [u8]>,
 }
@@ -149,6 +152,7 @@ impl<'a> Matrix<'a> {
             columns,
             row_stride,
             column_stride,
+            sparse: None,
             _owner: Some(array),
             _borrow: PhantomData,
         })
@@ -174,6 +178,26 @@ impl<'a> Matrix<'a> {
             columns,
             row_stride,
             column_stride,
+            sparse: None,
+            _owner: None,
+            _borrow: PhantomData,
+        })
+    }
+
+    /// Compressed sparse columns, as SciPy and Eigen hold them. Each argument is one column of numbers.
+    ///
+    /// Column `c` has the entries from `starts[c]` up to `starts[c + 1]`. An entry is a row from `indexes`,
+    /// ascending within its column, and a cell from `values`. All other cells are 0.
+    pub fn sparse(rows: usize, starts: &Matrix, indexes: &Matrix, values: Self) -> Result<Self> {
+        let sparse = Sparse::new(rows, starts, indexes, values)?;
+        Ok(Self {
+            first: std::ptr::null(),
+            element: sparse.element(),
+            rows,
+            columns: sparse.columns(),
+            row_stride: 0,
+            column_stride: 0,
+            sparse: Some(Arc::new(sparse)),
             _owner: None,
             _borrow: PhantomData,
         })
@@ -222,7 +246,15 @@ impl<'a> Matrix<'a> {
     /// # Panics
     /// If it is outside the matrix.
     pub fn get(&self, row: usize, column: usize) -> f64 {
+        if let Some(sparse) = self.as_sparse() {
+            assert!(row < self.rows);
+            return sparse.get(row, column);
+        }
         with_element!(self.element, T => self.cell::<T>(row, column).to_f64())
+    }
+
+    pub(super) fn as_sparse(&self) -> Option<&Sparse<'a>> {
+        self.sparse.as_deref()
     }
 
     /// Which way the cells lie closer together.
@@ -236,13 +268,13 @@ impl<'a> Matrix<'a> {
         self.line(Order::RowMajor, row).get(column)
     }
 
-    /// A row or, by `ColumnMajor`, a column.
+    /// A row or, by `ColumnMajor`, a column of a strided matrix.
     #[inline(always)]
     pub(super) fn line<T: Value>(&self, order: Order, number: usize) -> Line<'_, T> {
         let (down, across) = ((self.rows, self.row_stride), (self.columns, self.column_stride));
         let ((lines, spacing), (len, stride)) =
             if order == Order::RowMajor { (down, across) } else { (across, down) };
-        assert!(T::ELEMENT == self.element && number < lines);
+        assert!(T::ELEMENT == self.element && number < lines && self.sparse.is_none());
         Line {
             first: self.first.wrapping_offset(number as isize * spacing).cast(),
             len,

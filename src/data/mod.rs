@@ -12,6 +12,7 @@ pub(crate) mod ranks;
 mod schema;
 mod sorter;
 mod source;
+mod sparse;
 pub(crate) mod text;
 
 pub(crate) use class_order::ClassOrder;

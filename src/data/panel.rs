@@ -93,6 +93,9 @@ impl<'a> Panel<'a> {
     }
 
     fn copy(&self, rows: &[u32], columns: &[u32], out: &mut [f64], down: usize, across: usize) {
+        if let Some(sparse) = self.matrix.as_sparse() {
+            return sparse.copy(rows, columns, out, down, across);
+        }
         with_element!(self.matrix.element(), T => copy::<T>(&self.matrix, rows, columns, out, down, across));
     }
 }

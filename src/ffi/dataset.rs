@@ -11,7 +11,7 @@ use super::monitor::{User, rfms_monitor, watched};
 use crate::data::ColumnSource;
 use crate::error::ensure;
 use crate::exec::buffer;
-use crate::{Dataset, Labels, Result};
+use crate::{Dataset, Labels, Matrix, Result};
 
 /// Features, and optionally labels, groups, weights, names and categories.
 /// Any threads may share one through `const` pointers; a setter needs it to itself.
@@ -47,6 +47,26 @@ pub unsafe extern "C" fn rfms_dataset_new(
     give(dataset, error, || {
         let data = Dataset::new(matrix::view(features, "features")?)?;
         Ok(rfms_dataset::new(data, Origin::default(), Vec::new()))
+    })
+}
+
+/// Unnamed features from compressed sparse columns, as SciPy and Eigen hold them. The three matrices have one
+/// column each. Column c has the entries from `starts[c]` up to `starts[c + 1]`. An entry is a row from
+/// `indexes`, ascending within its column, and a cell from `values`. All other cells are 0.
+/// Only `values` is not copied: keep it as you would the cells of `rfms_dataset_new`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_from_sparse(
+    rows: usize,
+    starts: Option<&rfms_matrix>,
+    indexes: Option<&rfms_matrix>,
+    values: Option<&rfms_matrix>,
+    dataset: *mut Box<rfms_dataset>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(dataset, error, || {
+        let (starts, indexes) = (matrix::column(starts, "starts")?, matrix::column(indexes, "indexes")?);
+        let cells = Matrix::sparse(rows, &starts, &indexes, matrix::column(values, "values")?)?;
+        Ok(rfms_dataset::new(Dataset::new(cells)?, Origin::default(), Vec::new()))
     })
 }
 

@@ -9,7 +9,7 @@ use super::model::rfms_model;
 use super::monitor::{rfms_monitor, watched};
 use super::options::{self, holds, or_default, rfms_option_list};
 use crate::Result;
-use crate::io::{self, Expected, ReadOptions};
+use crate::io::{self, Expected, Headings, ReadOptions};
 
 /// How to read a dataset.
 /// Any threads may share it through `const` pointers; a setter needs it to itself.
@@ -64,8 +64,8 @@ unsafe fn read(
     Ok(rfms_dataset::new(loaded.dataset, origin, Vec::new()))
 }
 
-/// Reads a dataset to learn from: CSV or TSV (gzipped or not), .npy, .npz or HDF5. "-" is standard input.
-/// The cells of .npy and HDF5 files stay there until a job asks for them.
+/// Reads a dataset to learn from: CSV, TSV, ARFF, KEEL, Parquet, Arrow, .npy, .npz or HDF5, gzipped or not.
+/// "-" is standard input. The cells of .npy and HDF5 files stay there until a job asks for them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_read(
     path: *const c_char,
@@ -78,6 +78,7 @@ pub unsafe extern "C" fn rfms_dataset_read(
 }
 
 /// Reads rows for `model` to predict. Their columns get the kinds that it expects, and labels may be absent.
+/// A row of empty cells above the last row of data keeps its place, with every value missing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_read_for_model(
     path: *const c_char,
@@ -87,7 +88,9 @@ pub unsafe extern "C" fn rfms_dataset_read_for_model(
     dataset: *mut Box<rfms_dataset>,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(dataset, error, || read(path, Some(Expected::by(&required(model, "model")?.0)), options, monitor))
+    give(dataset, error, || {
+        read(path, Some(Expected::to_predict(&required(model, "model")?.0)), options, monitor)
+    })
 }
 
 /// Reads test rows, whose columns get the kinds that they have in `training`.
@@ -121,5 +124,33 @@ pub unsafe extern "C" fn rfms_dataset_write(
         let data = &required(dataset, "dataset")?.data;
         let (path, label) = (args::path(path)?, text(label_column, "label_column")?);
         watched(monitor, |monitor| io::write(path, data, label, monitor))
+    })
+}
+
+/// `rfms_dataset_write` with the rows' groups, weights and marks of forgery too, each unless its heading is
+/// NULL. An .npz has fixed names for them; .npy and HDF5 refuse them. `threads` of 0 is one a core.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_write_with(
+    dataset: Option<&rfms_dataset>,
+    path: *const c_char,
+    label_column: *const c_char,
+    group_column: *const c_char,
+    weight_column: *const c_char,
+    forged_column: *const c_char,
+    threads: usize,
+    monitor: Option<&rfms_monitor>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    guard(error, || {
+        let (data, path) = (&required(dataset, "dataset")?.data, args::path(path)?);
+        let optional =
+            |heading: *const c_char, name| (!heading.is_null()).then(|| text(heading, name)).transpose();
+        let headings = Headings {
+            label: text(label_column, "label_column")?,
+            group: optional(group_column, "group_column")?,
+            weight: optional(weight_column, "weight_column")?,
+            forged: optional(forged_column, "forged_column")?,
+        };
+        watched(monitor, |monitor| io::write_with(path, data, headings, threads, monitor))
     })
 }

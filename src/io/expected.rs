@@ -17,12 +17,14 @@ pub struct Expected<'a> {
     pub classes: Option<&'a Classes>,
     /// Where the schema has only some of a row's features: how many those are in all, and its columns' places.
     pub places: Option<(usize, &'a [usize])>,
+    /// Whether a row of empty cells above the last row of data is a row, so that results line up with the file.
+    pub keeps_empty_rows: bool,
 }
 
 impl<'a> Expected<'a> {
     /// Rows of just these features, with any labels.
     pub fn new(schema: &'a Schema, label: Option<&'a str>) -> Self {
-        Self { schema, label, classes: None, places: None }
+        Self { schema, label, classes: None, places: None, keeps_empty_rows: false }
     }
 
     /// Rows like those that `model` was trained on.
@@ -30,6 +32,11 @@ impl<'a> Expected<'a> {
         let inputs = model.inputs();
         let places = Some((inputs.full_width(), inputs.columns()));
         Self { classes: Some(model.classes()), places, ..Self::new(inputs.schema(), inputs.label_column()) }
+    }
+
+    /// The same, with a result wanted for every row.
+    pub fn to_predict(model: &'a Model) -> Self {
+        Self { keeps_empty_rows: true, ..Self::by(model) }
     }
 
     /// The features in a row that is matched by position.

@@ -6,19 +6,23 @@ use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
+use super::foreign;
 use crate::error::ensure;
 use crate::exec::Exec;
 use crate::{Error, Monitor, Result};
 
 pub(super) type Stream = Box<dyn Read + Send>;
 
-/// Formats that would otherwise pass for a text table.
-const FOREIGN_EXTENSIONS: [&str; 9] = ["arff", "htm", "html", "json", "jsonl", "libsvm", "mtx", "svm", "xml"];
-const FOREIGN_STARTS: [&[u8]; 3] = [b"MATLAB ", b"PAR1\x15", b"%PDF-"];
+/// Enough to see past the comments above a header.
+const PEEKED_BYTES: u64 = 1 << 18;
 
 pub(super) enum Input {
     /// UTF-8, without a byte-order mark.
     Text(Stream),
+    /// The same, in Weka's or KEEL's format.
+    Arff(Stream),
+    Parquet(Stream),
+    Arrow(Stream),
     Npy(Binary),
     Npz(Binary),
     Hdf5(Binary),
@@ -57,11 +61,6 @@ impl Binary {
     }
 }
 
-/// Whether `path` is a regular file in NumPy's or HDF5's format. A pipe is not looked into.
-pub fn holds_arrays(path: &Path) -> bool {
-    path.is_file() && open(path).is_ok_and(|input| !matches!(input, Input::Text(_)))
-}
-
 pub(super) fn open(path: &Path) -> Result<Input> {
     let refused = Error::io(path);
     let (stream, mut seekable): (Stream, _) = if path == Path::new("-") {
@@ -81,6 +80,12 @@ pub(super) fn open(path: &Path) -> Result<Input> {
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Input::Npy,
         [b'P', b'K', 3, 4, ..] => Input::Npz,
         [0x89, b'H', b'D', b'F', ..] => Input::Hdf5,
+        [b'P', b'A', b'R', b'1', next, ..] if next.is_ascii_control() && !next.is_ascii_whitespace() => {
+            return Ok(Input::Parquet(stream));
+        }
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
+            return Ok(Input::Arrow(stream));
+        }
         _ => return text(path, &start, stream),
     };
     Ok(format(Binary { stream, seekable }))
@@ -88,23 +93,21 @@ pub(super) fn open(path: &Path) -> Result<Input> {
 
 fn text(path: &Path, start: &[u8], stream: Stream) -> Result<Input> {
     ensure!(!start.is_empty(), Format, "the file is empty");
-    let utf16 = matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    let binary = !utf16 && start.iter().any(|byte| matches!(byte, 0..=8 | 14..=26));
-    let foreign = FOREIGN_STARTS.iter().any(|magic| start.starts_with(magic))
-        || FOREIGN_EXTENSIONS.contains(&extension(path).as_str());
-    if binary || foreign {
-        return Err(unknown_format());
+    if let Some(refusal) = foreign::refusal(&extension(path), start) {
+        return Err(refusal);
     }
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    Ok(Input::Text(Box::new(decoder.utf8_passthru(true).strip_bom(true).build(stream))))
+    let decoded = Box::new(decoder.utf8_passthru(true).strip_bom(true).build(stream));
+    let (start, stream) = peek(decoded).map_err(Error::io(path))?;
+    Ok(if is_arff(&start) { Input::Arff(stream) } else { Input::Text(stream) })
 }
 
-pub(super) fn unknown_format() -> Error {
-    Error::Format(
-        "this format is not supported; rfms reads CSV and TSV (UTF-8, or UTF-16 with a byte-order mark; \
-         also gzipped), NumPy .npy and .npz, and HDF5"
-            .into(),
-    )
+/// Whether the first line that is no comment declares a relation or an attribute.
+fn is_arff(start: &[u8]) -> bool {
+    let mut lines = start.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"%")).unwrap_or_default();
+    let word = first.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    word.eq_ignore_ascii_case(b"@relation") || word.eq_ignore_ascii_case(b"@attribute")
 }
 
 /// In lower case, and empty if there is none.
@@ -127,6 +130,6 @@ pub(super) fn in_file(path: &Path) -> impl Fn(Error) -> Error {
 /// The first bytes, and a stream that still has them.
 fn peek(mut stream: Stream) -> std::io::Result<(Vec<u8>, Stream)> {
     let mut start = Vec::new();
-    stream.by_ref().take(24).read_to_end(&mut start)?;
+    stream.by_ref().take(PEEKED_BYTES).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
 }

@@ -1,14 +1,16 @@
-//! Datasets in files: CSV and TSV, NumPy and HDF5. `docs/data-files.md` has the rules.
+//! Datasets in files: CSV and TSV, ARFF, Parquet and Arrow, NumPy and HDF5. `docs/data-files.md` has the rules.
 //!
 //! A message or a note names an option in backticks, with any value after an equals sign: `` `header=off` ``.
 
 // What the formats share. Each imports only from those above it.
-mod options;
+mod foreign;
 
 mod expected;
 mod input;
 mod labels;
 mod output;
+
+mod options;
 
 mod roles;
 
@@ -18,6 +20,8 @@ mod table;
 mod array;
 mod text;
 
+mod columnar;
+
 // What chooses among them.
 mod label_file;
 
@@ -26,9 +30,9 @@ mod write;
 
 pub use array::npy::labels_path;
 pub use expected::Expected;
-pub use input::holds_arrays;
 pub use options::{Decimal, ReadOptions, Separator};
+pub use output::Headings;
 pub use read::{read, read_for};
 pub use table::Loaded;
 pub use text::{MAX_LINE_BYTES, TextColumn, csv_cell, read_column, read_records, unguard};
-pub use write::{check_output, write, write_on_threads};
+pub use write::{check_holds, check_output, write, write_with};

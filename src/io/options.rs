@@ -1,5 +1,10 @@
 //! What a caller can tell the reader about a file.
 
+use std::path::{Path, PathBuf};
+
+use super::input::{self, Input};
+use crate::Result;
+use crate::error::{ensure, fail};
 use crate::options::{Count, keywords, options};
 
 keywords! {
@@ -72,22 +77,65 @@ options! {
     }
 }
 
+/// How much a format leaves for the options to say. Each takes the options of those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Layout {
+    Matrix,
+    DeclaredColumns,
+    Text,
+}
+
+impl Layout {
+    fn of(input: &Input) -> Self {
+        match input {
+            Input::Text(_) => Self::Text,
+            Input::Arff(_) | Input::Parquet(_) | Input::Arrow(_) => Self::DeclaredColumns,
+            Input::Npy(_) | Input::Npz(_) | Input::Hdf5(_) => Self::Matrix,
+        }
+    }
+
+    /// A pipe is not looked into, and counts as text.
+    fn of_file(path: &Path) -> Self {
+        let input = path.is_file().then(|| input::open(path).ok()).flatten();
+        input.as_ref().map_or(Self::Text, Self::of)
+    }
+}
+
 impl ReadOptions {
-    /// These options for a file of arrays, in a job that also reads a text table with them.
-    pub fn without_text_options(mut self) -> Self {
-        (self.header, self.separator, self.decimal) = (Count::Auto, None, None);
-        self.not_id.clear();
+    /// These options for `path`, in a job that reads `all` of some files with them: without those that
+    /// only another file can obey.
+    pub fn for_one_of(mut self, path: &Path, all: &[PathBuf]) -> Self {
+        if all.len() < 2 {
+            return self;
+        }
+        let (own, most) = (Layout::of_file(path), all.iter().map(|path| Layout::of_file(path)).max());
+        if own < Layout::Text && most == Some(Layout::Text) {
+            (self.header, self.separator, self.decimal) = (Count::Auto, None, None);
+        }
+        if own == Layout::Matrix && most > Some(own) {
+            self.not_id.clear();
+        }
         self
     }
 
-    /// An option that was given, and that only a text table can obey.
-    pub(super) fn text_option(&self) -> Option<&'static str> {
-        let given = [
-            ("header", self.header != Count::Auto),
-            ("separator", self.separator.is_some()),
-            ("decimal", self.decimal.is_some()),
-            ("not-id", !self.not_id.is_empty()),
+    /// Fails if an option was given that this input cannot obey.
+    pub(super) fn check_for(&self, input: &Input) -> Result<()> {
+        let layout = Layout::of(input);
+        let refused = [
+            ("header", self.header != Count::Auto && layout < Layout::Text),
+            ("separator", self.separator.is_some() && layout < Layout::Text),
+            ("decimal", self.decimal.is_some() && layout < Layout::Text),
+            ("not-id", !self.not_id.is_empty() && layout == Layout::Matrix),
         ];
-        given.into_iter().find_map(|(key, is_given)| is_given.then_some(key))
+        let holds = if layout == Layout::Matrix { "holds arrays" } else { "declares its columns" };
+        if let Some((option, _)) = refused.into_iter().find(|&(_, is_refused)| is_refused) {
+            fail!(Option, "`{option}` applies only to text tables, and this file {holds}");
+        }
+        ensure!(
+            !(self.transpose && layout == Layout::DeclaredColumns),
+            Option,
+            "`transpose` applies only to text tables and arrays, and this file {holds}"
+        );
+        Ok(())
     }
 }

@@ -6,19 +6,52 @@ use std::path::Path;
 use crate::data::Panel;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
-use crate::{Dataset, Error, Result};
+use crate::{Dataset, Error, Labels, Result};
 
 const BLOCK_CELLS: usize = 1 << 16;
+
+/// The headings of the columns that are no features. Groups and weights are written only if they have one.
+///
+/// An `.npz` has fixed names for these arrays, and takes marks of forgery with or without a heading.
+#[derive(Clone, Copy, Debug)]
+pub struct Headings<'a> {
+    /// Above the labels, which come last.
+    pub label: &'a str,
+    /// Above the groups.
+    pub group: Option<&'a str>,
+    /// Above the weights.
+    pub weight: Option<&'a str>,
+    /// Above the marks of forgery.
+    pub forged: Option<&'a str>,
+}
+
+impl<'a> Headings<'a> {
+    /// For the features and the labels alone.
+    pub fn new(label: &'a str) -> Self {
+        Self { label, group: None, weight: None, forged: None }
+    }
+}
 
 /// What each format's writer works from.
 pub(super) struct Output<'a> {
     pub(super) path: &'a Path,
     pub(super) dataset: &'a Dataset<'a>,
+    pub(super) headings: Headings<'a>,
     pub(super) panel: Panel<'a>,
     pub(super) exec: &'a Exec<'a>,
 }
 
 impl Output<'_> {
+    /// The groups to write, with their heading.
+    pub(super) fn groups(&self) -> Option<(&str, &Labels)> {
+        self.headings.group.zip(self.dataset.groups())
+    }
+
+    /// The weights to write, with their heading.
+    pub(super) fn weights(&self) -> Option<(&str, &[f64])> {
+        self.headings.weight.zip(self.dataset.weights())
+    }
+
     /// Runs `work` on each block of rows, given its first row and its cells, and passes the results to
     /// `take` in order.
     fn for_blocks<R: Send>(

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::array::{hdf5, npy, npz};
+use super::columnar::{self, Source};
 use super::expected::Expected;
 use super::input::{self, Input, in_file};
 use super::options::ReadOptions;
 use super::table::{Loaded, Table};
 use super::{label_file, text};
-use crate::error::fail;
 use crate::exec::Exec;
 use crate::{Monitor, Options, Result};
 
@@ -42,7 +42,7 @@ fn load(path: &Path, options: &ReadOptions, expected: Option<Expected>, monitor:
     if takes_sibling || !options.labels.is_empty() {
         let file = if takes_sibling { &sibling } else { Path::new(&options.labels) };
         let labels = label_file::read(file, &options.label, &table.cells);
-        table.labels = Some(labels.map_err(in_file(file))?);
+        table.lists.labels = Some(labels.map_err(in_file(file))?);
     }
     // Only a few columns are read here, but from a file by rows that is a pass over all of it.
     let work = if table.cells.is_stored_by_rows() { table.cells.size() } else { 0 };
@@ -63,16 +63,21 @@ fn read_table(
     expected: Option<Expected>,
     monitor: &Monitor,
 ) -> Result<Table> {
-    let arrays = match (input, options.text_option()) {
-        (Input::Text(stream), _) => return text::read(stream, path, options, expected, monitor),
-        (_, Some(option)) => {
-            fail!(Option, "`{option}` applies only to text tables, and this file holds arrays")
+    options.check_for(&input)?;
+    let arrays = match input {
+        Input::Text(stream) => return text::read(stream, path, options, expected, monitor),
+        Input::Arff(stream) => return text::read_arff(stream, path, options, expected, monitor),
+        Input::Parquet(stream) => {
+            return columnar::read(&Source::parquet(stream, path, monitor)?, options, expected, monitor);
         }
-        (Input::Npy(binary), _) => npy::read(binary, path, options.transpose, monitor)?,
-        (Input::Npz(binary), _) => {
+        Input::Arrow(stream) => {
+            return columnar::read(&Source::arrow(stream, path, monitor)?, options, expected, monitor);
+        }
+        Input::Npy(binary) => npy::read(binary, path, options.transpose, monitor)?,
+        Input::Npz(binary) => {
             npz::read(binary.into_file(0, path, monitor)?, path, options.transpose, monitor)?
         }
-        (Input::Hdf5(binary), _) => hdf5::read(binary.into_file(0, path, monitor)?, path, options.transpose)?,
+        Input::Hdf5(binary) => hdf5::read(binary.into_file(0, path, monitor)?, path, options.transpose)?,
     };
     arrays.into_table(options, expected)
 }

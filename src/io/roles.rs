@@ -28,6 +28,11 @@ impl Role {
     }
 }
 
+/// Whether a column is named as R and pandas leave that of the row names.
+pub(super) fn is_nameless(name: &str) -> bool {
+    name.is_empty() || name.starts_with("Unnamed: ")
+}
+
 /// A file's columns, numbered as they stand in it.
 pub(super) struct Columns {
     pub(super) names: Option<Vec<String>>,
@@ -127,8 +132,31 @@ impl Columns {
         self.notes.push(format!("left out {}: {reason}", self.title(column)));
     }
 
+    /// Leaves out a column that no option has a use for.
+    pub(super) fn leave_out_unless_kept(&mut self, column: usize, reason: &str, options: &ReadOptions) {
+        let is_kept = options.not_id.iter().any(|name| self.find(name) == Some(column));
+        if self.roles[column] == Role::Feature && !is_kept {
+            self.leave_out(column, reason);
+        }
+    }
+
+    /// Gives out the remaining roles of a table: as they are expected, or else as the file has `declared`.
+    pub(super) fn assign(
+        &mut self,
+        declared: &[Role],
+        options: &ReadOptions,
+        expected: Option<Expected>,
+    ) -> Result<()> {
+        let wants_label = options.label.is_empty() && options.labels.is_empty();
+        if let Some(expected) = expected {
+            return self.follow(expected, wants_label);
+        }
+        self.declare(declared, wants_label, options);
+        if wants_label && self.with_role(Role::Label).is_none() { self.choose_label() } else { Ok(()) }
+    }
+
     /// Gives out the roles that the file itself declares, where the options leave room for them.
-    pub(super) fn declare(&mut self, roles: &[Role], wants_label: bool, options: &ReadOptions) {
+    fn declare(&mut self, roles: &[Role], wants_label: bool, options: &ReadOptions) {
         for (column, &role) in roles.iter().enumerate() {
             let is_kept = || options.not_id.iter().any(|name| self.find(name) == Some(column));
             match role {
@@ -143,7 +171,7 @@ impl Columns {
     }
 
     /// Makes the last feature the label, unless the names say that another may be.
-    pub(super) fn choose_label(&mut self) -> Result<()> {
+    fn choose_label(&mut self) -> Result<()> {
         let is_called = |column: usize, names: &[&str]| {
             self.name(column).is_some_and(|name| names.iter().any(|other| name.eq_ignore_ascii_case(other)))
         };

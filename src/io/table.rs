@@ -50,9 +50,15 @@ pub(super) struct Table {
     pub(super) columns: Columns,
     /// The columns whose cells are indexes into a list of texts.
     pub(super) texts: BTreeMap<usize, Vec<String>>,
-    /// Labels that the file keeps apart from its columns.
+    pub(super) lists: Lists,
+}
+
+/// What a file keeps about its rows apart from its columns.
+#[derive(Default)]
+pub(super) struct Lists {
     pub(super) labels: Option<Labels>,
-    /// Marks of forgery that it keeps so.
+    pub(super) groups: Option<Labels>,
+    pub(super) weights: Option<Vec<f64>>,
     pub(super) forged: Option<Labels>,
 }
 
@@ -67,19 +73,24 @@ impl Table {
             .with_schema(self.schema(&features)?)?
             .with_file_positions(&features);
 
-        if let Some(column) = self.columns.with_role(Role::Group) {
-            let groups = self.as_labels(column, exec)?;
+        let groups = match self.columns.with_role(Role::Group) {
+            Some(column) => Some((self.as_labels(column, exec)?, self.columns.title(column))),
+            None => self.lists.groups.take().map(|groups| (groups, "the array 'groups'".into())),
+        };
+        if let Some((groups, source)) = groups {
             if let Some(row) = labels::first_missing(&groups) {
-                fail!(Data, "{} has no group for data row {}", self.columns.title(column), row + 1);
+                fail!(Data, "{source} has no group for data row {}", row + 1);
             }
             dataset = dataset.with_groups(groups)?;
         }
-        if let Some(column) = self.columns.with_role(Role::Weight) {
-            dataset = dataset.with_weights(self.values(column, exec)?)?;
+        let weights =
+            self.columns.with_role(Role::Weight).map(|column| self.values(column, exec)).transpose()?;
+        if let Some(weights) = weights.or(self.lists.weights.take()) {
+            dataset = dataset.with_weights(weights)?;
         }
         let forged = match self.columns.with_role(Role::Forged) {
             Some(column) => Some((self.as_labels(column, exec)?, self.columns.title(column))),
-            None => self.forged.take().map(|marks| (marks, "the array 'forged'".into())),
+            None => self.lists.forged.take().map(|marks| (marks, "the array 'forged'".into())),
         };
         if let Some((marks, source)) = forged {
             dataset = dataset.with_forged(labels::marks(&marks, &source)?)?;
@@ -87,7 +98,7 @@ impl Table {
         let column = self.columns.with_role(Role::Label);
         let (labels, source) = match column {
             Some(column) => (Some(self.as_labels(column, exec)?), self.columns.title(column)),
-            None => (self.labels.take(), "the list of labels".into()),
+            None => (self.lists.labels.take(), "the list of labels".into()),
         };
         if let Some(labels) = labels {
             let (rows, classes) = (self.cells.rows(), labels.classes().count());
@@ -159,6 +170,10 @@ impl Table {
     fn as_labels(&self, column: usize, exec: &Exec) -> Result<Labels> {
         let values = self.values(column, exec)?;
         match self.texts.get(&column) {
+            // Only the padding below the data may have had the empty text, which sorts first.
+            Some(texts) if texts.first().is_some_and(String::is_empty) && !values.contains(&0.0) => {
+                labels::from_codes(&texts[1..], values.iter().map(|&code| code as usize - 1))
+            }
             Some(texts) => labels::from_codes(texts, values.iter().map(|&code| code as usize)),
             None => labels::from_numbers(&values),
         }

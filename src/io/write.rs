@@ -8,7 +8,7 @@ use flate2::write::GzEncoder;
 
 use super::array::{hdf5, npy, npz};
 use super::input::{extension, in_file};
-use super::output::Output;
+use super::output::{Headings, Output};
 use super::text;
 use crate::error::{ensure, fail};
 use crate::exec::Exec;
@@ -54,17 +54,39 @@ pub fn check_output(path: &Path) -> Result<()> {
 /// `label` heads the labels' column in CSV and TSV, the only formats that can hold categories.
 /// The labels of a `.npy` matrix go to [`labels_path`](super::labels_path).
 pub fn write(path: &Path, dataset: &Dataset, label: &str, monitor: &Monitor) -> Result<()> {
-    write_on_threads(path, dataset, label, 0, monitor)
+    write_with(path, dataset, Headings::new(label), 0, monitor)
 }
 
-/// [`write()`] on at most this many threads. 0 is one a core.
-pub fn write_on_threads(
+/// Checks, before a long job, that the format of `path` can hold what [`write_with`] would write about each row.
+pub fn check_holds(path: &Path, dataset: &Dataset, headings: Headings) -> Result<()> {
+    let format = Format::of(path)?;
+    let (is_npz, is_text) = (matches!(format, Format::Npz), matches!(format, Format::Text { .. }));
+    let name = path.display();
+    let has_forgeries = dataset.forged().is_some_and(|marks| marks.contains(&true));
+    ensure!(
+        !has_forgeries || is_npz || is_text && headings.forged.is_some(),
+        Argument,
+        "{name}: some rows are forgeries, which only .npz can mark, or a column of CSV or TSV"
+    );
+    let has_more =
+        headings.group.and(dataset.groups()).is_some() || headings.weight.and(dataset.weights()).is_some();
+    ensure!(
+        !has_more || is_npz || is_text,
+        Argument,
+        "{name}: the rows have groups or weights, which only .npz, CSV and TSV can store"
+    );
+    Ok(())
+}
+
+/// [`write()`] with more columns, on at most this many threads. 0 is one a core.
+pub fn write_with(
     path: &Path,
     dataset: &Dataset,
-    label: &str,
+    headings: Headings,
     threads: usize,
     monitor: &Monitor,
 ) -> Result<()> {
+    check_holds(path, dataset, headings)?;
     let format = Format::of(path)?;
     check_replaceable(path, None)?;
     if let Some((column, _)) = dataset.schema().categorical().next() {
@@ -75,20 +97,14 @@ pub fn write_on_threads(
             "{path}: column '{name}' holds categories, which only CSV and TSV can store"
         );
     }
-    ensure!(
-        matches!(format, Format::Npz) || !dataset.forged().is_some_and(|marks| marks.contains(&true)),
-        Argument,
-        "{}: some rows are forgeries, which only .npz can mark",
-        path.display()
-    );
     let written = Exec::run(threads, dataset.size(), monitor, |exec| {
         exec.stage(Stage::Writing, dataset.rows())?;
-        let output = Output { path, dataset, panel: dataset.panel(exec)?, exec };
+        let output = Output { path, dataset, headings, panel: dataset.panel(exec)?, exec };
         replace(path, |sink| match format {
-            Format::Text { separator, gzip: false } => text::write(sink, &output, label, separator),
+            Format::Text { separator, gzip: false } => text::write(sink, &output, separator),
             Format::Text { separator, gzip: true } => {
                 let mut sink = GzEncoder::new(sink, Compression::new(2));
-                text::write(&mut sink, &output, label, separator)?;
+                text::write(&mut sink, &output, separator)?;
                 sink.try_finish().map_err(Error::io(path))
             }
             Format::Npy => write_npy_pair(sink, &output),

@@ -106,7 +106,7 @@ fn a_stray_value_is_named_with_its_line() {
     assert_refused(load("x,y\n1,a\n2\n3,b\n", "", None), "line 3, which starts with '2', has 1 cell");
     assert_refused(load("x,y\n1,a\n2,\"b\n3,c\n", "", None), "line 3: a quote opens");
     assert_refused(load(b"x,y\n1,a\n2,caf\xe9\n", "", None), "line 3: 'caf\u{fffd}' is not UTF-8");
-    assert_refused(load("PAR1\x15\x04", "", None), "rfms reads CSV");
+    assert_refused(load("\x01\x02", "", None), "rfms reads CSV");
 }
 
 #[test]
@@ -338,4 +338,47 @@ proptest! {
             Err(error) => prop_assert!(error.to_string().contains(".tmp"), "{error}"),
         }
     }
+}
+
+const ARFF: &str = "% A remark\n@RELATION sizes\n\n@ATTRIBUTE size NUMERIC\n@attribute 'city' {Oslo, 'New York'}\n\
+                    @attribute kind {a,b}\n@data\n";
+
+#[test]
+fn arff_and_keel_files_give_the_table_that_csv_does() {
+    let keel = "@relation sizes\n@attribute kind{a, b}\n@attribute size real[-2.0, 1.5]\n@attribute day date\n\
+                @attribute city {Oslo, New York}\n@inputs size, city\n@outputs kind\n@data\n";
+    let spellings = [
+        format!("{ARFF}1.5,Oslo,a\n% between\n\n-2, 'New York', b % beside\n?,\"Oslo\",a"),
+        format!("{ARFF}1.5 Oslo a\n-2\t'New York'\tb\n? Oslo a\n").replace('\n', "\r\n"),
+        format!("\u{feff}{ARFF}{{0 1.5}}\n{{0 -2, 1 'New York', 2 b}}\n{{0 ?}}\n"),
+        format!("{keel}a, 1.5, 1, Oslo\nb, -2, 1, New York\na, <null>, 1, Oslo\n"),
+    ];
+    for text in spellings {
+        assert_eq!(table(&text, ""), CLEAN_TABLE, "{text}");
+    }
+    let odd = format!("{ARFF}{{1 'it\\'s \"?\", %'}}\n1,'?',b\n2,?,b\n");
+    assert_eq!(table(odd, ""), "size,city|0,it's \"?\", %>a|1,?>b|2,NaN>b");
+    let coded = "@relation r\n@attribute x {1,2}\n@attribute y {0,1}\n@data\n1,0\n2,1\n";
+    assert!(load(coded, "", None).unwrap().summary().contains("1 categorical"));
+}
+
+#[test]
+fn a_fault_in_an_arff_file_is_named_with_its_line() {
+    let refused =
+        |rows: &str, reason| assert_refused(load(format!("{ARFF}1,Oslo,a\n{rows}\n"), "", None), reason);
+    refused("2,Oslo", "line 9, which starts with '2', has 2 cells");
+    refused("2,'Oslo,b", "line 9: a quote opens");
+    refused("{3 1}", "line 9: '3' is not the index");
+    refused("{0 1", "line 9: '' is not the index");
+    refused("2,Oslo,b,{5}", "line 9: a weight in braces");
+    assert_refused(load(ARFF.replace("NUMERIC", "relational"), "", None), "line 4: 'size' has the type");
+    assert_refused(load(ARFF, "", None), "no rows");
+    assert_refused(load(ARFF, "header=1", None), "`header` applies only to text tables");
+}
+
+#[test]
+fn libsvm_and_matlab_files_are_told_how_to_be_converted() {
+    assert_refused(load("# sizes\n+1 1:0.5 7:-1 # first\n-1\n-1 2:1\n", "", None), "LIBSVM file");
+    assert_refused(load("MATLAB 5.0 MAT-file, Platform: posix\0\0", "", None), "scipy.io.loadmat");
+    assert_eq!(table("1 9:30 a\n2 9:45 b\n", ""), "|1,9:30>a|2,9:45>b");
 }

@@ -85,3 +85,17 @@ fn test_labels_are_not_the_training_labels() {
     };
     assert!(accuracy("b.labels.npy") > 0.7 && accuracy("wrong.txt") == 0.0);
 }
+
+#[test]
+fn predictions_line_up_with_rows_whose_cells_are_all_empty() {
+    let desk = Desk::with_table();
+    desk.run("train data.csv --model model.rfms --n-trees 10");
+    let predict = |rows: &str| {
+        desk.write("new.csv", format!("a,colour,signal,b,c,class\n{rows}"));
+        desk.run("predict model.rfms new.csv")
+    };
+    let (low, high, gap) = ("0,red,3,0,0,no\n", "0,red,190,0,0,yes\n", "NA,,NA,NA,NA,no\n");
+    let expected = predict(&[gap, low, gap, gap, high].concat());
+    assert_eq!(expected.lines().count(), 6);
+    assert_eq!(predict(&[",,,,,\n", low, ",,,,,\n\n,,,,,\n", high, ",,,,,\n,,,,,\n"].concat()), expected);
+}

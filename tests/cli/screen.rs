@@ -74,3 +74,16 @@ fn names_stay_text_wherever_they_go() {
     assert!(["=&lt;b&gt;,x", "&lt;i&gt;", "<h3>ROC"].iter().all(|part| pages.contains(part)));
     assert!(!["<b>", "<i>", "\x1b", "http", "NaN"].iter().any(|part| pages.contains(part)));
 }
+
+#[test]
+fn the_kept_columns_are_written_with_groups_weights_and_forgeries() {
+    let desk = Desk::new();
+    let row = |row: usize| format!("d{},{},{},{row}.5,{}\n", row / 2, row % 3, u8::from(row == 7), row / 20);
+    desk.write("data.csv", "day,w,fake,x,y\n".to_owned() + &(0..40).map(row).collect::<String>());
+    let flags = "-r 1 --group day --weight w --forged fake";
+    desk.run(&format!("screen data.csv kept.csv {flags}"));
+    assert!(desk.read("kept.csv").starts_with("x,day,w,fake,y\n0.5,d0,0,0,0\n1.5,d0,1,0,0\n"));
+    desk.run(&format!("screen kept.csv kept.npz {flags}"));
+    assert!(desk.exits(0, "screen kept.npz -r 1").err.contains("20 groups, 1 forgery, weighted"));
+    desk.refuses(2, "screen data.csv kept.h5 --group day", "groups or weights");
+}

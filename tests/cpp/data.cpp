@@ -40,6 +40,13 @@ static void views_follow_their_layout() {
     CHECK(data.describe().labels.classes.integers == std::vector<int64_t>{-3, 7});
 }
 
+static void sparse_columns_are_filled_with_zeros() {
+    const std::vector<int> starts{0, 1, 1, 3}, indexes{1, 0, 1};
+    const std::vector<float> values{4, 5, 6};
+    CHECK(Dataset::from_sparse(2, starts, indexes, values).cells() == Cells{0, 0, 5, 4, 0, 6});
+    CHECK_FAILS(RFMS_ERROR_ARGUMENT, "indexes[0] is 1", Dataset::from_sparse(1, starts, indexes, values));
+}
+
 static void subsets_outlive_the_owner_of_their_cells() {
     const Dataset subset = Dataset(Cells{1, 2, 3, 4, 5, 6}, 2).select_rows({2, 0}).select_columns({1});
     CHECK(subset.rows() == 2 && subset.columns() == 1 && subset.cells() == Cells{6, 2});
@@ -50,6 +57,7 @@ static void a_dataset_describes_what_was_set() {
     data.set_labels({"yes", "no", "yes"});
     data.set_groups({4, 4, 9});
     data.set_weights({1, 0.5, 2});
+    data.set_forged({false, true, false});
     data.set_names({"größe", "hand"});
     data.set_categories(1, {"left", "right"});
     const DatasetInfo info = data.describe();
@@ -59,6 +67,7 @@ static void a_dataset_describes_what_was_set() {
     CHECK(info.labels.classes.names == Strings{"no", "yes"} && info.labels.classes.integers.empty());
     CHECK(info.labels.indexes == std::vector<uint32_t>{1, 0, 1});
     CHECK(info.groups.indexes == std::vector<uint32_t>{0, 0, 1});
+    CHECK(info.forged == std::vector<bool>{false, true, false});
     CHECK(info.weights == Cells{1, 0.5, 2} && info.usefulness.empty() && info.summary.empty());
 
     CHECK_FAILS(RFMS_ERROR_ARGUMENT, "2 labels for 3 rows", data.set_labels({2, 0}));
@@ -115,6 +124,18 @@ static void files_round_trip() {
     CHECK(read.describe().labels.indexes == data.describe().labels.indexes);
     CHECK(Dataset::read_like(path, read).cells() == read.cells());
     CHECK(Dataset::read_for_model(path, train(read)).cells() == read.cells());
+
+    Dataset grouped(Cells{0.5, 1.5}, 1);
+    grouped.set_labels({0, 1});
+    grouped.set_groups({4, 9});
+    grouped.write_with(path, {"label", "day", "", ""}, 1);
+    CHECK(Dataset::read(path, {{"group", "day"}}).describe().groups.classes.names == Strings{"4", "9"});
+}
+
+static void texts_are_read_as_in_a_file() {
+    CHECK(read_text_column("size", {"1.5", "-2"}, {3, 4}).cells == Cells{1.5, -2});
+    const TextColumn town = read_text_column("town", {"Oslo ", "Bern", "Oslo"});
+    CHECK(town.cells == Cells{1, 0, 1} && town.categories == Strings{"Bern", "Oslo"});
 }
 #endif
 
@@ -123,11 +144,13 @@ int main() {
     every_type_keeps_its_extremes<int8_t, uint8_t, int16_t, uint16_t, int, unsigned, long long, size_t,
                                   float>();
     views_follow_their_layout();
+    sparse_columns_are_filled_with_zeros();
     subsets_outlive_the_owner_of_their_cells();
     a_dataset_describes_what_was_set();
     options_take_native_values_in_any_locale();
     errors_carry_the_system_code();
 #ifndef RFMS_EMBEDDED
     files_round_trip();
+    texts_are_read_as_in_a_file();
 #endif
 }

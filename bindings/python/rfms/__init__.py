@@ -8,14 +8,17 @@ from ._ffi import text as _text
 
 if TYPE_CHECKING:
     from ._classifier import Rates
+    from ._dataset import Dataset
     from ._forests import ExtraTreesClassifier, RandomForestClassifier
     from ._gallery import Decision, Gallery, Threshold
+    from ._load import load
     from ._matcher import Matcher
     from ._screener import CurvePoint, Screener
     from ._synth import synth
 
 __all__ = [
     "CurvePoint",
+    "Dataset",
     "Decision",
     "ExtraTreesClassifier",
     "Gallery",
@@ -24,15 +27,23 @@ __all__ = [
     "Rates",
     "Screener",
     "Threshold",
+    "load",
+    "simd_level",
     "synth",
 ]
 __version__ = _text(_lib.rfms_version())
+
+
+def simd_level() -> str:
+    """The kernels in use: "avx512", "avx2", "neon" or "portable"."""
+    return _text(_lib.rfms_simd_level())
+
 
 if not TYPE_CHECKING:
     # The command lives in this package too, and must not wait for scikit-learn to load.
     def __getattr__(name: str) -> object:
         if name in __all__:
-            for module in ("classifier", "forests", "gallery", "matcher", "screener", "synth"):
+            for module in ("classifier", "forests", "gallery", "load", "matcher", "screener", "synth"):
                 members = vars(import_module(f"._{module}", __name__))
                 if name in members:
                     return globals().setdefault(name, members[name])

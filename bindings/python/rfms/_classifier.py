@@ -10,10 +10,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._ffi import c_path, call, items, lib, make, monitor, options, texts
+from ._dataset import Dataset
+from ._ffi import CData, c_path, call, items, lib, make, monitor, options, texts
+from ._frames import category_text, names_of
 from ._model import Model
-from ._table import Array, Table, as_table, category_text, is_plain
+from ._table import Array, Table, as_table, is_plain
 from ._training import Estimator, Training, threads
+
+SCREEN_PARAMETERS = {
+    "method": "method",
+    "step_size": "step_size",
+    "importance": "score",
+    "max_memory": "max_memory",
+}
+"""The parameters of `Screener` that `screen_params` takes, and the library's options for them."""
 
 
 class Rates(NamedTuple):
@@ -32,6 +42,8 @@ class Classifier(ClassifierMixin, Estimator):
     _model: Model
     # The model again, if bare arrays need no check but that of their width: it has no names or categories.
     _for_arrays: Model | None = None
+    # Whether the library matches a frame's columns by name, in the place of scikit-learn's stricter rule.
+    _matches_names = False
 
     def _options(self, rows: int, columns: int) -> Mapping[str, object]:
         """The library's options for this kind of model."""
@@ -39,8 +51,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     def fit(
         self,
-        X: ArrayLike,
-        y: ArrayLike,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
@@ -48,13 +60,41 @@ class Classifier(ClassifierMixin, Estimator):
         return self._fit(self._training(X, y, sample_weight, groups))
 
     def _fit(self, training: Training) -> Self:
+        handle = make("model", lib.rfms_train, training.dataset, self._train_options(training), monitor())
+        source = training.source
+        self._adopt(
+            Model(handle, training.order), training.classes, source if isinstance(source, Table) else None
+        )
+        self.notes_[:0] = source.notes
+        return self
+
+    def _adopt(self, model: Model, classes: Array, table: Table | None) -> Self:
+        """Becomes fitted. `table` is what it was fitted on, if that came from Python."""
+        self._model, self._matches_names = model, table is None
+        self._categories = model.categories if table is None else table.categories
+        checks_names = table is not None and hasattr(self, "feature_names_in_")
+        self._for_arrays = None if self._categories or checks_names else model
+        self.classes_ = classes
+        self.n_classes_ = len(classes)
+        self.columns_ = model.needed.copy()
+        self.rates_ = _rates(model)
+        self.notes_ = texts(model.info.notes)
+        return self
+
+    def _train_options(self, training: Training, **overrides: object) -> CData:
+        """An `rfms_train_options *`."""
+        screening = getattr(self, "screen_params", None) or {}
+        if unknown := screening.keys() - SCREEN_PARAMETERS.keys():
+            raise ValueError(f"screen_params takes {', '.join(SCREEN_PARAMETERS)}, not {min(unknown)}")
         if callable(self.oob_score):
             raise ValueError(
                 "oob_score must be True or False; `rates_` has each class's recall and precision"
             )
         values = {
             "screen": self.screen,
-            "exclude": self._column_list(training.table.ids) or None,
+            **{SCREEN_PARAMETERS[name]: value for name, value in screening.items()},
+            "keep": self._column_list(getattr(self, "keep", ())) or None,
+            "exclude": self._excluded(training) or None,
             "positive": None if self.pos_label is None else label_text(self.pos_label, training.classes),
             "class_weights": self._class_weights(training.classes),
             "target_tnr": self.target_tnr,
@@ -63,18 +103,9 @@ class Classifier(ClassifierMixin, Estimator):
             "calibrate": bool(self.calibrate),
             "estimate": bool(self.oob_score),
             **self._run_options(),
-            **self._options(*training.table.shape),
+            **self._options(*training.source.shape),
         }
-        handle = make("model", lib.rfms_train, training.dataset, options("train", values), monitor())
-        model = Model(handle, training.order)
-        self._model, self._categories = model, training.table.categories
-        self._for_arrays = None if self._categories or hasattr(self, "feature_names_in_") else model
-        self.classes_ = training.classes
-        self.n_classes_ = len(self.classes_)
-        self.columns_ = model.needed.copy()
-        self.rates_ = _rates(model)
-        self.notes_ = [*training.table.notes, *texts(model.info.notes)]
-        return self
+        return options("train", values | overrides)
 
     def _class_weights(self, classes: Array) -> str | None:
         """The option `class-weights`, for a model that has it."""
@@ -98,29 +129,35 @@ class Classifier(ClassifierMixin, Estimator):
         )
 
     @property
+    def column_names_(self) -> list[str] | None:
+        """The names of `columns_`, if training had any."""
+        check_is_fitted(self)
+        return self._model.names
+
+    @property
     def oob_score_(self) -> float:
         """The accuracy on rows that the model did not see."""
         if self.rates_ is None:
             raise AttributeError("oob_score_ needs oob_score=True, and rows that can be held out")
         return self.rates_.accuracy
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: ArrayLike | Dataset) -> Array:
         """The most probable class or, with a decision threshold, the class that it gives."""
         model = self._for_arrays
         if model is None or (indexes := model.one_row(X, True)) is None:
-            table = self._table(X)
-            indexes = self._model.labels(table, threads(self.n_jobs))
+            rows = self._rows(X)
+            indexes = self._model.labels(rows, threads(self.n_jobs))
         return self.classes_.take(indexes)
 
-    def predict_proba(self, X: ArrayLike) -> Array:
+    def predict_proba(self, X: ArrayLike | Dataset) -> Array:
         """Each row's probabilities, in the order of `classes_`."""
         model = self._for_arrays
         if model is None or (probabilities := model.one_row(X, False)) is None:
-            table = self._table(X)
-            probabilities = self._model.probabilities(table, threads(self.n_jobs))
+            rows = self._rows(X)
+            probabilities = self._model.probabilities(rows, threads(self.n_jobs))
         return probabilities
 
-    def predict_log_proba(self, X: ArrayLike) -> Array:
+    def predict_log_proba(self, X: ArrayLike | Dataset) -> Array:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
@@ -130,13 +167,26 @@ class Classifier(ClassifierMixin, Estimator):
         check_is_fitted(self)
         call(lib.rfms_model_save, self._model.handle, c_path(path))
 
+    def _rows(self, X: Any) -> Table | Dataset:
+        if not isinstance(X, Dataset):
+            return self._table(X)
+        check_is_fitted(self)
+        return X
+
     def _table(self, X: Any) -> Table:
         """New rows, checked against those of `fit`."""
         if self._for_arrays is not None and is_plain(X) and X.shape[1] == self.n_features_in_:
             return Table(X, {})
         check_is_fitted(self)
+        if isinstance(X, Dataset) or (self._matches_names and self._model.names and names_of(X)):
+            return self._model.bound(X)
         table = as_table(X, self._categories)
-        validate_data(self, X if hasattr(X, "columns") else table.cells, reset=False, skip_check_array=True)
+        if not self._matches_names:
+            validate_data(
+                self, X if hasattr(X, "columns") else table.cells, reset=False, skip_check_array=True
+            )
+        elif (width := table.cells.shape[1]) != self.n_features_in_:
+            raise ValueError(f"X has {width} features, but the model was trained on {self.n_features_in_}")
         # With the categories of `fit`, in their order, the cells already hold the model's indexes.
         return Table(table.cells, {}) if table.categories == self._categories else table
 

@@ -20,13 +20,19 @@ _EXCEPTIONS = {
     lib.RFMS_ERROR_RESOURCES: MemoryError,
 }
 
+_raised: dict[int, BaseException] = {}
+"""What a callback raised, by thread. It runs on the thread of its job, whose `call` raises that again."""
+
+
+def raise_in_caller(_type: object, error: BaseException, _trace: object) -> None:
+    """The `onerror` of a callback."""
+    _raised[threading.get_ident()] = error
+
+
 # Python runs signal handlers only between bytecodes of the main thread, so a job there calls an empty
-# function now and then. What a handler raises in it cancels the job, and is raised again by `call`.
-_raised: list[BaseException] = []
+# function now and then. What a handler raises in it cancels the job.
 try:
-    _poll = ffi.callback(
-        "rfms_progress_fn", lambda *_: 0, error=1, onerror=lambda _type, error, _trace: _raised.append(error)
-    )
+    _poll = ffi.callback("rfms_progress_fn", lambda *_: 0, error=1, onerror=raise_in_caller)
 except MemoryError:
     # A callback needs memory that is both writable and executable, which hardened hosts deny.
     _poll = ffi.NULL
@@ -64,8 +70,8 @@ def call(function: CData, *arguments: object) -> None:
     if status == lib.RFMS_OK:
         return
     error = ffi.gc(out[0], lib.rfms_error_free)
-    if status == lib.RFMS_CANCELLED:
-        raise _raised.pop()
+    if status in (lib.RFMS_CANCELLED, lib.RFMS_ERROR_CALLBACK):
+        raise _raised.pop(threading.get_ident())
     message = text(lib.rfms_error_message(error))
     if status == lib.RFMS_ERROR_IO:
         raise OSError(lib.rfms_error_system_code(error), message)
@@ -92,6 +98,7 @@ def options(kind: str, values: Mapping[str, object], preset: str = "") -> CData:
     set_option = getattr(lib, f"{prefix}_set")
     for key, value in values.items():
         if value is not None:
+            value = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
             shown = str(value).lower() if isinstance(value, bool) else str(value)
             call(set_option, handle, c_text(key.replace("_", "-")), c_text(shown))
     return handle

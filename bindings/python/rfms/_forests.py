@@ -1,6 +1,6 @@
 """Random forests and extra trees."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Literal
 
@@ -10,9 +10,11 @@ from sklearn.utils import compute_class_weight, compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
 from ._classifier import Classifier, label_text
-from ._ffi import items
+from ._dataset import Dataset
+from ._ffi import CData, items
+from ._rows import as_weights
 from ._table import Array
-from ._training import Training, as_weights, growth_options
+from ._training import Training, growth_options
 
 
 class Forest(Classifier):
@@ -32,17 +34,21 @@ class Forest(Classifier):
         max_features: Literal["sqrt", "log2"] | float | None = "sqrt",
         bootstrap: Literal["auto", "balanced"] | bool = "auto",
         max_samples: float | None = None,
-        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        class_weight: Literal["balanced", "balanced_subsample"] | Mapping[Any, float] | None = None,
         imbalance_threshold: Literal["auto", "off"] | float = "auto",
         tree_features: float = 1.0,
         smoothing: Literal["auto"] | float = "auto",
         screen: Literal["auto"] | int | None = None,
+        keep: Sequence[int | str] = (),
+        exclude: Sequence[int | str] = (),
+        screen_params: Mapping[str, object] | None = None,
         pos_label: object = None,
         target_tnr: float | None = None,
         target_tpr: float | None = None,
         balanced_accuracy: bool = False,
         calibrate: bool = False,
         oob_score: bool = False,
+        permutation_importance: bool = False,
         n_jobs: int | None = -1,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -60,32 +66,42 @@ class Forest(Classifier):
         self.tree_features = tree_features
         self.smoothing = smoothing
         self.screen = screen
+        self.keep = keep
+        self.exclude = exclude
+        self.screen_params = screen_params
         self.pos_label = pos_label
         self.target_tnr = target_tnr
         self.target_tpr = target_tpr
         self.balanced_accuracy = balanced_accuracy
         self.calibrate = calibrate
         self.oob_score = oob_score
+        self.permutation_importance = permutation_importance
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _training(
         self,
-        X: ArrayLike,
-        y: ArrayLike,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None,
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
         forged: ArrayLike | None = None,
     ) -> Training:
         # A class of weight 0 is absent. Other class weights shape the trees, and leave the rows as they are.
         if isinstance(self.class_weight, Mapping) and 0 in self.class_weight.values():
+            if isinstance(X, Dataset):
+                y = X.y if y is None else y
+                sample_weight = X.sample_weight if sample_weight is None else sample_weight
             is_present = compute_sample_weight(dict(self.class_weight), y) != 0
-            sample_weight = is_present if sample_weight is None else is_present * as_weights(sample_weight)
+            sample_weight = is_present * as_weights(
+                1 if sample_weight is None else sample_weight, len(is_present)
+            )
         return super()._training(X, y, sample_weight, groups, forged)
 
     def _class_weights(self, classes: Array) -> str | None:
         if not isinstance(self.class_weight, Mapping):
-            return self.class_weight
+            # Weights are the chances of being drawn, so "balanced" already holds for each tree's sample.
+            return "balanced" if self.class_weight == "balanced_subsample" else self.class_weight
         weights = compute_class_weight(dict(self.class_weight), classes=classes, y=classes)
         pairs = zip(classes, weights, strict=True)
         entries = [
@@ -100,6 +116,7 @@ class Forest(Classifier):
                 'with screen="auto" the number of columns is not known, so max_features cannot be '
                 'a share of it or "log2"'
             )
+        columns -= len({self.exclude} if isinstance(self.exclude, str) else set(self.exclude))
         kept = min(int(self.screen), columns) if isinstance(self.screen, Integral) else columns
         sampling: dict[object, str] = {True: "bootstrap", False: "all"}
         return {
@@ -108,16 +125,28 @@ class Forest(Classifier):
             "imbalance_threshold": self.imbalance_threshold,
             "tree_features": self.tree_features,
             "smoothing": self.smoothing,
-            **growth_options(self, rows, kept),
+            "permutation_importance": bool(self.permutation_importance),
+            **growth_options(self, rows, max(kept, 1)),
         }
 
     @property
     def feature_importances_(self) -> Array:
         """Each column's share of the fall in impurity. It favours columns of many distinct values."""
         check_is_fitted(self)
-        importances = np.zeros(self.n_features_in_)
-        importances[self._model.needed] = items(self._model.info.importance_gain, len(self._model.needed))
-        return importances
+        return self._by_column(self._model.info.importance_gain)
+
+    @property
+    def permutation_importances_(self) -> Array:
+        """How much each column's values matter to out-of-bag rows."""
+        check_is_fitted(self)
+        if not self._model.info.importance_permutation:
+            raise AttributeError("permutation_importances_ needs permutation_importance=True")
+        return self._by_column(self._model.info.importance_permutation)
+
+    def _by_column(self, of_needed: CData) -> Array:
+        values = np.zeros(self.n_features_in_)
+        values[self._model.needed] = items(of_needed, len(self._model.needed))
+        return values
 
     @property
     def n_nodes_(self) -> int:

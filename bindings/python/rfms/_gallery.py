@@ -24,8 +24,8 @@ from ._ffi import (
     texts,
 )
 from ._matcher import Matcher
+from ._rows import set_labels
 from ._table import Array, Table, matrix
-from ._training import set_labels
 
 
 class Threshold(NamedTuple):

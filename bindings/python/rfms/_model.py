@@ -1,11 +1,14 @@
 """A trained model: it predicts, and pickles as the bytes of a model file."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from ._dataset import Dataset
 from ._ffi import CData, call, ffi, items, lib, make, make_bytes, monitor
-from ._table import Array, Table, matrix
+from ._frames import as_frame, names_of
+from ._table import Array, Table, Texts, as_table, categories_of, matrix, names_in
 
 _GUESS = np.dtype([("index", np.uint32), ("probability", np.float64)], align=True)
 _ROW_CALLS = {
@@ -49,6 +52,36 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (make_bytes(lib.rfms_model_to_bytes, self.handle), self.order)
 
+    @cached_property
+    def names(self) -> list[str] | None:
+        """The names of the needed columns."""
+        return names_in(self.info.schema)
+
+    @cached_property
+    def categories(self) -> dict[int, list[str]]:
+        """The categories of the needed columns that have them, by their places in a full row."""
+        return {int(self.needed[column]): its for column, its in categories_of(self.info.schema).items()}
+
+    def bound(self, X: Any) -> Table:
+        """Full rows that hold the needed columns of a dataset or a frame, as the library matches them."""
+        if isinstance(X, Dataset):
+            dataset, rows = X._handle, len(X)
+        else:
+            names, needed = names_of(X) or [], self.names or []
+            # Other columns may hold anything. A name without an exact match is left to the library.
+            if set(needed) <= set(names):
+                X, names = as_frame(X).select(needed).to_native(), needed
+            categorical = {needed[column] for column in categories_of(self.info.schema)}
+            table = as_table(X, {place for place, name in enumerate(names) if name in categorical})
+            dataset, rows, given = table.dataset(), table.shape[0], Texts(names)
+            call(lib.rfms_dataset_set_names, dataset, *given.arguments())
+        cells = np.empty((rows, len(self.needed)))
+        call(lib.rfms_model_needed_cells, self.handle, dataset, _from_buffer("double[]", cells), cells.size)
+        # The pages of the other columns are never touched, so they take no memory.
+        full = np.zeros((rows, self.width), order="F")
+        full[:, self.needed] = cells
+        return Table(full, {})
+
     def one_row(self, X: object, label: bool) -> Array | None:
         """The class index or the probabilities of `X`, or None unless it is one packed row of floats."""
         if type(X) is not np.ndarray or X.shape != self._row_shape:
@@ -70,24 +103,29 @@ class Model:
             return None
         return result if self.order is None else _reordered(result, self.order)
 
-    def probabilities(self, table: Table, threads: int) -> Array:
-        result = np.empty((len(table.cells), self.classes))
-        function = lib.rfms_probabilities_dataset if table.categories else lib.rfms_probabilities_full
+    def probabilities(self, rows: Table | Dataset, threads: int) -> Array:
+        result = np.empty((rows.shape[0], self.classes))
+        function, argument = _call_for(rows, lib.rfms_probabilities_full, lib.rfms_probabilities_dataset)
         out = ffi.from_buffer("double[]", result)
-        call(function, self.handle, _rows(table), threads, monitor(), out, result.size)
+        call(function, self.handle, argument, threads, monitor(), out, result.size)
         return result if self.order is None else _reordered(result, self.order)
 
-    def labels(self, table: Table, threads: int) -> Array:
+    def labels(self, rows: Table | Dataset, threads: int) -> Array:
         """Each row's class index."""
-        result = np.empty(len(table.cells), _GUESS)
-        function = lib.rfms_predict_dataset if table.categories else lib.rfms_predict_full
+        result = np.empty(rows.shape[0], _GUESS)
+        function, argument = _call_for(rows, lib.rfms_predict_full, lib.rfms_predict_dataset)
         out = ffi.from_buffer("rfms_guess[]", result)
-        call(function, self.handle, _rows(table), 1, threads, monitor(), out, result.size)
+        call(function, self.handle, argument, 1, threads, monitor(), out, result.size)
         return result["index"] if self.order is None else _reordered(result["index"], self.order)
 
 
-def _rows(table: Table) -> CData:
-    return table.dataset() if table.categories else matrix(table.cells)
+def _call_for(rows: Table | Dataset, of_matrix: CData, of_dataset: CData) -> tuple[CData, CData]:
+    """The function that takes these rows, and its argument."""
+    if isinstance(rows, Dataset):
+        return of_dataset, rows._handle
+    if rows.categories or not isinstance(rows.cells, np.ndarray):
+        return of_dataset, rows.dataset()
+    return of_matrix, matrix(rows.cells)
 
 
 def _reordered(result: Array, order: Array) -> Array:

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._dataset import Dataset
 from ._ffi import CData, items, lib, make, monitor, options, texts
-from ._table import Array
+from ._table import Array, canonical
 from ._training import Estimator, count, growth_options
 
 Auto = Literal["auto"]
@@ -79,19 +80,19 @@ class Screener(SelectorMixin, Estimator):
 
     def fit(
         self,
-        X: ArrayLike,
-        y: ArrayLike,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
         """Screens the columns of `X`. The rows of one group share every bootstrap and hold-out."""
         training = self._training(X, y, sample_weight, groups)
-        rows, columns = training.table.shape
+        rows, columns = training.source.shape
         values = {
             "reduced_size": count("n_features_to_select", self.n_features_to_select, columns),
             "method": self.method,
             "keep": self._column_list(self.keep),
-            "exclude": ",".join(filter(None, map(self._column_list, (self.exclude, training.table.ids)))),
+            "exclude": self._excluded(training),
             "stability": self.stability,
             "random_features": self.random_features,
             "step_size": self.step_size,
@@ -101,11 +102,16 @@ class Screener(SelectorMixin, Estimator):
             **self._run_options(),
         }
         self._read(make("ranking", lib.rfms_screen, training.dataset, options("screen", values), monitor()))
-        self.notes_[:0] = training.table.notes
+        self.notes_[:0] = training.source.notes
         return self
 
     def transform(self, X: Any) -> Any:
         """The kept columns of `X`, in their order there. A masked array keeps its mask."""
+        if isinstance(X, Dataset):
+            names = getattr(self, "feature_names_in_", None)
+            if X.names and names is not None and X.names != canonical(names).tolist():
+                raise ValueError("the dataset's columns must be those of fit, in the same order")
+            return X.select(columns=self.get_support())
         if not np.ma.isMaskedArray(X):
             return super().transform(X)
         validate_data(self, X, reset=False, skip_check_array=True)

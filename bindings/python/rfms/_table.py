@@ -1,14 +1,16 @@
-"""Arrays and DataFrames, as the C library's matrices and datasets."""
+"""Arrays, sparse matrices and frames, as the C library's matrices and datasets."""
 
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
-from ._ffi import CData, c_text, call, ffi, lib, make, text, texts
+from ._ffi import CData, c_text, call, ffi, items, lib, make, text, texts
+from ._frames import Coded, as_frame, coded_objects, columns_of, is_pandas
 
 Array: TypeAlias = NDArray[Any]
 
@@ -17,13 +19,27 @@ _ELEMENTS = {
     for kind, widths in (("f", (32, 64)), ("i", (8, 16, 32, 64)), ("u", (8, 16, 32, 64)))
     for bits in widths
 } | {np.dtype(bool): lib.RFMS_U8}
-_NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
 
 
 def matrix(cells: Array) -> CData:
     """An `rfms_matrix *` that views a 2-D array. Keep the array alive while the view is in use."""
     address = ffi.cast("void *", cells.ctypes.data)
     return ffi.new("rfms_matrix *", (address, _ELEMENTS[cells.dtype], *cells.shape, *cells.strides))
+
+
+def index_list(places: Array) -> tuple[CData, int]:
+    """A `const size_t *` and its length."""
+    return ffi.from_buffer("size_t[]", places.astype(np.uintp)), len(places)
+
+
+def names_in(schema: CData) -> list[str] | None:
+    """The names in an `rfms_schema`."""
+    return [text(name) for name in items(schema.names, schema.columns)] or None
+
+
+def categories_of(schema: CData) -> dict[int, list[str]]:
+    """The categories in an `rfms_schema`, by column."""
+    return {it.column: texts(it.categories) for it in items(schema.categorical, schema.categorical_count)}
 
 
 class Texts:
@@ -48,7 +64,8 @@ def is_plain(X: object) -> bool:
 class Table(NamedTuple):
     """Numbers, some of whose columns hold indexes into a list of categories."""
 
-    cells: Array
+    cells: Any
+    """An array, or a sparse matrix of compressed columns."""
     categories: dict[int, list[str]]
     ids: tuple[int, ...] = ()
     """The columns of texts that name rows rather than describe them. No model may learn from those."""
@@ -57,23 +74,34 @@ class Table(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         """The rows, and the columns to learn from."""
-        return len(self.cells), self.cells.shape[1] - len(self.ids)
+        return self.cells.shape[0], self.cells.shape[1] - len(self.ids)
 
     def dataset(self) -> CData:
         """An `rfms_dataset *` that borrows the cells. Keep the table alive while it is in use."""
-        dataset = make("dataset", lib.rfms_dataset_new, matrix(self.cells))
+        cells = self.cells
+        if issparse(cells):
+            lists = (matrix(it[:, None]) for it in (cells.indptr, cells.indices, cells.data))
+            dataset = make("dataset", lib.rfms_dataset_from_sparse, cells.shape[0], *lists)
+        else:
+            dataset = make("dataset", lib.rfms_dataset_new, matrix(cells))
         for column, categories in self.categories.items():
             names = Texts(categories)
             call(lib.rfms_dataset_set_categories, dataset, column, *names.arguments())
         return dataset
 
 
-def as_table(X: ArrayLike, categorical: Collection[int] = ()) -> Table:
+def as_table(X: Any, categorical: Collection[int] = ()) -> Table:
     """`X`, copied only if it must be. The `categorical` columns are read as such, whatever their type."""
-    if categorical or ("pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)):
-        import pandas as pd
-
-        return _from_frame(pd.DataFrame(X, copy=False), categorical)
+    if issparse(X):
+        return _from_sparse(X)
+    if is_pandas(X):
+        if not categorical and all(dtype in _ELEMENTS for dtype in set(X.dtypes)):
+            return as_table(X.to_numpy(np.result_type(np.bool_, *set(X.dtypes))))
+        return _from_frame(X, categorical)
+    if (frame := as_frame(X)) is not None:
+        return _from_frame(frame, categorical)
+    if categorical:
+        return _from_rows(X, categorical)
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(np.ma.asarray(X, dtype=np.float64), np.nan)
     try:
@@ -92,44 +120,46 @@ def without_na(X: Any) -> Any:
     return np.where(is_missing, np.nan, np.asarray(X, object)) if is_missing.any() else X
 
 
-def _from_frame(frame: Any, categorical: Collection[int]) -> Table:
-    from pandas.api.types import infer_dtype
+def _from_sparse(X: Any) -> Table:
+    cells = check_array(X, accept_sparse="csc", ensure_all_finite=False, input_name="X")
+    if not cells.has_canonical_format:
+        cells = cells.copy()
+        cells.sum_duplicates()
+    return Table(cells if cells.dtype in _ELEMENTS else cells.astype(np.float64), {})
 
-    if not categorical and all(dtype in _ELEMENTS for dtype in set(frame.dtypes)):
-        return as_table(frame.to_numpy(np.result_type(np.bool_, *set(frame.dtypes))))
-    cells, categories, ids, notes = np.empty(frame.shape, order="F"), {}, [], []
-    for place, (name, column) in enumerate(frame.items()):
-        if column.dtype.kind in "cmM":
-            raise TypeError(f"column {name!r} holds {column.dtype}; convert it to real numbers")
-        is_declared = place in categorical or column.dtype.name == "category"
-        if place not in categorical and (infer_dtype(column) in _NUMBERS or column.isna().all()):
-            cells[:, place] = column.to_numpy(np.float64, na_value=np.nan)
+
+def _from_rows(X: Any, categorical: Collection[int]) -> Table:
+    """An array or lists that hold categories among their numbers."""
+    rows = np.asarray(without_na(X), object)
+    if rows.ndim != 2:
+        raise ValueError(f"X must have two dimensions, not the shape {rows.shape}")
+    columns = ((str(at), coded_objects(it) if at in categorical else it) for at, it in enumerate(rows.T))
+    return _from_columns(columns, rows.shape)
+
+
+def _from_frame(frame: Any, categorical: Collection[int]) -> Table:
+    return _from_columns(columns_of(frame, categorical), frame.shape)
+
+
+def _from_columns(columns: Iterable[tuple[str, Array | Coded]], shape: tuple[int, ...]) -> Table:
+    cells, categories, ids, notes = np.empty(shape, order="F"), {}, [], []
+    for place, (name, column) in enumerate(columns):
+        if not isinstance(column, Coded):
+            cells[:, place] = column
             continue
-        codes, values = _coded(column)
         # A missing cell has the code -1, which picks the last text.
-        rows = None if is_declared else np.roll(np.bincount(codes + 1, minlength=len(values) + 1), -1)
-        meanings, read = _read_texts(str(name), [*values, ""], rows)
+        codes, values = column.codes, [*column.texts, ""]
+        rows = None if column.is_declared else np.roll(np.bincount(codes + 1, minlength=len(values)), -1)
+        meanings, read = _read_texts(name, values, rows)
         cells[:, place] = meanings[codes]
         if read.is_categorical:
             categories[place] = texts(read.categories)
         if read.id_reason:
             ids.append(place)
-            notes.append(f'left out column {name!r}: {text(read.id_reason)} (the dtype "category" keeps it)')
+            notes.append(f"left out column {name!r}: {text(read.id_reason)} (a categorical dtype keeps it)")
         if read.note:
             notes.append(text(read.note))
     return Table(cells, categories, tuple(ids), tuple(notes))
-
-
-def _coded(column: Any) -> tuple[Array, list[str]]:
-    """Each cell's index into the column's different values, and those as text."""
-    try:
-        coded = (column if column.dtype.name == "category" else column.astype("category")).array
-    except TypeError:
-        # Lists and arrays cannot be hashed. The library knows them by their text.
-        return _coded(column.map(str, na_action="ignore"))
-    values = coded.categories.tolist()
-    is_text = coded.categories.inferred_type == "string"
-    return coded.codes.astype(np.intp), values if is_text else list(map(category_text, values))
 
 
 def _read_texts(name: str, values: Sequence[str], rows: Array | None) -> tuple[Array, CData]:
@@ -145,8 +175,3 @@ def canonical(values: Sequence[str]) -> Array:
     indexes, read = _read_texts("", [*values, ""], None)
     known = np.array([*texts(read.categories), ""], object)
     return known[np.nan_to_num(indexes[:-1], nan=-1).astype(np.intp)]
-
-
-def category_text(value: object) -> str:
-    """One missing value turns a column of integers into floats, so 1.0 and 1 are the same category."""
-    return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)

@@ -11,21 +11,27 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, column_or_1d, validate_data
+from sklearn.utils.validation import validate_data
 
+from ._dataset import Dataset
 from ._ffi import CData, call, lib
-from ._table import Array, Table, Texts, as_table, canonical, matrix, without_na
+from ._rows import describe_rows
+from ._table import Array, Table, Texts, as_table, canonical
 
 
 class Training(NamedTuple):
-    """An `rfms_dataset *`, the table that it borrows, and its sorted classes."""
+    """An `rfms_dataset *`, what it borrows from, and its sorted classes."""
 
     dataset: CData
-    table: Table
+    source: Table | Dataset
     classes: Array
     order: Array | None
     """Each class's index in the library, where that sorts them otherwise."""
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        """The columns that no model may learn from."""
+        return self.source.ids if isinstance(self.source, Table) else ()
 
 
 class Estimator(BaseEstimator):
@@ -38,41 +44,44 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
 
     def _training(
         self,
-        X: ArrayLike,
-        y: ArrayLike,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None,
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
         forged: ArrayLike | None = None,
     ) -> Training:
-        for name, column in (
-            ("y", y),
-            ("sample_weight", sample_weight),
-            ("groups", groups),
-            ("forged", forged),
-        ):
-            if np.ma.isMaskedArray(column) and np.ma.is_masked(column):
-                raise ValueError(f"{name} has masked values; leave those rows out")
-        table = as_table(X)
-        validate_data(self, X if hasattr(X, "columns") else table.cells, y, skip_check_array=True)
-        for note in table.notes:
-            warnings.warn(note, stacklevel=3)
-        dataset = table.dataset()
-        if hasattr(self, "feature_names_in_"):
-            names = Texts(self.feature_names_in_)
-            call(lib.rfms_dataset_set_names, dataset, *names.arguments())
-        classes, order = set_labels(dataset, y)
-        if sample_weight is not None:
-            _set_column(lib.rfms_dataset_set_weights, dataset, as_weights(sample_weight))
-        if groups is not None:
-            _set_column(lib.rfms_dataset_set_groups, dataset, _group_indexes(groups))
-        if forged is not None:
-            _set_column(lib.rfms_dataset_set_forged, dataset, column_or_1d(forged, dtype=np.float64))
-        return Training(dataset, table, classes, order)
+        source: Table | Dataset
+        if isinstance(X, Dataset):
+            # A subset has labels of its own, so the caller's dataset stays as it is.
+            source = X.select()
+            dataset, self.n_features_in_ = source._handle, X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+            if X.names:
+                self.feature_names_in_ = np.array(X.names, object)
+        else:
+            source = as_table(X)
+            validate_data(self, X if hasattr(X, "columns") else source.cells, y, skip_check_array=True)
+            for note in source.notes:
+                warnings.warn(note, stacklevel=3)
+            dataset = source.dataset()
+            if hasattr(self, "feature_names_in_"):
+                names = Texts(self.feature_names_in_)
+                call(lib.rfms_dataset_set_names, dataset, *names.arguments())
+        if labelled := describe_rows(dataset, source.shape[0], y, sample_weight, groups, forged):
+            return Training(dataset, source, *labelled)
+        if not isinstance(X, Dataset) or X.classes is None:
+            raise ValueError("the dataset has no labels; give y")
+        return Training(dataset, source, X.classes, None)
+
+    def _excluded(self, training: Training) -> str:
+        """The option `exclude`."""
+        return ",".join(filter(None, map(self._column_list, (getattr(self, "exclude", ()), training.ids))))
 
     def _column_list(self, columns: Sequence[int | str]) -> str:
         """Columns as the library's options take them: places, since names may hold commas."""
@@ -91,57 +100,6 @@ class Estimator(BaseEstimator):
 
     def _run_options(self) -> dict[str, object]:
         return run_options(self.random_state, self.n_jobs)
-
-
-def as_weights(sample_weight: ArrayLike) -> Array:
-    weights = np.asarray(sample_weight, dtype=np.float64)
-    if weights.ndim != 1:
-        raise ValueError(f"sample_weight must have one number a row, not the shape {weights.shape}")
-    return weights
-
-
-def set_labels(dataset: CData, y: ArrayLike) -> tuple[Array, Array | None]:
-    """Labels the rows, and returns the `classes` and `order` of a `Training`."""
-    labels = y if type(y) is np.ndarray and y.ndim == 1 else _as_labels(y)
-    if labels.dtype.kind not in "iub":
-        assert_all_finite(labels, input_name="y")
-        check_classification_targets(labels)
-    if labels.dtype.kind in "iubf":
-        classes = np.unique(labels)
-        if classes.size == 0 or -(2**63) <= int(classes[0]) <= int(classes[-1]) < 2**63:
-            _set_column(lib.rfms_dataset_set_labels, dataset, labels.astype(np.int64, copy=False))
-            return classes, None
-    spellings, indexes = np.unique(labels, return_inverse=True)
-    names = [str(label) for label in spellings]
-    given = Texts(names)
-    call(lib.rfms_dataset_set_text_labels, dataset, *given.arguments(indexes))
-    # The library sorts canonical texts, so "10" comes before "9". A class takes its first spelling.
-    firsts = np.unique(canonical(names), return_index=True)[1]
-    order = np.argsort(firsts)
-    return spellings[firsts[order]], None if np.array_equal(order, np.arange(len(order))) else order
-
-
-def _as_labels(y: Any) -> Array:
-    """scikit-learn would make floats of pandas' nullable booleans and integers."""
-    dtype = getattr(getattr(y, "dtype", None), "numpy_dtype", None)
-    if dtype is not None and not y.isna().any():
-        y = y.to_numpy(dtype)
-    return np.asarray(column_or_1d(y, warn=True))
-
-
-def _group_indexes(groups: ArrayLike) -> Array:
-    values = without_na(_as_labels(groups))
-    is_missing = (values != values) | (np.equal(values, np.array(None)) if values.dtype == object else False)
-    if np.any(is_missing):
-        raise ValueError(f"groups has no value for row {np.argmax(is_missing)}")
-    distinct, indexes = np.unique(values, return_inverse=True)
-    if distinct.size and isinstance(distinct[0], str):
-        indexes = np.unique(canonical(distinct.tolist()), return_inverse=True)[1][indexes]
-    return indexes
-
-
-def _set_column(setter: CData, dataset: CData, values: Array) -> None:
-    call(setter, dataset, matrix(values[:, None]))
 
 
 def threads(n_jobs: int | None) -> int:

@@ -170,3 +170,21 @@ def test_a_target_rate_gets_the_librarys_larger_forest():
     auto, given = (RandomForestClassifier(trees, target_tnr=0.9).fit(X, y) for trees in ("auto", 500))
     assert RandomForestClassifier().n_estimators == "auto"
     assert np.array_equal(auto.predict_proba(X), given.predict_proba(X))
+
+
+def test_scikit_learns_common_values_are_taken(blobs):
+    def fitted(weight=None, **parameters):
+        return RandomForestClassifier(10, **parameters).fit(*blobs, weight).predict_proba(blobs[0])
+
+    assert np.array_equal(fitted(class_weight="balanced_subsample"), fitted(class_weight="balanced"))
+    assert np.array_equal(fitted(2), fitted(np.full(300, 2)))
+
+
+def test_columns_are_kept_excluded_and_weighed(blobs):
+    model = RandomForestClassifier(10, screen=2, keep=[7], exclude=[0]).fit(*blobs)
+    assert sorted(model.columns_) == [1, 7]
+    model = RandomForestClassifier(20, exclude=[2], max_features=None, permutation_importance=True).fit(
+        *blobs
+    )
+    assert 2 not in model.columns_
+    assert sorted(model.permutation_importances_.argsort()[-2:]) == [0, 1]

@@ -14,11 +14,8 @@ ESTIMATORS = [
 
 
 def expected_failures(_estimator):
-    return {
-        "check_sample_weight_equivalence_on_dense_data": (
-            "Weights and repeated rows give different random draws, as in scikit-learn's forests."
-        )
-    }
+    reason = "Weights and repeated rows give different random draws, as in scikit-learn's forests."
+    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)

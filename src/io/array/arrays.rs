@@ -7,15 +7,14 @@ use crate::error::ensure;
 use crate::io::expected::Expected;
 use crate::io::options::ReadOptions;
 use crate::io::roles::Columns;
-use crate::io::table::Table;
-use crate::{Dataset, Labels, Result};
+use crate::io::table::{Lists, Table};
+use crate::{Dataset, Result};
 
 /// A matrix, with what its file keeps beside it.
 pub(in crate::io) struct Arrays {
     pub(super) cells: Dataset<'static>,
     pub(super) names: Option<Vec<String>>,
-    pub(super) labels: Option<Labels>,
-    pub(super) forged: Option<Labels>,
+    pub(super) lists: Lists,
 }
 
 impl Arrays {
@@ -26,7 +25,7 @@ impl Arrays {
     ) -> Result<Table> {
         let (rows, count) = (self.cells.rows(), self.cells.columns());
         let names = self.names.as_ref().map_or(count, Vec::len);
-        let labels = self.labels.as_ref().map_or(rows, |labels| labels.indexes().len());
+        let labels = self.lists.labels.as_ref().map_or(rows, |labels| labels.indexes().len());
         let advice = |fits: bool| if fits { "; see `transpose`" } else { "" };
         ensure!(
             names == count,
@@ -40,7 +39,7 @@ impl Arrays {
             "there are {labels} labels for {rows} rows{}",
             advice(labels == count)
         );
-        let marks = self.forged.as_ref().map_or(rows, |marks| marks.indexes().len());
+        let marks = self.lists.forged.as_ref().map_or(rows, |marks| marks.indexes().len());
         ensure!(marks == rows, Format, "there are {marks} marks of forgery for {rows} rows");
         ensure!(
             options.categorical.is_empty() || expected.is_some(),
@@ -52,12 +51,6 @@ impl Arrays {
         if let Some(expected) = expected {
             columns.follow(expected, false)?;
         }
-        Ok(Table {
-            cells: self.cells,
-            columns,
-            texts: BTreeMap::new(),
-            labels: self.labels,
-            forged: self.forged,
-        })
+        Ok(Table { cells: self.cells, columns, texts: BTreeMap::new(), lists: self.lists })
     }
 }

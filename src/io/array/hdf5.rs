@@ -18,6 +18,7 @@ use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::io::input::in_file;
 use crate::io::output::Output;
+use crate::io::table::Lists;
 use crate::{Dataset, Error, Matrix, Order, Result};
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {
@@ -57,7 +58,7 @@ pub(in crate::io) fn read(file: File, path: &Path, transpose: bool) -> Result<Ar
             Dataset::from_store(shape[0], shape[1], store)?
         }
     };
-    Ok(Arrays { cells, names, labels, forged: None })
+    Ok(Arrays { cells, names, lists: Lists { labels, ..Lists::default() } })
 }
 
 /// The HDF5 crate allocates what a chunk claims to need, and aborts if it cannot.

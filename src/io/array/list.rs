@@ -1,6 +1,7 @@
-//! A vector beside a matrix: its labels, marks or names.
+//! A vector beside a matrix: its labels, groups, weights, marks or names.
 
 use crate::data::Element;
+use crate::error::fail;
 use crate::exec::buffer;
 use crate::io::labels;
 use crate::{Labels, Matrix, Result};
@@ -26,6 +27,11 @@ impl List {
                 )?),
             },
         }
+    }
+
+    pub(super) fn weights(self) -> Result<Vec<f64>> {
+        let Self::Numbers(numbers) = self else { fail!(Format, "the weights are texts, not numbers") };
+        buffer::collect((0..numbers.rows()).map(|row| numbers.get(row, 0)))
     }
 
     /// Texts as they are, and numbers as NumPy prints them.

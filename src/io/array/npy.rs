@@ -178,7 +178,7 @@ pub(in crate::io) fn read(
     // Before a stream is copied to the disk.
     array.encoding().and(array.matrix_shape())?;
     let cells = array.stored(binary.into_file(array.header_bytes, path, monitor)?, path, 0)?;
-    Ok(Arrays { cells, names: None, labels: None, forged: None })
+    Ok(Arrays { cells, names: None, lists: Default::default() })
 }
 
 pub(in crate::io) fn read_list(stream: &mut impl Read) -> Result<List> {
@@ -216,6 +216,11 @@ pub(in crate::io) fn write_labels(sink: &mut dyn Write, labels: &Labels) -> std:
             rows.into_iter().try_for_each(|class| sink.write_all(&numbers[class].to_le_bytes()))
         }
     }
+}
+
+pub(super) fn write_numbers(sink: &mut dyn Write, numbers: &[f64]) -> std::io::Result<()> {
+    write_header(sink, "<f8", &[numbers.len()])?;
+    numbers.iter().try_for_each(|number| sink.write_all(&number.to_le_bytes()))
 }
 
 pub(super) fn write_texts<'a>(

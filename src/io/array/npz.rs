@@ -1,5 +1,5 @@
-//! NumPy's `.npz` archives: the matrix `X`, and optionally the labels `y`, the marks `forged` and the
-//! columns' `names`.
+//! NumPy's `.npz` archives: the matrix `X`, and optionally the rows' `y`, `groups`, `sample_weight` and `forged`,
+//! and the columns' `names`.
 
 use std::fs::File;
 use std::io::{BufWriter, Read, Write};
@@ -13,8 +13,9 @@ use super::list::List;
 use super::npy::{self, Array};
 use crate::error::fail;
 use crate::exec::{Exec, buffer};
-use crate::io::input::unknown_format;
+use crate::io::foreign::unknown_format;
 use crate::io::output::Output;
+use crate::io::table::Lists;
 use crate::{Error, Labels, Monitor, Result, Stage};
 
 pub(in crate::io) fn read(file: File, path: &Path, transpose: bool, monitor: &Monitor) -> Result<Arrays> {
@@ -36,9 +37,13 @@ pub(in crate::io) fn read(file: File, path: &Path, transpose: bool, monitor: &Mo
         let read = |name: String| npy::read_list(&mut archive.by_name(&name).map_err(damaged)?);
         member(name).map(read).transpose()
     };
-    let labels = list("y")?.map(List::labels).transpose()?;
     let names = list("names")?.map(List::names).transpose()?;
-    let forged = list("forged")?.map(List::labels).transpose()?;
+    let lists = Lists {
+        labels: list("y")?.map(List::labels).transpose()?,
+        groups: list("groups")?.map(List::labels).transpose()?,
+        weights: list("sample_weight")?.map(List::weights).transpose()?,
+        forged: list("forged")?.map(List::labels).transpose()?,
+    };
 
     let mut matrix = archive.by_name(&matrix).map_err(damaged)?;
     let array = Array::open(&mut matrix)?.oriented(transpose);
@@ -52,7 +57,7 @@ pub(in crate::io) fn read(file: File, path: &Path, transpose: bool, monitor: &Mo
             None => array.resident(&mut matrix, exec),
         }
     })?;
-    Ok(Arrays { cells, names, labels, forged })
+    Ok(Arrays { cells, names, lists })
 }
 
 /// An archive compares a member's checksum when a read meets its end.
@@ -78,6 +83,12 @@ pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output) -> Result<()> 
     add("X.npy", &|member| npy::write_matrix(member, output))?;
     if let Some(labels) = output.dataset.labels() {
         add("y.npy", &|member| npy::write_labels(member, labels).map_err(&refused))?;
+    }
+    if let Some((_, groups)) = output.groups() {
+        add("groups.npy", &|member| npy::write_labels(member, groups).map_err(&refused))?;
+    }
+    if let Some((_, weights)) = output.weights() {
+        add("sample_weight.npy", &|member| npy::write_numbers(member, weights).map_err(&refused))?;
     }
     if let Some(forged) = output.dataset.forged() {
         let marks = Labels::from_integers(&buffer::collect(forged.iter().map(|&mark| i64::from(mark)))?)?;

@@ -38,8 +38,12 @@ pub(super) struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     /// Reads the head of the stream.
     pub(super) fn new(stream: Stream, path: &'a Path) -> Result<Self> {
-        let mut blocks =
-            Self { stream, path, pending: Vec::new(), exhausted: false, line: 1, separator: b',' };
+        Self::from_line(stream, path, 1)
+    }
+
+    /// The same for a stream that starts at this line of its file.
+    pub(super) fn from_line(stream: Stream, path: &'a Path, line: usize) -> Result<Self> {
+        let mut blocks = Self { stream, path, pending: Vec::new(), exhausted: false, line, separator: b',' };
         while !blocks.exhausted {
             let lines = line_breaks(&blocks.pending);
             if lines >= HEAD_LINES || lines >= 2 && blocks.pending.len() >= HEAD_BYTES {
@@ -52,6 +56,11 @@ impl<'a> Blocks<'a> {
 
     pub(super) fn head(&self) -> &[u8] {
         &self.pending
+    }
+
+    /// The line at which the head starts.
+    pub(super) fn line(&self) -> usize {
+        self.line
     }
 
     pub(super) fn is_exhausted(&self) -> bool {
@@ -77,7 +86,9 @@ impl<'a> Blocks<'a> {
         let wanted = held.max(BLOCK_BYTES).min(MAX_LINE_BYTES - held);
         buffer::reserve(&mut self.pending, wanted)?;
         let read = self.stream.by_ref().take(wanted as u64).read_to_end(&mut self.pending);
-        self.exhausted = read.map_err(Error::io(self.path))? < wanted;
+        // A stream that converts another layout wraps its own errors.
+        self.exhausted =
+            read.map_err(|cause| cause.downcast().unwrap_or_else(Error::io(self.path)))? < wanted;
         self.check_width()
     }
 

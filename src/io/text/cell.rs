@@ -36,6 +36,15 @@ pub(super) fn text(cell: &[u8], line: usize) -> Result<String> {
     Ok(canonical_text(unguard(&canonical_text(text))).into())
 }
 
+/// Appends `text` to a line, in quotes.
+pub(super) fn put_quoted(line: &mut Vec<u8>, text: &[u8]) {
+    line.push(b'"');
+    for &byte in text {
+        line.extend(std::iter::repeat_n(byte, if byte == b'"' { 2 } else { 1 }));
+    }
+    line.push(b'"');
+}
+
 /// A cell as a message shows it.
 pub(super) fn quote(cell: &[u8]) -> String {
     const SHOWN: usize = 60;

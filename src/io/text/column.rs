@@ -1,15 +1,15 @@
 //! A column of texts from a table in memory, read by the rules of text files.
 
-use std::collections::HashMap;
-
 use super::cell::quote;
 use super::ids::{reason_of_texts, sounds_like_id};
 use super::kinds::{is_numeric, remark};
 use super::number::Notation;
 use crate::Result;
 use crate::data::canonical_text;
+use crate::data::text::truth_value;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
+use crate::io::roles::Role;
 
 /// What the different texts of a column mean.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,44 +28,59 @@ pub struct TextColumn {
 /// Reads the different `texts` of the column `name` as those of a CSV file would be read.
 ///
 /// `rows` has the number of rows with each text. Without it the texts are categories, whatever they look
-/// like, and keep their order.
+/// like.
 pub fn read_column(name: &str, texts: &[&str], rows: Option<&[usize]>) -> Result<TextColumn> {
     let title = format!("column '{name}'");
-    let texts = buffer::collect(texts.iter().map(|text| canonical_text(text)))?;
-    let mut order = buffer::collect(0..texts.len())?;
+    let role = if rows.is_some() { Role::Feature } else { Role::Category };
     if let Some(rows) = rows {
         ensure!(rows.len() == texts.len(), Argument, "{} counts for {} texts", rows.len(), texts.len());
-        let counted = texts.iter().map(|text| text.as_bytes()).zip(rows.iter().copied());
-        if is_numeric(counted, || title.clone())? {
-            let mut cells = buffer::with_capacity(texts.len())?;
-            for text in texts.iter().map(|text| text.as_bytes()) {
-                let Some(number) = Notation::POINT.parse(text) else {
-                    fail!(
-                        Data,
-                        "{title}: {} is not a plain number; correct it, or declare the column to hold categories",
-                        quote(text)
-                    );
-                };
-                cells.push(number);
-            }
-            return Ok(TextColumn { cells, categories: None, id_reason: None, note: None });
-        }
-        order.sort_unstable_by_key(|&at| &texts[at]);
     }
-
-    let (mut cells, mut categories, mut indexes) =
-        (buffer::filled(f64::NAN, texts.len())?, Vec::new(), HashMap::new());
-    for at in order.into_iter().filter(|&at| !texts[at].is_empty()) {
-        let index = *indexes.entry(&texts[at]).or_insert(categories.len());
-        if index == categories.len() {
-            buffer::push(&mut categories, texts[at].to_string())?;
-        }
-        cells[at] = index as f64;
-    }
+    let (cells, categories) = meanings(&title, texts, rows.unwrap_or_default(), role)?;
+    let Some(categories) = categories else {
+        return Ok(TextColumn { cells, categories: None, id_reason: None, note: None });
+    };
     let total = rows.map(|rows| rows.iter().fold(0_usize, |total, &rows| total.saturating_add(rows)));
     let id_reason = total.and_then(|total| {
         reason_of_texts(sounds_like_id(name), categories.len(), total.min(crate::data::MAX_ROWS))
     });
     let note = remark(&title, &categories, rows.is_some()).filter(|_| id_reason.is_none());
     Ok(TextColumn { cells, categories: Some(categories), id_reason, note })
+}
+
+/// The cell for each of the `texts` of a column with this role and, unless those are numbers, the sorted texts
+/// that they are indexes into. The number of `rows` with each text decides the kind of a `Role::Feature`.
+pub(in crate::io) fn meanings(
+    title: &str,
+    texts: &[&str],
+    rows: &[usize],
+    role: Role,
+) -> Result<(Vec<f64>, Option<Vec<String>>)> {
+    let texts = buffer::collect(texts.iter().map(|text| canonical_text(text)))?;
+    let counted = texts.iter().map(|text| text.as_bytes()).zip(rows.iter().copied());
+    if matches!(role, Role::Number | Role::Weight)
+        || role == Role::Feature && is_numeric(counted, || title.into())?
+    {
+        let mut cells = buffer::with_capacity(texts.len())?;
+        for text in texts.iter().map(|text| text.as_bytes()) {
+            let truth = || truth_value(text).filter(|_| role == Role::Number).map(f64::from);
+            let Some(number) = Notation::POINT.parse(text).or_else(truth) else {
+                let advice =
+                    if role == Role::Feature { ", or declare the column to hold categories" } else { "" };
+                fail!(Data, "{title}: {} is not a plain number; correct it{advice}", quote(text));
+            };
+            cells.push(number);
+        }
+        return Ok((cells, None));
+    }
+    let mut order =
+        buffer::collect((0..texts.len()).filter(|&at| !(role.is_feature() && texts[at].is_empty())))?;
+    order.sort_unstable_by_key(|&at| &texts[at]);
+    let (mut cells, mut sorted) = (buffer::filled(f64::NAN, texts.len())?, Vec::<String>::new());
+    for at in order {
+        if sorted.last().is_none_or(|last| *last != texts[at]) {
+            buffer::push(&mut sorted, texts[at].to_string())?;
+        }
+        cells[at] = (sorted.len() - 1) as f64;
+    }
+    Ok((cells, Some(sorted)))
 }

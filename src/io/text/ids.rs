@@ -11,7 +11,7 @@ use crate::exec::buffer;
 use crate::io::expected::Expected;
 use crate::io::labels;
 use crate::io::options::ReadOptions;
-use crate::io::roles::{Columns, Role};
+use crate::io::roles::{Columns, Role, is_nameless};
 use crate::{Matrix, Result};
 
 /// With fewer rows, values that all differ prove nothing.
@@ -23,7 +23,6 @@ const NAMED_LIKE_ID: &str = "it is named like an ID and most of its values diffe
 /// Leaves out what R and pandas write before the first column, and spacer columns.
 pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options: &ReadOptions) {
     let Some(names) = &columns.names else { return };
-    let is_nameless = |name: &String| name.is_empty() || name.starts_with("Unnamed: ");
     let leading = names.iter().take_while(|name| is_nameless(name)).count();
     let spacers = (0..names.len())
         .filter(|&column| names[column].is_empty() && sample.iter().all(|row| row.cell(column).is_empty()));
@@ -37,10 +36,7 @@ pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options
         .chain((0..leading).map(|column| (column, "it holds row names")))
         .collect();
     for (column, reason) in found {
-        let kept = options.not_id.iter().any(|name| columns.find(name) == Some(column));
-        if columns.roles[column] == Role::Feature && !kept {
-            columns.leave_out(column, reason);
-        }
+        columns.leave_out_unless_kept(column, reason, options);
     }
 }
 

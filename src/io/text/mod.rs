@@ -1,5 +1,6 @@
 //! Text tables. A sample from the top settles the layout; the rest is parsed in blocks, on threads.
 
+mod arff;
 mod blocks;
 mod cell;
 mod column;
@@ -14,10 +15,12 @@ mod sample;
 mod transpose;
 mod write;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use blocks::MAX_LINE_BYTES;
 pub use cell::{csv_cell, unguard};
+pub(super) use column::meanings;
 pub use column::{TextColumn, read_column};
 pub(super) use write::write;
 
@@ -25,11 +28,12 @@ use super::expected::Expected;
 use super::input::{self, Input, Stream, in_file};
 use super::options::{ReadOptions, Separator};
 use super::roles::{Columns, Role};
-use super::table::Table;
+use super::table::{Lists, Table};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::options::Count;
 use crate::{Dataset, Error, Matrix, Monitor, Order, Result, Stage};
+use arff::Arff;
 use blocks::Blocks;
 use cursor::Cursor;
 use header::Header;
@@ -47,7 +51,7 @@ pub(super) fn read(
 ) -> Result<Table> {
     let (blocks, separator) = (Blocks::new(stream, path)?, options.separator.map(Separator::byte));
     if !options.transpose {
-        return read_blocks(blocks, separator, options, expected, monitor);
+        return read_blocks(blocks, separator, None, options, expected, monitor);
     }
     let mut transposed = Exec::run(1, 0, monitor, |exec| {
         exec.stage(Stage::Reading, 0)?;
@@ -55,7 +59,7 @@ pub(super) fn read(
     })?;
     let (separator, notes) = (Some(transposed.separator), std::mem::take(&mut transposed.notes));
     let table = Blocks::new(Box::new(transposed), path)
-        .and_then(|blocks| read_blocks(blocks, separator, options, expected, monitor));
+        .and_then(|blocks| read_blocks(blocks, separator, None, options, expected, monitor));
     let mut table = table.map_err(|error| match error {
         Error::Data(cause) => Error::Data(format!("once transposed, {cause}")),
         Error::Format(cause) => Error::Format(format!("once transposed, {cause}")),
@@ -65,27 +69,54 @@ pub(super) fn read(
     Ok(table)
 }
 
+pub(super) fn read_arff(
+    stream: Stream,
+    path: &Path,
+    options: &ReadOptions,
+    expected: Option<Expected>,
+    monitor: &Monitor,
+) -> Result<Table> {
+    let arff = Arff::new(stream, path)?;
+    let (roles, line) = (arff.roles()?, arff.line + 1);
+    let header = Header { names: Some(arff.names()?), width: roles.len(), data: 0, notes: Vec::new(), roles };
+    let blocks = Blocks::from_line(Box::new(arff), path, line)?;
+    read_blocks(blocks, Some(b','), Some(header), options, expected, monitor)
+}
+
+/// Without a `header`, the blocks are searched for one.
 fn read_blocks(
     mut blocks: Blocks,
     separator: Option<u8>,
+    header: Option<Header>,
     options: &ReadOptions,
     expected: Option<Expected>,
     monitor: &Monitor,
 ) -> Result<Table> {
     let work = if blocks.is_exhausted() { blocks.head().len() } else { usize::MAX };
     let mut sample = Sample::new(&blocks, separator, true)?;
-    sample.drop_comments(if let Count::Exactly(line) = options.header { Some(line) } else { None });
-    let Header { names, width, data, notes, roles } = Header::find(&sample, options, expected)?;
+    let Header { names, width, data, notes, roles } = match header {
+        Some(header) => header,
+        None => {
+            sample.drop_comments(if let Count::Exactly(line) = options.header { Some(line) } else { None });
+            Header::find(&sample, options, expected)?
+        }
+    };
     let rows = &sample.rows[data..];
     ensure!(!rows.is_empty(), Data, "there are no rows of data");
 
     let mut columns = Columns::new(names, width, options, expected)?;
     columns.notes.extend(notes);
-    assign_roles(&mut columns, &roles, rows, options, expected)?;
+    ids::leave_out_row_names(&mut columns, rows, options);
+    columns.assign(&roles, options, expected)?;
     let notation = Notation::choose(options.decimal, sample.separator, rows, &columns)?;
-    let parser = Parser::new(&columns, rows, sample.separator, notation)?;
+    let keeps_gaps =
+        expected.is_some_and(|expected| expected.keeps_empty_rows) && can_have_gaps(&columns, options);
+    let parser = Parser::new(&columns, rows, sample.separator, notation, keeps_gaps)?;
     let advises_transposing = columns.label_is_last && !options.transpose && may_be_transposed(rows);
-    let (start, line, separator) = (rows[0].start, rows[0].line, sample.separator);
+    let (separator, first) = (sample.separator, &rows[0]);
+    let (bytes, lines) =
+        if keeps_gaps { empty_rows_before(&blocks.head()[..first.start], separator) } else { (0, 0) };
+    let (start, line) = (first.start - bytes, first.line - lines);
     blocks.start_at(start, line, separator);
 
     let (mut parsed, texts) = Exec::run(options.threads, work, monitor, |exec| {
@@ -100,34 +131,56 @@ fn read_blocks(
         }
         other => other,
     })?;
-    if parsed.empty_rows > 0 {
-        columns.notes.push(format!("left out rows that hold only separators: {}", parsed.empty_rows));
+    let (kept, dropped) = match keeps_gaps {
+        true => (parsed.empty_rows - parsed.last_empty_rows, parsed.last_empty_rows),
+        false => (0, parsed.empty_rows),
+    };
+    if keeps_gaps {
+        parsed.cells.truncate(parsed.cells.len() - dropped * width);
+    }
+    if kept > 0 {
+        columns.notes.push(format!(
+            "rows whose cells are all empty keep their place, with every value missing: {kept}"
+        ));
+    }
+    if dropped > 0 {
+        let place = if keeps_gaps { " below the data" } else { "" };
+        columns.notes.push(format!("left out rows{place} that hold only separators: {dropped}"));
     }
     parsed.cells.shrink_to_fit();
     let count = parsed.cells.len() / width;
-    let matrix = Matrix::from_vec(parsed.cells, count, width, Order::RowMajor)?;
-    ids::leave_out(&matrix, &texts, &mut columns, options, expected)?;
+    table(Matrix::from_vec(parsed.cells, count, width, Order::RowMajor)?, texts, columns, options, expected)
+}
+
+/// The table of these cells, without its IDs. Those of a column that has `texts` are indexes into them.
+pub(super) fn table(
+    cells: Matrix<'static>,
+    texts: BTreeMap<usize, Vec<String>>,
+    mut columns: Columns,
+    options: &ReadOptions,
+    expected: Option<Expected>,
+) -> Result<Table> {
+    ids::leave_out(&cells, &texts, &mut columns, options, expected)?;
     for (&column, texts) in texts.iter().filter(|(column, _)| columns.roles[**column] != Role::LeftOut) {
         let remark = kinds::remark(&columns.title(column), texts, columns.roles[column] == Role::Feature);
         columns.notes.extend(remark);
     }
-    Ok(Table { cells: Dataset::new(matrix)?, columns, texts, labels: None, forged: None })
+    Ok(Table { cells: Dataset::new(cells)?, columns, texts, lists: Lists::default() })
 }
 
-fn assign_roles(
-    columns: &mut Columns,
-    declared: &[Role],
-    rows: &[Row],
-    options: &ReadOptions,
-    expected: Option<Expected>,
-) -> Result<()> {
-    ids::leave_out_row_names(columns, rows, options);
-    let wants_label = options.label.is_empty() && options.labels.is_empty();
-    if let Some(expected) = expected {
-        return columns.follow(expected, wants_label);
-    }
-    columns.declare(declared, wants_label, options);
-    if wants_label && columns.with_role(Role::Label).is_none() { columns.choose_label() } else { Ok(()) }
+/// Whether no option asks for a value in every row.
+fn can_have_gaps(columns: &Columns, options: &ReadOptions) -> bool {
+    let is_required = |role: &Role| matches!(role, Role::Group | Role::Weight | Role::Forged);
+    options.labels.is_empty() && !columns.roles.iter().any(is_required)
+}
+
+/// The bytes and the lines at the end of `text` that hold no value.
+fn empty_rows_before(text: &[u8], separator: u8) -> (usize, usize) {
+    let is_empty =
+        |line: &&[u8]| line.iter().all(|byte| [separator, b' ', b'"', b'\r', b'\n'].contains(byte));
+    let lines = text.split_inclusive(|&byte| byte == b'\n').rev().take_while(is_empty);
+    let bytes: usize = lines.map(<[u8]>::len).sum();
+    (bytes, cursor::line_breaks(&text[text.len() - bytes..]))
 }
 
 /// Whether the rows are a name each and then numbers alone, as where each line is a feature.

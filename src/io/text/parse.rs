@@ -48,6 +48,7 @@ struct Piece {
     cells: Vec<f64>,
     worker: usize,
     empty_rows: usize,
+    last_empty_rows: usize,
 }
 
 #[derive(Default)]
@@ -60,6 +61,8 @@ pub(super) struct Parsed {
     pub(super) workers: Vec<Worker>,
     pub(super) text_columns: Vec<usize>,
     pub(super) empty_rows: usize,
+    /// Where those are kept, how many of them end the table.
+    pub(super) last_empty_rows: usize,
 }
 
 pub(super) struct Parser<'a> {
@@ -68,6 +71,7 @@ pub(super) struct Parser<'a> {
     text_columns: Vec<usize>,
     separator: u8,
     notation: Notation,
+    keeps_empty_rows: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -76,6 +80,7 @@ impl<'a> Parser<'a> {
         sample: &[Row],
         separator: u8,
         notation: Notation,
+        keeps_empty_rows: bool,
     ) -> Result<Self> {
         let is_numeric = |column| {
             let mut cells = sample.iter().map(|row| row.cell(column));
@@ -95,7 +100,7 @@ impl<'a> Parser<'a> {
                 }
             });
         }
-        Ok(Self { columns, modes, text_columns, separator, notation })
+        Ok(Self { columns, modes, text_columns, separator, notation, keeps_empty_rows })
     }
 
     pub(super) fn parse(self, blocks: Blocks, exec: &Exec) -> Result<Parsed> {
@@ -129,19 +134,30 @@ impl<'a> Parser<'a> {
         buffer::reserve(&mut parsed.cells, piece.cells.len())?;
         parsed.cells.extend_from_slice(&piece.cells);
         parsed.empty_rows += piece.empty_rows;
+        let is_all_empty = piece.cells.len() == piece.last_empty_rows * self.modes.len();
+        parsed.last_empty_rows =
+            piece.last_empty_rows + if is_all_empty { parsed.last_empty_rows } else { 0 };
         buffer::push(&mut parsed.runs, (piece.cells.len(), piece.worker))
     }
 
     fn parse_block(&self, block: &Block, worker: &mut Worker) -> Result<Piece> {
         let mut cursor = Cursor::new(&block.bytes, block.line, self.separator);
-        let mut piece = Piece { cells: Vec::new(), worker: worker.id, empty_rows: 0 };
+        let mut piece = Piece { cells: Vec::new(), worker: worker.id, empty_rows: 0, last_empty_rows: 0 };
         while !cursor.rest().is_empty() {
-            if let Some(cells) = cursor.skip_empty_row() {
-                piece.empty_rows += usize::from(cells > 1);
-                continue;
-            }
             buffer::reserve(&mut piece.cells, self.modes.len())?;
-            self.parse_row(&mut cursor, &mut piece.cells, &mut worker.dictionaries)?;
+            match cursor.skip_empty_row() {
+                None => {
+                    self.parse_row(&mut cursor, &mut piece.cells, &mut worker.dictionaries)?;
+                    piece.last_empty_rows = 0;
+                }
+                // A blank line is a row only in a table of one column.
+                Some(cells) if self.keeps_empty_rows && (cells > 1 || self.modes.len() == 1) => {
+                    self.empty_row(cursor.line, &mut piece.cells, &mut worker.dictionaries)?;
+                    piece.empty_rows += 1;
+                    piece.last_empty_rows += 1;
+                }
+                Some(cells) => piece.empty_rows += usize::from(cells > 1),
+            }
         }
         Ok(piece)
     }
@@ -188,6 +204,18 @@ impl<'a> Parser<'a> {
             if !cursor.cell()?.is_empty() {
                 return self.check_width(start);
             }
+        }
+        Ok(())
+    }
+
+    fn empty_row(&self, line: usize, out: &mut Vec<f64>, dictionaries: &mut [Dictionary]) -> Result<()> {
+        for (column, &mode) in self.modes.iter().enumerate() {
+            out.push(match mode {
+                Mode::Number | Mode::Skip => f64::NAN,
+                Mode::Text(slot) | Mode::QuotedText(slot) => {
+                    self.code(&mut dictionaries[slot], b"", column, line)?
+                }
+            });
         }
         Ok(())
     }

@@ -139,7 +139,7 @@ pub(super) fn quotes_its_text(rows: &[Row], column: usize) -> bool {
 fn first_rows<'a>(blocks: &'a Blocks, separator: u8, most: usize) -> Result<Vec<Row<'a>>> {
     let head = blocks.head();
     let head = if blocks.is_exhausted() { head } else { &head[..whole_rows(head, separator)] };
-    let mut cursor = Cursor::new(head, 1, separator);
+    let mut cursor = Cursor::new(head, blocks.line(), separator);
     let mut rows = Vec::new();
     while rows.len() < most {
         match Row::next(&mut cursor) {

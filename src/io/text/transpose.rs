@@ -5,6 +5,7 @@
 use std::io::{self, Read};
 
 use super::blocks::Blocks;
+use super::cell::put_quoted;
 use super::cursor::Cursor;
 use super::sample::{Row, Sample};
 use crate::Result;
@@ -87,11 +88,7 @@ impl Transposed {
             *start += cursor.at;
             buffer::reserve(line, 2 * cell.len() + 3)?;
             if is_quoted {
-                line.push(b'"');
-                for &byte in cell.iter() {
-                    line.extend(std::iter::repeat_n(byte, if byte == b'"' { 2 } else { 1 }));
-                }
-                line.push(b'"');
+                put_quoted(line, &cell);
             } else {
                 line.extend_from_slice(&cell);
             }

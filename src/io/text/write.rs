@@ -10,12 +10,25 @@ use crate::exec::buffer;
 use crate::io::output::Output;
 use crate::{Error, Result};
 
-pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output, label: &str, separator: u8) -> Result<()> {
+pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output, separator: u8) -> Result<()> {
     let (schema, labels) = (output.dataset.schema(), output.dataset.labels());
-    let taken =
-        labels.is_some() && schema.names().is_some_and(|names| names.iter().any(|name| name == label));
-    ensure!(!taken, Argument, "a feature and the label are both named '{label}'");
-    let names = (0..schema.columns()).map(|column| schema.name(column)).chain(labels.map(|_| label.into()));
+    let (groups, weights, forged) =
+        (output.groups(), output.weights(), output.headings.forged.zip(output.dataset.forged()));
+    let others =
+        [groups.unzip().0, weights.unzip().0, forged.unzip().0, labels.and(Some(output.headings.label))];
+    let others: Vec<&str> = others.into_iter().flatten().collect();
+    for (at, &heading) in others.iter().enumerate() {
+        let is_feature = schema.names().unwrap_or_default().iter().any(|name| name == heading);
+        let is_label = labels.is_some() && at + 1 == others.len();
+        ensure!(!(is_feature && is_label), Argument, "a feature and the label are both named '{heading}'");
+        ensure!(
+            !is_feature && !others[..at].contains(&heading),
+            Argument,
+            "two columns would be named '{heading}'"
+        );
+    }
+    let names =
+        (0..schema.columns()).map(|column| schema.name(column)).chain(others.into_iter().map(Cow::from));
     let header = buffer::collect(names.map(|name| match name.parse::<f64>() {
         // The quotes tell a reader that this is no row of data.
         Ok(_) => format!("\"{name}\""),
@@ -45,6 +58,15 @@ pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output, label: &str, s
                     ),
                 },
             })?;
+        }
+        if let Some((_, groups)) = groups {
+            put(&csv_cell(&groups.classes().name(groups.indexes()[row] as usize)))?;
+        }
+        if let Some((_, weights)) = weights {
+            put(digits.format(weights[row]).trim_end_matches(".0"))?;
+        }
+        if let Some((_, forged)) = forged {
+            put(if forged[row] { "1" } else { "0" })?;
         }
         if let Some(labels) = labels {
             put(&csv_cell(&labels.classes().name(labels.indexes()[row] as usize)))?;

@@ -1,0 +1,135 @@
+//! The two containers of Arrow's arrays, behind one way to read some of their columns.
+
+use std::fmt::Display;
+use std::io::{Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_ipc::reader::{FileReaderBuilder, StreamReader};
+use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+
+use crate::data::MAX_COLUMNS;
+use crate::exec::{Exec, buffer};
+use crate::io::input::Stream;
+use crate::{Error, Monitor, Result, Stage};
+
+/// The cells that one thread decodes at a time, unless that leaves too few rows to be worth a call.
+const BATCH_CELLS: usize = 1 << 18;
+const FEWEST_BATCH_ROWS: usize = 1024;
+
+pub(in crate::io) struct Source {
+    schema: SchemaRef,
+    rows: usize,
+    contents: Contents,
+}
+
+enum Contents {
+    /// Still encoded, so that threads can each decode some of the columns.
+    Parquet(Bytes, ArrowReaderMetadata),
+    Batches(Vec<RecordBatch>),
+}
+
+impl Source {
+    pub(in crate::io) fn parquet(stream: Stream, path: &Path, monitor: &Monitor) -> Result<Self> {
+        let bytes = Bytes::from(read_whole(stream, path, monitor)?);
+        let stored = ArrowReaderMetadata::load(&bytes, ArrowReaderOptions::new()).map_err(unreadable)?;
+        let schema = stored.schema().clone();
+        let coded = Schema::new(buffer::collect(schema.fields().iter().map(with_coded_texts))?);
+        let options = ArrowReaderOptions::new().with_schema(coded.into());
+        let metadata =
+            ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?;
+        let rows = metadata.metadata().file_metadata().num_rows().try_into().map_err(unreadable)?;
+        Ok(Self { schema, rows, contents: Contents::Parquet(bytes, metadata) })
+    }
+
+    /// Arrow's file format, which is also Feather's second, or its stream format.
+    pub(in crate::io) fn arrow(stream: Stream, path: &Path, monitor: &Monitor) -> Result<Self> {
+        let bytes = Cursor::new(read_whole(stream, path, monitor)?);
+        let reader: Box<dyn RecordBatchReader> = if bytes.get_ref().starts_with(b"ARROW1") {
+            let builder = FileReaderBuilder::new().with_max_footer_fb_tables(4 * MAX_COLUMNS);
+            Box::new(builder.build(bytes).map_err(unreadable)?)
+        } else {
+            Box::new(StreamReader::try_new(bytes, None).map_err(unreadable)?)
+        };
+        let (schema, mut batches) = (reader.schema(), Vec::new());
+        Exec::run(1, 0, monitor, |exec| {
+            for batch in reader {
+                buffer::push(&mut batches, batch.map_err(unreadable)?)?;
+                exec.advance(0)?;
+            }
+            Ok(())
+        })?;
+        let rows = batches.iter().map(RecordBatch::num_rows).fold(0, usize::saturating_add);
+        Ok(Self { schema, rows, contents: Contents::Batches(batches) })
+    }
+
+    pub(super) fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Shows `take` these ascending `columns`, a run of rows at a time.
+    pub(super) fn for_batches(
+        &self,
+        columns: &[usize],
+        mut take: impl FnMut(&[ArrayRef]) -> Result<()>,
+    ) -> Result<()> {
+        match &self.contents {
+            Contents::Batches(batches) => {
+                for batch in batches {
+                    take(&buffer::collect(columns.iter().map(|&column| batch.column(column).clone()))?)?;
+                }
+            }
+            Contents::Parquet(bytes, metadata) => {
+                let reader =
+                    ParquetRecordBatchReaderBuilder::new_with_metadata(bytes.clone(), metadata.clone())
+                        .with_projection(ProjectionMask::roots(
+                            metadata.parquet_schema(),
+                            columns.iter().copied(),
+                        ))
+                        .with_batch_size((BATCH_CELLS / columns.len()).max(FEWEST_BATCH_ROWS));
+                for batch in reader.build().map_err(unreadable)? {
+                    take(batch.map_err(unreadable)?.columns())?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Parquet mostly stores texts as indexes into a dictionary. Reading them so spares spelling out each cell.
+fn with_coded_texts(field: &FieldRef) -> FieldRef {
+    if !field.data_type().is_string() {
+        return field.clone();
+    }
+    let coded = DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into());
+    Arc::new(field.as_ref().clone().with_data_type(coded))
+}
+
+fn read_whole(mut stream: Stream, path: &Path, monitor: &Monitor) -> Result<Vec<u8>> {
+    const PIECE: usize = 1 << 22;
+    Exec::run(1, 0, monitor, |exec| {
+        exec.stage(Stage::Reading, 0)?;
+        let mut bytes = Vec::new();
+        loop {
+            buffer::reserve(&mut bytes, PIECE)?;
+            match stream.by_ref().take(PIECE as u64).read_to_end(&mut bytes).map_err(Error::io(path))? {
+                0 => return Ok(bytes),
+                read => exec.advance(read)?,
+            }
+        }
+    })
+}
+
+pub(super) fn unreadable(cause: impl Display) -> Error {
+    Error::Format(format!("the file is cut short, damaged, or in an encoding that rfms lacks: {cause}"))
+}
