@@ -17,6 +17,7 @@ from . import (
     biometrics,
     comparison,
     fitting,
+    formats,
     imbalance,
     paper,
     prediction,
@@ -40,6 +41,7 @@ SECTIONS = {
     "biometrics": biometrics.PARTS,
     "python": python.PARTS,
     "csv": reading.PARTS,
+    "formats": formats.PARTS,
     "sweep": sweep.PARTS,
 }
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import rfms._native
 from rfms._ffi import CData, call, ffi, lib, make, options
+from rfms._rows import set_labels
 from rfms._table import as_table, matrix
-from rfms._training import set_labels
 
 from .bench import Array, Bench
 from .measure import Run, best_time, run

@@ -156,7 +156,7 @@ class Gallery:
         needed = self._matcher._model.needed
         if table.categories and not table.categories.keys().isdisjoint(needed):
             raise ValueError("X holds categories where the matcher was trained on numbers")
-        return table.cells[:, needed]
+        return table.dense(needed)
 
     def _probe(self, probe: ArrayLike) -> tuple[CData, int]:
         rows = np.ascontiguousarray(self._rows(probe), np.float64)

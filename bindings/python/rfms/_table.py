@@ -76,6 +76,11 @@ class Table(NamedTuple):
         """The rows, and the columns to learn from."""
         return self.cells.shape[0], self.cells.shape[1] - len(self.ids)
 
+    def dense(self, columns: Array) -> Array:
+        """A copy of these columns' cells."""
+        cells = self.cells[:, columns]
+        return np.asarray(cells.toarray() if issparse(cells) else cells)
+
     def dataset(self) -> CData:
         """An `rfms_dataset *` that borrows the cells. Keep the table alive while it is in use."""
         cells = self.cells
@@ -105,7 +110,7 @@ def as_table(X: Any, categorical: Collection[int] = ()) -> Table:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(np.ma.asarray(X, dtype=np.float64), np.nan)
     try:
-        cells: Array = X if is_plain(X) else check_array(X, ensure_all_finite=False, input_name="X")  # type: ignore[assignment]
+        cells: Array = X if is_plain(X) else check_array(X, ensure_all_finite=False, input_name="X")
     except TypeError:
         cells = check_array(without_na(X), ensure_all_finite=False, input_name="X")
     return Table(cells if cells.dtype in _ELEMENTS else cells.astype(np.float64), {})

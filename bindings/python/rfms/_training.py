@@ -61,7 +61,7 @@ class Estimator(BaseEstimator):
             # A subset has labels of its own, so the caller's dataset stays as it is.
             source = X.select()
             dataset, self.n_features_in_ = source._handle, X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if X.names:
                 self.feature_names_in_ = np.array(X.names, object)
         else:
