@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
 /// The 32-bit lanes of the widest vector.
@@ -27,7 +26,8 @@ pub(crate) enum Kernels {
 impl Kernels {
     /// Every back end that this machine runs, slowest first.
     pub(crate) fn available() -> Vec<Self> {
-        let level = Level::new();
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        let level = fearless_simd::Level::new();
         let candidates = [
             #[cfg(any(test, not(target_arch = "x86_64")))]
             Some(Self::Scalar(fearless_simd::Fallback::new())),
