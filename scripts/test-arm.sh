@@ -12,7 +12,11 @@ esac
 "$(dirname "$0")/apt-install.sh" qemu-user gcc-$gnu libc6-dev-$debian-cross
 rustup target add $target
 
-# The header's tests concern the host's compilers.
-cargo test --locked --no-default-features --target $target --no-fail-fast --lib --test api \
-    --config "target.$target.linker='$gnu-gcc'" --config "target.$target.runner='$qemu -L /usr/$gnu'" \
-    -- --skip header::
+run() {
+    cargo test --locked --no-default-features --target $target --config "target.$target.linker='$gnu-gcc'" \
+        --config "target.$target.runner='$qemu -L /usr/$gnu'" "$@"
+}
+
+# The tests left out train many models to check statistics, which takes minutes each under emulation.
+run --lib -- --skip evaluate::
+run --test api -- --exact $(cat tests/api/portable.txt)
