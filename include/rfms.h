@@ -10,8 +10,8 @@
  *            to lasts until their `_free`. Later releases may add fields at their end, so never
  *            copy one or rely on its size.
  * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_monitor,
- *            rfms_guess, rfms_decision, rfms_threshold) and those that lie in a record or its arrays.
- *            Their layout changes only with the library's SONAME.
+ *            rfms_guess, rfms_decision, rfms_verdict, rfms_threshold) and those that lie in a record or
+ *            its arrays. Their layout changes only with the library's SONAME.
  * Arrays     come with their length in items, and an output's length must be exact. An empty array is
  *            NULL in a record, and may be NULL in a call. A figure that is unknown is NaN.
  * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps. Labels,
@@ -73,7 +73,23 @@ typedef enum {
   RFMS_CANCELLED = 8,
   // A fault in the library.
   RFMS_ERROR_INTERNAL = 9,
+  // Nobody is enrolled under that id.
+  RFMS_ERROR_UNKNOWN_ID = 10,
+  // Somebody is enrolled under that id already.
+  RFMS_ERROR_ID_IN_USE = 11,
 } rfms_status;
+
+// Why a comparison ended as it did.
+typedef enum {
+  // It passed every check.
+  RFMS_REASON_ACCEPTED = 0,
+  // The score is below its threshold.
+  RFMS_REASON_SCORE = 1,
+  // The score passed, but the forgery score did not.
+  RFMS_REASON_FORGERY = 2,
+  // The probe is unlike the training rows: blank, constant, in other units or mostly missing.
+  RFMS_REASON_UNUSUAL = 3,
+} rfms_reason;
 
 // The type of a matrix's cells, in the machine's byte order.
 typedef enum {
@@ -101,9 +117,9 @@ typedef struct rfms_error rfms_error;
 
 // People enrolled with one matcher. It keeps templates, never rows.
 //
-// Its rows and probes are the columns that the model needs, in the model's order. One with a missing or
-// infinite value is refused. Any threads may share it, and match while others enrol, remove or save; only
-// `rfms_gallery_set_options` needs it to itself.
+// Its rows and probes are the columns that the model needs, in the model's order. A few missing or impossible
+// values do no harm. Rows unlike the training rows are refused for enrolment (`RFMS_ERROR_DATA`), and
+// rejected as probes. Any threads may share it, and match while others enrol, remove or save.
 typedef struct rfms_gallery rfms_gallery;
 
 // How often a gallery may accept a stranger.
@@ -311,6 +327,22 @@ typedef struct {
   const rfms_option *items;
 } rfms_option_list;
 
+// A list of positions inside a record.
+typedef struct {
+  size_t count;
+  const size_t *items;
+} rfms_indexes;
+
+// A record: how well one person's rows agree.
+typedef struct {
+  // The share of the rows that look like the same person: 1 if none is odd.
+  double share;
+  // The variance of the rows, relative to a usual person's. NaN for one row.
+  double spread;
+  // The rows, counted from 0, that look like somebody else's or like nobody's. Record those again.
+  rfms_indexes odd_rows;
+} rfms_agreement;
+
 // A record: who is in a gallery, and its target rates.
 typedef struct {
   // Everyone's id, in ascending order.
@@ -319,6 +351,8 @@ typedef struct {
   size_t width;
   double target_fmr;
   double target_fpir;
+  // NaN if the matcher learnt from no forgeries.
+  double target_forgery_rate;
 } rfms_gallery_info;
 
 // A record: the bytes of a model, a gallery or a template.
@@ -340,12 +374,21 @@ typedef struct {
 
 // The verdict on one comparison. Its layout is frozen.
 typedef struct {
-  // Whether the score reaches the threshold.
+  // Whether it passed every check. `rfms_verdict` says which one failed.
   bool accepted;
   // Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
   double score;
   rfms_threshold threshold;
 } rfms_decision;
+
+// A decision, with its reason and its check for forgery. Its layout is frozen.
+typedef struct {
+  rfms_decision decision;
+  rfms_reason reason;
+  // Higher is more genuine. NaN if the matcher learnt from no forgeries, as is the threshold's score.
+  double forgery_score;
+  rfms_threshold forgery_threshold;
+} rfms_verdict;
 
 // A person that a search found.
 typedef struct {
@@ -358,6 +401,10 @@ typedef struct {
 typedef struct {
   size_t count;
   const rfms_candidate *items;
+  // The whole verdict on each.
+  const rfms_verdict *verdicts;
+  // Whether the probe is unlike the training rows, so that nobody is accepted.
+  bool unusual;
 } rfms_candidates;
 
 // The error rates of verification at one threshold, as ISO/IEC 19795-1 defines them.
@@ -381,12 +428,6 @@ typedef struct {
   // One for each distinct mated score, lowest first.
   const rfms_det_point *points;
 } rfms_det;
-
-// A list of positions inside a record.
-typedef struct {
-  size_t count;
-  const size_t *items;
-} rfms_indexes;
 
 // A record: what a model needs, how it decides, and what training found out.
 typedef struct {
@@ -442,6 +483,32 @@ typedef struct {
   double probability;
 } rfms_guess;
 
+// The range that holds a rate with a confidence of 95%, from resampling the tested people.
+typedef struct {
+  double low;
+  double high;
+} rfms_interval;
+
+// How skilled forgeries of the enrolled people fare.
+typedef struct {
+  // The forged attempts.
+  size_t count;
+  // Of true claims against forged ones: by the forgery score if the matcher has one.
+  double eer;
+  rfms_interval eer_interval;
+  // The share that the model's own thresholds accept.
+  double acceptance_rate;
+  rfms_interval acceptance_interval;
+} rfms_forgery_rates;
+
+// The errors of a matcher of a screen's first `columns`.
+typedef struct {
+  size_t columns;
+  double eer;
+  // The lowest false non-match rate of any threshold that keeps the target false match rate.
+  double fnmr;
+} rfms_column_errors;
+
 // A record: how a way of training a matcher does on new people.
 typedef struct {
   // The people who trained the screen, the matcher and its thresholds.
@@ -454,11 +521,11 @@ typedef struct {
   const rfms_det *det;
   // The share of false claims that the model's own thresholds accept.
   double fmr;
-  // The share of true claims that they reject.
+  // The share of true claims that they reject, for any reason.
   double fnmr;
   // The share of strangers' searches that name somebody.
   double fpir;
-  // The share of enrolled people's searches that do not accept them at rank 1.
+  // The share of enrolled people's searches that do not name them first.
   double fnir;
   // The share of enrolled people's searches that find them within each rank, from 1.
   const double *cmc;
@@ -467,6 +534,20 @@ typedef struct {
   rfms_threshold identify_threshold;
   // Things that your user should know.
   rfms_strings notes;
+  // Of the enrolled people, those whose rows were refused. All their claims count as rejected.
+  size_t failures_to_enrol;
+  // The true claims that were rejected as unusual.
+  size_t unusual_probes;
+  rfms_interval eer_interval;
+  rfms_interval fmr_interval;
+  rfms_interval fnmr_interval;
+  // The false match rate of each enrolled person's template, in ascending order.
+  const double *template_fmrs;
+  // NULL if no enrolled person was forged.
+  const rfms_forgery_rates *forgeries;
+  // With a screen, the errors against the number of columns kept, fewest first.
+  size_t by_columns_count;
+  const rfms_column_errors *by_columns;
 } rfms_biometric_evaluation;
 
 // One round of the tournament.
@@ -784,21 +865,34 @@ RFMS_API void rfms_gallery_free(rfms_gallery *gallery);
 
 // Changes the target rates. Nobody needs enrolling again.
 RFMS_API
-rfms_status rfms_gallery_set_options(rfms_gallery *gallery,
+rfms_status rfms_gallery_set_options(const rfms_gallery *gallery,
                                      const rfms_gallery_options *options,
                                      rfms_error **error);
 
 // Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
+// `rfms_gallery_agreement` says whether the rows look like one person's.
 RFMS_API
 rfms_status rfms_gallery_enrol(const rfms_gallery *gallery,
                                const char *id,
                                const rfms_matrix *rows,
                                rfms_error **error);
 
+// How well `rows` agree with the person `id` or, if that is NULL, with each other. Nothing changes, so ask
+// before you enrol or add them. Rows that enrolment would refuse give the same error here.
+RFMS_API
+rfms_status rfms_gallery_agreement(const rfms_gallery *gallery,
+                                   const char *id,
+                                   const rfms_matrix *rows,
+                                   rfms_agreement **agreement,
+                                   rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_agreement_free(rfms_agreement *agreement);
+
 // Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
 //
 // `background` holds the needed columns of at least four other people, labelled, and as like real impostors
-// as can be. Of `options`, those of a forest, the seed and the threads apply. The trees reveal more about
+// as can be. Of `options`, those of a forest, the seed and the threads apply, and others are refused. The trees reveal more about
 // the rows than a mean does.
 RFMS_API
 rfms_status rfms_gallery_enrol_with_forest(const rfms_gallery *gallery,
@@ -809,13 +903,22 @@ rfms_status rfms_gallery_enrol_with_forest(const rfms_gallery *gallery,
                                            const rfms_monitor *monitor,
                                            rfms_error **error);
 
-// Adds rows to a person, as if they had been enrolled from all their rows at once. For a person with a
-// forest, they serve identification only.
+// Adds rows to a person, as if they had been enrolled from all their rows at once. A person with a
+// forest takes no more rows.
 RFMS_API
 rfms_status rfms_gallery_add_rows(const rfms_gallery *gallery,
                                   const char *id,
                                   const rfms_matrix *rows,
                                   rfms_error **error);
+
+// As `rfms_gallery_add_rows`, but `half_life` new rows halve the weight of the old ones, so that the template
+// follows a person whose habits change. With INFINITY nothing fades.
+RFMS_API
+rfms_status rfms_gallery_update(const rfms_gallery *gallery,
+                                const char *id,
+                                const rfms_matrix *rows,
+                                double half_life,
+                                rfms_error **error);
 
 // Removes a person, and overwrites their id and template in memory. Save to remove them from a file.
 RFMS_API rfms_status rfms_gallery_remove(const rfms_gallery *gallery, const char *id, rfms_error **error);
@@ -842,6 +945,16 @@ rfms_status rfms_gallery_make_template(const rfms_gallery *gallery,
                                        const rfms_matrix *rows,
                                        rfms_bytes **bytes,
                                        rfms_error **error);
+
+// The template in `data` with `rows` added, as by `rfms_gallery_update`. Nobody is enrolled.
+RFMS_API
+rfms_status rfms_gallery_update_template(const rfms_gallery *gallery,
+                                         const void *data,
+                                         size_t size,
+                                         const rfms_matrix *rows,
+                                         double half_life,
+                                         rfms_bytes **bytes,
+                                         rfms_error **error);
 
 // A person's template. It does not hold their id.
 RFMS_API
@@ -923,6 +1036,24 @@ RFMS_API uint32_t rfms_version_number(void);
 // caps the choice, which is made once a process.
 RFMS_API const char *rfms_simd_level(void);
 
+// One verdict from the one or more `rows` of an attempt, at a threshold that holds for their number.
+// A call that succeeds allocates nothing and starts no thread.
+RFMS_API
+rfms_status rfms_gallery_verify_rows(const rfms_gallery *gallery,
+                                     const char *id,
+                                     const rfms_matrix *rows,
+                                     rfms_verdict *verdict,
+                                     rfms_error **error);
+
+// As `rfms_gallery_verify_rows`, against the template in `data`.
+RFMS_API
+rfms_status rfms_gallery_verify_template_rows(const rfms_gallery *gallery,
+                                              const void *data,
+                                              size_t size,
+                                              const rfms_matrix *rows,
+                                              rfms_verdict *verdict,
+                                              rfms_error **error);
+
 // Is `probe` this person? `RFMS_OK` says only that there is a decision: read `accepted`.
 // A call that succeeds allocates nothing and starts no thread.
 RFMS_API
@@ -960,6 +1091,22 @@ rfms_status rfms_gallery_nearest(const rfms_gallery *gallery,
                                  size_t top,
                                  rfms_candidates **candidates,
                                  rfms_error **error);
+
+// As `rfms_gallery_identify`, from the one or more `rows` of an attempt.
+RFMS_API
+rfms_status rfms_gallery_identify_rows(const rfms_gallery *gallery,
+                                       const rfms_matrix *rows,
+                                       size_t top,
+                                       rfms_candidates **candidates,
+                                       rfms_error **error);
+
+// As `rfms_gallery_nearest`, from the one or more `rows` of an attempt.
+RFMS_API
+rfms_status rfms_gallery_nearest_rows(const rfms_gallery *gallery,
+                                      const rfms_matrix *rows,
+                                      size_t top,
+                                      rfms_candidates **candidates,
+                                      rfms_error **error);
 
 // Frees the record.
 RFMS_API void rfms_candidates_free(rfms_candidates *candidates);

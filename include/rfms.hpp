@@ -129,6 +129,7 @@ using DetPoint = rfms_det_point;
 using Guess = rfms_guess;
 using RocPoint = rfms_roc_point;
 using Threshold = rfms_threshold;
+using Verdict = rfms_verdict;
 
 struct Option {
     std::string key, value, syntax, range, help;
@@ -216,11 +217,20 @@ struct ModelInfo {
 struct GalleryInfo {
     Strings ids;
     size_t width;
-    double target_fmr, target_fpir;
+    double target_fmr, target_fpir, target_forgery_rate;
+};
+struct Agreement {
+    double share, spread;
+    Indexes odd_rows;
 };
 struct Candidate {
     std::string id;
     Decision decision;
+};
+struct Search {
+    std::vector<Candidate> candidates;
+    std::vector<Verdict> verdicts;
+    bool unusual;
 };
 
 namespace detail {
@@ -241,7 +251,10 @@ struct Copy {
     static Option of(const rfms_option &r) { return {r.key, r.value, r.syntax, r.range, r.help}; }
     static std::vector<Option> of(const rfms_option_list &r) { return of(r.items, r.count); }
     static Candidate of(const rfms_candidate &r) { return {r.id, r.decision}; }
-    static std::vector<Candidate> of(const rfms_candidates &r) { return of(r.items, r.count); }
+    static Search of(const rfms_candidates &r) {
+        return {of(r.items, r.count), of(r.verdicts, r.count), r.unusual};
+    }
+    static Agreement of(const rfms_agreement &r) { return {r.share, r.spread, of(r.odd_rows)}; }
     static Categorical of(const rfms_categorical &r) { return {r.column, of(r.categories)}; }
     static Classes of(const rfms_classes &r) { return {of(r.names, r.count), of(r.integers, r.count)}; }
     static Labels of(const rfms_labels &r, size_t rows) { return {of(r.classes), of(r.indexes, rows)}; }
@@ -253,7 +266,7 @@ struct Copy {
         return {r.accuracy, r.balanced_accuracy, of(r.classes, classes)};
     }
     static GalleryInfo of(const rfms_gallery_info &r) {
-        return {of(r.ids), r.width, r.target_fmr, r.target_fpir};
+        return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate};
     }
     // clang-format off
     static DatasetInfo of(const rfms_dataset_info &r) {
@@ -587,6 +600,10 @@ public:
     template <class Values = std::initializer_list<int64_t>> void set_groups(const Values &groups) {
         detail::call(rfms_dataset_set_groups, get(), detail::column(groups).get());
     }
+    /// 1 where a row is somebody's imitation of the person in its label, or else 0.
+    template <class Values = std::initializer_list<int64_t>> void set_forged(const Values &forged) {
+        detail::call(rfms_dataset_set_forged, get(), detail::column(forged).get());
+    }
     template <class Values = std::initializer_list<double>> void set_weights(const Values &weights) {
         detail::call(rfms_dataset_set_weights, get(), detail::column(weights).get());
     }
@@ -794,7 +811,7 @@ inline Evaluation evaluate_on_columns(const Dataset &training, Span<const size_t
 // ---- Biometrics
 
 /// People enrolled with one matcher. Rows and probes hold the columns that the model needs, in its order.
-/// Threads may match while others enrol, remove or save; only `set_options` needs the gallery to itself.
+/// Threads may match while others enrol, remove or save.
 class Gallery : public detail::Handle<rfms_gallery, rfms_gallery_free> {
 public:
     using Handle::Handle;
@@ -818,20 +835,37 @@ public:
         detail::call(rfms_gallery_set_options, get(), options.get());
     }
 
-    void enrol(Text id, const Matrix &rows) { detail::call(rfms_gallery_enrol, get(), id.data, rows.get()); }
-    void enrol_with_forest(Text id, const Matrix &rows, const Dataset &background,
-                           const TrainOptions &options = {}, const Monitor &monitor = {}) {
+    /// How well the rows agree with each other. Rows that enrolment would refuse throw here too.
+    Agreement agreement(const Matrix &rows) const { return agreement_with(nullptr, rows); }
+    /// How well they agree with an enrolled person.
+    Agreement agreement(Text id, const Matrix &rows) const { return agreement_with(id.data, rows); }
+    Agreement enrol(Text id, const Matrix &rows) {
+        Agreement found = agreement(rows);
+        detail::call(rfms_gallery_enrol, get(), id.data, rows.get());
+        return found;
+    }
+    Agreement enrol_with_forest(Text id, const Matrix &rows, const Dataset &background,
+                                const TrainOptions &options = {}, const Monitor &monitor = {}) {
+        Agreement found = agreement(rows);
         detail::call(rfms_gallery_enrol_with_forest, get(), id.data, rows.get(), background.get(),
                      options.get(), monitor.get());
+        return found;
     }
-    void add_rows(Text id, const Matrix &rows) {
-        detail::call(rfms_gallery_add_rows, get(), id.data, rows.get());
+    /// `half_life` new rows halve the weight of the old ones.
+    Agreement add_rows(Text id, const Matrix &rows, double half_life = no_fading) {
+        Agreement found = agreement(id, rows);
+        detail::call(rfms_gallery_update, get(), id.data, rows.get(), half_life);
+        return found;
     }
     void remove(Text id) { detail::call(rfms_gallery_remove, get(), id.data); }
     /// The number of rows that a person is enrolled from, or 0 if nobody has this id.
     uint64_t rows(Text id) const { return detail::ask<uint64_t>(rfms_gallery_rows, get(), id.data); }
 
     Bytes make_template(const Matrix &rows) const { return bytes(rfms_gallery_make_template, rows.get()); }
+    Bytes update_template(Span<const uint8_t> person, const Matrix &rows,
+                          double half_life = no_fading) const {
+        return bytes(rfms_gallery_update_template, person.data, person.size, rows.get(), half_life);
+    }
     Bytes export_template(Text id) const { return bytes(rfms_gallery_export_template, id.data); }
     void import_template(Text id, Span<const uint8_t> person) {
         detail::call(rfms_gallery_import_template, get(), id.data, person.data, person.size);
@@ -845,14 +879,27 @@ public:
         return detail::ask<Decision>(rfms_gallery_verify_template, get(), person.data, person.size,
                                      probe.data, probe.size);
     }
+    /// One verdict, with its reason, from the one or more rows of an attempt.
+    [[nodiscard]] Verdict verify_rows(Text id, const Matrix &rows) const {
+        return detail::ask<Verdict>(rfms_gallery_verify_rows, get(), id.data, rows.get());
+    }
+    [[nodiscard]] Verdict verify_template_rows(Span<const uint8_t> person, const Matrix &rows) const {
+        return detail::ask<Verdict>(rfms_gallery_verify_template_rows, get(), person.data, person.size,
+                                    rows.get());
+    }
     /// Up to `top` accepted people, best first.
     [[nodiscard]] std::vector<Candidate> identify(Span<const double> probe, size_t top = 1) const {
-        return detail::record(rfms_candidates_free, rfms_gallery_identify, get(), probe.data, probe.size,
-                              top);
+        return search(rfms_gallery_identify, probe.data, probe.size, top).candidates;
+    }
+    [[nodiscard]] Search identify_rows(const Matrix &rows, size_t top = 1) const {
+        return search(rfms_gallery_identify_rows, rows.get(), top);
     }
     /// The `top` people who score highest, accepted or not.
     [[nodiscard]] std::vector<Candidate> nearest(Span<const double> probe, size_t top = 1) const {
-        return detail::record(rfms_candidates_free, rfms_gallery_nearest, get(), probe.data, probe.size, top);
+        return search(rfms_gallery_nearest, probe.data, probe.size, top).candidates;
+    }
+    [[nodiscard]] Search nearest_rows(const Matrix &rows, size_t top = 1) const {
+        return search(rfms_gallery_nearest_rows, rows.get(), top);
     }
     Threshold verify_threshold(uint64_t rows) const {
         return detail::ask<Threshold>(rfms_gallery_verify_threshold, get(), rows);
@@ -862,6 +909,15 @@ public:
     }
 
 private:
+    static constexpr double no_fading = std::numeric_limits<double>::infinity();
+
+    Agreement agreement_with(const char *id, const Matrix &rows) const {
+        return detail::record(rfms_agreement_free, rfms_gallery_agreement, get(), id, rows.get());
+    }
+    template <class Function, class... Arguments>
+    Search search(Function function, const Arguments &...arguments) const {
+        return detail::record(rfms_candidates_free, function, get(), arguments...);
+    }
     template <class Function, class... Arguments>
     Bytes bytes(Function function, const Arguments &...arguments) const {
         return Bytes(detail::make(rfms_bytes_free, function, get(), arguments...));

@@ -35,6 +35,12 @@ pub enum Error {
     /// A caller's column source reported a failure.
     #[error("{0}")]
     Callback(String),
+    /// Nobody is enrolled under this id.
+    #[error("nobody is enrolled as '{0}'")]
+    UnknownId(String),
+    /// Somebody is enrolled under this id already.
+    #[error("'{0}' is enrolled already")]
+    IdInUse(String),
     /// The caller cancelled the job.
     #[error("cancelled")]
     Cancelled,

@@ -1,4 +1,4 @@
-foreach(example lazy_features sign_in)
+foreach(example lazy_features pen_signatures sign_in)
   add_executable(cpp_${example} ${example}.cpp)
   target_compile_features(cpp_${example} PRIVATE cxx_std_17)
   target_link_libraries(cpp_${example} PRIVATE rfms::rfms)

@@ -21,12 +21,14 @@ fn from_template(payload: &[u8]) -> rfms::Result<Gallery> {
 }
 
 fn exercise(gallery: Gallery) -> rfms::Result<()> {
-    let probe = vec![0.5; MATCHER.columns()];
+    let probe: Vec<f64> = (0..MATCHER.columns()).map(|column| 0.1 * (column % 7) as f64).collect();
     assert_eq!(gallery.nearest(&probe, 3)?.len(), gallery.len().min(3));
     for id in gallery.ids()? {
         let decision = gallery.verify(&id, &probe)?;
         assert_eq!(gallery.verify_template(&gallery.export_template(&id)?, &probe)?, decision);
-        gallery.add_rows(&id, &Matrix::new(&probe, 1, probe.len(), Order::RowMajor)?)?;
+        // A person with a forest takes no more rows.
+        let added = gallery.add_rows(&id, &Matrix::new(&probe, 1, probe.len(), Order::RowMajor)?);
+        assert!(matches!(added, Ok(()) | Err(rfms::Error::Argument(_) | rfms::Error::Data(_))));
         gallery.remove(&id)?;
     }
     assert!(gallery.is_empty());

@@ -11,7 +11,7 @@ use super::table::{Table, percent, percent_if_known};
 use super::{console, files, input, output, people, rates};
 use crate::error::ensure;
 use crate::evaluate::{
-    BiometricEvaluation, Classifier, Evaluation, ProtocolOptions, evaluate_biometric, evaluate_on,
+    BiometricEvaluation, Classifier, Evaluation, Interval, ProtocolOptions, evaluate_biometric, evaluate_on,
 };
 use crate::io::{Expected, Loaded, ReadOptions};
 use crate::{Dataset, EvaluateOptions, Options, Result, ScreenOptions, TrainOptions};
@@ -134,14 +134,37 @@ fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions, page: &mut
         format!("{training_people} training, {enrolled_people} enrolled, {strangers} strangers"),
     );
     facts.fact("comparisons", format!("{} mated, {} non-mated", det.mated, det.non_mated));
-    facts.fact("EER", percent(det.eer()));
+    if found.failures_to_enrol + found.unusual_probes > 0 {
+        let (people, probes) = (found.failures_to_enrol, found.unusual_probes);
+        facts.fact("unusual", format!("{people} enrolments refused, {probes} true claims rejected"));
+    }
+    facts.fact("EER", with_interval(det.eer(), found.eer_interval));
     fmrs().for_each(|fmr| facts.fact(&format!("FNMR at FMR {}", target(fmr)), percent(det.fnmr_at(fmr))));
     let (target_fmr, target_fpir) =
         (target(protocol.gallery.target_fmr), target(protocol.gallery.target_fpir));
     facts.fact(
         &format!("verify, aiming at {target_fmr}"),
-        format!("FMR {}, FNMR {}", percent(found.fmr), percent(found.fnmr)),
+        format!(
+            "FMR {}, FNMR {}",
+            with_interval(found.fmr, found.fmr_interval),
+            with_interval(found.fnmr, found.fnmr_interval)
+        ),
     );
+    let template_fmr =
+        |level: f64| found.template_fmrs[(level * (enrolled_people - 1) as f64).round() as usize];
+    let [median, p90, p99, worst] = [0.5, 0.9, 0.99, 1.0].map(template_fmr);
+    facts.fact(
+        "FMR of a template",
+        format!("median {}, 90th percentile {}, worst {}", percent(median), percent(p90), percent(worst)),
+    );
+    if let Some(forgeries) = &found.forgeries {
+        facts.fact("forgeries", forgeries.count);
+        facts.fact("forgeries' EER", with_interval(forgeries.eer, forgeries.eer_interval));
+        facts.fact(
+            "forgeries accepted",
+            with_interval(forgeries.acceptance_rate, forgeries.acceptance_interval),
+        );
+    }
     let identified = format!("FPIR {}, FNIR {}", percent_if_known(found.fpir), percent(found.fnir));
     facts.fact(&format!("identify, aiming at {target_fpir}"), identified);
     for rank in [1, 5, 20].into_iter().filter(|&rank| rank < cmc.len()) {
@@ -160,6 +183,14 @@ fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions, page: &mut
         "fnmr_at_fmr": Value::from_iter(fmrs().map(|fmr| json!({"fmr": fmr, "fnmr": det.fnmr_at(fmr)}))),
         "fmr": found.fmr,
         "fnmr": found.fnmr,
+        "eer_interval": found.eer_interval,
+        "fmr_interval": found.fmr_interval,
+        "fnmr_interval": found.fnmr_interval,
+        "template_fmr": {"median": median, "p90": p90, "p99": p99, "worst": worst},
+        "forgeries": found.forgeries,
+        "by_columns": found.by_columns,
+        "failures_to_enrol": found.failures_to_enrol,
+        "unusual_probes": found.unusual_probes,
         "fpir": found.fpir,
         "fnir": found.fnir,
         "verify_threshold": found.verify_threshold,
@@ -173,7 +204,18 @@ fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions, page: &mut
         "cmc": cmc[..cmc.len().min(JSON_POINTS)],
         "det": Vec::from_iter(det.points.iter().step_by(det.points.len().div_ceil(JSON_POINTS))),
     });
-    (facts.text(), json)
+    if found.by_columns.is_empty() {
+        return (facts.text(), json);
+    }
+    let mut by_columns = Table::new(&["columns kept", "EER", &format!("FNMR at FMR {target_fmr}")]);
+    by_columns.rows.extend(
+        found.by_columns.iter().map(|it| vec![it.columns.to_string(), percent(it.eer), percent(it.fnmr)]),
+    );
+    (format!("{}\n{}", facts.text(), by_columns.text()), json)
+}
+
+fn with_interval(rate: f64, Interval { low, high }: Interval) -> String {
+    format!("{} ({} to {})", percent(rate), percent(low), percent(high))
 }
 
 /// A rate that was chosen, not measured, so that it needs no trailing zeros.

@@ -2,7 +2,7 @@
 
 use clap::{ArgMatches, Command};
 
-use super::people::{self, Site};
+use super::people::{self, GalleryContext};
 use super::{console, files, flags};
 use crate::error::ensure;
 use crate::{Result, store};
@@ -14,16 +14,15 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let (site, path) = (Site::open(matches)?, flags::path(matches, "OUTPUT"));
+    let (context, path) = (GalleryContext::open(matches)?, flags::path(matches, "OUTPUT"));
     files::check_outputs(matches, &[path.into()])?;
     ensure!(
-        !files::is_same(site.gallery_path(), path),
+        !files::is_same(context.gallery_path(), path),
         Argument,
         "{} is the gallery, and would be overwritten",
         path.display()
     );
-    let (gallery, id) = (site.gallery()?, matches.get_one::<String>("id").map_or("", String::as_str));
-    people::require_enrolled(&gallery, id)?;
+    let (gallery, id) = (context.gallery()?, matches.get_one::<String>("id").map_or("", String::as_str));
     let template = gallery.export_template(id)?;
     console::writing(|| store::save_privately(path, &template))
 }

@@ -2,34 +2,46 @@
 
 use clap::{ArgMatches, Command};
 
-use super::people::{self, Site};
-use super::{console, flags, output};
+use super::attempts::{self, Printer};
+use super::people::{self, GalleryContext};
+use super::{console, flags, input, output};
 use crate::Result;
+use crate::matcher::Gallery;
 
 pub(super) fn command() -> Command {
     let command = people::command("identify", "Name the enrolled person that each row is, or nobody")
         .arg(flags::top("List up to K people for each row, best first"))
         .arg(flags::switch("nearest", "List the best matches even if they are not accepted"));
-    people::with_rows(command)
+    attempts::with_attempts(command).mut_arg("target-fmr", |flag| flag.hide(true))
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let site = Site::open(matches)?;
-    let (gallery, probes) = (site.aimed(site.gallery()?)?, site.input()?);
-    let (top, list_all) = (flags::top_count(matches), matches.get_flag("nearest"));
-    let found = probes.map(gallery.len(), |_, probe| gallery.nearest(probe, top))?;
+    input::refuse(matches, &["target-fmr"], "it is the rate of verify; identify aims at --target-fpir")?;
+    input::refuse(matches, &["forged"], "a search makes no claim; leave its column out with --ignore")?;
+    let context = GalleryContext::open(matches)?;
+    let (gallery, probes) = (context.aimed(context.gallery()?)?, context.input()?);
+    let search = if matches.get_flag("nearest") { Gallery::nearest_rows } else { Gallery::identify_rows };
+    let top = flags::top_count(matches);
+    let found =
+        attempts::decide(&probes, &attempts::divide(&probes, matches)?, gallery.len(), |row, values| {
+            Ok((row, search(&gallery, values, top)?))
+        })?;
 
-    let named = found.iter().filter(|candidates| candidates.iter().any(|it| it.decision.accepted)).count();
-    console::say(&format!("named somebody for {named} of {} rows", found.len()));
-    people::note_first_doubt("identify", found.iter().flatten().map(|candidate| &candidate.decision));
+    let named = found.iter().filter(|(_, it)| it.candidates.iter().any(|it| it.decision.accepted)).count();
+    let unit = if found.len() == probes.data.rows() { "rows" } else { "attempts" };
+    console::say(&format!("named somebody for {named} of {} {unit}", found.len()));
+    attempts::note_unusual(found.iter().filter(|(_, it)| it.is_unusual).map(|(row, _)| *row));
+    if let Some(doubt) = people::doubt("identify", &gallery.identify_threshold(1)?) {
+        console::note(&doubt);
+    }
     output::print(|out| {
-        out.cell(people::DECISION_HEADER).end()?;
-        found.iter().enumerate().try_for_each(|(row, candidates)| {
-            let mut listed = candidates.iter().filter(|it| list_all || it.decision.accepted).peekable();
-            if listed.peek().is_none() {
-                return out.count(row + 1).cell(",false,,").end();
+        let printer = Printer::start(out, matches)?;
+        for (row, search) in &found {
+            if search.candidates.is_empty() {
+                printer.nobody(out, *row, search.is_unusual)?;
             }
-            listed.try_for_each(|it| people::write_decision(out, row, &it.id, &it.decision))
-        })
+            search.candidates.iter().try_for_each(|it| printer.decision(out, *row, &it.id, &it.decision))?;
+        }
+        Ok(())
     })
 }

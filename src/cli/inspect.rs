@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::table::Table;
 use super::{console, files, flags, output, rates};
 use crate::data::ColumnKind;
-use crate::matcher::{Contents, Enrolled};
+use crate::matcher::{Contents, Enrolled, Matcher};
 use crate::store::Kind;
 use crate::{Model, Result};
 
@@ -85,7 +85,7 @@ fn model_json(model: &Model) -> Value {
     json!({
         "kind": Kind::Model.name(),
         "forest": model.forest_size().map(|(trees, nodes)| json!({"trees": trees, "nodes": nodes, "extended_nodes": report.extended_nodes})),
-        "matcher": model.matcher().map(|it| json!({"rank": it.rank(), "shrinkage": it.shrinkage(), "fingerprint": format!("{:08x}", it.fingerprint())})),
+        "matcher": model.matcher().map(|matcher| matcher_json(matcher)),
         "rows": report.rows,
         "full_width": inputs.full_width(),
         "label_column": inputs.label_column(),
@@ -100,6 +100,20 @@ fn model_json(model: &Model) -> Value {
     })
 }
 
+fn matcher_json(matcher: &Matcher) -> Value {
+    let [verify, forgery] = rates::default_thresholds(matcher);
+    json!({
+        "rank": matcher.rank(),
+        "shrinkage": matcher.shrinkage(),
+        "fingerprint": format!("{:08x}", matcher.fingerprint()),
+        "normal_scores": matcher.uses_normal_scores(),
+        "length_normalisation": matcher.normalises_length(),
+        "template_rows": rates::SHOWN_ROWS,
+        "verify_threshold": verify,
+        "forgery_threshold": forgery,
+    })
+}
+
 fn of_people(Contents { fingerprint, targets, people }: &Contents, kind: Kind) -> (String, Value) {
     let (mut facts, fingerprint) = (Table::default(), format!("{fingerprint:08x}"));
     facts.fact("for the matcher", &fingerprint);
@@ -109,6 +123,10 @@ fn of_people(Contents { fingerprint, targets, people }: &Contents, kind: Kind) -
         facts.fact("target-fmr", targets.target_fmr);
         facts.fact("target-fpir", targets.target_fpir);
         (json["target_fmr"], json["target_fpir"]) = (json!(targets.target_fmr), json!(targets.target_fpir));
+        if let Some(rate) = targets.target_forgery_rate {
+            facts.fact("target-forgery-rate", rate);
+            json["target_forgery_rate"] = json!(rate);
+        }
     }
     let verifier = |person: &Enrolled| if person.has_forest { "forest" } else { "template" };
     json["people"] =

@@ -1,5 +1,6 @@
 //! The `rfms` command: the only code that prints. Results go to standard output, the rest to standard error.
 
+mod attempts;
 mod console;
 mod files;
 mod flags;

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use clap::{Arg, ArgMatches, Command};
 
 use super::flags::{self, WithOptions};
-use super::output::Output;
-use super::{console, input};
-use crate::error::{ensure, fail};
-use crate::exec::{Exec, buffer};
+use super::{console, files, input};
+use crate::error::fail;
+use crate::exec::buffer;
 use crate::io::{Expected, ReadOptions};
-use crate::matcher::{Decision, Gallery, GalleryOptions, Matcher, Threshold};
-use crate::store::Lock;
-use crate::{Dataset, Error, Labels, Matrix, Model, Order, Result, Rows, Stage};
+use crate::matcher::{Gallery, GalleryOptions, Matcher, Threshold};
+use crate::store::{self, Kind, Lock};
+use crate::{Dataset, Error, Labels, Matrix, Model, Order, Result, Rows};
 
 /// A command whose first operands are a model and a gallery.
 pub(super) fn command(name: &'static str, about: &'static str) -> Command {
@@ -27,18 +26,21 @@ pub(super) fn with_rows(command: Command) -> Command {
     command.options(&GalleryOptions::default()).options(&ReadOptions::default())
 }
 
+/// The id under which a template, which holds none, is matched.
+pub(super) const TEMPLATE_ID: &str = "template";
+
 pub(super) fn id_flag(help: &'static str) -> Arg {
     Arg::new("id").long("id").value_name("ID").allow_negative_numbers(true).help(help)
 }
 
-/// A model that is a matcher.
-pub(super) struct Site<'a> {
+/// The matcher that a command was given, and through it the gallery and the rows.
+pub(super) struct GalleryContext<'a> {
     matches: &'a ArgMatches,
     model: Model,
     matcher: Arc<Matcher>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> GalleryContext<'a> {
     pub(super) fn open(matches: &'a ArgMatches) -> Result<Self> {
         let path = flags::path(matches, "MODEL");
         let model = Model::load(path)?;
@@ -68,8 +70,8 @@ impl<'a> Site<'a> {
     }
 
     /// `gallery`, with the target rates that the flags give in place of its own.
-    pub(super) fn aimed(&self, mut gallery: Gallery) -> Result<Gallery> {
-        gallery.set_options(&flags::apply(self.matches, gallery.options().clone())?)?;
+    pub(super) fn aimed(&self, gallery: Gallery) -> Result<Gallery> {
+        gallery.set_options(&flags::apply(self.matches, gallery.options())?)?;
         Ok(gallery)
     }
 
@@ -85,21 +87,20 @@ impl<'a> Site<'a> {
         console::writing(|| gallery.save(self.gallery_path()))
     }
 
-    /// The rows of INPUT, none of which may lack a value.
-    pub(super) fn input(&self) -> Result<Samples> {
-        let path = flags::path(self.matches, "INPUT");
-        let samples = self.read(path, &flags::parse(self.matches)?)?;
-        if let Some(cell) = samples.cells.iter().position(|value| !value.is_finite()) {
-            let (inputs, row, order) = (self.model.inputs(), cell / samples.width + 1, cell % samples.width);
-            let number = || inputs.columns()[order].to_string();
-            let column = inputs.schema().names().map_or_else(number, |names| format!("'{}'", names[order]));
-            let file = input::name_of(path);
-            fail!(
-                Data,
-                "{file}: column {column} of data row {row} is missing or infinite; matching needs every value"
-            );
+    /// A gallery of just the person in the template file that stands in the gallery's place, if one does.
+    pub(super) fn template_as_gallery(&self, id: &str) -> Result<Option<Gallery>> {
+        let path = self.gallery_path();
+        if !path.exists() || Kind::of_file(path).map_err(files::naming(path))? != Kind::Template {
+            return Ok(None);
         }
-        Ok(samples)
+        let gallery = self.empty_gallery()?;
+        import_template(&gallery, id, path)?;
+        Ok(Some(gallery))
+    }
+
+    /// The rows of INPUT.
+    pub(super) fn input(&self) -> Result<Samples> {
+        self.read(flags::path(self.matches, "INPUT"), &flags::parse(self.matches)?)
     }
 
     pub(super) fn read(&self, path: &Path, options: &ReadOptions) -> Result<Samples> {
@@ -114,8 +115,8 @@ impl<'a> Site<'a> {
 /// Rows as a gallery takes them.
 pub(super) struct Samples {
     cells: Vec<f64>,
-    width: usize,
-    threads: usize,
+    pub(super) width: usize,
+    pub(super) threads: usize,
     /// The rows as they were read.
     pub(super) data: Dataset<'static>,
 }
@@ -138,35 +139,18 @@ impl Samples {
             .ok_or_else(|| Error::Argument("the rows have no labels to say whose they are; give --id".into()))
     }
 
-    /// The results of `decide` on each row's number and values, each of which meets `people` templates.
-    pub(super) fn map<R: Send>(
-        &self,
-        people: usize,
-        decide: impl Fn(usize, &[f64]) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        let rows = self.data.rows();
-        Exec::run(
-            self.threads,
-            rows.saturating_mul(10 * (self.width + people)),
-            &console::monitor(),
-            |exec| {
-                exec.stage(Stage::Predicting, rows)?;
-                exec.map(rows, || Ok(()), |(), row| exec.advance(1).and_then(|()| decide(row, self.row(row))))
-            },
-        )
+    pub(super) fn is_forged(&self, row: usize) -> bool {
+        self.data.forged().is_some_and(|marks| marks[row])
     }
+}
+
+pub(super) fn import_template(gallery: &Gallery, id: &str, path: &Path) -> Result<()> {
+    let template = store::read(path, Kind::Template);
+    template.and_then(|bytes| gallery.import_template(id, &bytes)).map_err(files::naming(path))
 }
 
 pub(super) fn count(people: usize) -> String {
     if people == 1 { "1 person".into() } else { format!("{people} people") }
-}
-
-/// The header over what [`write_decision`] writes.
-pub(super) const DECISION_HEADER: &str = "row,id,accepted,score,threshold";
-
-pub(super) fn write_decision(out: &mut Output, row: usize, id: &str, decision: &Decision) -> Result<()> {
-    let accepted = if decision.accepted { "true" } else { "false" };
-    out.count(row + 1).text(id).cell(accepted).number(decision.score).number(decision.threshold.score).end()
 }
 
 /// What to tell the user about a threshold that rests on too few people.
@@ -178,13 +162,4 @@ pub(super) fn doubt(job: &str, threshold: &Threshold) -> Option<String> {
              to measure, and there were {people}."
         )
     })
-}
-
-pub(super) fn note_first_doubt<'a>(job: &str, mut decisions: impl Iterator<Item = &'a Decision>) {
-    decisions.find_map(|decision| doubt(job, &decision.threshold)).inspect(|doubt| console::note(doubt));
-}
-
-pub(super) fn require_enrolled(gallery: &Gallery, id: &str) -> Result<()> {
-    ensure!(gallery.contains(id), Data, "nobody is enrolled as '{id}'");
-    Ok(())
 }

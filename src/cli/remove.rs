@@ -3,7 +3,7 @@
 use clap::{ArgAction, ArgMatches, Command};
 
 use super::console;
-use super::people::{self, Site};
+use super::people::{self, GalleryContext};
 use crate::{Error, Result};
 
 pub(super) fn command() -> Command {
@@ -13,17 +13,16 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let site = Site::open(matches)?;
-    let path = site.gallery_path();
+    let context = GalleryContext::open(matches)?;
+    let path = context.gallery_path();
     // A mistyped name gets no lock file.
     path.metadata().map_err(Error::io(path))?;
-    let _lock = site.lock()?;
-    let gallery = site.gallery()?;
+    let _lock = context.lock()?;
+    let gallery = context.gallery()?;
     for id in matches.get_many::<String>("id").into_iter().flatten() {
-        people::require_enrolled(&gallery, id)?;
         gallery.remove(id)?;
     }
-    site.save(&gallery)?;
+    context.save(&gallery)?;
     console::say(&format!("wrote {}: {}", path.display(), people::count(gallery.len())));
     Ok(())
 }

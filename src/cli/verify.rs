@@ -4,49 +4,54 @@ use std::borrow::Cow;
 
 use clap::{ArgMatches, Command};
 
-use super::people::{self, Site};
-use super::{console, files, output};
+use super::attempts::{self, Printer};
+use super::people::{self, GalleryContext};
+use super::{console, input, output};
 use crate::Result;
-use crate::store::{self, Kind};
-
-/// The id under which a template, which holds none, is verified.
-const TEMPLATE: &str = "template";
+use crate::matcher::Reason;
 
 pub(super) fn command() -> Command {
     let command = people::command("verify", "Accept or reject each row's claim to be an enrolled person")
         .mut_arg("GALLERY", |gallery| gallery.help("The file of enrolled people, or one person's template"))
         .arg(people::id_flag("The person that every row claims to be; by default, each row's label"));
-    people::with_rows(command)
+    attempts::with_attempts(command).mut_arg("target-fpir", |flag| flag.hide(true))
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let site = Site::open(matches)?;
-    let (path, mut id) = (site.gallery_path(), matches.get_one::<String>("id").map(String::as_str));
-    let gallery = site.aimed(if Kind::of_file(path).map_err(files::naming(path))? == Kind::Template {
-        let (gallery, template) = (site.empty_gallery()?, store::read(path, Kind::Template)?);
-        gallery.import_template(id.get_or_insert(TEMPLATE), &template).map_err(files::naming(path))?;
-        gallery
-    } else {
-        site.gallery()?
-    })?;
-    let probes = site.input()?;
-    let verdicts = probes.map(1, |row, probe| {
+    input::refuse(matches, &["target-fpir"], "it is the rate of identify; verify aims at --target-fmr")?;
+    let context = GalleryContext::open(matches)?;
+    let given = matches.get_one::<String>("id").map(String::as_str);
+    let (gallery, id) = match context.template_as_gallery(given.unwrap_or(people::TEMPLATE_ID))? {
+        Some(alone) => (alone, given.or(Some(people::TEMPLATE_ID))),
+        None => (context.gallery()?, given),
+    };
+    let (gallery, probes) = (context.aimed(gallery)?, context.input()?);
+    let verdicts = attempts::decide(&probes, &attempts::divide(&probes, matches)?, 1, |row, values| {
         let claim = match id {
             Some(id) => Cow::from(id),
             None => probes.owners().map(|labels| labels.classes().name(labels.indexes()[row] as usize))?,
         };
-        people::require_enrolled(&gallery, &claim)?;
-        Ok((gallery.verify(&claim, probe)?, claim))
+        Ok((row, gallery.verify_rows(&claim, values)?, claim))
     })?;
 
-    let accepted = verdicts.iter().filter(|(decision, _)| decision.accepted).count();
-    console::say(&format!("accepted {accepted} of {} claims", verdicts.len()));
-    people::note_first_doubt("verify", verdicts.iter().map(|(decision, _)| decision));
+    let tally = |only_forged: bool| {
+        let claims = verdicts.iter().filter(|(row, ..)| !only_forged || probes.is_forged(*row));
+        format!(
+            "{} of {}",
+            claims.clone().filter(|(_, decision, _)| decision.accepted).count(),
+            claims.count()
+        )
+    };
+    let forgeries = probes.data.forged().map(|_| format!(", among them {} forgeries", tally(true)));
+    console::say(&format!("accepted {} claims{}", tally(false), forgeries.unwrap_or_default()));
+    attempts::note_unusual(
+        verdicts.iter().filter(|(_, it, _)| it.reason == Reason::Unusual).map(|(row, ..)| *row),
+    );
+    if let Some(doubt) = verdicts.iter().find_map(|(_, it, _)| people::doubt("verify", &it.threshold)) {
+        console::note(&doubt);
+    }
     output::print(|out| {
-        out.cell(people::DECISION_HEADER).end()?;
-        verdicts
-            .iter()
-            .enumerate()
-            .try_for_each(|(row, (decision, id))| people::write_decision(out, row, id, decision))
+        let printer = Printer::start(out, matches)?;
+        verdicts.iter().try_for_each(|(row, decision, id)| printer.decision(out, *row, id, decision))
     })
 }

@@ -8,6 +8,7 @@ mod labels;
 mod matrix;
 mod on_demand;
 mod panel;
+pub(crate) mod people;
 pub(crate) mod ranks;
 mod schema;
 mod sorter;

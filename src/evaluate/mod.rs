@@ -3,7 +3,9 @@
 mod biometric;
 mod classification;
 
-pub use biometric::{BiometricEvaluation, ProtocolOptions, evaluate_biometric};
+pub use biometric::{
+    BiometricEvaluation, ColumnErrors, ForgeryRates, Interval, ProtocolOptions, evaluate_biometric,
+};
 pub use classification::{EvaluateOptions, Evaluation, evaluate, evaluate_on};
 
 pub use crate::pipeline::{Classifier, TrainOptions, train, train_on_columns};

@@ -10,8 +10,8 @@
  *            to lasts until their `_free`. Later releases may add fields at their end, so never
  *            copy one or rely on its size.
  * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_monitor,
- *            rfms_guess, rfms_decision, rfms_threshold) and those that lie in a record or its arrays.
- *            Their layout changes only with the library's SONAME.
+ *            rfms_guess, rfms_decision, rfms_verdict, rfms_threshold) and those that lie in a record or
+ *            its arrays. Their layout changes only with the library's SONAME.
  * Arrays     come with their length in items, and an output's length must be exact. An empty array is
  *            NULL in a record, and may be NULL in a call. A figure that is unknown is NaN.
  * Text       is UTF-8 and ends with a NUL, paths too. The library copies what it keeps. Labels,

@@ -34,6 +34,10 @@ pub enum rfms_status {
     RFMS_CANCELLED = 8,
     /// A fault in the library.
     RFMS_ERROR_INTERNAL = 9,
+    /// Nobody is enrolled under that id.
+    RFMS_ERROR_UNKNOWN_ID = 10,
+    /// Somebody is enrolled under that id already.
+    RFMS_ERROR_ID_IN_USE = 11,
 }
 
 /// Why a call failed. Any threads may read it.
@@ -100,6 +104,8 @@ unsafe fn report_error(error: *mut *mut rfms_error, cause: Error) -> rfms_status
         Error::Io { .. } => rfms_status::RFMS_ERROR_IO,
         Error::Resources(_) => rfms_status::RFMS_ERROR_RESOURCES,
         Error::Callback(_) => rfms_status::RFMS_ERROR_CALLBACK,
+        Error::UnknownId(_) => rfms_status::RFMS_ERROR_UNKNOWN_ID,
+        Error::IdInUse(_) => rfms_status::RFMS_ERROR_ID_IN_USE,
         Error::Cancelled => rfms_status::RFMS_CANCELLED,
     }
 }

@@ -11,16 +11,17 @@ use super::matrix::{rfms_matrix, view};
 use super::model::rfms_model;
 use super::monitor::{rfms_monitor, watched};
 use super::options::or_default;
-use super::record::{self, free, record, rfms_bytes, rfms_strings};
+use super::record::{self, free, or_nan, record, rfms_bytes, rfms_indexes, rfms_strings};
 use super::train_options::rfms_train_options;
+use crate::error::fail;
 use crate::matcher::{Gallery, Matcher};
-use crate::{Error, Result, TrainOptions};
+use crate::{Error, Options, Result, TrainOptions};
 
 /// People enrolled with one matcher. It keeps templates, never rows.
 ///
-/// Its rows and probes are the columns that the model needs, in the model's order. One with a missing or
-/// infinite value is refused. Any threads may share it, and match while others enrol, remove or save; only
-/// `rfms_gallery_set_options` needs it to itself.
+/// Its rows and probes are the columns that the model needs, in the model's order. A few missing or impossible
+/// values do no harm. Rows unlike the training rows are refused for enrolment (`RFMS_ERROR_DATA`), and
+/// rejected as probes. Any threads may share it, and match while others enrol, remove or save.
 pub struct rfms_gallery(Gallery);
 
 pub(super) fn inside(gallery: Option<&rfms_gallery>) -> Result<&Gallery> {
@@ -61,14 +62,15 @@ pub extern "C" fn rfms_gallery_free(gallery: Option<Box<rfms_gallery>>) {
 /// Changes the target rates. Nobody needs enrolling again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_set_options(
-    gallery: Option<&mut rfms_gallery>,
+    gallery: Option<&rfms_gallery>,
     options: Option<&rfms_gallery_options>,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    guard(error, || required(gallery, "gallery")?.0.set_options(&or_default(options)))
+    guard(error, || inside(gallery)?.set_options(&or_default(options)))
 }
 
 /// Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
+/// `rfms_gallery_agreement` says whether the rows look like one person's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_enrol(
     gallery: Option<&rfms_gallery>,
@@ -79,10 +81,50 @@ pub unsafe extern "C" fn rfms_gallery_enrol(
     guard(error, || inside(gallery)?.enrol(text(id, "id")?, &view(rows, "rows")?))
 }
 
+/// A record: how well one person's rows agree.
+#[repr(C)]
+pub struct rfms_agreement {
+    /// The share of the rows that look like the same person: 1 if none is odd.
+    pub share: f64,
+    /// The variance of the rows, relative to a usual person's. NaN for one row.
+    pub spread: f64,
+    /// The rows, counted from 0, that look like somebody else's or like nobody's. Record those again.
+    pub odd_rows: rfms_indexes,
+}
+
+/// How well `rows` agree with the person `id` or, if that is NULL, with each other. Nothing changes, so ask
+/// before you enrol or add them. Rows that enrolment would refuse give the same error here.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_gallery_agreement(
+    gallery: Option<&rfms_gallery>,
+    id: *const c_char,
+    rows: Option<&rfms_matrix>,
+    agreement: *mut *mut rfms_agreement,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(agreement, error, || {
+        let id = (!id.is_null()).then(|| text(id, "id")).transpose()?;
+        let found = inside(gallery)?.agreement(id, &view(rows, "rows")?)?;
+        record(|parts| {
+            Ok(rfms_agreement {
+                share: found.share,
+                spread: or_nan(found.spread),
+                odd_rows: parts.indexes(&found.odd_rows)?,
+            })
+        })
+    })
+}
+
+/// Frees the record.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_agreement_free(agreement: *mut rfms_agreement) {
+    free(agreement);
+}
+
 /// Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
 ///
 /// `background` holds the needed columns of at least four other people, labelled, and as like real impostors
-/// as can be. Of `options`, those of a forest, the seed and the threads apply. The trees reveal more about
+/// as can be. Of `options`, those of a forest, the seed and the threads apply, and others are refused. The trees reveal more about
 /// the rows than a mean does.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_enrol_with_forest(
@@ -97,13 +139,18 @@ pub unsafe extern "C" fn rfms_gallery_enrol_with_forest(
     guard(error, || {
         let (gallery, id, rows) = (inside(gallery)?, text(id, "id")?, view(rows, "rows")?);
         let background = &required(background, "background")?.data;
-        let TrainOptions { forest, run, .. } = or_default(options);
+        let options: TrainOptions = or_default(options);
+        let (forest, run) = (options.forest.clone(), options.run.clone());
+        let others = TrainOptions { forest: Default::default(), run: Default::default(), ..options };
+        if let Some(key) = others.given().first() {
+            fail!(Option, "{key} does not apply to a person's forest");
+        }
         watched(monitor, |monitor| gallery.enrol_with_forest(id, &rows, background, &forest, &run, monitor))
     })
 }
 
-/// Adds rows to a person, as if they had been enrolled from all their rows at once. For a person with a
-/// forest, they serve identification only.
+/// Adds rows to a person, as if they had been enrolled from all their rows at once. A person with a
+/// forest takes no more rows.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_add_rows(
     gallery: Option<&rfms_gallery>,
@@ -112,6 +159,19 @@ pub unsafe extern "C" fn rfms_gallery_add_rows(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     guard(error, || inside(gallery)?.add_rows(text(id, "id")?, &view(rows, "rows")?))
+}
+
+/// As `rfms_gallery_add_rows`, but `half_life` new rows halve the weight of the old ones, so that the template
+/// follows a person whose habits change. With INFINITY nothing fades.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_gallery_update(
+    gallery: Option<&rfms_gallery>,
+    id: *const c_char,
+    rows: Option<&rfms_matrix>,
+    half_life: f64,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    guard(error, || inside(gallery)?.update(text(id, "id")?, &view(rows, "rows")?, half_life))
 }
 
 /// Removes a person, and overwrites their id and template in memory. Save to remove them from a file.
@@ -144,6 +204,8 @@ pub struct rfms_gallery_info {
     pub width: usize,
     pub target_fmr: f64,
     pub target_fpir: f64,
+    /// NaN if the matcher learnt from no forgeries.
+    pub target_forgery_rate: f64,
 }
 
 /// Describes a gallery as it is now.
@@ -161,6 +223,9 @@ pub unsafe extern "C" fn rfms_gallery_describe(
                 width: gallery.matcher().columns(),
                 target_fmr: gallery.options().target_fmr,
                 target_fpir: gallery.options().target_fpir,
+                target_forgery_rate: or_nan(
+                    gallery.matcher().checks_forgeries().then(|| gallery.options().forgery_rate()),
+                ),
             })
         })
     })
@@ -181,6 +246,23 @@ pub unsafe extern "C" fn rfms_gallery_make_template(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(bytes, error, || record::bytes(inside(gallery)?.make_template(&view(rows, "rows")?)?))
+}
+
+/// The template in `data` with `rows` added, as by `rfms_gallery_update`. Nobody is enrolled.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_gallery_update_template(
+    gallery: Option<&rfms_gallery>,
+    data: *const c_void,
+    size: usize,
+    rows: Option<&rfms_matrix>,
+    half_life: f64,
+    bytes: *mut *mut rfms_bytes,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(bytes, error, || {
+        let template = array(data.cast(), size, "data")?;
+        record::bytes(inside(gallery)?.update_template(template, &view(rows, "rows")?, half_life)?)
+    })
 }
 
 /// A person's template. It does not hold their id.

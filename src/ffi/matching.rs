@@ -5,9 +5,10 @@ use std::ffi::{c_char, c_void};
 use super::args::{array, text};
 use super::error::{give, rfms_error, rfms_status};
 use super::gallery::{inside, rfms_gallery};
-use super::record::{free, record};
-use crate::Result;
-use crate::matcher::{Candidate, Decision, Threshold};
+use super::matrix::{rfms_matrix, view};
+use super::record::{free, or_nan, record};
+use crate::matcher::{Candidate, Decision, Reason, Search, Threshold};
+use crate::{Matrix, Order, Result};
 
 /// A score to accept from, and the evidence behind it. Its layout is frozen.
 #[repr(C)]
@@ -30,7 +31,7 @@ impl From<Threshold> for rfms_threshold {
 /// The verdict on one comparison. Its layout is frozen.
 #[repr(C)]
 pub struct rfms_decision {
-    /// Whether the score reaches the threshold.
+    /// Whether it passed every check. `rfms_verdict` says which one failed.
     pub accepted: bool,
     /// Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
     pub score: f64,
@@ -38,9 +39,79 @@ pub struct rfms_decision {
 }
 
 impl From<Decision> for rfms_decision {
-    fn from(Decision { accepted, score, threshold }: Decision) -> Self {
+    fn from(Decision { accepted, score, threshold, .. }: Decision) -> Self {
         Self { accepted, score, threshold: threshold.into() }
     }
+}
+
+/// Why a comparison ended as it did.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub enum rfms_reason {
+    /// It passed every check.
+    RFMS_REASON_ACCEPTED = 0,
+    /// The score is below its threshold.
+    RFMS_REASON_SCORE = 1,
+    /// The score passed, but the forgery score did not.
+    RFMS_REASON_FORGERY = 2,
+    /// The probe is unlike the training rows: blank, constant, in other units or mostly missing.
+    RFMS_REASON_UNUSUAL = 3,
+}
+
+/// A decision, with its reason and its check for forgery. Its layout is frozen.
+#[repr(C)]
+pub struct rfms_verdict {
+    pub decision: rfms_decision,
+    pub reason: rfms_reason,
+    /// Higher is more genuine. NaN if the matcher learnt from no forgeries, as is the threshold's score.
+    pub forgery_score: f64,
+    pub forgery_threshold: rfms_threshold,
+}
+
+impl From<Decision> for rfms_verdict {
+    fn from(decision: Decision) -> Self {
+        let none = Threshold { score: f64::NAN, fmr: f64::NAN, people: 0, people_needed: 0 };
+        Self {
+            decision: decision.into(),
+            reason: match decision.reason {
+                Reason::Accepted => rfms_reason::RFMS_REASON_ACCEPTED,
+                Reason::Score => rfms_reason::RFMS_REASON_SCORE,
+                Reason::Forgery => rfms_reason::RFMS_REASON_FORGERY,
+                Reason::Unusual => rfms_reason::RFMS_REASON_UNUSUAL,
+            },
+            forgery_score: or_nan(decision.forgery.map(|check| check.score)),
+            forgery_threshold: decision.forgery.map_or(none, |check| check.threshold).into(),
+        }
+    }
+}
+
+/// One verdict from the one or more `rows` of an attempt, at a threshold that holds for their number.
+/// A call that succeeds allocates nothing and starts no thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_gallery_verify_rows(
+    gallery: Option<&rfms_gallery>,
+    id: *const c_char,
+    rows: Option<&rfms_matrix>,
+    verdict: *mut rfms_verdict,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(verdict, error, || Ok(inside(gallery)?.verify_rows(text(id, "id")?, &view(rows, "rows")?)?.into()))
+}
+
+/// As `rfms_gallery_verify_rows`, against the template in `data`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_gallery_verify_template_rows(
+    gallery: Option<&rfms_gallery>,
+    data: *const c_void,
+    size: usize,
+    rows: Option<&rfms_matrix>,
+    verdict: *mut rfms_verdict,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(verdict, error, || {
+        let template = array(data.cast(), size, "data")?;
+        Ok(inside(gallery)?.verify_template_rows(template, &view(rows, "rows")?)?.into())
+    })
 }
 
 /// Is `probe` this person? `RFMS_OK` says only that there is a decision: read `accepted`.
@@ -89,15 +160,24 @@ pub struct rfms_candidate {
 pub struct rfms_candidates {
     pub count: usize,
     pub items: *const rfms_candidate,
+    /// The whole verdict on each.
+    pub verdicts: *const rfms_verdict,
+    /// Whether the probe is unlike the training rows, so that nobody is accepted.
+    pub unusual: bool,
 }
 
-fn publish(found: &[Candidate]) -> Result<*mut rfms_candidates> {
+fn publish(Search { candidates, is_unusual }: Search) -> Result<*mut rfms_candidates> {
     record(|parts| {
-        let items = parts.nested(found, |parts, Candidate { id, decision }| {
+        let items = parts.nested(&candidates, |parts, Candidate { id, decision }| {
             Ok(rfms_candidate { id: parts.text(id)?, decision: (*decision).into() })
         })?;
-        Ok(rfms_candidates { count: found.len(), items })
+        let verdicts = parts.array(candidates.iter().map(|candidate| candidate.decision.into()))?;
+        Ok(rfms_candidates { count: candidates.len(), items, verdicts, unusual: is_unusual })
     })
+}
+
+unsafe fn one_row<'a>(probe: *const f64, width: usize) -> Result<Matrix<'a>> {
+    Matrix::new(array(probe, width, "probe")?, 1, width, Order::RowMajor)
 }
 
 /// Who is `probe`? Gives up to `top` accepted people; none means nobody.
@@ -110,7 +190,7 @@ pub unsafe extern "C" fn rfms_gallery_identify(
     candidates: *mut *mut rfms_candidates,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(candidates, error, || publish(&inside(gallery)?.identify(array(probe, width, "probe")?, top)?))
+    give(candidates, error, || publish(inside(gallery)?.identify_rows(&one_row(probe, width)?, top)?))
 }
 
 /// The `top` people who score highest, whether or not they are accepted.
@@ -123,7 +203,31 @@ pub unsafe extern "C" fn rfms_gallery_nearest(
     candidates: *mut *mut rfms_candidates,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(candidates, error, || publish(&inside(gallery)?.nearest(array(probe, width, "probe")?, top)?))
+    give(candidates, error, || publish(inside(gallery)?.nearest_rows(&one_row(probe, width)?, top)?))
+}
+
+/// As `rfms_gallery_identify`, from the one or more `rows` of an attempt.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_gallery_identify_rows(
+    gallery: Option<&rfms_gallery>,
+    rows: Option<&rfms_matrix>,
+    top: usize,
+    candidates: *mut *mut rfms_candidates,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(candidates, error, || publish(inside(gallery)?.identify_rows(&view(rows, "rows")?, top)?))
+}
+
+/// As `rfms_gallery_nearest`, from the one or more `rows` of an attempt.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_gallery_nearest_rows(
+    gallery: Option<&rfms_gallery>,
+    rows: Option<&rfms_matrix>,
+    top: usize,
+    candidates: *mut *mut rfms_candidates,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(candidates, error, || publish(inside(gallery)?.nearest_rows(&view(rows, "rows")?, top)?))
 }
 
 /// Frees the record.

@@ -11,7 +11,7 @@ use super::monitor::{rfms_monitor, watched};
 use super::options::{self, holds, or_default, rfms_option_list};
 use super::record::{free, or_nan, record, rfms_strings};
 use super::train_options::rfms_train_options;
-use crate::evaluate::{ProtocolOptions, evaluate_biometric};
+use crate::evaluate::{ForgeryRates, Interval, ProtocolOptions, evaluate_biometric};
 
 /// How a biometric evaluation divides people and their rows, and the rates that it aims at.
 /// Any threads may share it through `const` pointers; a setter needs it to itself.
@@ -51,6 +51,53 @@ pub unsafe extern "C" fn rfms_protocol_options_list(
     options::list(options, list, error)
 }
 
+/// The range that holds a rate with a confidence of 95%, from resampling the tested people.
+#[repr(C)]
+pub struct rfms_interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl From<Interval> for rfms_interval {
+    fn from(Interval { low, high }: Interval) -> Self {
+        Self { low, high }
+    }
+}
+
+/// How skilled forgeries of the enrolled people fare.
+#[repr(C)]
+pub struct rfms_forgery_rates {
+    /// The forged attempts.
+    pub count: usize,
+    /// Of true claims against forged ones: by the forgery score if the matcher has one.
+    pub eer: f64,
+    pub eer_interval: rfms_interval,
+    /// The share that the model's own thresholds accept.
+    pub acceptance_rate: f64,
+    pub acceptance_interval: rfms_interval,
+}
+
+impl From<&ForgeryRates> for rfms_forgery_rates {
+    fn from(rates: &ForgeryRates) -> Self {
+        Self {
+            count: rates.count,
+            eer: rates.eer,
+            eer_interval: rates.eer_interval.into(),
+            acceptance_rate: rates.acceptance_rate,
+            acceptance_interval: rates.acceptance_interval.into(),
+        }
+    }
+}
+
+/// The errors of a matcher of a screen's first `columns`.
+#[repr(C)]
+pub struct rfms_column_errors {
+    pub columns: usize,
+    pub eer: f64,
+    /// The lowest false non-match rate of any threshold that keeps the target false match rate.
+    pub fnmr: f64,
+}
+
 /// A record: how a way of training a matcher does on new people.
 #[repr(C)]
 pub struct rfms_biometric_evaluation {
@@ -64,11 +111,11 @@ pub struct rfms_biometric_evaluation {
     pub det: *const rfms_det,
     /// The share of false claims that the model's own thresholds accept.
     pub fmr: f64,
-    /// The share of true claims that they reject.
+    /// The share of true claims that they reject, for any reason.
     pub fnmr: f64,
     /// The share of strangers' searches that name somebody.
     pub fpir: f64,
-    /// The share of enrolled people's searches that do not accept them at rank 1.
+    /// The share of enrolled people's searches that do not name them first.
     pub fnir: f64,
     /// The share of enrolled people's searches that find them within each rank, from 1.
     pub cmc: *const f64,
@@ -77,6 +124,20 @@ pub struct rfms_biometric_evaluation {
     pub identify_threshold: rfms_threshold,
     /// Things that your user should know.
     pub notes: rfms_strings,
+    /// Of the enrolled people, those whose rows were refused. All their claims count as rejected.
+    pub failures_to_enrol: usize,
+    /// The true claims that were rejected as unusual.
+    pub unusual_probes: usize,
+    pub eer_interval: rfms_interval,
+    pub fmr_interval: rfms_interval,
+    pub fnmr_interval: rfms_interval,
+    /// The false match rate of each enrolled person's template, in ascending order.
+    pub template_fmrs: *const f64,
+    /// NULL if no enrolled person was forged.
+    pub forgeries: *const rfms_forgery_rates,
+    /// With a screen, the errors against the number of columns kept, fewest first.
+    pub by_columns_count: usize,
+    pub by_columns: *const rfms_column_errors,
 }
 
 /// Trains a matcher, whatever "classifier" says, on some of the people that the labels name. Then enrols
@@ -108,6 +169,19 @@ pub unsafe extern "C" fn rfms_evaluate_biometric(
                 verify_threshold: found.verify_threshold.into(),
                 identify_threshold: found.identify_threshold.into(),
                 notes: parts.strings(&found.notes)?,
+                failures_to_enrol: found.failures_to_enrol,
+                unusual_probes: found.unusual_probes,
+                eer_interval: found.eer_interval.into(),
+                fmr_interval: found.fmr_interval.into(),
+                fnmr_interval: found.fnmr_interval.into(),
+                template_fmrs: parts.keep(found.template_fmrs)?,
+                forgeries: parts.array(found.forgeries.as_ref().map(Into::into))?,
+                by_columns_count: found.by_columns.len(),
+                by_columns: parts.array(found.by_columns.iter().map(|it| rfms_column_errors {
+                    columns: it.columns,
+                    eer: it.eer,
+                    fnmr: it.fnmr,
+                }))?,
             })
         })
     })

@@ -44,7 +44,7 @@ fn normalise(vector: &mut [f64], square: f64, least: f64) {
 }
 
 /// `b` is at least as long as `a`.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     const SUMS: usize = 16;
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<SUMS>(), b[..a.len()].as_chunks::<SUMS>());
     let mut sums = [0.0; SUMS];
@@ -56,7 +56,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }
 
-fn subtract(from: &mut [f64], share: f64, other: &[f64]) {
+pub(super) fn subtract(from: &mut [f64], share: f64, other: &[f64]) {
     vectorized!(Kernels::chosen(), _simd => {
         for (cell, other) in from.iter_mut().zip(other) {
             *cell -= share * other;

@@ -16,6 +16,9 @@ pub(crate) struct Packed {
 }
 
 impl Packed {
+    /// The cells in each piece of a [`row`](Self::row).
+    pub(crate) const PIECE: usize = STRIP;
+
     /// From columns of `depth` cells, one after another. `depth` is at least 1.
     pub(crate) fn from_columns(cells: &[f32], depth: usize) -> Result<Self> {
         let width = cells.len() / depth;
@@ -25,6 +28,12 @@ impl Packed {
             strip.iter_mut().zip(cells).for_each(|(line, &cell)| line.0[column % STRIP] = cell);
         }
         Ok(Self { lines, depth, width })
+    }
+
+    /// One row of this matrix, in pieces. The last is padded with zeros.
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = &[f32; STRIP]> {
+        self.lines[row..].iter().step_by(self.depth).map(|line| &line.0)
     }
 
     /// Writes `rows` × this matrix to `out`, row after row. A row's result is the same in any batch.

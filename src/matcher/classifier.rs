@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::are_moderate;
-use super::likelihood::{Likelihood, Lineup};
+use super::likelihood::{Likelihood, ProbeSize, Probes, Reference, TemplateMatrix, Trust};
+use super::plda::Plda;
+use super::sizes::{MAX_COLUMNS, MAX_RANK, are_moderate};
 use crate::Result;
 use crate::exec::buffer;
 
@@ -29,29 +30,67 @@ impl KnownClasses {
     }
 }
 
+/// The classes whose `means` were made of so many `rows`, ready to be scored.
+pub(super) fn class_matrix(likelihood: &Likelihood, means: &[f32], rows: &[u64]) -> Result<TemplateMatrix> {
+    let class = |(mean, &rows)| Reference { mean, trust: Trust::of(rows), variance: 1.0 };
+    TemplateMatrix::new(likelihood, means.chunks(likelihood.rank()).zip(rows).map(class), ProbeSize::ONE)
+}
+
+/// Writes each transformed row's score against each class. `room` holds two points for each row.
+pub(super) fn score_classes(
+    plda: &Plda,
+    classes: &TemplateMatrix,
+    rows: &[f32],
+    room: &mut [f32],
+    out: &mut [f64],
+) {
+    let len = rows.len() / plda.columns() * plda.rank();
+    let (values, squares) = room[..2 * len].split_at_mut(len);
+    plda.project(rows, values);
+    for (square, value) in squares.iter_mut().zip(&*values) {
+        *square = value * value;
+    }
+    classes.score(Probes { values, squares }, out);
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Classifier {
-    lineup: Lineup,
+    classes: TemplateMatrix,
     log_priors: Vec<f64>,
     temperature: f64,
 }
 
 impl Classifier {
-    pub(super) fn new(classes: &KnownClasses, likelihood: &Likelihood) -> Result<Self> {
+    pub(super) fn new(classes: &KnownClasses, plda: &Plda) -> Result<Self> {
         Ok(Self {
-            lineup: Lineup::new(likelihood, &classes.means, &classes.rows)?,
+            classes: class_matrix(&plda.likelihood, &classes.means, &classes.rows)?,
             log_priors: buffer::collect(classes.weights.iter().map(|&weight| libm::log(weight)))?,
             temperature: classes.temperature,
         })
     }
 
     pub(super) fn classes(&self) -> usize {
-        self.lineup.people()
+        self.classes.people()
     }
 
-    pub(super) fn probabilities(&self, likelihood: &Likelihood, points: &[f32], out: &mut [f64]) {
-        self.lineup.score(likelihood, points, out);
-        out.chunks_mut(self.classes()).for_each(|out| posterior(out, &self.log_priors, self.temperature));
+    /// Writes the probabilities of a few whole rows. One row allocates nothing.
+    pub(super) fn probabilities(&self, plda: &Plda, cells: &[f64], out: &mut [f64]) -> Result<()> {
+        let rows = cells.len() / plda.columns();
+        let (mut on_stack, mut on_heap);
+        let room: &mut [f32] = if rows == 1 {
+            on_stack = [0.0; MAX_COLUMNS + 2 * MAX_RANK];
+            &mut on_stack
+        } else {
+            on_heap = buffer::table(rows, plda.columns() + 2 * plda.rank())?;
+            &mut on_heap
+        };
+        let (transformed, points) = room.split_at_mut(cells.len());
+        plda.transform().apply(cells, transformed);
+        score_classes(plda, &self.classes, transformed, points, out);
+        for scores in out.chunks_mut(self.classes()) {
+            posterior(scores, &self.log_priors, self.temperature);
+        }
+        Ok(())
     }
 }
 

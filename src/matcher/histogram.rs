@@ -1,6 +1,6 @@
 //! Quantiles of more scores than could be stored.
 
-use super::impostors::LOG_STEP;
+use super::thresholds::RARITY_STEP;
 use crate::Result;
 use crate::exec::buffer;
 
@@ -28,15 +28,18 @@ impl Histogram {
         f32::from_bits(if ordered >= Self::SIGN { ordered ^ Self::SIGN } else { !ordered }).clamp(-1e12, 1e12)
     }
 
-    pub(super) fn merged(mut self, other: Self) -> Self {
-        self.0.iter_mut().zip(other.0).for_each(|(count, other)| *count += other);
-        self
+    pub(super) fn clear(&mut self) {
+        self.0.fill(0);
+    }
+
+    pub(super) fn total(&self) -> f64 {
+        self.0.iter().copied().map(u64::from).sum::<u64>() as f64
     }
 
     /// Scores at each step in rarity, while at least `fewest_beyond` lie beyond.
     pub(super) fn quantiles(&self, fewest_beyond: f64) -> Vec<f32> {
-        let total: f64 = self.0.iter().copied().map(f64::from).sum();
-        let allowed = |step: usize| total * libm::exp(-LOG_STEP * step as f64);
+        let total = self.total();
+        let allowed = |step: usize| total * libm::exp(-RARITY_STEP * step as f64);
         let (mut quantiles, mut beyond) = (Vec::new(), total);
         for (bin, &count) in self.0.iter().enumerate().filter(|(_, count)| **count > 0) {
             beyond -= f64::from(count);

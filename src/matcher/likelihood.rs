@@ -1,17 +1,20 @@
-//! The score: the log of how much likelier a probe is to come from a given person than from anyone.
+//! The score of two-covariance PLDA: the log of how much likelier a probe is to come from a given person
+//! than from anyone (Ioffe, 2006).
 //!
-//! On an axis where people differ with variance ψ, a person whose n rows have the mean m gives probes
-//! from N(a·m, 1 + a/n), where a = nψ / (nψ + 1). Strangers give N(0, 1 + ψ). The log ratio is a dot
-//! product of the probe with weights, plus a term of the person, plus a term of the probe.
+//! On an axis where people differ with variance ψ and a person's rows with variance 1, a person whose n rows
+//! have the mean m gives means of k probe rows from N(a·m, τ·(1/k + a/n)), where a = nψ / (nψ + 1) and τ is
+//! that person's own variance. Strangers give N(0, 1/k + ψ). The log ratio is linear in the probe's values
+//! and in their squares.
 
 use crate::Result;
 use crate::exec::buffer;
+use crate::exec::simd::{Kernels, vectorized};
 use crate::linalg::Packed;
 
 /// Further rows improve a person's mean, but no longer change how far it is trusted.
 pub(super) const TRUSTED_ROWS: usize = 32;
 
-/// How far a mean is trusted: its rows, up to [`TRUSTED_ROWS`], less one.
+/// How far a template's mean is trusted: its rows, up to [`TRUSTED_ROWS`], less one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Trust(u8);
 
@@ -24,114 +27,244 @@ impl Trust {
     pub(super) fn index(self) -> usize {
         usize::from(self.0) % TRUSTED_ROWS
     }
+
+    pub(super) fn rows(self) -> usize {
+        self.index() + 1
+    }
 }
 
-/// The coefficients of one axis.
-#[derive(Clone, Copy, Debug)]
-struct Terms {
-    cross: f64,
-    mean_squared: f64,
-    probe_squared: f64,
-    constant: f64,
+/// The number of rows whose mean a probe is scored as: a power of two, each with thresholds of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ProbeSize(u8);
+
+impl ProbeSize {
+    pub(super) const ONE: Self = Self(0);
+    pub(super) const ALL: [Self; 5] = [Self(0), Self(1), Self(2), Self(3), Self(4)];
+
+    /// The largest size that `rows` fill.
+    pub(super) fn within(rows: usize) -> Self {
+        Self::ALL[(rows.max(1).ilog2() as usize).min(Self::ALL.len() - 1)]
+    }
+
+    pub(super) fn index(self) -> usize {
+        self.0.into()
+    }
+
+    pub(super) fn rows(self) -> usize {
+        1 << self.0
+    }
 }
 
-impl Terms {
-    fn new(between: f64, rows: f64) -> Self {
-        let reliance = rows * between / (rows * between + 1.0);
-        let (own, anyone) = (1.0 + reliance / rows, 1.0 + between);
+/// What a score needs to know of a person.
+#[derive(Clone, Copy)]
+pub(super) struct Reference<'a> {
+    pub(super) mean: &'a [f32],
+    pub(super) trust: Trust,
+    /// τ: the variance of their rows, relative to everyone's.
+    pub(super) variance: f64,
+}
+
+/// What a score needs to know of one or more probes of one size: a value and a square for each axis.
+#[derive(Clone, Copy)]
+pub(super) struct Probes<'a> {
+    pub(super) values: &'a [f32],
+    pub(super) squares: &'a [f32],
+}
+
+/// The distributions on one axis.
+#[derive(Clone, Copy)]
+struct Axis {
+    /// a: how far the person's mean is believed.
+    reliance: f64,
+    own_precision: f64,
+    strangers_precision: f64,
+}
+
+impl Axis {
+    #[inline(always)]
+    fn new(between: f32, trust: Trust, size: ProbeSize) -> Self {
+        let between = f64::from(between);
+        let rows = trust.rows() as f64;
+        let probe_noise = 1.0 / size.rows() as f64;
+        let doubt = between / (rows * between + 1.0);
         Self {
-            cross: reliance / own,
-            mean_squared: -0.5 * reliance * reliance / own,
-            probe_squared: 0.5 * (1.0 / anyone - 1.0 / own),
-            constant: 0.5 * libm::log(anyone / own),
+            reliance: rows * doubt,
+            own_precision: 1.0 / (probe_noise + doubt),
+            strangers_precision: 1.0 / (probe_noise + between),
         }
     }
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Likelihood {
-    /// For each trust, the terms of each axis.
-    terms: [Vec<Terms>; TRUSTED_ROWS],
-    /// For each axis, `probe_squared` at each trust.
-    probe_squared: Vec<[f32; TRUSTED_ROWS]>,
+    /// ψ for each axis.
+    between: Vec<f32>,
+    /// For each probe size and trust, the log of the ratio of the two densities' determinants.
+    log_determinants: [[f64; TRUSTED_ROWS]; ProbeSize::ALL.len()],
 }
 
 impl Likelihood {
     pub(super) fn new(between: &[f32]) -> Self {
-        let terms: [Vec<Terms>; TRUSTED_ROWS] = std::array::from_fn(|trust| {
-            between.iter().map(|&variance| Terms::new(variance.into(), (trust + 1) as f64)).collect()
-        });
-        let by_trust = |axis: usize| terms.each_ref().map(|terms| terms[axis].probe_squared as f32);
-        Self { probe_squared: (0..between.len()).map(by_trust).collect(), terms }
+        /// So many ratios can be multiplied without overflow, to share one logarithm.
+        const FACTORS: usize = 16;
+        let log_determinant = |trust: Trust, size: ProbeSize| {
+            let ratio = |&between: &f32| {
+                let axis = Axis::new(between, trust, size);
+                axis.own_precision / axis.strangers_precision
+            };
+            between.chunks(FACTORS).map(|axes| libm::log(axes.iter().map(ratio).product())).sum()
+        };
+        let by_trust = |size| std::array::from_fn(|trust| log_determinant(Trust(trust as u8), size));
+        Self { between: between.to_vec(), log_determinants: ProbeSize::ALL.map(by_trust) }
     }
 
     pub(super) fn rank(&self) -> usize {
-        self.probe_squared.len()
+        self.between.len()
     }
 
-    /// The exact score.
-    pub(super) fn score(&self, mean: &[f32], trust: Trust, probe: &[f32]) -> f64 {
-        let axis = |((terms, &mean), &probe): ((&Terms, &f32), &f32)| {
-            let (m, x) = (f64::from(mean), f64::from(probe));
-            x * (terms.cross * m + terms.probe_squared * x) + (terms.mean_squared * m * m + terms.constant)
-        };
-        self.terms[trust.index()].iter().zip(mean).zip(probe).map(axis).sum()
+    /// The mean score of a person's own single rows, if the model is true.
+    pub(super) fn expected_score(&self, trust: Trust) -> f64 {
+        0.5 * self.log_determinants[0][trust.index()]
     }
 
-    /// Writes a person's weights, and returns the person's term.
-    pub(super) fn linear_form(&self, mean: &[f32], trust: Trust, weights: &mut [f32]) -> f32 {
-        let mut offset = 0.0;
-        for ((terms, &mean), weight) in self.terms[trust.index()].iter().zip(mean).zip(weights) {
-            let mean = f64::from(mean);
-            *weight = (terms.cross * mean) as f32;
-            offset += terms.mean_squared * mean * mean + terms.constant;
+    /// The score of one probe, in `f64`.
+    pub(super) fn score(&self, person: Reference, probe: Probes, size: ProbeSize) -> f64 {
+        /// Partial sums, which make the order of additions the same for any width of vector.
+        const SUMS: usize = 8;
+        let rank = self.rank();
+        let (mean, values, squares) = (&person.mean[..rank], &probe.values[..rank], &probe.squares[..rank]);
+        let precision = person.variance.recip();
+        let mut sums = [0.0; SUMS];
+        vectorized!(Kernels::chosen(), _simd => {
+            let mut terms = [0.0; 8 * SUMS];
+            for first in (0..rank).step_by(terms.len()) {
+                let axes = self.between[first..].iter().zip(&mean[first..]);
+                let probe = values[first..].iter().zip(&squares[first..]);
+                terms.fill(0.0);
+                for ((term, (&between, &mean)), (&value, &square)) in terms.iter_mut().zip(axes).zip(probe) {
+                    let axis = Axis::new(between, person.trust, size);
+                    let expected = axis.reliance * f64::from(mean);
+                    let distance = f64::from(square) + expected * (expected - 2.0 * f64::from(value));
+                    *term = axis.strangers_precision * f64::from(square) - precision * axis.own_precision * distance;
+                }
+                for terms in terms.as_chunks::<SUMS>().0 {
+                    for (sum, term) in sums.iter_mut().zip(terms) {
+                        *sum += term;
+                    }
+                }
+            }
+        });
+        0.5 * (sums.iter().sum::<f64>() + self.constant(person, size))
+    }
+
+    /// Writes the weights of a probe's values in this person's score, and returns the rest of their part.
+    pub(super) fn linear_form(&self, person: Reference, size: ProbeSize, weights: &mut [f32]) -> PersonTerms {
+        let precision = person.variance.recip();
+        let mut offset = self.constant(person, size);
+        for ((&between, &mean), weight) in self.between.iter().zip(person.mean).zip(weights) {
+            let axis = Axis::new(between, person.trust, size);
+            let expected = axis.reliance * f64::from(mean);
+            let exact = precision * axis.own_precision * expected;
+            *weight = exact as f32;
+            offset -= exact * expected;
         }
-        offset as f32
+        PersonTerms { offset: (0.5 * offset) as f32, precision: precision as f32, trust: person.trust }
     }
 
-    /// The probe's term, at each trust. None is above 0.
-    pub(super) fn probe_terms(&self, probe: &[f32]) -> [f32; TRUSTED_ROWS] {
-        let mut sums = [0.0; TRUSTED_ROWS];
-        for (x, factors) in probe.iter().zip(&self.probe_squared) {
-            sums.iter_mut().zip(factors).for_each(|(sum, factor)| *sum += factor * (x * x));
-        }
-        sums
+    fn constant(&self, person: Reference, size: ProbeSize) -> f64 {
+        self.log_determinants[size.index()][person.trust.index()]
+            - self.rank() as f64 * libm::log(person.variance)
     }
 }
 
-/// A fixed set of people, laid out to score many probes against them all, in `f32`.
+/// The part of a score that depends on the person alone, and what selects and scales the probe's part.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PersonTerms {
+    pub(super) offset: f32,
+    /// 1/τ.
+    pub(super) precision: f32,
+    pub(super) trust: Trust,
+}
+
+/// The part of a score that depends on the probe's squares: `strangers + precision * own[trust]`.
+pub(super) struct ProbeTerms {
+    /// None is above 0.
+    pub(super) own: [f32; TRUSTED_ROWS],
+    pub(super) strangers: f32,
+}
+
+/// For each axis, the weights of a probe's square in its [`ProbeTerms`].
 #[derive(Clone, Debug)]
-pub(super) struct Lineup {
-    weights: Packed,
-    offsets: Vec<f32>,
-    trusts: Vec<Trust>,
+pub(super) struct SquareWeights(Vec<([f32; TRUSTED_ROWS], f32)>);
+
+impl SquareWeights {
+    pub(super) fn new(likelihood: &Likelihood, size: ProbeSize) -> Result<Self> {
+        let weights = |&between: &f32| {
+            let own = |trust| (-0.5 * Axis::new(between, Trust(trust as u8), size).own_precision) as f32;
+            (std::array::from_fn(own), (0.5 * Axis::new(between, Trust(0), size).strangers_precision) as f32)
+        };
+        buffer::collect(likelihood.between.iter().map(weights)).map(Self)
+    }
+
+    pub(super) fn apply(&self, squares: &[f32]) -> ProbeTerms {
+        let mut terms = ProbeTerms { own: [0.0; TRUSTED_ROWS], strangers: 0.0 };
+        vectorized!(Kernels::chosen(), _simd => {
+            for (square, (own, strangers)) in squares.iter().zip(&self.0) {
+                for (sum, weight) in terms.own.iter_mut().zip(own) {
+                    *sum += weight * square;
+                }
+                terms.strangers += strangers * square;
+            }
+        });
+        terms
+    }
 }
 
-impl Lineup {
-    /// `means` holds a point for each of `rows`, of which there is at least one.
-    pub(super) fn new(likelihood: &Likelihood, means: &[f32], rows: &[u64]) -> Result<Self> {
+/// A fixed set of people, laid out to score many probes of one size against them all, in `f32`.
+#[derive(Clone, Debug)]
+pub(super) struct TemplateMatrix {
+    rank: usize,
+    weights: Packed,
+    people: Vec<PersonTerms>,
+    square_weights: SquareWeights,
+}
+
+impl TemplateMatrix {
+    /// There is at least one person.
+    pub(super) fn new<'a>(
+        likelihood: &Likelihood,
+        people: impl ExactSizeIterator<Item = Reference<'a>>,
+        size: ProbeSize,
+    ) -> Result<Self> {
         let rank = likelihood.rank();
-        let trusts = buffer::collect(rows.iter().map(|&rows| Trust::of(rows)))?;
-        let mut weights = buffer::table(rows.len(), rank)?;
-        let people = means.chunks(rank).zip(&trusts).zip(weights.chunks_mut(rank));
-        let offsets =
-            buffer::collect(people.map(|((mean, &trust), out)| likelihood.linear_form(mean, trust, out)))?;
-        Ok(Self { weights: Packed::from_columns(&weights, rank)?, offsets, trusts })
+        let mut weights = buffer::table(people.len(), rank)?;
+        let forms = people.zip(weights.chunks_mut(rank));
+        let people = buffer::collect(forms.map(|(person, out)| likelihood.linear_form(person, size, out)))?;
+        Ok(Self {
+            rank,
+            weights: Packed::from_columns(&weights, rank)?,
+            people,
+            square_weights: SquareWeights::new(likelihood, size)?,
+        })
     }
 
     pub(super) fn people(&self) -> usize {
-        self.offsets.len()
+        self.people.len()
     }
 
     /// Writes each probe's score against each person, probe after probe.
-    pub(super) fn score(&self, likelihood: &Likelihood, probes: &[f32], out: &mut [f64]) {
-        self.weights.multiply_in_pieces(probes, &mut |probe, first, dots| {
-            let out = out[probe * self.people() + first..].iter_mut().zip(dots).zip(&self.offsets[first..]);
-            out.for_each(|((out, dot), offset)| *out = f64::from(dot + offset));
+    pub(super) fn score(&self, probes: Probes, out: &mut [f64]) {
+        self.weights.multiply_in_pieces(probes.values, &mut |probe, first, dots| {
+            for (out, &dot) in out[probe * self.people() + first..].iter_mut().zip(dots) {
+                *out = dot.into();
+            }
         });
-        for (probe, out) in probes.chunks(likelihood.rank()).zip(out.chunks_mut(self.people())) {
-            let terms = likelihood.probe_terms(probe).map(f64::from);
-            out.iter_mut().zip(&self.trusts).for_each(|(out, trust)| *out += terms[trust.index()]);
+        for (squares, out) in probes.squares.chunks(self.rank).zip(out.chunks_mut(self.people())) {
+            let terms = self.square_weights.apply(squares);
+            for (out, person) in out.iter_mut().zip(&self.people) {
+                let rest = person.offset + person.precision * terms.own[person.trust.index()];
+                *out += f64::from(rest + terms.strangers);
+            }
         }
     }
 }
@@ -140,24 +273,47 @@ impl Lineup {
 mod tests {
     use super::*;
 
+    const BETWEEN: [f32; 2] = [2.5, 0.25];
+    const MEAN: [f32; 2] = [1.5, -0.5];
+    const PROBE: [f32; 2] = [0.75, 2.0];
+
+    /// The exact score, once the matrix has agreed with it.
+    fn score(rows: u64, size: ProbeSize, variance: f64) -> f64 {
+        let likelihood = Likelihood::new(&BETWEEN);
+        let person = Reference { mean: &MEAN, trust: Trust::of(rows), variance };
+        let probe = Probes { values: &PROBE, squares: &PROBE.map(|x| x * x) };
+        let mut fast = [0.0];
+        TemplateMatrix::new(&likelihood, [person].into_iter(), size).unwrap().score(probe, &mut fast);
+        let exact = likelihood.score(person, probe, size);
+        assert!((fast[0] - exact).abs() < 1e-4);
+        exact
+    }
+
     #[test]
     fn the_score_is_the_ratio_of_joint_to_separate_densities() {
-        let (between, mean, probe, rows) = ([2.5_f32, 0.25], [1.5_f32, -0.5], [0.75_f32, 2.0], 3);
-        let axis = |axis: usize| {
-            let (shared, m, x) = (f64::from(between[axis]), f64::from(mean[axis]), f64::from(probe[axis]));
-            let (of_mean, of_probe) = (shared + 1.0 / rows as f64, shared + 1.0);
-            let log_density = |covariance: f64| {
-                let determinant = of_mean * of_probe - covariance * covariance;
-                let form = (of_probe * m * m - 2.0 * covariance * m * x + of_mean * x * x) / determinant;
-                -0.5 * (form + determinant.ln())
+        for size in ProbeSize::ALL {
+            let axis = |axis: usize| {
+                let [shared, m, x] = [BETWEEN, MEAN, PROBE].map(|values| f64::from(values[axis]));
+                let (of_mean, of_probe) = (shared + 1.0 / 3.0, shared + 1.0 / size.rows() as f64);
+                let log_density = |covariance: f64| {
+                    let determinant = of_mean * of_probe - covariance * covariance;
+                    let form = (of_probe * m * m - 2.0 * covariance * m * x + of_mean * x * x) / determinant;
+                    -0.5 * (form + determinant.ln())
+                };
+                log_density(shared) - log_density(0.0)
             };
-            log_density(shared) - log_density(0.0)
+            assert!((score(3, size, 1.0) - axis(0) - axis(1)).abs() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn a_persons_own_variance_widens_their_density() {
+        let log_normal = |x: f64, variance: f64| -0.5 * (x * x / variance + variance.ln());
+        let axis = |axis: usize| {
+            let [between, m, x] = [BETWEEN, MEAN, PROBE].map(|values| f64::from(values[axis]));
+            let reliance = 4.0 * between / (4.0 * between + 1.0);
+            log_normal(x - reliance * m, 1.2 * (1.0 + reliance / 4.0)) - log_normal(x, 1.0 + between)
         };
-        let likelihood = Likelihood::new(&between);
-        let exact = likelihood.score(&mean, Trust::of(rows), &probe);
-        assert!((exact - axis(0) - axis(1)).abs() < 1e-12);
-        let mut fast = [0.0];
-        Lineup::new(&likelihood, &mean, &[rows]).unwrap().score(&likelihood, &probe, &mut fast);
-        assert!((fast[0] - exact).abs() < 1e-5);
+        assert!((score(4, ProbeSize::ONE, 1.2) - axis(0) - axis(1)).abs() < 1e-12);
     }
 }

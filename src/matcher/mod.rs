@@ -1,70 +1,96 @@
 //! From feature columns to a biometric decision.
 //!
-//! A [`Matcher`] projects a row onto the few axes that tell people apart, and scores it against a
-//! person's mean by a log likelihood ratio (probabilistic linear discriminant analysis). It is trained
-//! once. A [`Gallery`] then enrols, verifies and identifies people whom the training never saw.
+//! A [`Matcher`] is a model of probabilistic linear discriminant analysis (PLDA), trained once. A [`Gallery`]
+//! then enrols, verifies and identifies people whom the training never saw.
+//!
+//! A row is transformed column by column (`transform`), projected (`plda`), and held to the `limits` of the
+//! training rows; `embedding` does the three in turn. A person's rows become a `template`, and an attempt's a
+//! `probe`. `likelihood` scores one against the other, and `decision` holds the score to its `thresholds`.
 
 mod classifier;
 mod cohort;
+mod decision;
+mod embedding;
+mod enrolment;
+mod forgery;
 mod gallery;
 mod histogram;
-mod impostors;
 mod likelihood;
+mod limits;
 mod options;
-mod projection;
-mod squash;
+mod plda;
+mod probe;
+mod sizes;
+mod template;
+mod thresholds;
 mod train;
+mod transform;
+pub(crate) mod version1;
+mod voter;
 
 use serde::{Deserialize, Serialize, Serializer};
 
 use self::classifier::{Classifier, KnownClasses};
-pub(crate) use self::cohort::{Cohort, Points};
+pub(crate) use self::cohort::{Cohort, PersonalThresholds};
+pub use self::decision::{Decision, ForgeryCheck, Reason};
+use self::embedding::Embedder;
+pub use self::enrolment::Agreement;
+use self::forgery::ForgeryDetector;
 #[cfg(feature = "cli")]
 pub(crate) use self::gallery::contents::{Contents, Enrolled};
-pub use self::gallery::{Candidate, Decision, Gallery};
-use self::impostors::Impostors;
-pub use self::impostors::Threshold;
-use self::likelihood::Likelihood;
+pub use self::gallery::{Candidate, Gallery, Search};
+use self::likelihood::{Likelihood, ProbeSize, Reference, SquareWeights, Trust};
 pub use self::options::{GalleryOptions, MatcherOptions};
-use self::projection::{Axes, Projection};
-use self::squash::Squash;
+use self::plda::Plda;
+use self::probe::Attempt;
+pub(crate) use self::sizes::BATCH;
+pub use self::sizes::{MAX_COLUMNS, MAX_RANK};
+use self::template::Template;
+pub use self::thresholds::Threshold;
+use self::thresholds::{TEMPLATE_ROWS, Thresholds};
 pub(crate) use self::train::fit;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::options::RunOptions;
-use crate::{Dataset, Error, Monitor, Options, Result};
+use crate::{Dataset, Error, Matrix, Monitor, Options, Result};
 
-/// The most columns that a matcher takes. Its training time grows with their cube.
-pub const MAX_COLUMNS: usize = 2_000;
-/// The most axes that a matcher keeps.
-pub const MAX_RANK: usize = 256;
-
-/// A trained projection, its scoring rule and its thresholds. Deserialising one checks it.
+/// A trained PLDA model and its thresholds. Deserialising one checks it.
 ///
 /// It holds no training row, but it does hold the projected mean of each training class.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Learnt")]
 pub struct Matcher {
     learnt: Learnt,
-    projection: Projection,
-    likelihood: Likelihood,
     classifier: Classifier,
-    fingerprint: u32,
+    /// For searches with one row.
+    square_weights: SquareWeights,
 }
 
 /// What training finds and a file stores. The rest of a matcher is derived from it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Learnt {
-    squash: Squash,
-    axes: Axes,
-    shrinkage: f64,
+    fingerprint: u32,
+    /// The model for new people.
+    embedder: Embedder,
+    /// The variance of a held-out person's points, averaged over the axes.
+    usual_spread: Option<f64>,
+    thresholds: Thresholds,
+    /// For each of [`TEMPLATE_ROWS`], the score that nearly all of a held-out person's own rows reach.
+    lowest_mated: [f32; TEMPLATE_ROWS.len()],
+    forgery: Option<ForgeryDetector>,
+    /// The model for the training people, unless it is the one for new people.
+    classifying: Option<Plda>,
     classes: KnownClasses,
-    impostors: Impostors,
+}
+
+impl Learnt {
+    fn classifying(&self) -> &Plda {
+        self.classifying.as_ref().unwrap_or(&self.embedder.plda)
+    }
 }
 
 impl Matcher {
-    /// Trains on every column of `data`, whose labels name the people. Missing values count as
-    /// their column's median.
+    /// Trains on every column of `data`, whose labels name the people.
     pub fn fit(
         data: &Dataset,
         options: &MatcherOptions,
@@ -81,17 +107,32 @@ impl Matcher {
 
     /// The number of values in a row.
     pub fn columns(&self) -> usize {
-        self.projection.columns()
+        self.embedder().plda.columns()
     }
 
-    /// The number of values in a template.
+    /// The number of axes: the values in a template's mean.
     pub fn rank(&self) -> usize {
-        self.projection.rank()
+        self.embedder().plda.rank()
     }
 
     /// The shrinkage that the axes were found with.
     pub fn shrinkage(&self) -> f64 {
-        self.learnt.shrinkage
+        self.embedder().plda.parameters.shrinkage
+    }
+
+    /// Whether columns become normal scores. Otherwise they keep their shape, but for far outliers.
+    pub fn uses_normal_scores(&self) -> bool {
+        !self.embedder().plda.transform().steps.is_empty()
+    }
+
+    /// Whether projected rows are scaled to one length.
+    pub fn normalises_length(&self) -> bool {
+        self.embedder().plda.parameters.normalises_length
+    }
+
+    /// Whether it learnt from forgeries, and checks every claim for one.
+    pub fn checks_forgeries(&self) -> bool {
+        self.learnt.forgery.is_some()
     }
 
     /// The number of training classes.
@@ -101,55 +142,75 @@ impl Matcher {
 
     /// A checksum of the projection. Templates serve only a matcher with the same one.
     pub fn fingerprint(&self) -> u32 {
-        self.fingerprint
+        self.learnt.fingerprint
     }
 
-    /// The score that a stranger reaches at the rate `fmr` against a template made of `rows` rows.
+    /// The threshold that aims at the rate `fmr`, for one probe row against a template made of `rows` rows.
     pub fn threshold(&self, fmr: f64, rows: u64) -> Result<Threshold> {
-        ensure!(fmr > 0.0 && fmr < 1.0, Argument, "a false match rate lies between 0 and 1, unlike {fmr}");
-        ensure!(rows > 0, Argument, "a template has at least one row");
-        Ok(self.learnt.impostors.threshold(fmr, rows))
+        threshold_of(&self.learnt.thresholds, fmr, rows)
+    }
+
+    /// The threshold that lets forgeries pass at `rate`, likewise. `None` if it learnt from none.
+    pub fn forgery_threshold(&self, rate: f64, rows: u64) -> Result<Option<Threshold>> {
+        self.learnt
+            .forgery
+            .as_ref()
+            .map(|detector| threshold_of(&detector.thresholds, rate, rows))
+            .transpose()
     }
 
     /// Writes the probability of each training class, without allocating. A missing value counts as
     /// its column's median, and an infinite one as very large.
     pub fn probabilities(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
-        self.projection.check_width(row.len())?;
+        self.embedder().plda.check_width(row.len())?;
         let (room, classes) = (out.len(), self.classes());
         ensure!(room == classes, Argument, "room for {room} probabilities, but there are {classes} classes");
-        self.classifier.probabilities(&self.likelihood, &self.projection.point(row), out);
-        Ok(())
+        self.batch_probabilities(row, out)
     }
 
-    /// [`probabilities`](Self::probabilities) for a few whole rows. One row allocates nothing.
+    /// [`probabilities`](Self::probabilities) for a few whole rows.
     pub(crate) fn batch_probabilities(&self, cells: &[f64], out: &mut [f64]) -> Result<()> {
-        if cells.len() == self.columns() {
-            return self.probabilities(cells, out);
-        }
-        self.classifier.probabilities(&self.likelihood, &self.projection.points_of(cells)?, out);
-        Ok(())
+        self.classifier.probabilities(self.learnt.classifying(), cells, out)
+    }
+
+    fn embedder(&self) -> &Embedder {
+        &self.learnt.embedder
+    }
+
+    fn likelihood(&self) -> &Likelihood {
+        &self.embedder().plda.likelihood
+    }
+
+    fn reference<'a>(&self, template: &'a Template) -> Reference<'a> {
+        template.reference(self.learnt.usual_spread)
+    }
+
+    fn attempt<'a>(&'a self, rows: &'a Matrix<'a>) -> Result<Attempt<'a>> {
+        Attempt::new(self.embedder(), rows, self.learnt.thresholds.largest_probe())
     }
 }
 
-/// Rows handled together: enough to reuse a matrix, few enough to stay in the cache.
-pub(crate) const BATCH: usize = 32;
+fn threshold_of(thresholds: &Thresholds, rate: f64, rows: u64) -> Result<Threshold> {
+    ensure!(rate > 0.0 && rate < 1.0, Argument, "a rate lies between 0 and 1, unlike {rate}");
+    ensure!(rows > 0, Argument, "a template has at least one row");
+    Ok(thresholds.at(rate, Trust::of(rows), ProbeSize::ONE))
+}
 
 impl TryFrom<Learnt> for Matcher {
     type Error = Error;
 
     fn try_from(learnt: Learnt) -> Result<Self> {
-        let Learnt { squash, axes, classes, impostors, .. } = &learnt;
-        let sound = squash.is_valid()
-            && axes.is_valid(squash.columns())
-            && classes.is_valid(axes.rank())
-            && impostors.is_valid();
-        ensure!(sound, Format, "the matcher is damaged: its parts do not fit together");
-        let likelihood = Likelihood::new(&axes.between);
+        let Embedder { plda, limits } = &learnt.embedder;
+        let is_sound = limits.is_valid(plda.columns())
+            && learnt.usual_spread.is_none_or(|spread| spread.is_normal() && spread > 0.0)
+            && learnt.thresholds.is_valid()
+            && learnt.forgery.as_ref().is_none_or(|detector| detector.is_valid(plda.columns()))
+            && learnt.classifying().columns() == plda.columns()
+            && learnt.classes.is_valid(learnt.classifying().rank());
+        ensure!(is_sound, Format, "the matcher is damaged: its parts do not fit together");
         Ok(Self {
-            projection: Projection::new(squash, axes)?,
-            classifier: Classifier::new(classes, &likelihood)?,
-            fingerprint: projection::fingerprint(squash, axes),
-            likelihood,
+            classifier: Classifier::new(&learnt.classes, learnt.classifying())?,
+            square_weights: SquareWeights::new(&plda.likelihood, ProbeSize::ONE)?,
             learnt,
         })
     }
@@ -159,9 +220,4 @@ impl Serialize for Matcher {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         self.learnt.serialize(serializer)
     }
-}
-
-/// Whether stored numbers are small enough that no score made from them overflows.
-fn are_moderate(values: &[f32]) -> bool {
-    values.iter().all(|value| value.abs() <= 1e12)
 }

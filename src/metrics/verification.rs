@@ -115,6 +115,15 @@ impl Det {
         self.points.iter().map(|point| point.fmr.max(point.fnmr)).fold(1.0, f64::min)
     }
 
+    /// The threshold at which the errors are within the [`eer`](Self::eer).
+    pub fn equal_error_threshold(&self) -> f64 {
+        let worse = |point: &DetPoint| point.fmr.max(point.fnmr);
+        self.points
+            .iter()
+            .min_by(|a, b| worse(a).total_cmp(&worse(b)))
+            .map_or(f64::INFINITY, |point| point.threshold)
+    }
+
     /// The lowest false non-match rate of any threshold whose false match rate is at most `fmr`.
     pub fn fnmr_at(&self, fmr: f64) -> f64 {
         self.points.iter().find(|point| point.fmr <= fmr).map_or(1.0, |point| point.fnmr)

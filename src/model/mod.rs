@@ -24,14 +24,23 @@ use serde::{Deserialize, Serialize};
 use crate::data::Classes;
 use crate::error::ensure;
 use crate::forest::Forest;
-use crate::matcher::Matcher;
-use crate::store::{self, Kind};
+use crate::matcher::{Matcher, version1};
+use crate::store::{self, Kind, Payload};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Engine {
+pub(crate) enum Engine<M = Arc<Matcher>> {
     Forest(Forest),
-    Matcher(Arc<Matcher>),
+    Matcher(M),
+}
+
+impl Engine<version1::Matcher> {
+    fn migrated(self) -> Result<Engine> {
+        Ok(match self {
+            Self::Forest(forest) => Engine::Forest(forest),
+            Self::Matcher(old) => Engine::Matcher(Arc::new(old.try_into()?)),
+        })
+    }
 }
 
 impl Engine {
@@ -119,15 +128,25 @@ impl Model {
 
     /// The model in the bytes of a model file, checked throughout.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (inputs, classes, decision, report, engine) = store::decode(Kind::Model, bytes)?;
+        let mut payload = Payload::open(Kind::Model, bytes)?;
+        let (inputs, classes, decision, report) = payload.take()?;
+        let engine = match payload.version {
+            1 => payload.take::<Engine<version1::Matcher>>()?.migrated()?,
+            _ => payload.take()?,
+        };
+        payload.finish()?;
         let model = Self { inputs, classes, decision, report, engine, narrowed: None };
         model.validate().map_err(|cause| Error::Format(format!("the model is damaged: {cause}")))?;
         Ok(Self { narrowed: Narrowed::new(&model.inputs, model.engine.forest())?, ..model })
     }
 
-    /// Writes a model file, replacing any other atomically.
+    /// Writes a model file, replacing any other atomically. A matcher's holds its training people's
+    /// templates, so on Unix only its owner can read a new one.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.to_bytes()?);
+        if self.matcher().is_some() {
+            return store::save_privately(path, &bytes);
+        }
         store::replace_atomically(path, |file| file.write_all(&bytes).map_err(Error::io(path)))
     }
 

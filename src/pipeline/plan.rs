@@ -12,6 +12,9 @@ use crate::options::{Count, Options};
 use crate::screen::ScreenOptions;
 use crate::{Monitor, Result};
 
+const NO_RATES: &str =
+    "No rates are reported: the columns may have been chosen on these rows. Train with screen to get them.";
+
 /// How to get from rows to a model. It serves for any subset of the rows that it was made for.
 #[derive(Clone)]
 pub(crate) struct Plan {
@@ -106,7 +109,7 @@ impl Plan {
             calibrate: options.calibrate,
             positive: positive_class(data.required_labels()?, &options.positive)?,
             insists_on_rates: options.estimate == Some(true),
-            notes: if given.is_some() { notes_on_given_columns(&options, wants_rates) } else { Vec::new() },
+            notes: Vec::from_iter((given.is_some() && wants_rates).then(|| NO_RATES.into())),
             recorded: recorded(&options),
             seed: options.run.random_seed,
             threads: options.run.threads,
@@ -191,22 +194,6 @@ fn positive_class(labels: &Labels, label: &str) -> Result<usize> {
         fail!(Option, "positive is '{label}', but the classes are {}{more}", known.join(", "));
     };
     Ok(class)
-}
-
-fn notes_on_given_columns(options: &TrainOptions, wants_rates: bool) -> Vec<String> {
-    let sets_thresholds =
-        options.classifier == Classifier::Matcher && options.matcher.threshold_people != Count::Off;
-    let notes = [
-        (
-            sets_thresholds,
-            "If the columns were chosen on these people, the match thresholds are too lax. Train with screen.",
-        ),
-        (
-            wants_rates,
-            "No rates are reported: the columns may have been chosen on these rows. Train with screen to get them.",
-        ),
-    ];
-    notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.into()).collect()
 }
 
 /// The options that bear on the model. Threads and memory do not, and the stored bytes must not depend on them.

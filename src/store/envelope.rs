@@ -12,7 +12,7 @@ use crate::exec::buffer;
 use crate::{Error, Result};
 
 /// The version of the files that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u16 = 1;
+pub const FORMAT_VERSION: u16 = 2;
 
 const MAGIC: &[u8] = b"RFMS";
 const HEADER: usize = 16;
@@ -48,6 +48,7 @@ impl Kind {
 
 struct Header {
     kind: Kind,
+    version: u16,
     file_length: u64,
 }
 
@@ -68,7 +69,11 @@ impl Header {
         let Some(kind) = kind.filter(|_| version > 0) else {
             fail!(Format, "the file is damaged: its header names no known kind and version");
         };
-        Ok(Self { kind, file_length: u64::from_le_bytes(*length).saturating_add((HEADER + CHECKSUM) as u64) })
+        Ok(Self {
+            kind,
+            version,
+            file_length: u64::from_le_bytes(*length).saturating_add((HEADER + CHECKSUM) as u64),
+        })
     }
 
     fn expect(self, kind: Kind) -> Result<Self> {
@@ -92,19 +97,47 @@ pub(crate) fn encode<T: Serialize>(kind: Kind, value: &T) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The value in a file's bytes. The caller still has to check that it makes sense.
-pub(crate) fn decode<T: DeserializeOwned>(kind: Kind, bytes: &[u8]) -> Result<T> {
-    let (name, found) = (kind.name(), bytes.len() as u64);
-    let expected = Header::parse(bytes)?.expect(kind)?.file_length;
-    ensure!(found >= expected, Format, "the {name} is cut short: it has {found} of its {expected} bytes");
-    ensure!(found == expected, Format, "the {name} has trailing bytes after its {expected}");
-    let (checked, checksum) = bytes.split_at(bytes.len() - CHECKSUM);
-    let intact = crc32fast::hash(checked).to_le_bytes() == checksum;
-    ensure!(intact, Format, "the {name} is damaged: its checksum does not match");
-    match postcard::take_from_bytes(&checked[HEADER..]) {
-        Ok((value, [])) => Ok(value),
-        Ok(_) => fail!(Format, "the {name} is damaged: its contents end early"),
-        Err(cause) => fail!(Format, "the {name} is damaged: {cause}"),
+/// The contents of a file whose length and checksum are right. They may still make no sense.
+pub(crate) struct Payload<'a> {
+    kind: Kind,
+    pub(crate) version: u16,
+    unread: &'a [u8],
+}
+
+impl<'a> Payload<'a> {
+    pub(crate) fn open(kind: Kind, bytes: &'a [u8]) -> Result<Self> {
+        let (name, found) = (kind.name(), bytes.len() as u64);
+        let Header { version, file_length: expected, .. } = Header::parse(bytes)?.expect(kind)?;
+        ensure!(found >= expected, Format, "the {name} is cut short: it has {found} of its {expected} bytes");
+        ensure!(found == expected, Format, "the {name} has trailing bytes after its {expected}");
+        let (checked, checksum) = bytes.split_at(bytes.len() - CHECKSUM);
+        let intact = crc32fast::hash(checked).to_le_bytes() == checksum;
+        ensure!(intact, Format, "the {name} is damaged: its checksum does not match");
+        Ok(Self { kind, version, unread: &checked[HEADER..] })
+    }
+
+    /// The number of bytes that are left.
+    pub(crate) fn len(&self) -> usize {
+        self.unread.len()
+    }
+
+    /// Reads the next value.
+    pub(crate) fn take<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let damaged = |cause| Error::Format(format!("the {} is damaged: {cause}", self.kind.name()));
+        let (value, unread) = postcard::take_from_bytes(self.unread).map_err(damaged)?;
+        self.unread = unread;
+        Ok(value)
+    }
+
+    /// Checks that nothing is left.
+    pub(crate) fn finish(self) -> Result<()> {
+        ensure!(
+            self.unread.is_empty(),
+            Format,
+            "the {} is damaged: its contents end early",
+            self.kind.name()
+        );
+        Ok(())
     }
 }
 
@@ -118,11 +151,11 @@ pub(crate) fn load<T>(path: &Path, kind: Kind, parse: impl FnOnce(&mut [u8]) -> 
     })
 }
 
-/// A file's bytes, for [`decode`]. Of a foreign file only the header is read.
+/// A file's bytes, for [`Payload::open`]. Of a foreign file only the header is read.
 pub(crate) fn read(path: &Path, kind: Kind) -> Result<Vec<u8>> {
     let (file, mut bytes) = open(path)?;
     let header = Header::parse(&bytes)?.expect(kind)?;
-    // One byte more than the header promises, so that `decode` sees trailing bytes.
+    // One byte more than the header promises, so that `Payload::open` sees trailing bytes.
     let rest = header.file_length - HEADER as u64 + 1;
     let present = file.metadata().map_err(Error::io(path))?.len().min(rest);
     buffer::reserve(&mut bytes, usize::try_from(present).unwrap_or(usize::MAX))?;
@@ -147,8 +180,14 @@ mod tests {
         encode(Kind::Model, &("ab", vec![1_u32, 300])).unwrap()
     }
 
+    fn decode(kind: Kind, bytes: &[u8]) -> Result<Sample> {
+        let mut payload = Payload::open(kind, bytes)?;
+        let value = payload.take()?;
+        payload.finish().map(|()| value)
+    }
+
     fn refusal(kind: Kind, bytes: &[u8]) -> String {
-        decode::<Sample>(kind, bytes).unwrap_err().to_string()
+        decode(kind, bytes).unwrap_err().to_string()
     }
 
     #[test]
@@ -156,9 +195,9 @@ mod tests {
         let bytes = sample();
         assert_eq!(
             &bytes[..bytes.len() - CHECKSUM],
-            b"RFMS\x01\0\x01\0\x07\0\0\0\0\0\0\0\x02ab\x02\x01\xac\x02"
+            b"RFMS\x01\0\x02\0\x07\0\0\0\0\0\0\0\x02ab\x02\x01\xac\x02"
         );
-        assert_eq!(decode::<Sample>(Kind::Model, &bytes).unwrap(), ("ab".into(), vec![1, 300]));
+        assert_eq!(decode(Kind::Model, &bytes).unwrap(), ("ab".into(), vec![1, 300]));
     }
 
     #[test]
@@ -170,7 +209,7 @@ mod tests {
         for bit in 0..bytes.len() * 8 {
             let mut flipped = bytes.clone();
             flipped[bit / 8] ^= 1 << (bit % 8);
-            assert!(matches!(decode::<Sample>(Kind::Model, &flipped), Err(Error::Format(_))));
+            assert!(matches!(decode(Kind::Model, &flipped), Err(Error::Format(_))));
         }
     }
 
@@ -179,7 +218,7 @@ mod tests {
         assert_eq!(refusal(Kind::Model, b"a,b,c"), "this is not an rfms file");
         assert_eq!(refusal(Kind::Gallery, &sample()), "this is an rfms model, not a gallery");
         let mut newer = sample();
-        newer[6] = 2;
+        newer[6] = 3;
         assert!(refusal(Kind::Model, &newer).contains("needs a newer rfms"));
     }
 

@@ -18,7 +18,7 @@ mod replace;
 #[cfg(feature = "cli")]
 pub(crate) use envelope::read;
 pub use envelope::{FORMAT_VERSION, Kind};
-pub(crate) use envelope::{decode, encode, load};
+pub(crate) use envelope::{Payload, encode, load};
 pub use lock::Lock;
 pub(crate) use replace::save_privately;
 pub use replace::{check_replaceable, replace_atomically, resolved};

@@ -6,14 +6,14 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Distribution, StandardNormal};
 use rfms::matcher::{Matcher, MatcherOptions};
-use rfms::options::RunOptions;
+use rfms::options::{Count, RunOptions};
 use rfms::{Dataset, Labels, Matrix, Monitor, Order, Result};
 
 /// The columns that carry the person. Those after them carry only noise.
 pub const TELLING: usize = 12;
 pub const COLUMNS: usize = 16;
 
-fn normals(seed: usize) -> impl Iterator<Item = f64> {
+pub fn normals(seed: usize) -> impl Iterator<Item = f64> {
     StandardNormal.sample_iter(Xoshiro256PlusPlus::seed_from_u64(seed as u64))
 }
 
@@ -43,4 +43,14 @@ pub fn dataset(
 
 pub fn fit(data: &Dataset) -> Result<Matcher> {
     Matcher::fit(data, &MatcherOptions::default(), &RunOptions::default(), &Monitor::default())
+}
+
+pub fn share(trials: usize, happens: impl Fn(usize) -> bool) -> f64 {
+    (0..trials).filter(|&trial| happens(trial)).count() as f64 / trials as f64
+}
+
+/// A matcher that only classifies.
+pub fn fit_classifier(data: &Dataset) -> Result<Matcher> {
+    let options = MatcherOptions { threshold_people: Count::Off, ..MatcherOptions::default() };
+    Matcher::fit(data, &options, &RunOptions::default(), &Monitor::default())
 }

@@ -54,14 +54,49 @@ fn groups_stay_on_one_side() {
 }
 
 #[test]
-fn incomplete_rows_are_counted_and_never_compared() {
-    let data = people(16, 0.0);
+fn unusual_rows_count_as_rejected() {
+    let data = people(80, 0.0);
     let mut cells = data.to_rows(&Monitor::default()).unwrap();
-    cells.iter_mut().step_by(6 * 60).for_each(|cell| *cell = f64::NAN);
-    let holed = Dataset::new(Matrix::from_vec(cells, 96, 60, Order::RowMajor).unwrap()).unwrap();
+    for person in cells.chunks_mut(6 * 60) {
+        person[0] = f64::NAN;
+        person[5 * 60..].fill(f64::NAN);
+    }
+    let holed = Dataset::new(Matrix::from_vec(cells, 480, 60, Order::RowMajor).unwrap()).unwrap();
     let found = evaluate(&holed.with_labels(data.labels().unwrap().clone()).unwrap(), &[]).unwrap();
-    assert_eq!(found.det.non_mated, 6 * 3 * 5 + 2 * 5 * 6);
-    assert!(found.notes.iter().any(|note| note.ends_with("infinite: 8.")), "{:?}", found.notes);
+    assert_eq!((found.det.mated, found.unusual_probes, found.failures_to_enrol), (90, 30, 0));
+    assert!(found.fnmr >= 1.0 / 3.0 && found.det.eer() >= 1.0 / 3.0);
+}
+
+#[test]
+fn forgeries_intervals_and_fewer_columns_are_reported() {
+    let data = people(120, 0.0);
+    // Everyone's last row passes for a forgery, and a perfect one.
+    let marked = data.clone().with_forged((0..720).map(|row| row % 6 == 5).collect()).unwrap();
+    let found = evaluate(&marked, &[("screen", "40"), ("n-trees", "16")]).unwrap();
+    let forgeries = found.forgeries.as_ref().unwrap();
+    assert_eq!((forgeries.count, found.det.mated), (45, 45 * 3));
+    assert!((0.3..0.7).contains(&forgeries.eer) && forgeries.acceptance_rate < 0.3, "{forgeries:?}");
+    for (rate, interval) in [
+        (found.det.eer(), found.eer_interval),
+        (found.fmr, found.fmr_interval),
+        (found.fnmr, found.fnmr_interval),
+        (forgeries.eer, forgeries.eer_interval),
+    ] {
+        assert!(
+            interval.low <= rate
+                && rate <= interval.high
+                && (1e-9..0.35).contains(&(interval.high - interval.low)),
+            "{interval:?}"
+        );
+    }
+    assert!(found.template_fmrs.len() == 45 && found.template_fmrs.is_sorted());
+    assert!((found.template_fmrs.iter().sum::<f64>() / 45.0 - found.fmr).abs() < 1e-9);
+    assert_eq!(Vec::from_iter(found.by_columns.iter().map(|it| it.columns)), [2, 5, 10, 25, 40]);
+    assert!(found.by_columns[0].eer > found.by_columns[4].eer && found.by_columns[4].eer == found.det.eer());
+
+    let protocol = ProtocolOptions { probe_rows: 3, ..Default::default() };
+    let several = evaluate_biometric(&data, &protocol, &Default::default(), &Monitor::default()).unwrap();
+    assert!(several.det.mated == 45 && several.forgeries.is_none() && several.by_columns.is_empty());
 }
 
 #[test]

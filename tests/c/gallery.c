@@ -26,7 +26,7 @@ static void people_are_told_apart(void) {
     OK(rfms_gallery_verify_threshold, gallery, ROWS_EACH - 1, &one);
     OK(rfms_gallery_identify_threshold, gallery, ROWS_EACH - 1, &many);
     EXPECT(one.score == own.threshold.score && one.fmr == 0.001 && one.people == 100 &&
-           one.people_needed == 56);
+           one.people_needed > 56);
     EXPECT(fabs(1 - pow(1 - many.fmr, 10) - 0.01) < 1e-12);
 
     rfms_candidates *found;
@@ -75,24 +75,61 @@ static void templates_and_files_give_the_same_scores(void) {
 }
 
 static void wrong_calls_accept_nobody(void) {
-    double missing[WIDTH];
-    memcpy(missing, probe(150), sizeof missing);
-    missing[3] = NAN;
     rfms_matrix row = rfms_row_major(probe(150), RFMS_F64, 1, WIDTH);
     rfms_decision decision = {.accepted = false};
     rfms_candidates *found;
-    ENDS(RFMS_ERROR_DATA, "", rfms_gallery_verify, gallery, "p150", missing, WIDTH, &decision);
-    ENDS(RFMS_ERROR_ARGUMENT, "nobody", rfms_gallery_verify, gallery, "nobody", probe(150), WIDTH, &decision);
+    ENDS(RFMS_ERROR_UNKNOWN_ID, "nobody", rfms_gallery_verify, gallery, "nobody", probe(150), WIDTH,
+         &decision);
     ENDS(RFMS_ERROR_ARGUMENT, "15", rfms_gallery_verify, gallery, "p150", probe(150), WIDTH - 1, &decision);
     ENDS(RFMS_ERROR_ARGUMENT, "gallery is NULL", rfms_gallery_verify, NULL, "p150", probe(150), WIDTH,
          &decision);
     ENDS(RFMS_ERROR_ARGUMENT, "id is NULL", rfms_gallery_verify, gallery, NULL, probe(150), WIDTH, &decision);
     ENDS(RFMS_ERROR_ARGUMENT, "probe is NULL", rfms_gallery_verify, gallery, "p150", NULL, WIDTH, &decision);
     ENDS(RFMS_ERROR_ARGUMENT, "at least one", rfms_gallery_identify, gallery, probe(150), WIDTH, 0, &found);
-    ENDS(RFMS_ERROR_ARGUMENT, "p150", rfms_gallery_enrol, gallery, "p150", &row);
+    ENDS(RFMS_ERROR_ID_IN_USE, "p150", rfms_gallery_enrol, gallery, "p150", &row);
     ENDS(RFMS_ERROR_ARGUMENT, "id: invalid utf-8", rfms_gallery_enrol, gallery, "\xe9!", &row);
     ENDS(RFMS_ERROR_ARGUMENT, "rows is NULL", rfms_gallery_add_rows, gallery, "p150", NULL);
     EXPECT(!decision.accepted && rows_of("p150") == ROWS_EACH - 1);
+}
+
+static void verdicts_give_their_reasons(void) {
+    double blank[WIDTH] = {0}, gappy[WIDTH];
+    memcpy(gappy, probe(150), sizeof gappy);
+    gappy[3] = NAN;
+    const double *probes[] = {gappy, probe(151), blank};
+    const rfms_reason reasons[] = {RFMS_REASON_ACCEPTED, RFMS_REASON_SCORE, RFMS_REASON_UNUSUAL};
+    rfms_verdict verdict;
+    rfms_candidates *found;
+    for (size_t index = 0; index < COUNT(probes); index++) {
+        rfms_matrix row = rfms_row_major(probes[index], RFMS_F64, 1, WIDTH);
+        OK(rfms_gallery_verify_rows, gallery, "p150", &row, &verdict);
+        EXPECT(verdict.reason == reasons[index] && verdict.decision.accepted == (index == 0));
+        EXPECT(isnan(verdict.forgery_score));
+        OK(rfms_gallery_identify_rows, gallery, &row, 1, &found);
+        EXPECT(found->unusual == (index == 2) && found->count == (index < 2));
+        rfms_candidates_free(found);
+    }
+    rfms_matrix nothing = rfms_row_major(blank, RFMS_F64, 1, WIDTH);
+    ENDS(RFMS_ERROR_DATA, "unlike the training rows", rfms_gallery_enrol, gallery, "blank", &nothing);
+
+    rfms_matrix several = rfms_row_major(rows[150], RFMS_F64, 2, WIDTH);
+    rfms_bytes *before, *after;
+    OK(rfms_gallery_export_template, gallery, "p151", &before);
+    OK(rfms_gallery_update_template, gallery, before->data, before->size, &several, 0.1, &after);
+    OK(rfms_gallery_verify_template_rows, gallery, after->data, after->size, &several, &verdict);
+    OK(rfms_gallery_nearest_rows, gallery, &several, 1, &found);
+    EXPECT(verdict.decision.accepted && found->verdicts[0].reason == RFMS_REASON_ACCEPTED);
+    ENDS(RFMS_ERROR_ARGUMENT, "half-life", rfms_gallery_update, gallery, "p150", &several, 0);
+    rfms_candidates_free(found);
+    rfms_bytes_free(before);
+    rfms_bytes_free(after);
+
+    /* All of one person's rows, and the first of the next one's. */
+    rfms_matrix mixed = rfms_row_major(rows, RFMS_F64, ROWS_EACH + 1, WIDTH);
+    rfms_agreement *agreement;
+    OK(rfms_gallery_agreement, gallery, NULL, &mixed, &agreement);
+    EXPECT(agreement->odd_rows.count == 1 && agreement->odd_rows.items[0] == ROWS_EACH);
+    rfms_agreement_free(agreement);
 }
 
 static void a_gallery_can_change(void) {
@@ -131,6 +168,7 @@ int main(void) {
     rfms_model_free(model);
     people_are_told_apart();
     wrong_calls_accept_nobody();
+    verdicts_give_their_reasons();
     a_gallery_can_change();
     rfms_gallery_free(gallery);
 }

@@ -55,7 +55,103 @@ fn a_template_with_a_forest_verifies_alike_anywhere() {
     let probes = desk.read("probes.csv");
     let (header, rows) = probes.split_once('\n').unwrap();
     desk.write("holed.csv", format!("{header}\n,{}", rows.split_once(',').unwrap().1));
-    desk.refuses(1, "verify m g holed.csv --id 3", "column '0' of data row 1");
+    assert_eq!(column(&desk.run("verify m g holed.csv --id 3"), 2), column(&verdicts[0], 2));
+    desk.refuses(2, "enrol m g probes.csv --id 3 --add", "enrol them again");
+}
+
+#[test]
+fn attempts_of_several_rows_get_one_decision_with_its_reason() {
+    let desk = site();
+    desk.run("enrol m g rows.csv");
+    let verdicts = desk.run("verify m g probes.csv --probe-rows 5 --reasons");
+    assert!(verdicts.starts_with("row,id,accepted,score,threshold,reason,forgery_score,forgery_threshold\n"));
+    assert!(column(&verdicts, 0)[..3] == ["1", "3", "5"] && accepted(&verdicts) > 220);
+
+    let probes = desk.read("probes.csv");
+    let lines = probes
+        .lines()
+        .enumerate()
+        .map(|(at, line)| format!("{},{line}\n", if at == 0 { "visit" } else { "monday" }));
+    desk.write("visits.csv", lines.collect::<String>());
+    assert_eq!(desk.run("verify m g visits.csv --group visit --reasons"), verdicts);
+
+    desk.write("blank.csv", format!("{}\n{}7\n", probes.lines().next().unwrap(), "0,".repeat(90)));
+    let blank = desk.exits(0, "verify m g blank.csv --reasons");
+    assert!(column(&blank.out, 5) == ["unusual"] && blank.err.contains("rejected 1 as unusual"));
+    assert!(desk.run("identify m g blank.csv --reasons").ends_with("\n1,,false,,,unusual,,\n"));
+    desk.refuses(1, "enrol m other blank.csv", "cannot enrol '7': row 1 of 1 is unlike");
+}
+
+#[test]
+fn enrolment_names_odd_rows_and_updates_a_template() {
+    let desk = site();
+    let rows = desk.read("rows.csv");
+    let lines: Vec<&str> = rows.lines().map(|line| line.rsplit_once(',').unwrap().0).collect();
+    desk.write("mixed.csv", [&lines[..5], &lines[7..9]].concat().join("\n"));
+    let enrolled = desk.exits(0, "enrol m g mixed.csv --id ann").err;
+    assert!(enrolled.contains("4 of 6 rows agree") && enrolled.contains("like 'ann': 5, 6"), "{enrolled}");
+
+    desk.run("export m g ann --id ann");
+    desk.refuses(2, "enrol m ann probes.csv --id 0", "--add");
+    desk.run("enrol m g mixed.csv --id ann --add --half-life 3");
+    desk.run("enrol m ann mixed.csv --add --half-life 3");
+    assert_eq!(desk.json("inspect ann")["people"][0]["rows"], 12);
+    assert_eq!(desk.run("verify m ann probes.csv --id ann"), desk.run("verify m g probes.csv --id ann"));
+}
+
+#[test]
+fn options_of_another_job_are_refused() {
+    let desk = site();
+    desk.run("enrol m g probes.csv --id 1");
+    desk.run("export m g one --id 1");
+    for (line, flag) in [
+        ("verify m g probes.csv --target-fpir 0.1", "--target-fpir"),
+        ("verify m g probes.csv --id 1 --target-forgery-rate 0.2", "target-forgery-rate"),
+        ("identify m g probes.csv --target-fmr 0.1", "--target-fmr"),
+        ("identify m g probes.csv --forged 0", "--forged"),
+        ("enrol m g probes.csv --weight 0", "--weight"),
+        ("enrol m g probes.csv --group 0", "--group"),
+        ("enrol m g probes.csv --random-seed 3", "--background"),
+        ("enrol m g probes.csv --half-life 3", "--add"),
+        ("enrol m g --template one --id 2 --separator tab", "--separator"),
+    ] {
+        desk.refuses(2, line, flag);
+    }
+}
+
+#[test]
+fn a_matcher_shows_its_own_thresholds_and_options() {
+    let desk = site();
+    let text = desk.run("inspect m");
+    assert!(text.contains("verify threshold") && text.contains("measured on 240 held-out people"), "{text}");
+    assert!(
+        text.contains("threshold-people") && !text.contains("n-trees") && !text.contains("none:"),
+        "{text}"
+    );
+    assert_eq!(desk.json("inspect m")["matcher"]["verify_threshold"]["people"], 240);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_gallery_that_does_not_fit_in_memory_is_an_error() {
+    use rfms::matcher::Gallery;
+    let desk = Desk::new();
+    desk.run("synth rows.csv --n-classes 8 --n-features-out 2");
+    desk.run("train rows.csv --model m --classifier matcher --estimate=false");
+    desk.run("enrol m g rows.csv --id 1");
+    let matcher = rfms::Model::from_bytes(&desk.bytes("m")).unwrap().matcher().unwrap().clone();
+    let gallery = Gallery::from_bytes(matcher, &desk.bytes("g")).unwrap();
+    let template = gallery.export_template("1").unwrap();
+    (2..300_000).for_each(|id| gallery.import_template(&id.to_string(), &template).unwrap());
+    desk.write("g", gallery.to_bytes().unwrap());
+    for kilobytes in [70_000, 85_000, 100_000] {
+        let line = format!("ulimit -v {kilobytes}; exec \"$0\" remove m g --id 1");
+        let mut limited = std::process::Command::new("sh");
+        let ended =
+            limited.current_dir(&desk.0).args(["-c", &line, env!("CARGO_BIN_EXE_rfms")]).output().unwrap();
+        let message = String::from_utf8_lossy(&ended.stderr);
+        assert!(ended.status.code() == Some(1) && message.contains("out of memory"), "{ended:?}");
+    }
 }
 
 #[test]
@@ -76,5 +172,9 @@ fn the_protocol_reports_its_rates_and_curves() {
         json["mated"] == 90 * 2 && json["strangers"] == 30 && json["eer"].as_f64().unwrap() < 0.1,
         "{json}"
     );
-    assert!(["<h3>DET", "<h3>CMC", "<h3>ROC"].iter().all(|chart| desk.read("page.html").contains(chart)));
+    assert!(
+        ["<h3>DET", "<h3>CMC", "<h3>ROC", "<h3>FMR by template"]
+            .iter()
+            .all(|chart| desk.read("page.html").contains(chart))
+    );
 }

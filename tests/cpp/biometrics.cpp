@@ -16,8 +16,8 @@ static void a_gallery_keeps_and_matches_people() {
     const Span<const double> probe(cells.data(), width);
 
     Gallery gallery(model, {{"target-fmr", 0.01}});
-    gallery.enrol("a", rows(1, 4));
-    gallery.add_rows("a", rows(5, 2));
+    CHECK(gallery.enrol("a", rows(1, 4)).share == 1 && gallery.add_rows("a", rows(5, 2)).odd_rows.empty());
+    CHECK(gallery.agreement("a", rows(rows_each - 1, 2)).odd_rows == Indexes{1});
     gallery.enrol_with_forest("b", rows(rows_each, rows_each), others, {{"n-trees", 10}});
     CHECK(gallery.rows("a") == 6 && gallery.rows("nobody") == 0);
     gallery.set_options({{"target-fmr", 0.02}, {"target-fpir", 0.01}});
@@ -32,6 +32,13 @@ static void a_gallery_keeps_and_matches_people() {
     CHECK(found.size() == 1 && found[0].id == "a" && gallery.nearest(probe, 2).at(1).id == "b");
     CHECK(found[0].decision.threshold.score == gallery.identify_threshold(6).score);
     CHECK_FAILS(RFMS_ERROR_ARGUMENT, "NUL", gallery.verify(std::string("a\0b", 3), probe));
+
+    CHECK(gallery.verify_rows("a", rows(7, 3)).reason == RFMS_REASON_ACCEPTED);
+    CHECK(gallery.identify_rows(rows(7, 3)).candidates.at(0).id == "a");
+    const std::vector<double> blank(width);
+    CHECK(gallery.nearest_rows(Matrix::row_major(blank.data(), 1, width)).unusual);
+    const Bytes faded = gallery.update_template(gallery.export_template("a"), rows(rows_each, 8), 1);
+    CHECK(gallery.verify_template_rows(faded, rows(7, 3)).reason == RFMS_REASON_SCORE);
 
     gallery.save("people.gallery");
     CHECK(Gallery::load(model, "people.gallery").verify("a", probe).score == decision.score);

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ._ffi import IdInUseError, UnknownIdError
 from ._ffi import lib as _lib
 from ._ffi import text as _text
 
@@ -10,23 +11,27 @@ if TYPE_CHECKING:
     from ._classifier import Rates
     from ._dataset import Dataset
     from ._forests import ExtraTreesClassifier, RandomForestClassifier
-    from ._gallery import Decision, Gallery, Threshold
+    from ._gallery import Agreement, Decision, Gallery, OddRowsWarning, Threshold
     from ._load import load
     from ._matcher import Matcher
     from ._screener import CurvePoint, Screener
     from ._synth import synth
 
 __all__ = [
+    "Agreement",
     "CurvePoint",
     "Dataset",
     "Decision",
     "ExtraTreesClassifier",
     "Gallery",
+    "IdInUseError",
     "Matcher",
+    "OddRowsWarning",
     "RandomForestClassifier",
     "Rates",
     "Screener",
     "Threshold",
+    "UnknownIdError",
     "load",
     "simd_level",
     "synth",

@@ -12,12 +12,23 @@ from ._native import lib as lib
 CData: TypeAlias = Any
 """A cffi object. cffi releases the GIL for the length of each call."""
 
-_EXCEPTIONS = {
+
+class UnknownIdError(ValueError):
+    """Nobody is enrolled under that id."""
+
+
+class IdInUseError(ValueError):
+    """Somebody is enrolled under that id already."""
+
+
+_EXCEPTIONS: dict[int, type[Exception]] = {
     lib.RFMS_ERROR_ARGUMENT: ValueError,
     lib.RFMS_ERROR_OPTION: ValueError,
     lib.RFMS_ERROR_DATA: ValueError,
     lib.RFMS_ERROR_FORMAT: ValueError,
     lib.RFMS_ERROR_RESOURCES: MemoryError,
+    lib.RFMS_ERROR_UNKNOWN_ID: UnknownIdError,
+    lib.RFMS_ERROR_ID_IN_USE: IdInUseError,
 }
 
 _raised: dict[int, BaseException] = {}

@@ -1,8 +1,10 @@
 """Enrolment, verification and identification."""
 
 import copy
+import math
 import os
-from typing import Any, NamedTuple, Self
+import warnings
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +29,16 @@ from ._matcher import Matcher
 from ._rows import set_labels
 from ._table import Array, Table, matrix
 
+Reason: TypeAlias = Literal["accepted", "score", "forgery", "unusual"]
+_REASONS: dict[int, Reason] = {
+    lib.RFMS_REASON_ACCEPTED: "accepted",
+    lib.RFMS_REASON_SCORE: "score",
+    lib.RFMS_REASON_FORGERY: "forgery",
+    lib.RFMS_REASON_UNUSUAL: "unusual",
+}
+# Now and then one of a person's own rows is odd, so a long enrolment may have a few without a warning.
+_LEAST_QUIET_AGREEMENT = 0.9
+
 
 class Threshold(NamedTuple):
     """A score to accept from. With `people` below `people_needed`, it is extrapolated."""
@@ -38,14 +50,51 @@ class Threshold(NamedTuple):
 
 
 class Decision(NamedTuple):
-    """The verdict on one comparison. It is true only if it accepts."""
+    """The verdict on one comparison. It is true only if it accepts.
+
+    `reason` names the check that failed: the `score`, the `forgery_score` (higher is more genuine; None if
+    the matcher learnt from no forgeries), or that the probe is unusual: unlike the training rows.
+    """
 
     accepted: bool
     score: float
     threshold: Threshold
+    reason: Reason
+    forgery_score: float | None
+    forgery_threshold: Threshold | None
 
     def __bool__(self) -> bool:
         return self.accepted
+
+
+class Agreement(NamedTuple):
+    """How well one person's rows agree.
+
+    `share` of them look like the same person, and `odd_rows`, counted from 0, do not. `spread` is their
+    variance relative to a usual person's, or None for one row.
+    """
+
+    share: float
+    spread: float | None
+    odd_rows: list[int]
+
+
+class OddRowsWarning(UserWarning):
+    """Some of the rows that were enrolled look like somebody else's."""
+
+
+class _Target:
+    """One of a gallery's target rates. Setting it takes effect at once."""
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, gallery: "Gallery | None", _owner: type) -> Any:
+        return self if gallery is None else gallery._targets()[self.name]
+
+    def __set__(self, gallery: "Gallery", rate: float | None) -> None:
+        rates = options("gallery", {**gallery._targets(), self.name: rate})
+        call(lib.rfms_gallery_set_options, gallery._handle, rates)
 
 
 class Gallery:
@@ -53,11 +102,33 @@ class Gallery:
 
     Rows and probes have all the columns that the matcher was fitted on. `target_fmr` is the share of false
     claims that `verify` accepts, and `target_fpir` the share of strangers for whom `identify` names somebody.
+    `target_forgery_rate` is the share of skilled forgeries that pass, for a matcher that learnt from some.
     """
 
-    def __init__(self, matcher: Matcher, *, target_fmr: float = 0.001, target_fpir: float = 0.01) -> None:
-        rates = options("gallery", {"target_fmr": target_fmr, "target_fpir": target_fpir})
-        self._open(matcher, lib.rfms_gallery_new, rates)
+    target_fmr = _Target()
+    target_fpir = _Target()
+    target_forgery_rate = _Target()
+
+    def __init__(
+        self,
+        matcher: Matcher,
+        *,
+        target_fmr: float = 0.001,
+        target_fpir: float = 0.01,
+        target_forgery_rate: float | None = None,
+    ) -> None:
+        rates = {
+            "target_fmr": target_fmr,
+            "target_fpir": target_fpir,
+            "target_forgery_rate": target_forgery_rate,
+        }
+        self._open(matcher, lib.rfms_gallery_new, options("gallery", rates))
+
+    def _targets(self) -> dict[str, float | None]:
+        info = make("gallery_info", lib.rfms_gallery_describe, self._handle)
+        return {
+            name: _known(getattr(info, name)) for name in ("target_fmr", "target_fpir", "target_forgery_rate")
+        }
 
     def _open(self, matcher: Matcher, function: CData, *arguments: object) -> Self:
         check_is_fitted(matcher)
@@ -92,49 +163,78 @@ class Gallery:
         return len(self.ids)
 
     def __contains__(self, person: str) -> bool:
+        return self.rows(person) > 0
+
+    def rows(self, person: str) -> int:
+        """The number of rows that a person is enrolled from, or 0 if nobody has this id."""
         rows = ffi.new("uint64_t *")
         call(lib.rfms_gallery_rows, self._handle, _id(person), rows)
-        return bool(rows[0])
+        return int(rows[0])
 
-    def enrol(self, person: str, X: ArrayLike) -> None:
-        """Enrols a new person from one or more rows."""
+    def agreement(self, X: ArrayLike, person: str | None = None) -> Agreement:
+        """How well rows agree with an enrolled `person` or, without one, with each other. Nothing changes."""
+        return self._agreement(self._rows(X), person)
+
+    def enrol(self, person: str, X: ArrayLike) -> Agreement:
+        """Enrols a new person from one or more rows. Rows unlike the training rows raise `ValueError`."""
         rows = self._rows(X)
+        agreement = self._checked(rows, person, is_new=True)
         call(lib.rfms_gallery_enrol, self._handle, _id(person), matrix(rows))
+        return agreement
 
-    def enrol_with_forest(self, person: str, X: ArrayLike, others: ArrayLike, labels: ArrayLike) -> None:
+    def enrol_with_forest(self, person: str, X: ArrayLike, others: ArrayLike, labels: ArrayLike) -> Agreement:
         """Enrols a person with many rows, and grows trees that tell them from the labelled `others`."""
         rows, background = self._rows(X), Table(self._rows(others), {})
+        agreement = self._checked(rows, person, is_new=True)
         dataset = background.dataset()
         set_labels(dataset, labels)
         run = options("train", self._matcher._run_options())
         function = lib.rfms_gallery_enrol_with_forest
         call(function, self._handle, _id(person), matrix(rows), dataset, run, monitor())
+        return agreement
 
-    def add_rows(self, person: str, X: ArrayLike) -> None:
-        """Adds rows to a person, as if they had been enrolled from all their rows at once."""
+    def add_rows(self, person: str, X: ArrayLike, half_life: float = math.inf) -> Agreement:
+        """Adds rows to a person without a forest. `half_life` new rows halve the weight of the old ones."""
         rows = self._rows(X)
-        call(lib.rfms_gallery_add_rows, self._handle, _id(person), matrix(rows))
+        agreement = self._checked(rows, person, is_new=False)
+        call(lib.rfms_gallery_update, self._handle, _id(person), matrix(rows), half_life)
+        return agreement
 
     def remove(self, person: str) -> None:
         """Removes a person, and overwrites their template in memory."""
         call(lib.rfms_gallery_remove, self._handle, _id(person))
 
     def verify(self, person: str, probe: ArrayLike) -> Decision:
-        """Is `probe`, one row, this person?"""
-        return self._decide(lib.rfms_gallery_verify, _id(person), *self._probe(probe))
+        """Is `probe` this person? It is one row, or several of one attempt."""
+        rows = self._rows(probe)
+        return self._decide(lib.rfms_gallery_verify_rows, _id(person), matrix(rows))
 
     def identify(self, probe: ArrayLike, top: int = 1) -> list[tuple[str, Decision]]:
-        """Up to `top` accepted people, best first. None at all means nobody."""
-        return self._search(lib.rfms_gallery_identify, probe, top)
+        """Up to `top` accepted people for one attempt, best first. None at all means nobody."""
+        return self._search(lib.rfms_gallery_identify_rows, probe, top)
 
     def nearest(self, probe: ArrayLike, top: int = 1) -> list[tuple[str, Decision]]:
         """The `top` people who score highest, whether or not they are accepted."""
-        return self._search(lib.rfms_gallery_nearest, probe, top)
+        return self._search(lib.rfms_gallery_nearest_rows, probe, top)
+
+    def verify_threshold(self, rows: int) -> Threshold:
+        """The threshold of `verify` for one probe row, and a person enrolled from so many rows."""
+        return self._ask_threshold(lib.rfms_gallery_verify_threshold, rows)
+
+    def identify_threshold(self, rows: int) -> Threshold:
+        """The threshold of `identify` likewise, at the gallery's present size."""
+        return self._ask_threshold(lib.rfms_gallery_identify_threshold, rows)
 
     def make_template(self, X: ArrayLike) -> bytes:
         """A template of these rows, for a database of your own. Nobody is enrolled."""
         rows = self._rows(X)
         return make_bytes(lib.rfms_gallery_make_template, self._handle, matrix(rows))
+
+    def update_template(self, template: bytes, X: ArrayLike, half_life: float = math.inf) -> bytes:
+        """The template with these rows added, as by `add_rows`. Nobody is enrolled."""
+        rows = self._rows(X)
+        function = lib.rfms_gallery_update_template
+        return make_bytes(function, self._handle, template, len(template), matrix(rows), half_life)
 
     def export_template(self, person: str) -> bytes:
         """A person's template. It does not hold their id."""
@@ -146,7 +246,8 @@ class Gallery:
 
     def verify_template(self, template: bytes, probe: ArrayLike) -> Decision:
         """Is `probe` the person of this template?"""
-        return self._decide(lib.rfms_gallery_verify_template, template, len(template), *self._probe(probe))
+        rows = self._rows(probe)
+        return self._decide(lib.rfms_gallery_verify_template_rows, template, len(template), matrix(rows))
 
     def _rows(self, X: Any) -> Array:
         """The columns that the matcher needs, of one row or several."""
@@ -158,20 +259,33 @@ class Gallery:
             raise ValueError("X holds categories where the matcher was trained on numbers")
         return table.dense(needed)
 
-    def _probe(self, probe: ArrayLike) -> tuple[CData, int]:
-        rows = np.ascontiguousarray(self._rows(probe), np.float64)
-        if len(rows) != 1:
-            raise ValueError(f"a probe is one row, not {len(rows)}")
-        return ffi.from_buffer("double[]", rows), rows.size
+    def _agreement(self, rows: Array, person: str | None) -> Agreement:
+        known = ffi.NULL if person is None else _id(person)
+        found = make("agreement", lib.rfms_gallery_agreement, self._handle, known, matrix(rows))
+        return Agreement(found.share, _known(found.spread), items(found.odd_rows.items, found.odd_rows.count))
+
+    def _checked(self, rows: Array, person: str, is_new: bool) -> Agreement:
+        """It warns before anything changes, so that a caller who makes the warning an error enrols nobody."""
+        agreement = self._agreement(rows, None if is_new else person)
+        if agreement.share < _LEAST_QUIET_AGREEMENT:
+            message = f"the odd rows {agreement.odd_rows} of {len(rows)} do not look like {person!r}"
+            warnings.warn(message, OddRowsWarning, stacklevel=3)
+        return agreement
+
+    def _ask_threshold(self, function: CData, rows: int) -> Threshold:
+        threshold = ffi.new("rfms_threshold *")
+        call(function, self._handle, rows, threshold)
+        return _threshold(threshold)
 
     def _decide(self, function: CData, *arguments: object) -> Decision:
-        decision = ffi.new("rfms_decision *")
-        call(function, self._handle, *arguments, decision)
-        return _decision(decision)
+        verdict = ffi.new("rfms_verdict *")
+        call(function, self._handle, *arguments, verdict)
+        return _decision(verdict)
 
     def _search(self, function: CData, probe: ArrayLike, top: int) -> list[tuple[str, Decision]]:
-        found = make("candidates", function, self._handle, *self._probe(probe), top)
-        return [(text(it.id), _decision(it.decision)) for it in items(found.items, found.count)]
+        rows = self._rows(probe)
+        found = make("candidates", function, self._handle, matrix(rows), top)
+        return [(text(found.items[at].id), _decision(found.verdicts[at])) for at in range(found.count)]
 
 
 def _id(person: str) -> bytes:
@@ -180,7 +294,21 @@ def _id(person: str) -> bytes:
     return c_text(person)
 
 
-def _decision(decision: CData) -> Decision:
-    bar = decision.threshold
-    threshold = Threshold(bar.score, bar.fmr, bar.people, bar.people_needed)
-    return Decision(decision.accepted, decision.score, threshold)
+def _known(figure: float) -> float | None:
+    return None if math.isnan(figure) else figure
+
+
+def _threshold(threshold: CData) -> Threshold:
+    return Threshold(threshold.score, threshold.fmr, threshold.people, threshold.people_needed)
+
+
+def _decision(verdict: CData) -> Decision:
+    decision, forgery_score = verdict.decision, _known(verdict.forgery_score)
+    return Decision(
+        decision.accepted,
+        decision.score,
+        _threshold(decision.threshold),
+        _REASONS[verdict.reason],
+        forgery_score,
+        None if forgery_score is None else _threshold(verdict.forgery_threshold),
+    )

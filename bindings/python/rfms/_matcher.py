@@ -1,15 +1,16 @@
 """The biometric matcher."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._classifier import Classifier
 
 
 class Matcher(Classifier):
-    """A low-rank projection with likelihood-ratio scoring: a classifier, and the basis of a `Gallery`.
+    """Probabilistic linear discriminant analysis (PLDA): the basis of a `Gallery`, and a classifier.
 
     The parameters are the options of `rfms train --classifier matcher`, with `n_components` for `--rank`,
     `pos_label` for `--positive` and `oob_score` for `--estimate`.
@@ -44,6 +45,21 @@ class Matcher(Classifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        forged: ArrayLike | None = None,
+    ) -> Self:
+        """Trains on rows labelled by person.
+
+        `forged` is true where a row is somebody's imitation of the person in its label. Such rows never count
+        as that person, and teach the matcher to reject forgeries.
+        """
+        return self._fit(self._training(X, y, sample_weight, groups, forged))
+
     def _options(self, rows: int, columns: int) -> Mapping[str, object]:
         return {
             "classifier": "matcher",
@@ -54,7 +70,7 @@ class Matcher(Classifier):
 
     @property
     def n_components_(self) -> int:
-        """The number of values in a template."""
+        """The number of axes in a template."""
         return int(self._model.info.rank)
 
     @property

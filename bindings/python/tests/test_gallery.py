@@ -60,11 +60,61 @@ def test_a_forest_verifies_its_person(gallery, people):
 
 def test_bad_probes_and_ids_are_refused(gallery, people):
     for person, probe, message in [
-        ("p0", np.full(30, np.nan), "missing or infinite"),
-        ("p0", people[0], "one row"),
+        ("p0", people[0, :0], "at least one row|0 sample"),
         ("p0", np.zeros(20), "20 features"),
         ("p0\0other", people[0, 7], "NUL"),
         ("nobody", people[0, 7], "nobody"),
     ]:
         with pytest.raises(ValueError, match=message):
             gallery.verify(person, probe)
+
+
+def test_decisions_give_their_reasons(gallery, people):
+    probes = [people[0, 7], people[0, 6:], people[1, 6:], np.zeros(30), np.full(30, np.nan)]
+    assert [gallery.verify("p0", it).reason for it in probes] == ["accepted"] * 2 + ["score"] + [
+        "unusual"
+    ] * 2
+    assert gallery.verify("p0", people[0, 7]).forgery_score is None
+    assert gallery.identify(people[3, 6:])[0][0] == "p3"
+    with pytest.raises(ValueError, match="unlike the training rows"):
+        gallery.enrol("blank", np.zeros((3, 30)))
+    with pytest.raises(rfms.IdInUseError):
+        gallery.enrol("p0", people[0])
+    with pytest.raises(rfms.UnknownIdError):
+        gallery.remove("blank")
+
+
+def test_enrolment_names_odd_rows(gallery, people):
+    assert gallery.enrol("alone", people[40]).odd_rows == []
+    with pytest.warns(rfms.OddRowsWarning, match=r"\[4, 5, 6\]"):
+        assert gallery.enrol("mixed", np.r_[people[41, :4], people[42, :3]]).share == pytest.approx(4 / 7)
+
+
+def test_a_template_follows_its_newer_rows(gallery, people):
+    template = gallery.update_template(gallery.export_template("p0"), people[50, :6], half_life=1)
+    assert [bool(gallery.verify_template(template, people[it, 7])) for it in (0, 50)] == [False, True]
+
+
+def test_setting_a_target_takes_effect(gallery):
+    strict = gallery.verify_threshold(6)
+    gallery.target_fmr = 0.1
+    assert (gallery.target_fmr, gallery.target_fpir, gallery.target_forgery_rate) == (0.1, 0.01, None)
+    assert gallery.verify_threshold(6).score < strict.score
+    with pytest.raises(ValueError, match="forged rows"):
+        gallery.target_forgery_rate = 0.2
+
+
+def test_forgeries_are_learnt_from(people):
+    imitated = people.copy()
+    imitated[:, 6:, :10] += 2
+    forged = np.tile(np.arange(8) >= 6, 100)
+    matcher = rfms.Matcher().fit(imitated[160:].reshape(-1, 30), np.repeat(range(100), 8), forged=forged)
+    gallery = pickle.loads(pickle.dumps(rfms.Gallery(matcher)))
+    for person in range(40):
+        gallery.enrol(str(person), people[person, :5])
+    genuine, imitations = (
+        [gallery.verify(str(it), rows[it, 7]) for it in range(40)] for rows in (people, imitated)
+    )
+    assert sum(map(bool, genuine)) > 35
+    assert sum(it.reason == "forgery" for it in imitations) > 25
+    assert all(it.forgery_score > it.forgery_threshold.score for it in genuine if it)

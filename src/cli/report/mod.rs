@@ -61,7 +61,11 @@ impl Page {
 
     pub(super) fn biometric(&mut self, facts: &Table, evaluation: &BiometricEvaluation) {
         self.figures(facts);
-        self.panels([det_chart(evaluation), cmc_chart(evaluation), verification_roc_chart(evaluation)]);
+        self.body += "<p>Ranges in brackets are 95% intervals, from resampling the tested people.</p>\n";
+        self.panels(
+            [det_chart, cmc_chart, verification_roc_chart, template_chart, columns_chart]
+                .map(|chart| chart(evaluation)),
+        );
     }
 
     /// Ends the page with the options that differ from the defaults, and writes it.
@@ -245,4 +249,34 @@ fn cmc_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
     );
     let points = (1..).map(f64::from).zip(evaluation.cmc.iter().copied());
     Some(Chart::new("CMC", "Searches of enrolled people, without a threshold.", x, y, points))
+}
+
+fn template_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
+    let rates = &evaluation.template_fmrs;
+    let target = evaluation.verify_threshold.fmr;
+    let width = 1.0 / rates.len() as f64;
+    let steps =
+        rates.iter().zip(0..).flat_map(|(&it, at)| [at, at + 1].map(|edge| (f64::from(edge) * width, it)));
+    let trials = (evaluation.det.non_mated / rates.len() as u64).max((2.0 / target) as u64);
+    let (x, y) = (Axis::shares("templates, safest first"), Axis::rates("false match rate", trials));
+    let caption = "Each template is one step, at the model's own threshold. The dashes are the target. A rate of 0 lies on the edge.";
+    Some(Chart {
+        guide: vec![(0.0, target), (1.0, target)],
+        ..Chart::new("FMR by template", caption, x, y, steps)
+    })
+}
+
+fn columns_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
+    let errors = &evaluation.by_columns;
+    let (x, y) = (
+        Axis::counts("columns kept", errors.last()?.columns),
+        Axis::rates("error rate", evaluation.det.mated),
+    );
+    let line = errors.iter().map(|it| (it.columns as f64, it.eer));
+    let caption = "Matchers of the screen's first columns. The line is the EER, and the dashes are the FNMR at the target FMR.";
+    Some(Chart {
+        marks: line.clone().collect(),
+        guide: errors.iter().map(|it| (it.columns as f64, it.fnmr)).collect(),
+        ..Chart::new("Errors against the number of columns", caption, x, y, line)
+    })
 }

@@ -1,134 +1,200 @@
-//! Comparing every probe with every template, and counting the errors.
+//! Comparing every attempt with every template, and counting the errors.
 
-use super::BiometricEvaluation;
-use super::cast::Cast;
-use crate::data::Panel;
+use super::interval::Counts;
+use super::split::{Attempt, ProtocolSplit};
 use crate::exec::{Exec, buffer};
-use crate::matcher::{BATCH, Cohort, GalleryOptions, Matcher, Points};
+use crate::matcher::{BATCH, Cohort, Decision, PersonalThresholds, Reason};
 use crate::metrics::{Comparisons, Searches};
 use crate::{Result, Stage};
 
-/// The scores from which each template accepts.
-struct Limits {
-    verify: Vec<f64>,
-    identify: Vec<f64>,
+/// A claim to be an enrolled person, as it was judged.
+pub(super) struct Claim {
+    pub(super) person: usize,
+    /// `None` if they could not be enrolled.
+    pub(super) decision: Option<Decision>,
 }
 
-/// One thread's counts.
-struct Tally {
-    comparisons: Comparisons,
-    /// Its scores are margins over the thresholds, which differ with the number of enrolment rows.
-    searches: Searches,
-    false_matches: usize,
-    false_non_matches: usize,
-}
-
-impl Tally {
-    fn add(&mut self, scores: &mut [f64], mate: Option<usize>, limits: &Limits) -> Result<()> {
-        let matches = scores.iter().zip(&limits.verify).filter(|(score, limit)| score >= limit).count();
-        let Some(mate) = mate else {
-            self.false_matches += matches;
-            self.comparisons.add_non_mated(scores)?;
-            scores.iter_mut().zip(&limits.identify).for_each(|(score, limit)| *score -= limit);
-            return self.searches.add(scores, None);
+impl Claim {
+    /// Judges each of `attempts` as a claim to be its person.
+    pub(super) fn all(cohort: &Cohort, attempts: &[Attempt], exec: &Exec) -> Result<Vec<Self>> {
+        let judge = |(): &mut (), at: usize| {
+            let Attempt { rows, person } = &attempts[at];
+            Ok(Self { person: *person, decision: cohort.verify(rows, *person)? })
         };
-        let accepted = scores[mate] >= limits.verify[mate];
-        self.false_matches += matches - usize::from(accepted);
-        self.false_non_matches += usize::from(!accepted);
-        self.comparisons.add_non_mated(&scores[..mate])?;
-        self.comparisons.add_non_mated(&scores[mate + 1..])?;
-        self.searches.add(scores, Some(mate))?;
-        self.searches.mated.last_mut().into_iter().for_each(|(_, score)| *score -= limits.identify[mate]);
+        exec.map(attempts.len(), || Ok(()), judge)
+    }
+
+    pub(super) fn is_accepted(&self) -> bool {
+        self.decision.is_some_and(|decision| decision.accepted)
+    }
+
+    pub(super) fn is_unusual(&self) -> bool {
+        self.decision.is_some_and(|decision| decision.reason == Reason::Unusual)
+    }
+
+    pub(super) fn score(&self) -> f64 {
+        self.usual_decision().map_or(Cohort::REJECTED, |decision| decision.score)
+    }
+
+    /// The score that is best at telling forgeries.
+    pub(super) fn forgery_score(&self) -> f64 {
+        self.usual_decision().and_then(|decision| decision.forgery).map_or(self.score(), |check| check.score)
+    }
+
+    fn usual_decision(&self) -> Option<Decision> {
+        self.decision.filter(|_| !self.is_unusual())
+    }
+}
+
+/// False matches, by the person whose template was matched and by the one whose attempt matched.
+#[derive(Clone)]
+pub(super) struct FalseMatches {
+    pub(super) by_template: Counts,
+    by_attempt: Counts,
+}
+
+impl FalseMatches {
+    fn new(split: &ProtocolSplit) -> Result<Self> {
+        Ok(Self { by_template: Counts::new(split.people())?, by_attempt: Counts::new(split.people())? })
+    }
+
+    /// Counts an attempt by `prober` against each of so many `templates` but their own.
+    fn add(
+        &mut self,
+        prober: usize,
+        templates: usize,
+        mut matches: impl FnMut(usize) -> Result<bool>,
+    ) -> Result<()> {
+        let mut errors = 0;
+        for template in (0..templates).filter(|&template| template != prober) {
+            let error = u64::from(matches(template)?);
+            self.by_template.add(template, error, 1);
+            errors += error;
+        }
+        self.by_attempt.add(prober, errors, (templates - usize::from(prober < templates)) as u64);
         Ok(())
     }
 
-    fn merge(&mut self, mut other: Self) -> Result<()> {
-        self.false_matches += other.false_matches;
-        self.false_non_matches += other.false_non_matches;
-        buffer::reserve(&mut self.searches.mated, other.searches.mated.len())?;
-        buffer::reserve(&mut self.searches.non_mated, other.searches.non_mated.len())?;
-        self.searches.mated.append(&mut other.searches.mated);
-        self.searches.non_mated.append(&mut other.searches.non_mated);
-        self.comparisons.merge(&other.comparisons)
+    fn merge(&mut self, other: &Self) {
+        self.by_template.merge(&other.by_template);
+        self.by_attempt.merge(&other.by_attempt);
+    }
+
+    /// The rate if each person is drawn so many times. A draw changes both sides of the comparisons, and the
+    /// two effects multiply.
+    pub(super) fn resampled(&self, draws: &[u64]) -> f64 {
+        let [templates, attempts] =
+            [&self.by_template, &self.by_attempt].map(|it| it.resampled(draws.iter().copied()));
+        templates * attempts / self.by_template.rate().max(f64::MIN_POSITIVE)
     }
 }
 
-pub(super) fn compare(
-    matcher: &Matcher,
-    cells: &Panel,
-    cast: &Cast,
-    targets: &GalleryOptions,
-    exec: &Exec,
-) -> Result<BiometricEvaluation> {
-    let points = Points::new(matcher, cells, exec)?;
-    let people = cast.templates.len();
-    let (verify_fmr, identify_fmr) = (targets.target_fmr, targets.fmr_among(people));
-    let mut sizes = buffer::collect(cast.templates.iter().map(|rows| rows.len() as u64))?;
-    let limits =
-        |fmr| sizes.iter().map(|&rows| Ok(matcher.threshold(fmr, rows)?.score)).collect::<Result<_>>();
-    let limits = Limits { verify: limits(verify_fmr)?, identify: limits(identify_fmr)? };
-
-    let comparisons = Comparisons::new(&mated_scores(&points, cast, exec)?)?;
-    let cohort = points.enrol(cast.templates.iter().map(Vec::as_slice))?;
-    let tally = tally(&cohort, cast, &limits, &comparisons, exec)?;
-    let det = tally.comparisons.det()?;
-    let median = *sizes.select_nth_unstable(people / 2).1;
-    Ok(BiometricEvaluation {
-        training_people: 0,
-        enrolled_people: people,
-        strangers: cast.strangers,
-        fmr: tally.false_matches as f64 / det.non_mated as f64,
-        fnmr: tally.false_non_matches as f64 / det.mated as f64,
-        fpir: tally.searches.fpir(0.0),
-        fnir: tally.searches.fnir(0.0, 1).unwrap_or(1.0),
-        cmc: tally.searches.cmc(people)?,
-        verify_threshold: matcher.threshold(verify_fmr, median)?,
-        identify_threshold: matcher.threshold(identify_fmr, median)?,
-        det,
-        notes: Vec::new(),
-    })
+/// What comparing everyone with everyone gave.
+#[derive(Clone)]
+pub(super) struct Outcomes {
+    pub(super) comparisons: Comparisons,
+    pub(super) false_matches: FalseMatches,
+    /// The mated searches, for their ranks.
+    pub(super) searches: Searches,
+    /// Searches that name the wrong person or nobody, and strangers' searches that name somebody.
+    pub(super) missed: Counts,
+    pub(super) misnamed: Counts,
 }
 
-/// By the same arithmetic as the other scores, so that rounding never breaks a tie with one.
-fn mated_scores(points: &Points, cast: &Cast, exec: &Exec) -> Result<Vec<f64>> {
-    let mut scores = buffer::with_capacity(cast.probes.len())?;
-    for probes in cast.probes.chunk_by(|a, b| a.1 == b.1).flat_map(|probes| probes.chunks(BATCH)) {
-        let Some(mate) = probes[0].1 else { continue };
-        let own = &mut [0.0; BATCH][..probes.len()];
-        points
-            .enrol([cast.templates[mate].as_slice()].into_iter())?
-            .score(probes.iter().map(|probe| probe.0), own);
-        scores.extend_from_slice(own);
-        exec.check()?;
-    }
-    Ok(scores)
-}
-
-fn tally(
-    cohort: &Cohort,
-    cast: &Cast,
-    limits: &Limits,
-    comparisons: &Comparisons,
-    exec: &Exec,
-) -> Result<Tally> {
-    let people = cast.templates.len();
-    let empty = || Tally {
-        comparisons: comparisons.clone(),
-        searches: Searches::default(),
-        false_matches: 0,
-        false_non_matches: 0,
-    };
-    exec.stage(Stage::Validating, cast.probes.len())?;
-    let scratch = || Ok((empty(), buffer::table(BATCH, people)?));
-    let parts = exec.for_each(cast.probes.chunks(BATCH), scratch, |(tally, scores), probes| {
-        cohort.score(probes.iter().map(|probe| probe.0), scores);
-        for (scores, &(_, mate)) in scores.chunks_mut(people).zip(probes) {
-            tally.add(scores, mate, limits)?;
-            exec.check()?;
+impl Outcomes {
+    /// At the matcher's own thresholds. `mated` are the claims of the enrolled people's attempts.
+    pub(super) fn measure(
+        cohort: &Cohort,
+        split: &ProtocolSplit,
+        mated: &[Claim],
+        exec: &Exec,
+    ) -> Result<Self> {
+        let mut whole = Self {
+            comparisons: Comparisons::new(&buffer::collect(mated.iter().map(Claim::score))?)?,
+            false_matches: FalseMatches::new(split)?,
+            searches: Searches::default(),
+            missed: Counts::new(split.people())?,
+            misnamed: Counts::new(split.people())?,
+        };
+        let add = |part: &mut Self, attempt: &Attempt, scores: &[f64], limits: &PersonalThresholds| {
+            part.add(cohort, attempt, scores, limits)
+        };
+        for mut part in for_each_attempt(cohort, split, &whole.clone(), add, exec)? {
+            whole.comparisons.merge(&part.comparisons)?;
+            whole.false_matches.merge(&part.false_matches);
+            buffer::reserve(&mut whole.searches.mated, part.searches.mated.len())?;
+            whole.searches.mated.append(&mut part.searches.mated);
+            whole.missed.merge(&part.missed);
+            whole.misnamed.merge(&part.misnamed);
         }
-        exec.advance(probes.len())
-    })?;
-    let mut whole = empty();
-    parts.into_iter().try_for_each(|(part, _)| whole.merge(part))?;
+        Ok(whole)
+    }
+
+    fn add(
+        &mut self,
+        cohort: &Cohort,
+        attempt: &Attempt,
+        scores: &[f64],
+        limits: &PersonalThresholds,
+    ) -> Result<()> {
+        let Attempt { rows, person } = attempt;
+        let accepts = |limits: &[f64], claimed: usize| {
+            Ok(scores[claimed] >= limits[claimed] && cohort.is_genuine(rows, claimed)?)
+        };
+        self.false_matches.add(*person, scores.len(), |claimed| accepts(&limits.verify, claimed))?;
+
+        // Somebody else is named if they are accepted, and score no lower than the owner.
+        let own_score = scores.get(*person).copied().unwrap_or(f64::MIN);
+        let mut names_another = false;
+        for other in (0..scores.len()).filter(|&other| other != *person && scores[other] >= own_score) {
+            names_another = names_another || accepts(&limits.identify, other)?;
+        }
+        if *person >= scores.len() {
+            self.misnamed.add(*person, names_another.into(), 1);
+            return self.comparisons.add_non_mated(scores);
+        }
+        self.missed.add(*person, (names_another || !accepts(&limits.identify, *person)?).into(), 1);
+        self.comparisons.add_non_mated(&scores[..*person])?;
+        self.comparisons.add_non_mated(&scores[*person + 1..])?;
+        self.searches.add(scores, Some(*person))
+    }
+}
+
+/// The false matches at one `threshold` for everybody.
+pub(super) fn false_matches_at(
+    threshold: f64,
+    cohort: &Cohort,
+    split: &ProtocolSplit,
+    exec: &Exec,
+) -> Result<FalseMatches> {
+    let mut whole = FalseMatches::new(split)?;
+    let add = |part: &mut FalseMatches, attempt: &Attempt, scores: &[f64], _: &PersonalThresholds| {
+        part.add(attempt.person, scores.len(), |claimed| Ok(scores[claimed] >= threshold))
+    };
+    for part in for_each_attempt(cohort, split, &whole.clone(), add, exec)? {
+        whole.merge(&part);
+    }
     Ok(whole)
+}
+
+/// Has each thread `add` attempts and their scores to its own copy of `empty`, and returns those.
+fn for_each_attempt<T: Clone + Send + Sync>(
+    cohort: &Cohort,
+    split: &ProtocolSplit,
+    empty: &T,
+    add: impl Fn(&mut T, &Attempt, &[f64], &PersonalThresholds) -> Result<()> + Sync,
+    exec: &Exec,
+) -> Result<Vec<T>> {
+    exec.stage(Stage::Validating, split.attempts.len())?;
+    exec.for_each(
+        split.attempts.chunks(BATCH),
+        || Ok(empty.clone()),
+        |part, attempts| {
+            let rows = attempts.iter().map(|attempt| attempt.rows.as_slice());
+            cohort.score(rows, |at, scores, limits| {
+                exec.check().and_then(|()| add(part, &attempts[at], scores, limits))
+            })?;
+            exec.advance(attempts.len())
+        },
+    )
 }

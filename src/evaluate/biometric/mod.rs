@@ -1,66 +1,23 @@
 //! Measuring verification and identification on people whom no part of the training saw.
 
-mod cast;
 mod compare;
+mod figures;
+mod interval;
+mod options;
+mod split;
 
-use std::ops::Bound::Excluded;
-
-use self::cast::Cast;
-use self::compare::compare;
-use crate::data::Dataset;
+use self::figures::Test;
+pub use self::figures::{BiometricEvaluation, ColumnErrors, ForgeryRates};
+pub use self::interval::Interval;
+pub use self::options::ProtocolOptions;
+use self::split::ProtocolSplit;
+use crate::data::{Dataset, people};
 use crate::error::{ensure, fail};
-use crate::exec::{buffer, random};
-use crate::matcher::{GalleryOptions, Threshold};
-use crate::metrics::Det;
-use crate::options::{Options, options};
+use crate::exec::{Exec, buffer, random};
+use crate::matcher;
+use crate::options::{Count, Options};
 use crate::pipeline::{Plan, Purpose, TrainOptions};
 use crate::{Monitor, Result};
-
-options! {
-    /// How people and their rows are divided for a biometric evaluation.
-    pub struct ProtocolOptions {
-        /// The share of the people who train the screen, the matcher and its thresholds.
-        training_share: f64 = 0.5, (Excluded(0.0), Excluded(1.0));
-        /// The share of the other people who are never enrolled, and probe as strangers.
-        stranger_share: f64 = 0.25, 0.0..1.0;
-        /// Enrol each person from this many of their first rows; auto is half. The rest are probes,
-        /// except those that share a group with an enrolled row.
-        enrol_rows: Option<usize> = None, 1.0..;
-    }
-    include {
-        /// The rates that the thresholds aim at.
-        gallery: GalleryOptions;
-    }
-}
-
-/// How a way of training a matcher does on new people.
-#[derive(Clone, Debug, PartialEq)]
-pub struct BiometricEvaluation {
-    /// The people who trained the screen, the matcher and its thresholds.
-    pub training_people: usize,
-    /// The people in the gallery.
-    pub enrolled_people: usize,
-    /// The people who only probed.
-    pub strangers: usize,
-    /// The errors of verification at every threshold. Each probe is compared with each template.
-    pub det: Det,
-    /// The share of false claims that the model's own thresholds accept.
-    pub fmr: f64,
-    /// The share of true claims that they reject.
-    pub fnmr: f64,
-    /// The share of strangers' searches that name somebody. `None` without strangers.
-    pub fpir: Option<f64>,
-    /// The share of enrolled people's searches that do not accept them at rank 1.
-    pub fnir: f64,
-    /// The share of enrolled people's searches that find them within each rank, from 1.
-    pub cmc: Vec<f64>,
-    /// The threshold of verification, for the median number of enrolment rows.
-    pub verify_threshold: Threshold,
-    /// The threshold of identification, likewise.
-    pub identify_threshold: Threshold,
-    /// Things that the user should know, each a sentence.
-    pub notes: Vec<String>,
-}
 
 /// Trains a matcher on some of the people in `data`, even with the default [`classifier`](TrainOptions::classifier),
 /// then enrols and probes the others. Memory grows with the probes, not with the comparisons.
@@ -72,46 +29,75 @@ pub fn evaluate_biometric(
 ) -> Result<BiometricEvaluation> {
     protocol.validate()?;
     let plan = Plan::new(data, None, options, Purpose::Biometric)?;
+    let seed = options.run.random_seed;
+    let (training_people, tested_people) = divide_people(data, protocol.training_share, seed)?;
+    let [training, tested] = people::split(data, &tested_people)?;
+    protocol.gallery.check(training.forgeries()?.rows() > 0)?;
+    let split = ProtocolSplit::new(&tested, &tested_people, protocol)?;
     plan.run(data, monitor, |exec| {
-        let data = data.learnable()?;
-        let (training, others) = divide_people(&data, protocol.training_share, options.run.random_seed)?;
-        let model = plan.fit(&data.select_rows(&sorted_rows(&training)?)?, exec)?;
+        let model = plan.fit(&training, exec)?;
         let Some(matcher) = model.matcher() else { fail!(Data, "no matcher could be trained") };
+        let columns = model.inputs().columns();
+        let cells = tested.select_columns(columns)?.panel(exec)?;
+        let mut found = Test::run(matcher, &cells, &split, protocol, exec)?.figures(seed, exec)?;
+        found.training_people = training_people.len();
+        found.notes = [model.report.notes.as_slice(), &split.notes].concat();
 
-        let tested = data.select_rows(&buffer::collect(others.iter().flatten().copied())?)?;
-        let cells = tested.select_columns(model.inputs().columns())?.panel(exec)?;
-        let cast = Cast::new(&tested, &others, &cells, protocol, exec)?;
-        let mut evaluation = compare(matcher, &cells, &cast, &protocol.gallery, exec)?;
-        evaluation.training_people = training.len();
-        evaluation.notes = [model.report.notes.clone(), cast.notes].concat();
-        Ok(evaluation)
+        if options.screen != Count::Off {
+            let training = training.learnable()?.select_columns(columns)?.resident(exec)?;
+            for count in fewer_columns(columns.len()) {
+                let first = buffer::collect(0..count)?;
+                let matcher = matcher_of(&training, &first, options, exec)?;
+                let det =
+                    Test::run(&matcher, &cells.select_columns(&first)?, &split, protocol, exec)?.det()?;
+                found.by_columns.push(ColumnErrors::new(count, &det, protocol));
+            }
+            found.by_columns.push(ColumnErrors::new(columns.len(), &found.det, protocol));
+        }
+        Ok(found)
     })
 }
 
-/// Each person's rows.
-type People = Vec<Vec<usize>>;
-
-/// The people who train, and the others, in random order.
-fn divide_people(data: &Dataset, share: f64, seed: u64) -> Result<(People, People)> {
-    let mut people = data.required_labels()?.members()?;
-    people.retain(|rows| !rows.is_empty());
+/// The classes who train, and the others, in random order.
+fn divide_people(data: &Dataset, share: f64, seed: u64) -> Result<(Vec<usize>, Vec<usize>)> {
+    let random = &mut random::stream(seed, &[u64::MAX - 2]);
+    let mut people = people::shuffled(data.learnable()?.required_labels()?, random)?;
     let count = people.len();
     ensure!(count >= 4, Data, "keeping people apart takes at least 4 of them, but there are {count}");
-    rand::seq::SliceRandom::shuffle(people.as_mut_slice(), &mut random::stream(seed, &[u64::MAX - 2]));
     let others = people.split_off(((share * count as f64).round() as usize).clamp(2, count - 2));
     Ok((people, others))
 }
 
-fn sorted_rows(people: &People) -> Result<Vec<usize>> {
-    let mut rows = buffer::collect(people.iter().flatten().copied())?;
-    rows.sort_unstable();
-    Ok(rows)
+/// Round numbers of columns, each about twice the one before, up to about half of `kept`.
+fn fewer_columns(kept: usize) -> impl Iterator<Item = usize> {
+    [2, 5, 10, 25, 50, 100, 250, 500, 1000]
+        .into_iter()
+        .filter(move |&count| 3 * count <= 2 * kept && 100 * count >= kept)
+}
+
+fn matcher_of(
+    training: &Dataset,
+    columns: &[usize],
+    options: &TrainOptions,
+    exec: &Exec,
+) -> Result<matcher::Matcher> {
+    let select = |_: &Dataset| Ok(columns.to_vec());
+    Ok(matcher::fit(
+        training,
+        &training.forgeries()?,
+        &options.matcher,
+        options.run.random_seed,
+        &select,
+        exec,
+    )?
+    .0)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::matcher::Gallery;
+    use crate::matcher::{Gallery, GalleryOptions};
+    use crate::metrics::Det;
     use crate::pipeline::Classifier;
     use crate::synth::{SynthOptions, synth};
     use crate::{Matrix, Order};
@@ -130,13 +116,13 @@ mod tests {
         let options = TrainOptions { classifier: Classifier::Matcher, ..Default::default() };
         let found = evaluate_biometric(&data, &protocol, &options, &monitor).unwrap();
 
-        let (training, others) = divide_people(&data, 0.5, 0).unwrap();
-        let model =
-            crate::train(&data.select_rows(&sorted_rows(&training).unwrap()).unwrap(), &options, &monitor);
+        let others = divide_people(&data, 0.5, 0).unwrap().1;
+        let model = crate::train(&people::split(&data, &others).unwrap()[0], &options, &monitor);
+        let members = data.labels().unwrap().members().unwrap();
         let gallery = Gallery::new(model.unwrap().matcher().unwrap().clone(), &protocol.gallery).unwrap();
         let cells = |rows: &[usize]| data.select_rows(rows).unwrap().to_rows(&monitor).unwrap();
         let mut probes = Vec::new();
-        for (person, rows) in others.iter().enumerate() {
+        for (person, rows) in others.iter().map(|&class| &members[class]).enumerate() {
             let (own, rest) = rows.split_at(if person < 150 { rows.len() / 2 } else { 0 });
             if !own.is_empty() {
                 let own = Matrix::from_vec(cells(own), own.len(), 40, Order::RowMajor).unwrap();
@@ -154,7 +140,7 @@ mod tests {
             let best = &gallery.nearest(probe, 1).unwrap()[0];
             if gallery.contains(person) {
                 first.push(best.id == *person);
-                missed.push(best.id != *person || !best.decision.accepted);
+                missed.push(gallery.identify(probe, 1).unwrap().first().is_none_or(|it| it.id != *person));
             } else {
                 named.push(!gallery.identify(probe, 150).unwrap().is_empty());
             }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::Stored;
-use super::roster::{Enrolment, Person, Verifier};
+use super::file::{GalleryFile, decode_template};
+use super::roster::Enrolment;
 use crate::Result;
-use crate::exec::{buffer, sort_by};
+use crate::exec::buffer;
 use crate::matcher::GalleryOptions;
 use crate::store::{self, Kind};
 
@@ -26,23 +26,20 @@ pub(crate) struct Enrolled {
 impl Contents {
     pub(crate) fn load(path: &Path, kind: Kind) -> Result<Self> {
         let bytes = store::read(path, kind)?;
-        let describe = |id, Enrolment { template, verifier }| Enrolled {
+        let describe = |id, Enrolment { template, forest }| Enrolled {
             id,
             rows: template.rows,
-            has_forest: matches!(verifier, Verifier::Forest(_)),
+            has_forest: forest.is_some(),
         };
         if kind == Kind::Template {
-            let (fingerprint, enrolment) = store::decode(kind, &bytes)?;
+            let (fingerprint, enrolment) = decode_template(&bytes)?;
             return Ok(Self { fingerprint, targets: None, people: vec![describe(None, enrolment)] });
         }
-        let Stored::<Vec<Person>> { fingerprint, target_fmr, target_fpir, people } =
-            store::decode(kind, &bytes)?;
-        let mut people = buffer::collect(people.into_iter().map(|it| describe(Some(it.id), it.enrolment)))?;
-        sort_by(&mut people, |a, b| a.id.cmp(&b.id))?;
-        Ok(Self {
-            fingerprint,
-            targets: Some(GalleryOptions { target_fmr, target_fpir, ..Default::default() }),
-            people,
-        })
+        let file = GalleryFile::open(&bytes)?;
+        let mut contents =
+            Self { fingerprint: file.fingerprint, targets: Some(file.targets.clone()), people: Vec::new() };
+        file.for_each_person(|it| buffer::push(&mut contents.people, describe(Some(it.id), it.enrolment)))?;
+        contents.people.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        Ok(contents)
     }
 }

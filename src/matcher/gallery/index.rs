@@ -6,13 +6,15 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x64, i32x16};
+use zeroize::{DefaultIsZeroes, Zeroize};
 
-use super::template::{Template, wipe};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
-use crate::matcher::MAX_RANK;
-use crate::matcher::likelihood::{Likelihood, TRUSTED_ROWS, Trust};
+use crate::matcher::likelihood::{
+    Likelihood, ProbeSize, ProbeTerms, Probes, Reference, SquareWeights, Trust,
+};
+use crate::matcher::sizes::MAX_RANK;
 
 /// The people in a block, one a lane.
 const LANES: usize = 32;
@@ -21,7 +23,7 @@ const CODE_RANGE: f32 = i8::MAX as f32;
 const PROBE_RANGE: f32 = i16::MAX as f32;
 /// Exceeds |x − x̂| / |x|, which is at most √[`MAX_RANK`] / 2 / [`PROBE_RANGE`], together with the
 /// relative error of any `f32` sum here.
-const ROUNDING: f32 = 3e-4;
+const ROUNDING: f32 = 4.5e-4;
 
 /// Two axes of each person in a block.
 #[derive(Clone, Copy)]
@@ -34,6 +36,8 @@ impl Default for Codes {
     }
 }
 
+impl DefaultIsZeroes for Codes {}
+
 /// Each block has its own allocation, so that growth neither moves codes nor leaves copies of them.
 #[derive(Default)]
 struct Block {
@@ -42,12 +46,13 @@ struct Block {
     offsets: [f32; LANES],
     /// The most that the dot product can be off by, for a probe of length 1.
     slacks: [f32; LANES],
+    precisions: [f32; LANES],
     trusts: [Trust; LANES],
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        wipe(&mut self.codes);
+        self.codes.zeroize();
     }
 }
 
@@ -58,21 +63,21 @@ pub(super) struct Index {
 }
 
 impl Index {
-    pub(super) fn push(&mut self, likelihood: &Likelihood, template: &Template) -> Result<()> {
+    pub(super) fn push(&mut self, likelihood: &Likelihood, person: Reference) -> Result<()> {
         if self.len.is_multiple_of(LANES) {
             let mut block = Block::default();
             block.codes = buffer::filled(Codes::default(), likelihood.rank().div_ceil(2))?;
             buffer::push(&mut self.blocks, block)?;
         }
         self.len += 1;
-        self.set(self.len - 1, likelihood, template);
+        self.set(self.len - 1, likelihood, person);
         Ok(())
     }
 
-    pub(super) fn set(&mut self, slot: usize, likelihood: &Likelihood, template: &Template) {
+    pub(super) fn set(&mut self, slot: usize, likelihood: &Likelihood, person: Reference) {
         let (block, lane) = (&mut self.blocks[slot / LANES], slot % LANES);
         let weights = &mut [0.0; MAX_RANK][..likelihood.rank()];
-        let offset = likelihood.linear_form(&template.mean, template.trust(), weights);
+        let terms = likelihood.linear_form(person, ProbeSize::ONE, weights);
         let step = step_for(weights, CODE_RANGE);
         let code = |weight: f32| (weight / step).round() as i8;
         for (axis, &weight) in weights.iter().enumerate() {
@@ -80,9 +85,10 @@ impl Index {
         }
         let error = length(weights.iter().map(|&weight| weight - step * f32::from(code(weight))));
         block.steps[lane] = step;
-        block.offsets[lane] = raised(offset);
+        block.offsets[lane] = raised(terms.offset);
         block.slacks[lane] = error + ROUNDING * (length(weights.iter().copied()) + error);
-        block.trusts[lane] = template.trust();
+        block.precisions[lane] = terms.precision;
+        block.trusts[lane] = terms.trust;
     }
 
     /// Erases the last slot.
@@ -91,20 +97,22 @@ impl Index {
         let (block, lane) = (&mut self.blocks[self.len / LANES], self.len % LANES);
         block.codes.iter_mut().for_each(|codes| codes.0[2 * lane..][..2].fill(0));
         (block.steps[lane], block.offsets[lane], block.slacks[lane]) = (0.0, 0.0, 0.0);
-        block.trusts[lane] = Trust::default();
+        (block.precisions[lane], block.trusts[lane]) = (0.0, Trust::default());
         self.blocks.truncate(self.len.div_ceil(LANES));
     }
 
-    /// Calls `visit`, in order, with every slot that might score as high as what it last returned.
+    /// Calls `visit`, in order, with every slot that might score `cutoff` against a probe of one row.
+    /// What it returns is the new cutoff.
     pub(super) fn scan(
         &self,
         kernels: Kernels,
-        likelihood: &Likelihood,
-        probe: &[f32],
+        square_weights: &SquareWeights,
+        probe: Probes,
+        cutoff: f64,
         visit: &mut dyn FnMut(usize) -> f64,
     ) {
-        let probe = NarrowProbe::new(likelihood, probe);
-        let mut cutoff = f32::NEG_INFINITY;
+        let probe = NarrowProbe::new(square_weights, probe);
+        let mut cutoff = (cutoff as f32).next_down();
         vectorized!(kernels, simd => {
             for (block, first) in self.blocks.iter().zip((0..).step_by(LANES)) {
                 let bounds = block.bounds(simd, &probe);
@@ -125,11 +133,12 @@ struct NarrowProbe {
     pairs: [i32; MAX_RANK / 2],
     step: f32,
     length: f32,
-    terms: [f32; TRUSTED_ROWS],
+    terms: ProbeTerms,
 }
 
 impl NarrowProbe {
-    fn new(likelihood: &Likelihood, probe: &[f32]) -> Self {
+    fn new(square_weights: &SquareWeights, Probes { values: probe, squares }: Probes) -> Self {
+        let ProbeTerms { own, strangers } = square_weights.apply(squares);
         let step = step_for(probe, PROBE_RANGE);
         let mut pairs = [0; MAX_RANK / 2];
         for (pair, axes) in pairs.iter_mut().zip(probe.chunks(2)) {
@@ -141,7 +150,7 @@ impl NarrowProbe {
             pairs,
             step,
             length: length(probe.iter().copied()),
-            terms: likelihood.probe_terms(probe).map(raised),
+            terms: ProbeTerms { own: own.map(raised), strangers: raised(strangers) },
         }
     }
 }
@@ -162,7 +171,8 @@ impl Block {
         let mut bounds = [0.0; LANES];
         for (lane, bound) in bounds.iter_mut().enumerate() {
             let dot = dots[lane] as f32 * probe.step * self.steps[lane];
-            let rest = self.offsets[lane] + probe.terms[self.trusts[lane].index()];
+            let own = self.precisions[lane] * probe.terms.own[self.trusts[lane].index()];
+            let rest = self.offsets[lane] + own + probe.terms.strangers;
             *bound = dot + probe.length * self.slacks[lane] + rest;
         }
         bounds
@@ -197,17 +207,23 @@ mod tests {
             let mut point =
                 |reach: f32| (0..rank).map(|_| random.random_range(-reach..reach)).collect::<Vec<_>>();
             let likelihood = Likelihood::new(&point(4.0).iter().map(|x| x.abs()).collect::<Vec<_>>());
-            let templates: Vec<_> =
-                (1..=LANES as u64).map(|rows| Template { mean: point(reach), rows }).collect();
+            let square_weights = SquareWeights::new(&likelihood, ProbeSize::ONE).unwrap();
+            let means: Vec<_> = (0..LANES).map(|_| point(reach)).collect();
+            let person = |at: usize| Reference {
+                mean: &means[at],
+                trust: Trust::of(at as u64),
+                variance: 0.9 + at as f64 / 100.0,
+            };
             let mut index = Index::default();
-            templates.iter().for_each(|template| index.push(&likelihood, template).unwrap());
-            for probe in [point(reach), point(1.0), templates[5].mean.clone(), vec![0.0; rank]] {
-                let narrow = NarrowProbe::new(&likelihood, &probe);
+            (0..LANES).for_each(|at| index.push(&likelihood, person(at)).unwrap());
+            for values in [point(reach), point(1.0), means[5].clone(), vec![0.0; rank]] {
+                let probe =
+                    Probes { values: &values, squares: &Vec::from_iter(values.iter().map(|x| x * x)) };
+                let narrow = NarrowProbe::new(&square_weights, probe);
                 for kernels in Kernels::available() {
                     let bounds = vectorized!(kernels, simd => index.blocks[0].bounds(simd, &narrow));
-                    for (template, bound) in templates.iter().zip(bounds) {
-                        let gap =
-                            f64::from(bound) - likelihood.score(&template.mean, template.trust(), &probe);
+                    for (at, bound) in bounds.into_iter().enumerate() {
+                        let gap = f64::from(bound) - likelihood.score(person(at), probe, ProbeSize::ONE);
                         let size = rank as f32 * reach.max(1.0).powi(2);
                         assert!((0.0..0.01 * f64::from(size)).contains(&gap), "rank {rank}: {gap}");
                     }

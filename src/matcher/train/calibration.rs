@@ -1,64 +1,166 @@
-//! Measures how held-out people score against each other's templates.
+//! Measures how held-out people score, against each other's templates and against their own.
 
+use std::ops::Range;
+
+use super::trial::{ProbeSet, Trial};
 use crate::exec::{Exec, buffer};
+use crate::matcher::Learnt;
 use crate::matcher::histogram::Histogram;
-use crate::matcher::impostors::{FALSE_MATCHES_NEEDED, MEASURED_ROWS};
-use crate::matcher::likelihood::{Likelihood, Lineup};
-use crate::matcher::{Axes, BATCH, Impostors, Projection, Squash};
-use crate::{Dataset, Result, Stage};
+use crate::matcher::likelihood::{ProbeSize, Probes};
+use crate::matcher::template::Template;
+use crate::matcher::thresholds::{
+    Evidence, FEW_PEOPLE, FEWEST_PEOPLE, Mated, Strangers, TEMPLATE_ROWS, ThresholdCurve, Thresholds,
+};
+use crate::{Result, Stage};
 
-/// About the most rows that serve as probes. Each person gives the same number, if they have it.
-const PROBES: usize = 16_000;
-/// A quantile is kept while this many comparisons lie beyond it, or those of three pairs of people.
+/// About the most comparisons for each size of template: with probes of one row, and of each larger size.
+const COMPARISONS: [usize; 2] = [12_000_000, 1_000_000];
+/// A quantile is kept while this many comparisons lie beyond it, or those of so many pairs of people.
 const FEWEST_BEYOND: f64 = 100.0;
+const FEWEST_PAIRS_BEYOND: f64 = 0.1;
+/// Among so few people, one pair of look-alikes can set a threshold alone.
+const EASILY_SWAYED: Range<u64> = FEWEST_PEOPLE..FEW_PEOPLE;
+/// The share of true claims that a threshold's margin may turn away, if it took the whole gap.
+const MARGIN_RATE: f64 = 0.02;
+/// The share of a person's own rows that enrolment may call odd.
+const ODD_RATE: f64 = 0.005;
+/// The share of usual rows that lie beyond each limit of length, before its margin.
+const LENGTH_RATE: f64 = 0.002;
 
-pub(super) fn measure(held: &Dataset, squash: &Squash, axes: &Axes, exec: &Exec) -> Result<Impostors> {
-    let (rank, likelihood) = (axes.rank(), Likelihood::new(&axes.between));
-    let points = Projection::new(squash, axes)?.points(&held.panel(exec)?, exec)?;
-    let point = |row: usize| &points[row * rank..][..rank];
-    let mut people = held.required_labels()?.members()?;
-    people.retain(|rows| !rows.is_empty());
+/// Sets the thresholds of `learnt`, and what else it needs to know of new people.
+pub(super) fn measure(trials: &[Trial], evidence: Evidence, learnt: &mut Learnt, exec: &Exec) -> Result<()> {
+    exec.stage(Stage::Validating, TEMPLATE_ROWS.len() * ProbeSize::ALL.len())?;
+    let pairs: usize = trials.iter().map(|trial| trial.people.len().pow(2)).sum();
+    let probes_of = |size: ProbeSize| {
+        let each = (COMPARISONS[size.index().min(1)] / pairs.max(1)).clamp(1, 64);
+        trials.iter().map(|trial| probes(trial, size, each)).collect::<Result<Vec<_>>>()
+    };
+    let templates_of =
+        |size: usize| trials.iter().map(|trial| templates(trial, size)).collect::<Result<Vec<_>>>();
+    let probes = exec.map(ProbeSize::ALL.len(), || Ok(()), |(), size| probes_of(ProbeSize::ALL[size]))?;
+    let templates = exec.map(TEMPLATE_ROWS.len(), || Ok(()), |(), size| templates_of(TEMPLATE_ROWS[size]))?;
 
-    let each = PROBES.div_ceil(people.len());
-    let (mut probes, mut owners) = (Vec::new(), Vec::new());
-    for (person, rows) in people.iter().enumerate() {
-        for &row in rows.iter().step_by(rows.len().div_ceil(each)) {
-            probes.extend_from_slice(point(row));
-            owners.push(person);
+    let look_alikes = if EASILY_SWAYED.contains(&evidence.people()) {
+        closest_pair(trials, &probes[0], exec)?
+    } else {
+        None
+    };
+
+    let outcomes = exec.map(probes.len() * templates.len(), Histogram::new, |histogram, task| {
+        let (probe, template) = (task / templates.len(), task % templates.len());
+        let (size, rows) = (ProbeSize::ALL[probe], TEMPLATE_ROWS[template]);
+        let (mut mated, mut of_look_alikes) = (Vec::new(), Vec::new());
+        histogram.clear();
+        for ((trial, templates), probes) in trials.iter().zip(&templates[template]).zip(&probes[probe]) {
+            trial.compare((templates, rows), (probes, size), exec, |owner, scores| {
+                for (claimed, &score) in scores.iter().enumerate().filter(|&(claimed, _)| claimed != owner) {
+                    if look_alikes.is_some_and(|them| them == pair(trial, owner, claimed)) {
+                        buffer::push(&mut of_look_alikes, score)?;
+                    } else {
+                        histogram.add(score);
+                    }
+                }
+                Ok(())
+            })?;
+            add_mated_scores(trial, rows, size, &mut mated)?;
         }
-    }
+        let fewest_beyond = FEWEST_BEYOND.min(FEWEST_PAIRS_BEYOND * histogram.total() / evidence.trials());
+        let but_closest_pair = look_alikes.map(|_| histogram.quantiles(fewest_beyond.max(1.0)));
+        for score in of_look_alikes {
+            histogram.add(score);
+        }
+        let strangers = Strangers { all: histogram.quantiles(fewest_beyond.max(1.0)), but_closest_pair };
+        let lowest = quantile(&mut mated, MARGIN_RATE).unwrap_or(f64::MIN);
+        let median = quantile(&mut mated, 0.5).unwrap_or(f64::MAX);
+        let curve = ThresholdCurve::with_margin(&strangers, Mated { lowest, median }, evidence);
+        exec.advance(1)?;
+        Ok((curve, quantile(&mut mated, ODD_RATE).unwrap_or(0.0) as f32))
+    })?;
+    let by_probe_size = outcomes.as_chunks::<{ TEMPLATE_ROWS.len() }>().0;
+    let curves =
+        by_probe_size.iter().map(|outcomes| outcomes.each_ref().map(|(curve, _)| curve.clone())).collect();
+    learnt.thresholds = Thresholds { evidence, curves };
+    learnt.lowest_mated = by_probe_size[0].each_ref().map(|&(_, lowest)| lowest);
 
-    let fewest_beyond = FEWEST_BEYOND.min(FALSE_MATCHES_NEEDED * owners.len() as f64 / people.len() as f64);
-    exec.stage(Stage::Validating, MEASURED_ROWS.len() * owners.len())?;
-    let mut impostors = Impostors { people: people.len() as u64, ..Impostors::default() };
-    for (size, quantiles) in MEASURED_ROWS.into_iter().zip(&mut impostors.quantiles) {
-        let template = |rows: &Vec<usize>| {
-            let rows = buffer::collect(rows.iter().take(size as usize).map(|&row| point(row)))?;
-            Ok(mean_as_if(&rows, size, &axes.between))
-        };
-        let means = people.iter().map(template).collect::<Result<Vec<_>>>()?.concat();
-        let lineup = Lineup::new(&likelihood, &means, &buffer::filled(size, people.len())?)?;
-        let batches = probes.chunks(BATCH * rank).zip(owners.chunks(BATCH));
-        let scratch = || Ok((Histogram::new()?, buffer::table(BATCH, people.len())?));
-        let parts = exec.for_each(batches, scratch, |(histogram, scores), (probes, owners)| {
-            lineup.score(&likelihood, probes, scores);
-            for (scores, &owner) in scores.chunks(people.len()).zip(owners) {
-                scores[..owner].iter().chain(&scores[owner + 1..]).for_each(|&score| histogram.add(score));
-            }
-            exec.advance(owners.len())
-        })?;
-        let whole = parts.into_iter().map(|(histogram, _)| histogram).reduce(Histogram::merged);
-        *quantiles = whole.map(|whole| whole.quantiles(fewest_beyond)).unwrap_or_default();
+    let spreads: Vec<f64> = trials.iter().filter_map(|trial| trial.usual_spread).collect();
+    learnt.usual_spread = (!spreads.is_empty()).then(|| spreads.iter().sum::<f64>() / spreads.len() as f64);
+    if let Some(lengths) = usual_lengths(trials, evidence)? {
+        learnt.embedder.limits.lengths = lengths;
     }
-    Ok(impostors)
+    Ok(())
 }
 
-/// The mean of `points`, drawn in to the spread that a mean of `size` rows would have.
-fn mean_as_if(points: &[&[f32]], size: u64, between: &[f32]) -> Vec<f32> {
-    let rows = points.len() as f32;
-    let axis = |(axis, between): (usize, &f32)| {
-        let mean = points.iter().map(|point| point[axis]).sum::<f32>() / rows;
-        mean * ((between + 1.0 / size as f32) / (between + 1.0 / rows)).sqrt()
-    };
-    between.iter().enumerate().map(axis).collect()
+/// The classes of the two people who match each other most often, among the highest scores of strangers.
+fn closest_pair(trials: &[Trial], probes: &[ProbeSet], exec: &Exec) -> Result<Option<[usize; 2]>> {
+    const TEMPLATE_ROWS: usize = 5;
+    const HIGHEST: f64 = 0.002;
+    let mut claims = Vec::new();
+    for (trial, probes) in trials.iter().zip(probes) {
+        let templates = templates(trial, TEMPLATE_ROWS)?;
+        trial.compare((&templates, TEMPLATE_ROWS), (probes, ProbeSize::ONE), exec, |owner, scores| {
+            let mut others = scores.iter().enumerate().filter(|&(claimed, _)| claimed != owner);
+            others.try_for_each(|(claimed, &score)| {
+                buffer::push(&mut claims, (score, pair(trial, owner, claimed)))
+            })
+        })?;
+    }
+    claims.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    claims.truncate((HIGHEST * claims.len() as f64).ceil() as usize);
+    claims.sort_unstable_by_key(|&(_, pair)| pair);
+    Ok(claims.chunk_by(|a, b| a.1 == b.1).max_by_key(|claims| claims.len()).map(|claims| claims[0].1))
+}
+
+fn pair(trial: &Trial, one: usize, other: usize) -> [usize; 2] {
+    let [one, other] = [trial.classes[one], trial.classes[other]];
+    [one.min(other), one.max(other)]
+}
+
+/// People enrol from their first rows, as they will in use.
+fn templates(trial: &Trial, size: usize) -> Result<Vec<Template>> {
+    trial.people.iter().map(|rows| trial.template(&rows[..size.min(rows.len())], size)).collect()
+}
+
+fn probes(trial: &Trial, size: ProbeSize, each: usize) -> Result<ProbeSet> {
+    let mut set = ProbeSet::default();
+    for (person, rows) in trial.people.iter().enumerate() {
+        trial.add_probes(&mut set, person, rows, size, each)?;
+    }
+    Ok(set)
+}
+
+/// Scores of people against their own templates. Where rows are too few for both, each side gets its share.
+fn add_mated_scores(
+    trial: &Trial,
+    template_rows: usize,
+    size: ProbeSize,
+    scores: &mut Vec<f64>,
+) -> Result<()> {
+    const PEOPLE: usize = 300;
+    const PROBES: usize = 16;
+    let (likelihood, rank) = (trial.likelihood(), trial.likelihood().rank());
+    for rows in trial.people.iter().filter(|rows| rows.len() > 1).take(PEOPLE) {
+        let share = (rows.len() * template_rows / (template_rows + size.rows())).clamp(1, template_rows);
+        let (own, rest) = rows.split_at(share);
+        let (template, mut probes) = (trial.template(own, template_rows)?, ProbeSet::default());
+        trial.add_probes(&mut probes, 0, rest, size, PROBES)?;
+        for (values, squares) in probes.get().values.chunks(rank).zip(probes.get().squares.chunks(rank)) {
+            let person = trial.reference(&template, template_rows);
+            buffer::push(scores, likelihood.score(person, Probes { values, squares }, size))?;
+        }
+    }
+    Ok(())
+}
+
+/// The final model differs from the folds', and later people from these, the more so the fewer they are.
+fn usual_lengths(trials: &[Trial], evidence: Evidence) -> Result<Option<[f32; 2]>> {
+    let rows = trials.iter().flat_map(|trial| trial.people.iter().flat_map(|rows| trial.get(rows)));
+    let mut lengths = buffer::collect(rows.map(|row| f64::from(row.quality.length)))?;
+    let margin = 1.3 + 3.0 / (evidence.people() as f64).sqrt();
+    let limits = quantile(&mut lengths, LENGTH_RATE).zip(quantile(&mut lengths, 1.0 - LENGTH_RATE));
+    Ok(limits.map(|(shortest, longest)| [(shortest / margin) as f32, (longest * margin) as f32]))
+}
+
+fn quantile(values: &mut [f64], level: f64) -> Option<f64> {
+    let place = (level * values.len().checked_sub(1)? as f64).round() as usize;
+    Some(*values.select_nth_unstable_by(place, f64::total_cmp).1)
 }

@@ -1,90 +1,206 @@
-//! Regularised linear discriminant analysis.
-//!
-//! Shrinkage decides which subspace is kept. Within it the axes are found again with next to none, so
-//! that the variances that scores rely on are the real ones.
+//! Regularised linear discriminant analysis: whiten the scatter within people, and find the directions in
+//! which their means then spread most.
 
 use faer::{Mat, MatRef};
 
 use super::spectrum::{eigen, leading_eigen, matrix, product};
 use crate::Result;
 use crate::exec::{Exec, buffer};
-use crate::linalg::{Scatter, whitening};
-use crate::matcher::{Axes, MAX_RANK};
+use crate::linalg::{Scatter, complete_basis, whitening};
+use crate::matcher::plda::Axes;
+use crate::matcher::transform::Curve;
 
-/// A column varies within people by at least this share of its whole variance.
+/// The most directions whose variance between people is measured one by one. The rest share their mean.
+pub(super) const LEADING: usize = 256;
+/// A column varies within people by at least this share of its variance between them.
 const LEAST_WITHIN_SHARE: f64 = 1e-3;
+/// Added to the variance within people of normal scores, so that a rare value cannot outweigh a whole row.
+const LEAST_WITHIN_SCORES: f64 = 1e-2;
 /// Added to every variance of the standardised columns, for those that are sums of others.
 const RIDGE: f64 = 1e-2;
 /// Variance between people below this share of the largest is rounding error.
 const NEGLIGIBLE: f64 = 1e-6;
-/// Few people cannot show all the ways in which later ones will differ. Each axis gets this much
-/// more variance between people, times columns / (columns + people).
-const UNSEEN_VARIANCE: f64 = 0.6;
 
 /// The scatter of the columns, scaled to a variance of 1 within people.
 pub(super) struct Discriminant {
     scales: Vec<f64>,
     within: Mat<f64>,
-    /// The covariance of the people's means.
-    between: Mat<f64>,
+    between: Between,
     people: usize,
     centre: Vec<f64>,
     /// The part of a mean's variance that is only the noise of its rows.
     mean_noise: f64,
-    unseen_variance: f64,
+}
+
+/// The covariance of the people's means.
+enum Between {
+    Whole(Mat<f64>),
+    /// Of few people: their offsets from the centre, as columns, whose outer products sum to it.
+    Offsets(Mat<f64>),
+}
+
+/// The covariance between people, where the shrunk one within them is the identity.
+pub(super) struct Spectrum {
+    whitening: Mat<f64>,
+    /// The leading eigenvalues, falling, and their eigenvectors.
+    variances: Vec<f64>,
+    directions: Mat<f64>,
+    /// The sum of all the eigenvalues.
+    total: f64,
+    /// What the noise of the people's rows adds to each.
+    noise: f64,
+    /// As many directions among the columns as were asked for so far: the leading ones, and then others.
+    basis: Mat<f64>,
 }
 
 impl Discriminant {
-    /// `class_rows` counts the rows behind each class of `scatter`.
-    pub(super) fn new(scatter: &Scatter, class_rows: &[u64], exec: &Exec) -> Result<Self> {
+    /// `class_rows` counts the rows behind each class of `scatter`, whose columns followed `curve`.
+    pub(super) fn new(scatter: &Scatter, class_rows: &[u64], curve: Curve, exec: &Exec) -> Result<Self> {
         let columns = scatter.centre.len();
-        let people = class_rows.iter().filter(|&&rows| rows > 0).count();
+        let people = buffer::collect((0..class_rows.len()).filter(|&class| class_rows[class] > 0))?;
         let rows = class_rows.iter().sum::<u64>() as f64;
         let weight: f64 = scatter.class_weights.iter().sum();
-        let free_weight = weight * (rows - people as f64).max(1.0) / rows;
+        let free_weight = weight * (rows - people.len() as f64).max(1.0) / rows;
         let within = |i: usize, j: usize| scatter.within[i * columns + j] / free_weight;
         let between = |i: usize, j: usize| scatter.between[i * columns + j] / weight;
 
+        let floor = if curve == Curve::NormalScores { LEAST_WITHIN_SCORES } else { 0.0 };
         let scale_of = |j| {
             let variance = within(j, j).max(LEAST_WITHIN_SHARE * between(j, j));
-            if variance > 1e-20 { variance.sqrt().recip() } else { 0.0 }
+            if variance > 1e-20 { (variance + floor).sqrt().recip() } else { 0.0 }
         };
         let scales: Vec<f64> = (0..columns).map(scale_of).collect();
         let standardised = |cell: &dyn Fn(usize, usize) -> f64, ridge: f64| {
             let scaled = |i, j| cell(j, i) * scales[i] * scales[j] + if i == j { ridge } else { 0.0 };
             exec.advance(0).and_then(|()| matrix(columns, columns, scaled))
         };
+        let offset = |column: usize, place: usize| {
+            let class = people[place];
+            let offset = f64::from(scatter.means[class * columns + column]) - scatter.centre[column];
+            offset * scales[column] * (scatter.class_weights[class] / weight).sqrt()
+        };
         Ok(Self {
             within: standardised(&within, RIDGE)?,
-            between: standardised(&between, 0.0)?,
-            scales,
-            people,
+            between: if people.len() < columns.min(LEADING + 48) {
+                Between::Offsets(matrix(columns, people.len(), offset)?)
+            } else {
+                Between::Whole(standardised(&between, 0.0)?)
+            },
+            people: people.len(),
             centre: scatter.centre.clone(),
-            mean_noise: people as f64 / rows,
-            unseen_variance: UNSEEN_VARIANCE * columns as f64 / (columns + people) as f64,
+            mean_noise: people.len() as f64 / rows,
+            scales,
         })
     }
 
-    /// The directions that tell people apart, best first.
-    pub(super) fn ranked(&self, shrinkage: f64, exec: &Exec) -> Result<Ranked<'_>> {
-        let (columns, most) = (self.scales.len(), MAX_RANK.min(self.people - 1));
+    /// `shrinkage` draws the covariance within people toward its diagonal.
+    pub(super) fn spectrum(&self, shrinkage: f64, exec: &Exec) -> Result<Spectrum> {
+        let columns = self.scales.len();
         let shrunk = |i, j| (1.0 - shrinkage) * self.within[(i, j)] + if i == j { shrinkage } else { 0.0 };
-        let whitening = whitening(columns, &shrunk, exec)?;
-        let whitening = MatRef::from_column_major_slice(&whitening, columns, columns);
-        let along = |covariance: &Mat<f64>, directions: MatRef<f64>| {
-            product(directions.transpose(), product(covariance.transpose(), directions, exec)?.as_ref(), exec)
+        let cells = whitening(columns, &shrunk, exec)?;
+        let whitening = matrix(columns, columns, |i, j| cells[j * columns + i])?;
+        let most = LEADING.min(self.people - 1);
+        let trace = |square: &Mat<f64>| (0..square.nrows()).map(|at| square[(at, at)]).sum::<f64>();
+        let significant = |falling: &[f64]| {
+            falling.partition_point(|&value| value > NEGLIGIBLE * falling[0].max(NEGLIGIBLE)).min(most)
         };
-        let (ratios, mixes) = leading_eigen(along(&self.between, whitening)?.as_ref(), most, exec)?;
-        // Scaled so that the people's means have the identity as their covariance.
-        let count = significant(&ratios).min(most);
-        let mixes = matrix(columns, count, |i, j| mixes[(i, j)] / ratios[j].sqrt())?;
-        let directions = product(whitening, mixes.as_ref(), exec)?;
-        Ok(Ranked {
-            of: self,
-            within: along(&self.within, directions.as_ref())?,
-            directions: matrix(columns, count, |i, j| directions[(i, j)] * self.scales[i])?,
+        let (total, mut variances, directions) = match &self.between {
+            Between::Whole(between) => {
+                let whitened = along(between, whitening.as_ref(), exec)?;
+                let (variances, vectors) = leading_eigen(whitened.as_ref(), most, exec)?;
+                let directions = matrix(columns, significant(&variances), |i, j| vectors[(i, j)])?;
+                (trace(&whitened), variances, directions)
+            }
+            // The offsets' inner products have the eigenvalues of their outer ones, in a far smaller matrix.
+            Between::Offsets(offsets) => {
+                let whitened = product(whitening.transpose(), offsets.as_ref(), exec)?;
+                let inner = product(whitened.transpose(), whitened.as_ref(), exec)?;
+                let (variances, mixes) = eigen(inner.as_ref())?;
+                let mixes =
+                    matrix(self.people, significant(&variances), |i, j| mixes[(i, j)] / variances[j].sqrt())?;
+                (trace(&inner), variances, product(whitened.as_ref(), mixes.as_ref(), exec)?)
+            }
+        };
+        variances.truncate(directions.ncols());
+        // The whitening turns the shrunk covariance into the identity, which gives the real one's trace.
+        let from_shrinkage = shrinkage * cells.iter().map(|cell| cell * cell).sum::<f64>() / columns as f64;
+        let within = if shrinkage < 0.99 { (1.0 - from_shrinkage) / (1.0 - shrinkage) } else { 1.0 };
+        Ok(Spectrum {
+            whitening,
+            variances,
+            directions,
+            total,
+            noise: self.mean_noise * within,
+            basis: Mat::new(),
         })
     }
+
+    /// Axes for new people, who differ in more directions than the training people could show. `shrinkage`
+    /// draws the variance between people on each toward its mean over all.
+    pub(super) fn shrunk_axes(
+        &self,
+        spectrum: &mut Spectrum,
+        shrinkage: f64,
+        most: usize,
+        exec: &Exec,
+    ) -> Result<Axes> {
+        /// An axis on which people vary less than this adds next to nothing, unless none is much better.
+        const LEAST_BETWEEN: f64 = 0.05;
+        let Spectrum { whitening, variances, directions, total, noise, basis } = spectrum;
+        let (columns, leading) = (self.scales.len(), variances.len());
+        if leading == 0 {
+            return Ok(self.no_axes());
+        }
+        let rest = (*total - variances.iter().sum::<f64>()) / (columns - leading).max(1) as f64;
+        let shrunk = |axis: usize| {
+            let measured = (variances.get(axis).unwrap_or(&rest) - *noise).max(0.0);
+            (1.0 - shrinkage) * measured + shrinkage * *total / columns as f64
+        };
+        let least = LEAST_BETWEEN * shrunk(0).min(1.0);
+        let between: Vec<f64> = (0..columns.min(most)).map(shrunk).take_while(|&it| it >= least).collect();
+        if basis.ncols() < between.len() {
+            let known =
+                buffer::collect(directions.col_iter().take(between.len()).flat_map(|it| it.iter().copied()))?;
+            let count = between.len();
+            let cells = if count > leading { complete_basis(known, columns, count, exec)? } else { known };
+            *basis =
+                product(whitening.as_ref(), MatRef::from_column_major_slice(&cells, columns, count), exec)?;
+        }
+        self.axes(basis.subcols(0, between.len()), between)
+    }
+
+    /// The directions that tell the training people apart, best first.
+    pub(super) fn ranked(&self, shrinkage: f64, exec: &Exec) -> Result<Ranked<'_>> {
+        let Spectrum { whitening, variances, directions, .. } = self.spectrum(shrinkage, exec)?;
+        // Scaled so that the people's means have the identity as their covariance.
+        let mixes =
+            matrix(directions.nrows(), variances.len(), |i, j| directions[(i, j)] / variances[j].sqrt())?;
+        let directions = product(whitening.as_ref(), mixes.as_ref(), exec)?;
+        Ok(Ranked { of: self, within: along(&self.within, directions.as_ref(), exec)?, directions })
+    }
+
+    /// From `directions` among the standardised columns.
+    fn axes(&self, directions: MatRef<f64>, between: Vec<f64>) -> Result<Axes> {
+        let mut weights = buffer::with_capacity(directions.nrows() * directions.ncols())?;
+        let mut origin = Vec::new();
+        for direction in directions.col_iter() {
+            let scaled = || direction.iter().zip(&self.scales).map(|(weight, scale)| weight * scale);
+            origin
+                .push(scaled().zip(&self.centre).map(|(weight, centre)| weight * centre).sum::<f64>() as f32);
+            weights.extend(scaled().map(|weight| weight as f32));
+        }
+        Ok(Axes { directions: weights, origin, between: between.into_iter().map(|it| it as f32).collect() })
+    }
+
+    /// Where nothing tells the people apart, every score is 0.
+    fn no_axes(&self) -> Axes {
+        Axes { directions: vec![0.0; self.scales.len()], origin: vec![0.0], between: vec![0.0] }
+    }
+}
+
+/// A covariance along some directions.
+fn along(covariance: &Mat<f64>, directions: MatRef<f64>, exec: &Exec) -> Result<Mat<f64>> {
+    product(directions.transpose(), product(covariance.transpose(), directions, exec)?.as_ref(), exec)
 }
 
 pub(super) struct Ranked<'a> {
@@ -99,30 +215,22 @@ impl Ranked<'_> {
         self.directions.ncols()
     }
 
-    /// Axes that span the best `rank` directions, or all if there are fewer.
+    /// Axes for classifying, which span the best `rank` directions or all if there are fewer. Shrinkage
+    /// chose that subspace. Within it the variances are measured again, so that scores rely on real ones.
     pub(super) fn keep(&self, rank: usize, exec: &Exec) -> Result<Axes> {
-        let Discriminant { centre, mean_noise, unseen_variance, .. } = self.of;
+        /// Each axis gets this much more variance between people, times columns / (columns + people), so
+        /// that none is lost to the noise of a few.
+        const UNSEEN_VARIANCE: f64 = 0.6;
+        let Discriminant { scales, people, mean_noise, .. } = self.of;
         let rank = rank.min(self.rank());
         if rank == 0 {
-            // Nothing tells the people apart, so every score is 0.
-            return Ok(Axes { directions: vec![0.0; centre.len()], origin: vec![0.0], between: vec![0.0] });
+            return Ok(self.of.no_axes());
         }
         let (within, rotation) = eigen(self.within.submatrix(0, 0, rank, rank))?;
         let whitening = matrix(rank, rank, |i, j| rotation[(i, j)] / within[j].sqrt())?;
-        let axes = product(self.directions.subcols(0, rank), whitening.as_ref(), exec)?;
-        let origin =
-            |axis| axes.col_as_slice(axis).iter().zip(centre).map(|(a, b)| a * b).sum::<f64>() as f32;
-        let between = |within: &f64| ((within.recip() - mean_noise).max(0.0) + unseen_variance) as f32;
-        Ok(Axes {
-            directions: buffer::collect(
-                axes.col_iter().flat_map(|axis| axis.iter()).map(|&cell| cell as f32),
-            )?,
-            origin: (0..rank).map(origin).collect(),
-            between: within.iter().map(between).collect(),
-        })
+        let directions = product(self.directions.subcols(0, rank), whitening.as_ref(), exec)?;
+        let unseen = UNSEEN_VARIANCE * scales.len() as f64 / (scales.len() + people) as f64;
+        let between = within.iter().map(|within| (within.recip() - mean_noise).max(0.0) + unseen);
+        self.of.axes(directions.as_ref(), between.collect())
     }
-}
-
-fn significant(falling: &[f64]) -> usize {
-    falling.partition_point(|&value| value > NEGLIGIBLE * falling[0].max(NEGLIGIBLE))
 }

@@ -1,191 +1,94 @@
-//! Training: choose columns, tune, find the axes, and measure strangers' scores.
+//! Training. People are held out in turn, each fold with a screen of its own. They choose the settings of the
+//! model for new people, and then show how strangers and forgers score. The final model learns from everyone.
 
 mod calibration;
+mod classifier;
 mod discriminant;
+mod draw;
+mod folds;
+mod forgery;
+mod sample;
+mod settings;
 mod spectrum;
-mod tuning;
+mod trial;
 
-use self::discriminant::Discriminant;
-use self::tuning::Settings;
-use super::{
-    Axes, Impostors, KnownClasses, Learnt, MAX_COLUMNS, Matcher, MatcherOptions, Projection, Squash,
-};
-use crate::data::Panel;
-use crate::error::{ensure, fail};
-use crate::exec::{Exec, buffer, random};
-use crate::linalg::Scatter;
+use self::folds::{Fold, Partition, Select};
+use self::sample::Sample;
+use self::trial::Trial;
+use super::classifier::KnownClasses;
+use super::embedding::Embedder;
+use super::limits::Limits;
+use super::plda::Plda;
+use super::thresholds::{TEMPLATE_ROWS, Thresholds};
+use super::{Learnt, Matcher, MatcherOptions};
+use crate::data::people;
+use crate::exec::Exec;
 use crate::options::Count;
-use crate::{Dataset, Labels, Options, Result, Stage};
-
-/// With this many people left to learn from, the held-out ones would add nothing. They then stay
-/// out, and the thresholds are measured on the very projection that they serve.
-const AMPLE_PEOPLE: usize = 3_000;
-const AUTO_HELD_PEOPLE: usize = 2_000;
-/// Fewer held-out people than this are not worth a second screen.
-const FEWEST_AUTO_HELD_PEOPLE: usize = 4;
-
-/// The random streams of a training.
-#[derive(Clone, Copy)]
-enum Draw {
-    People,
-    Medians,
-    Folds,
-}
-
-impl Draw {
-    fn stream(self, seed: u64) -> random::Random {
-        random::stream(seed, &[u64::from_le_bytes(*b"matcher\0"), self as u64])
-    }
-}
+use crate::{Dataset, Options, Result, Stage};
 
 /// Trains a matcher on the columns that `select` chooses, and returns those too.
 ///
-/// `select` never sees the people that the thresholds are measured on. Where people are scarce, it is
-/// called twice: on everyone for the matcher, and without those people for a stand-in to measure.
+/// `select` is called for the matcher, and again for each fold without its held-out people.
 pub(crate) fn fit(
     data: &Dataset,
-    _forgeries: &Dataset,
+    forgeries: &Dataset,
     options: &MatcherOptions,
     seed: u64,
-    select: &dyn Fn(&Dataset) -> Result<Vec<usize>>,
+    select: Select,
     exec: &Exec,
 ) -> Result<(Matcher, Vec<usize>)> {
     options.validate()?;
     let data = data.learnable()?;
-    let split = Split::draw(data.required_labels()?, options.threshold_people, seed)?;
-    let (kept, held) = (data.select_rows(&split.kept_rows)?, data.select_rows(&split.held_rows)?);
-    let learn_from_everyone = split.kept_people < AMPLE_PEOPLE;
-
-    let teachers = if learn_from_everyone { &data } else { &kept };
-    let columns = select(teachers)?;
-    let sample = Sample::load(teachers, &columns, seed, exec)?;
-    let settings = tuning::choose(&sample, options, seed, exec)?;
-    let (squash, axes) = sample.learn(&settings, exec)?;
-    let projection = Projection::new(&squash, &axes)?;
-    let classes = known_classes(&data.select_columns(&columns)?, &projection, &settings, exec)?;
-
-    let impostors = if held.rows() == 0 {
-        Impostors::default()
-    } else if learn_from_everyone {
-        let columns = select(&kept)?;
-        let (squash, axes) = Sample::load(&kept, &columns, seed, exec)?.learn(&settings, exec)?;
-        calibration::measure(&held.select_columns(&columns)?, &squash, &axes, exec)?
-    } else {
-        calibration::measure(&held.select_columns(&columns)?, &squash, &axes, exec)?
-    };
-    let learnt = Learnt { squash, axes, shrinkage: settings.shrinkage, classes, impostors };
-    Ok((learnt.try_into()?, columns))
-}
-
-/// The rows of the people who are held out for the thresholds, and the rest.
-struct Split {
-    kept_people: usize,
-    kept_rows: Vec<usize>,
-    held_rows: Vec<usize>,
-}
-
-impl Split {
-    fn draw(labels: &Labels, asked: Count, seed: u64) -> Result<Self> {
-        let counts = labels.counts()?;
-        let mut people = random::permutation(&mut Draw::People.stream(seed), counts.len())?;
-        people.retain(|&person| counts[person] > 0);
-        let present = people.len();
-        let held = match asked {
-            Count::Auto if present / 4 >= FEWEST_AUTO_HELD_PEOPLE => AUTO_HELD_PEOPLE.min(present / 4),
-            Count::Auto | Count::Off => 0,
-            Count::Exactly(held) if held + 2 <= present => held,
-            Count::Exactly(held) => {
-                fail!(Option, "threshold-people {held} leaves under two of the {present} people to train on")
-            }
-        };
-        let mut is_held = buffer::filled(false, counts.len())?;
-        people[..held].iter().for_each(|&person| is_held[person] = true);
-        let rows = |held: bool| {
-            let people = labels.indexes();
-            buffer::collect((0..people.len()).filter(|&row| is_held[people[row] as usize] == held))
-        };
-        Ok(Self { kept_people: present - held, kept_rows: rows(false)?, held_rows: rows(true)? })
+    let partition = Partition::draw(&data, forgeries, options.threshold_people, seed)?;
+    let [teachers, _] = people::split(&data, partition.spared().unwrap_or_default())?;
+    let sample = Sample::load(&teachers, select(&teachers)?, seed, exec)?;
+    let only_classifies = options.threshold_people == Count::Off;
+    if !only_classifies {
+        sample.check_variation()?;
     }
-}
-
-/// Rows to learn from, in memory.
-struct Sample<'a> {
-    cells: Panel<'a>,
-    labels: Labels,
-    groups: Option<Labels>,
-    weights: Vec<f64>,
-    squash: Squash,
-}
-
-impl<'a> Sample<'a> {
-    fn load(data: &Dataset<'a>, columns: &[usize], seed: u64, exec: &Exec) -> Result<Self> {
-        let count = columns.len();
-        ensure!(count > 0, Data, "no column is left for the matcher to learn from");
-        ensure!(
-            count <= MAX_COLUMNS,
-            Data,
-            "a matcher takes at most {MAX_COLUMNS} columns, not {count}; screen them first"
-        );
-        let data = data.select_columns(columns)?;
-        if let Some((column, _)) = data.schema().categorical().next() {
-            let name = data
-                .schema()
-                .names()
-                .map_or_else(|| columns[column].to_string(), |names| names[column].clone());
-            fail!(Data, "column '{name}' holds categories, and a matcher takes only numbers; leave it out");
-        }
-        let cells = data.panel(exec)?;
-        exec.stage(Stage::Training, 0)?;
-        Ok(Self {
-            squash: Squash::fit(&cells, &mut Draw::Medians.stream(seed), exec)?,
-            labels: data.required_labels()?.clone(),
-            groups: data.groups().cloned(),
-            weights: relative_weights(&data)?,
-            cells,
-        })
+    let (classifying, classes) = classifier::fit(&sample, &data, options, seed, exec)?;
+    if only_classifies {
+        return Ok((unmeasured(classifying, classes, &sample)?.try_into()?, sample.columns));
     }
 
-    /// The scatter of `squashed` under `weights`, and each class's rows that have any weight.
-    fn scatter(&self, squashed: &[f32], weights: &[f64], exec: &Exec) -> Result<(Scatter, Vec<u64>)> {
-        let (labels, classes) = (self.labels.indexes(), self.labels.classes().count());
-        let mut rows = buffer::filled(0, classes)?;
-        labels
-            .iter()
-            .zip(weights)
-            .for_each(|(&class, &weight)| rows[class as usize] += u64::from(weight > 0.0));
-        Ok((Scatter::of(squashed, self.cells.columns(), labels, classes, Some(weights), exec)?, rows))
-    }
+    let folds = partition.load(&data, &sample, select, seed, exec)?;
+    exec.stage(Stage::Validating, 0)?;
+    let first_round = &folds[..partition.folds_a_round.min(folds.len())];
+    let (settings, mut models) = settings::choose(&sample, first_round, options, exec)?;
+    let later: Vec<&Sample> = folds[models.len()..].iter().map(|fold| &fold.kept).collect();
+    models.extend(exec.map(later.len(), || Ok(()), |(), fold| settings.fit(later[fold], exec))?);
+    let plda = if partition.spared().is_some() { models[0].clone() } else { settings.fit(&sample, exec)? };
+    let mut learnt = Learnt { classifying: Some(classifying), ..unmeasured(plda, classes, &sample)? };
 
-    fn learn(&self, settings: &Settings, exec: &Exec) -> Result<(Squash, Axes)> {
-        let squash = self.squash.widened(settings.width);
-        let (scatter, rows) = self.scatter(&squash.table(&self.cells, exec)?, &self.weights, exec)?;
-        let axes = Discriminant::new(&scatter, &rows, exec)?
-            .ranked(settings.shrinkage, exec)?
-            .keep(settings.rank, exec)?;
-        Ok((squash, axes))
+    let trial = |(fold, plda): (&Fold, Plda)| Trial::new(plda, &fold.kept, &fold.held, exec);
+    let trials = folds.iter().zip(models).map(trial).collect::<Result<Vec<_>>>()?;
+    if !trials.is_empty() {
+        calibration::measure(&trials, partition.evidence(), &mut learnt, exec)?;
     }
+    if forgeries.rows() > 0 {
+        let rows = forgery::Rows { genuine: data, forged: forgeries.clone() };
+        let forest = forgery::grow(&rows, &sample.columns, &learnt.embedder, seed, exec)?;
+        learnt.forgery = Some(forgery::calibrate(forest, &rows, first_round, &trials, seed, exec)?);
+    }
+    Ok((learnt.try_into()?, sample.columns))
 }
 
-/// Each row's weight as a share of the largest, which keeps `f32` sums in range.
-fn relative_weights(data: &Dataset) -> Result<Vec<f64>> {
-    let Some(weights) = data.weights() else { return buffer::filled(1.0, data.rows()) };
-    let largest = weights.iter().copied().fold(0.0, f64::max);
-    buffer::collect(weights.iter().map(|weight| weight / largest))
-}
-
-fn known_classes(
-    data: &Dataset,
-    projection: &Projection,
-    settings: &Settings,
-    exec: &Exec,
-) -> Result<KnownClasses> {
-    let (labels, rank) = (data.required_labels()?, projection.rank());
-    let points = projection.points(&data.panel(exec)?, exec)?;
-    let rows = buffer::collect(labels.counts()?.into_iter().map(|rows| rows as u64))?;
-    let weights = relative_weights(data)?;
-    let Scatter { means, class_weights, .. } =
-        Scatter::of(&points, rank, labels.indexes(), rows.len(), Some(&weights), exec)?;
-    Ok(KnownClasses { means, rows, weights: class_weights, temperature: settings.temperature })
+/// A matcher of `plda` whose thresholds and limits of length rest on the model alone.
+fn unmeasured(plda: Plda, classes: KnownClasses, sample: &Sample) -> Result<Learnt> {
+    let limits =
+        Limits { repeats: sample.repeats()?, lengths: Limits::theoretical_lengths(&plda), ..sample.limits() };
+    // The means of a few people lie closer to their own centre than later people's will.
+    let spread = sample.people as f64 / (sample.people - 1).max(1) as f64;
+    Ok(Learnt {
+        fingerprint: plda.parameters.fingerprint(),
+        thresholds: Thresholds::unmeasured(|trust| spread * plda.likelihood.expected_score(trust)),
+        embedder: Embedder { plda, limits },
+        usual_spread: None,
+        lowest_mated: [0.0; TEMPLATE_ROWS.len()],
+        forgery: None,
+        classifying: None,
+        classes,
+    })
 }
 
 #[cfg(test)]
@@ -193,10 +96,10 @@ mod tests {
     use std::cell::RefCell;
 
     use super::*;
-    use crate::{Matrix, Order};
+    use crate::{Labels, Matrix, Order};
 
     /// A matcher of the last two of three columns, and the people that each screen was shown.
-    fn train(people: usize) -> (Matcher, Dataset<'static>, Vec<usize>) {
+    fn train(people: usize, threshold_people: Count) -> (Matcher, Dataset<'static>, Vec<usize>) {
         let cells = (0..people * 6).map(|cell| libm::sin((cell * cell) as f64)).collect();
         let labels = Labels::from_integers(&(0..people as i64 * 2).map(|row| row / 2).collect::<Vec<_>>());
         let data = Dataset::new(Matrix::from_vec(cells, people * 2, 3, Order::RowMajor).unwrap());
@@ -206,23 +109,24 @@ mod tests {
             shown.borrow_mut().push(data.rows() / 2);
             Ok(vec![2, 1])
         };
-        let options = MatcherOptions { threshold_people: Count::Exactly(10), ..MatcherOptions::default() };
+        let options = MatcherOptions { threshold_people, ..MatcherOptions::default() };
         let (matcher, columns) =
             Exec::inline(|exec| fit(&data, &data.forgeries()?, &options, 0, &select, exec)).unwrap();
         (matcher, data.select_columns(&columns).unwrap(), shown.into_inner())
     }
 
     #[test]
-    fn thresholds_come_from_a_screen_that_never_saw_their_people() {
-        assert_eq!(train(40).2, [40, 30]);
-        let (matcher, _, shown) = train(AMPLE_PEOPLE + 10);
-        assert_eq!(shown, [AMPLE_PEOPLE]);
+    fn thresholds_come_from_screens_that_never_saw_their_people() {
+        assert_eq!(train(120, Count::Auto).2, [120, 80, 80, 80]);
+        assert_eq!(train(40, Count::Exactly(10)).2, [40, 30]);
+        let (matcher, _, shown) = train(3010, Count::Exactly(10));
+        assert_eq!(shown, [3000]);
         assert!(matcher.learnt.classes.rows.iter().all(|&rows| rows == 2));
     }
 
     #[test]
     fn a_batch_gives_the_bits_of_single_rows() {
-        let (matcher, data, _) = train(37);
+        let (matcher, data, _) = train(37, Count::Off);
         let rows = Exec::inline(|exec| data.panel(exec)).unwrap();
         let (mut batch, mut single, mut row) = (vec![0.0; 74 * 37], vec![0.0; 37], [0.0; 2]);
         matcher.batch_probabilities(&data.to_rows(&crate::Monitor::default()).unwrap(), &mut batch).unwrap();

@@ -1,0 +1,117 @@
+//! What `verify` and `identify` share: which rows get one decision, and how decisions are printed.
+
+use std::collections::HashMap;
+
+use clap::{Arg, ArgMatches, Command};
+
+use super::output::Output;
+use super::people::{self, Samples};
+use super::{console, flags};
+use crate::exec::{Exec, buffer};
+use crate::matcher::Decision;
+use crate::{Labels, Matrix, Result, Stage};
+
+/// Adds the rows to read, and the flags about attempts and decisions.
+pub(super) fn with_attempts(command: Command) -> Command {
+    let probe_rows = Arg::new("probe-rows")
+        .long("probe-rows")
+        .value_name("N")
+        .value_parser(clap::builder::RangedU64ValueParser::<usize>::new().range(1..))
+        .help("Make one decision from up to N consecutive rows of one label");
+    let reasons =
+        flags::switch("reasons", "Also print each decision's reason, forgery score and its threshold");
+    people::with_rows(command.arg(probe_rows.conflicts_with("group")).arg(reasons))
+        .mut_arg("group", |group| {
+            group.help("The column whose equal values make one label's rows one attempt")
+        })
+}
+
+/// The rows of each attempt, in the order of their first ones. No attempt mixes labels, or forgeries with others.
+pub(super) fn divide(samples: &Samples, matches: &ArgMatches) -> Result<Vec<Vec<usize>>> {
+    let index = |labels: Option<&Labels>, row: usize| labels.map(|labels| labels.indexes()[row]);
+    let owner = |row: usize| (index(samples.data.labels(), row), samples.is_forged(row));
+    let rows = buffer::collect(0..samples.data.rows())?;
+    let Some(groups) = samples.data.groups() else {
+        let most = matches.get_one("probe-rows").copied().unwrap_or(1);
+        let runs = rows.chunk_by(|&a, &b| owner(a) == owner(b));
+        return buffer::collect(runs.flat_map(|run| run.chunks(most)).map(<[usize]>::to_vec));
+    };
+    let (mut attempts, mut places) = (Vec::new(), HashMap::new());
+    for row in rows {
+        let place = *places.entry((groups.indexes()[row], owner(row))).or_insert(attempts.len());
+        buffer::grow(&mut attempts, place + 1)?;
+        buffer::push(&mut attempts[place], row)?;
+    }
+    Ok(attempts)
+}
+
+/// The results of `decide` on the first row and the values of each attempt, which meets `people` templates.
+pub(super) fn decide<R: Send>(
+    samples: &Samples,
+    attempts: &[Vec<usize>],
+    people: usize,
+    decide: impl Fn(usize, &Matrix) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let work = samples.data.rows().saturating_mul(10 * (samples.width + people));
+    Exec::run(samples.threads, work, &console::monitor(), |exec| {
+        exec.stage(Stage::Predicting, attempts.len())?;
+        let one = |(): &mut (), at: usize| {
+            exec.advance(1)?;
+            decide(attempts[at][0], &samples.matrix(&attempts[at])?)
+        };
+        exec.map(attempts.len(), || Ok(()), one)
+    })
+}
+
+/// Names the attempts that were rejected as unusual, by their first `rows`.
+pub(super) fn note_unusual(rows: impl Iterator<Item = usize> + Clone) {
+    const LISTED: usize = 10;
+    let (count, listed) =
+        (rows.clone().count(), Vec::from_iter(rows.take(LISTED).map(|row| (row + 1).to_string())));
+    if count > 0 {
+        let more = if count > LISTED { ", ..." } else { "" };
+        console::note(&format!(
+            "rejected {count} as unusual (blank, in other units or mostly missing), at data row {}{more}",
+            listed.join(", ")
+        ));
+    }
+}
+
+/// Prints decisions as CSV.
+pub(super) struct Printer {
+    has_reasons: bool,
+}
+
+impl Printer {
+    /// Writes the header.
+    pub(super) fn start(out: &mut Output, matches: &ArgMatches) -> Result<Self> {
+        let has_reasons = matches.get_flag("reasons");
+        out.cell("row,id,accepted,score,threshold");
+        if has_reasons {
+            out.cell("reason,forgery_score,forgery_threshold");
+        }
+        out.end().map(|()| Self { has_reasons })
+    }
+
+    pub(super) fn decision(&self, out: &mut Output, row: usize, id: &str, decision: &Decision) -> Result<()> {
+        let accepted = if decision.accepted { "true" } else { "false" };
+        out.count(row + 1).text(id).cell(accepted).number(decision.score).number(decision.threshold.score);
+        if self.has_reasons {
+            out.cell(decision.reason.name());
+            match decision.forgery {
+                Some(check) => out.number(check.score).number(check.threshold.score),
+                None => out.cell(","),
+            };
+        }
+        out.end()
+    }
+
+    /// The line of a search that names nobody.
+    pub(super) fn nobody(&self, out: &mut Output, row: usize, is_unusual: bool) -> Result<()> {
+        out.count(row + 1).cell(",false,,");
+        if self.has_reasons {
+            out.cell(if is_unusual { "unusual,," } else { ",," });
+        }
+        out.end()
+    }
+}

@@ -1,0 +1,198 @@
+//! From the comparisons to the figures that are reported.
+
+use serde::Serialize;
+
+use super::compare::{Claim, Outcomes, false_matches_at};
+use super::interval::{Bootstrap, Counts, Interval};
+use super::options::ProtocolOptions;
+use super::split::ProtocolSplit;
+use crate::Result;
+use crate::data::Panel;
+use crate::exec::{Exec, buffer};
+use crate::matcher::{Cohort, Matcher, Threshold};
+use crate::metrics::Det;
+
+/// How a way of training a matcher does on new people.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BiometricEvaluation {
+    /// The people who trained the screen, the matcher and its thresholds.
+    pub training_people: usize,
+    /// The people in the gallery.
+    pub enrolled_people: usize,
+    /// The people who only probed.
+    pub strangers: usize,
+    /// Of the people in the gallery, those whose rows were refused. All their claims count as rejected.
+    pub failures_to_enrol: usize,
+    /// The true claims that were rejected as unusual.
+    pub unusual_probes: usize,
+    /// The errors of verification at every threshold. Each probe is compared with each template.
+    pub det: Det,
+    /// The share of false claims that the model's own thresholds accept.
+    pub fmr: f64,
+    /// The share of true claims that they reject, for any reason.
+    pub fnmr: f64,
+    /// Of the equal error rate, from resampling the tested people.
+    pub eer_interval: Interval,
+    /// Of `fmr`, likewise.
+    pub fmr_interval: Interval,
+    /// Of `fnmr`, likewise.
+    pub fnmr_interval: Interval,
+    /// The false match rate of each template, in ascending order.
+    pub template_fmrs: Vec<f64>,
+    /// The share of strangers' searches that name somebody. `None` without strangers.
+    pub fpir: Option<f64>,
+    /// The share of enrolled people's searches that do not name them first.
+    pub fnir: f64,
+    /// The share of enrolled people's searches that find them within each rank, from 1.
+    pub cmc: Vec<f64>,
+    /// The threshold of verification, for one probe row and the median number of enrolment rows.
+    pub verify_threshold: Threshold,
+    /// The threshold of identification, likewise.
+    pub identify_threshold: Threshold,
+    /// `None` if no enrolled person was forged.
+    pub forgeries: Option<ForgeryRates>,
+    /// With a screen, the errors of matchers of its first few columns, fewest first. The last has them all.
+    pub by_columns: Vec<ColumnErrors>,
+    /// Things that the user should know, each a sentence.
+    pub notes: Vec<String>,
+}
+
+/// How skilled forgeries of the enrolled people fare.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ForgeryRates {
+    /// The forged attempts.
+    pub count: usize,
+    /// The equal error rate of true claims against forged ones: by the forgery score if the matcher learnt
+    /// from forgeries, or else by the match score.
+    pub eer: f64,
+    /// Of `eer`, from resampling the tested people.
+    pub eer_interval: Interval,
+    /// The share that the model's own thresholds accept.
+    pub acceptance_rate: f64,
+    /// Of `acceptance_rate`, likewise.
+    pub acceptance_interval: Interval,
+}
+
+/// The errors of a matcher of so many columns.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ColumnErrors {
+    /// The number of columns.
+    pub columns: usize,
+    /// The equal error rate.
+    pub eer: f64,
+    /// The lowest false non-match rate of any threshold that keeps the target false match rate.
+    pub fnmr: f64,
+}
+
+impl ColumnErrors {
+    pub(super) fn new(columns: usize, det: &Det, protocol: &ProtocolOptions) -> Self {
+        Self { columns, eer: det.eer(), fnmr: det.fnmr_at(protocol.gallery.target_fmr) }
+    }
+}
+
+/// One matcher, tried on the tested people.
+pub(super) struct Test<'a> {
+    matcher: &'a Matcher,
+    split: &'a ProtocolSplit,
+    protocol: &'a ProtocolOptions,
+    cohort: Cohort<'a>,
+    mated: Vec<Claim>,
+    outcomes: Outcomes,
+}
+
+impl<'a> Test<'a> {
+    pub(super) fn run(
+        matcher: &'a Matcher,
+        cells: &'a Panel<'a>,
+        split: &'a ProtocolSplit,
+        protocol: &'a ProtocolOptions,
+        exec: &Exec,
+    ) -> Result<Self> {
+        let cohort =
+            Cohort::new(matcher, cells, &split.templates, protocol.probe_rows, &protocol.gallery, exec)?;
+        let mated = Claim::all(&cohort, split.mated(), exec)?;
+        let outcomes = Outcomes::measure(&cohort, split, &mated, exec)?;
+        Ok(Self { matcher, split, protocol, cohort, mated, outcomes })
+    }
+
+    pub(super) fn det(&self) -> Result<Det> {
+        self.outcomes.comparisons.det()
+    }
+
+    /// All but the figures that come from the training.
+    pub(super) fn figures(&self, seed: u64, exec: &Exec) -> Result<BiometricEvaluation> {
+        let Self { matcher, split, protocol, cohort, mated, outcomes } = self;
+        let bootstrap = Bootstrap { people: split.people(), seed, exec };
+        let det = self.det()?;
+        let equal = det.equal_error_threshold();
+        let matches_at_equal = false_matches_at(equal, cohort, split, exec)?;
+        let misses_at_equal = self.count(mated, |claim| claim.score() < equal)?;
+        let eer = |draws: &[u64]| {
+            matches_at_equal.resampled(draws).midpoint(misses_at_equal.resampled(draws.iter().copied()))
+        };
+
+        let rejections = self.count(mated, |claim| !claim.is_accepted())?;
+        let fmr = outcomes.false_matches.by_template.rate();
+        let mut template_fmrs = buffer::collect(outcomes.false_matches.by_template.rates())?;
+        template_fmrs.sort_unstable_by(f64::total_cmp);
+        let enrolled_people = split.templates.len();
+        let mut sizes = buffer::collect(split.templates.iter().map(|rows| rows.len() as u64))?;
+        let median_size = *sizes.select_nth_unstable(enrolled_people / 2).1;
+        Ok(BiometricEvaluation {
+            training_people: 0,
+            enrolled_people,
+            strangers: split.strangers,
+            failures_to_enrol: cohort.failures_to_enrol(),
+            unusual_probes: mated.iter().filter(|claim| claim.is_unusual()).count(),
+            fmr,
+            fnmr: rejections.rate(),
+            eer_interval: bootstrap.interval(det.eer(), det.mated, eer)?,
+            fmr_interval: bootstrap
+                .interval(fmr, det.non_mated, |draws| outcomes.false_matches.resampled(draws))?,
+            fnmr_interval: bootstrap.of(&rejections)?,
+            template_fmrs,
+            fpir: (split.strangers > 0).then(|| outcomes.misnamed.rate()),
+            fnir: outcomes.missed.rate(),
+            cmc: outcomes.searches.cmc(enrolled_people)?,
+            verify_threshold: matcher.threshold(protocol.gallery.target_fmr, median_size)?,
+            identify_threshold: matcher
+                .threshold(protocol.gallery.fmr_among(enrolled_people), median_size)?,
+            forgeries: (!split.forgeries.is_empty()).then(|| self.forgery_rates(&bootstrap)).transpose()?,
+            by_columns: Vec::new(),
+            notes: Vec::new(),
+            det,
+        })
+    }
+
+    fn forgery_rates(&self, bootstrap: &Bootstrap) -> Result<ForgeryRates> {
+        let forged = Claim::all(&self.cohort, &self.split.forgeries, bootstrap.exec)?;
+        let scores = |claims: &[Claim]| buffer::collect(claims.iter().map(Claim::forgery_score));
+        let det = Det::new(&scores(&self.mated)?, &scores(&forged)?)?;
+        let equal = det.equal_error_threshold();
+        let errors = [
+            self.count(&self.mated, |claim| claim.forgery_score() < equal)?,
+            self.count(&forged, |claim| claim.forgery_score() >= equal)?,
+        ];
+        let eer =
+            |draws: &[u64]| errors.iter().map(|counts| counts.resampled(draws.iter().copied()) / 2.0).sum();
+        let accepted = self.count(&forged, Claim::is_accepted)?;
+        Ok(ForgeryRates {
+            count: forged.len(),
+            eer: det.eer(),
+            eer_interval: bootstrap.interval(det.eer(), det.mated.min(det.non_mated), eer)?,
+            acceptance_rate: accepted.rate(),
+            acceptance_interval: bootstrap.of(&accepted)?,
+        })
+    }
+
+    fn count(&self, claims: &[Claim], is_error: impl Fn(&Claim) -> bool) -> Result<Counts> {
+        let mut counts = Counts::new(self.split.people())?;
+        for claim in claims {
+            counts.add(claim.person, is_error(claim).into(), 1);
+        }
+        Ok(counts)
+    }
+}

@@ -1,0 +1,53 @@
+//! Completing a basis.
+
+use super::orthogonal::{dot, subtract};
+use crate::Result;
+use crate::exec::{Exec, buffer};
+
+/// The first `count` of an orthonormal basis that starts with the orthonormal `vectors` of length `len`, up
+/// to their signs. The later ones lie nearest the earliest coordinates. It is the Q of Householder's QR.
+pub(crate) fn complete_basis(
+    mut vectors: Vec<f64>,
+    len: usize,
+    count: usize,
+    exec: &Exec,
+) -> Result<Vec<f64>> {
+    let reflect = |vector: &mut [f64], normal: &[f64]| subtract(vector, 2.0 * dot(vector, normal), normal);
+    for place in 0..vectors.len() / len {
+        let (normal, later) = vectors[place * len..].split_at_mut(len);
+        let normal = &mut normal[place..];
+        normal[0] += dot(normal, normal).sqrt().copysign(normal[0]);
+        let scale = dot(normal, normal).sqrt().max(f64::MIN_POSITIVE).recip();
+        normal.iter_mut().for_each(|cell| *cell *= scale);
+        for vector in later.chunks_mut(len) {
+            reflect(&mut vector[place..], normal);
+        }
+        exec.advance(0)?;
+    }
+    let mut basis = buffer::table(count, len)?;
+    for (axis, vector) in basis.chunks_mut(len).enumerate() {
+        vector[axis] = 1.0;
+        for (place, normal) in vectors.chunks(len).enumerate().take(axis + 1).rev() {
+            reflect(&mut vector[place..], &normal[place..]);
+        }
+        exec.advance(0)?;
+    }
+    Ok(basis)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_basis_is_orthonormal_and_starts_with_the_given_vectors() {
+        let given = vec![0.6, 0.0, 0.8, 0.0, 0.0, 0.0, -0.28, 0.0, 0.96, 0.0];
+        let basis = Exec::inline(|exec| complete_basis(given.clone(), 5, 5, exec)).unwrap();
+        for (a, left) in basis.chunks(5).enumerate() {
+            for (b, right) in basis.chunks(5).enumerate() {
+                assert!((dot(left, right) - f64::from(a == b)).abs() < 1e-12);
+            }
+        }
+        assert!(given.chunks(5).zip(basis.chunks(5)).all(|(a, b)| dot(a, b).abs() > 1.0 - 1e-12));
+    }
+}

@@ -1,0 +1,156 @@
+//! From rows of any quality to the points that are scored.
+
+use serde::{Deserialize, Serialize};
+
+use super::limits::{Limits, Unusual};
+use super::plda::Plda;
+use super::sizes::{BATCH, MAX_COLUMNS, MAX_RANK};
+use crate::Result;
+use crate::data::Panel;
+use crate::exec::{Exec, buffer};
+
+/// A model, with the limits of the rows that it can judge.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Embedder {
+    pub(super) plda: Plda,
+    pub(super) limits: Limits,
+}
+
+/// How far a row's point can be relied on.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Quality {
+    /// The share of the point's length that the row's values vouch for.
+    pub(super) reliance: f32,
+    /// The point's [length](Plda::length) before it was normalised.
+    pub(super) length: f32,
+    pub(super) unusual: Option<Unusual>,
+}
+
+/// One embedded row.
+#[derive(Clone, Copy)]
+pub(super) struct Embedding<'a> {
+    /// The transformed columns, with missing ones imputed.
+    pub(super) columns: &'a [f32],
+    pub(super) point: &'a [f32],
+    pub(super) quality: Quality,
+}
+
+/// Room on the stack to embed one row.
+pub(super) struct Scratch {
+    columns: [f32; MAX_COLUMNS],
+    point: [f32; MAX_RANK],
+    quality: [Quality; 1],
+}
+
+impl Scratch {
+    pub(super) const EMPTY: Self = Self {
+        columns: [0.0; MAX_COLUMNS],
+        point: [0.0; MAX_RANK],
+        quality: [Quality { reliance: 0.0, length: 0.0, unusual: None }],
+    };
+
+    /// The row that `embedder` last left here.
+    pub(super) fn get(&self, embedder: &Embedder) -> Embedding<'_> {
+        let plda = &embedder.plda;
+        Embedding {
+            columns: &self.columns[..plda.columns()],
+            point: &self.point[..plda.rank()],
+            quality: self.quality[0],
+        }
+    }
+}
+
+/// Many embedded rows.
+pub(super) struct Embeddings {
+    width: usize,
+    rank: usize,
+    columns: Vec<f32>,
+    points: Vec<f32>,
+    qualities: Vec<Quality>,
+}
+
+impl Embeddings {
+    pub(super) fn get(&self, row: usize) -> Embedding<'_> {
+        Embedding {
+            columns: &self.columns[row * self.width..][..self.width],
+            point: &self.points[row * self.rank..][..self.rank],
+            quality: self.qualities[row],
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = Embedding<'_>> + Clone {
+        (0..self.qualities.len()).map(|row| self.get(row))
+    }
+}
+
+impl Embedder {
+    /// Embeds a row of the right width, without allocating.
+    pub(super) fn one<'a>(&self, row: &[f64], scratch: &'a mut Scratch) -> Embedding<'a> {
+        let Scratch { columns, point, quality } = scratch;
+        self.embed(row, &mut columns[..self.plda.columns()], &mut point[..self.plda.rank()], quality);
+        scratch.get(self)
+    }
+
+    /// Embeds whole rows that lie one after another.
+    pub(super) fn few(&self, cells: &[f64]) -> Result<Embeddings> {
+        let mut all = self.room(cells.len() / self.plda.columns())?;
+        self.embed(cells, &mut all.columns, &mut all.points, &mut all.qualities);
+        Ok(all)
+    }
+
+    pub(super) fn many(&self, rows: &Panel, exec: &Exec) -> Result<Embeddings> {
+        let mut all = self.room(rows.rows())?;
+        let width = all.width;
+        let batches = all.columns.chunks_mut(BATCH * width).zip(all.points.chunks_mut(BATCH * all.rank));
+        exec.for_each(
+            batches.zip(all.qualities.chunks_mut(BATCH)).enumerate(),
+            || buffer::table(BATCH, width),
+            |cells, (batch, ((columns, points), qualities))| {
+                let cells = &mut cells[..columns.len()];
+                rows.read_rows(batch * BATCH..batch * BATCH + qualities.len(), cells);
+                self.embed(cells, columns, points, qualities);
+                Ok(())
+            },
+        )?;
+        Ok(all)
+    }
+
+    fn room(&self, rows: usize) -> Result<Embeddings> {
+        let (width, rank) = (self.plda.columns(), self.plda.rank());
+        Ok(Embeddings {
+            width,
+            rank,
+            columns: buffer::table(rows, width)?,
+            points: buffer::table(rows, rank)?,
+            qualities: buffer::table(rows, 1)?,
+        })
+    }
+
+    fn embed(&self, cells: &[f64], columns: &mut [f32], points: &mut [f32], qualities: &mut [Quality]) {
+        let Self { plda, limits } = self;
+        let width = plda.columns();
+        let room = &mut [0; MAX_COLUMNS];
+        plda.transform().apply(cells, columns);
+        for (row, columns) in cells.chunks(width).zip(columns.chunks_mut(width)) {
+            for &column in limits.missing(row, room) {
+                columns[usize::from(column)] = 0.0;
+            }
+        }
+        plda.project(columns, points);
+
+        let rows = cells.chunks(width).zip(columns.chunks_mut(width));
+        for (((row, columns), point), quality) in rows.zip(points.chunks_mut(plda.rank())).zip(qualities) {
+            let missing = limits.missing(row, room);
+            if !missing.is_empty() {
+                plda.impute(missing, columns, point);
+            }
+            // Lost values shorten a point. It is stretched back, and relied on less.
+            let reliance = limits.completeness(missing.len()).sqrt().max(0.1);
+            let length = plda.length(point) / reliance;
+            let divisor = if plda.parameters.normalises_length { reliance * length } else { reliance };
+            let factor = divisor.max(1e-6).recip();
+            point.iter_mut().for_each(|x| *x *= factor);
+            *quality = Quality { reliance, length, unusual: limits.judge(row, missing.len(), length) };
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What rows like the training rows look like, so that others never match.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::plda::Plda;
+
+/// Of the values that the gappiest training rows have, a row may lack this share too.
+const MOST_LOST: f32 = 0.25;
+/// Fewer equal values than this can be chance.
+const FEWEST_BLANK: usize = 4;
+/// Fewer equal rows than this do not show that a column is stuck.
+const FEWEST_STUCK: usize = 3;
+/// Rows that agree in this share of their columns are copies of one row, and show nothing stuck.
+const COPIED: f32 = 0.9;
+/// Values this many middle ranges apart count as equal, which includes those in far smaller units.
+pub(super) const TIE: f64 = 0.005;
+
+/// How a row is unlike the training rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unusual {
+    Blank,
+    Missing,
+    Short,
+    Long,
+}
+
+impl fmt::Display for Unusual {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Blank => "all its values are the same",
+            Self::Missing => "too many of its values are missing, stuck or far outside the training range",
+            Self::Short => "its values vary far less than a training row's, as if in other units",
+            Self::Long => "its values lie far from those of any training row, as if in other units",
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Limits {
+    /// A value beyond these is impossible, and counts as missing.
+    pub(super) lowest: Vec<f64>,
+    pub(super) highest: Vec<f64>,
+    pub(super) repeats: Vec<Repeats>,
+    /// The share of their values that all but the rarest training rows have.
+    pub(super) least_present: f32,
+    /// The least and the greatest [length](Plda::length) of a usual row.
+    pub(super) lengths: [f32; 2],
+}
+
+/// How one column repeats within a person.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Repeats {
+    /// Values this close count as equal.
+    pub(super) tolerance: f64,
+    /// The most rows in which it may be equal without being stuck.
+    pub(super) most: u32,
+}
+
+impl Limits {
+    /// The lengths to expect where no held-out rows show them. The shortest rows are those of an average
+    /// person, and the longest have thrice the variance that the model gives.
+    pub(super) fn theoretical_lengths(plda: &Plda) -> [f32; 2] {
+        // Wilson and Hilferty's approximation of χ² over its degrees of freedom, four deviations out.
+        let variance = 2.0 / (9.0 * plda.rank() as f32);
+        let [low, high] = [-4.0, 4.0].map(|z| (1.0 - variance + z * variance.sqrt()).max(0.0).powi(3));
+        [(0.4 * plda.within_share() * low).sqrt(), (3.0 * high).sqrt()]
+    }
+
+    pub(super) fn is_valid(&self, columns: usize) -> bool {
+        [self.lowest.len(), self.highest.len(), self.repeats.len()] == [columns; 3]
+            && self.lowest.iter().chain(&self.highest).all(|limit| limit.is_finite())
+            && (0.0..=1.0).contains(&self.least_present)
+    }
+
+    #[inline(always)]
+    fn allow(&self, row: &[f64]) -> impl Iterator<Item = bool> {
+        let limits = self.lowest.iter().zip(&self.highest);
+        row.iter().zip(limits).map(|(value, (lowest, highest))| (value >= lowest) & (value <= highest))
+    }
+
+    /// The columns whose values are missing or impossible, as the start of `room`.
+    pub(super) fn missing<'a>(&self, row: &[f64], room: &'a mut [u16]) -> &'a [u16] {
+        let mut count = 0;
+        if !self.allow(row).fold(true, |all, is_allowed| all & is_allowed) {
+            for (is_allowed, column) in self.allow(row).zip(0..) {
+                room[count] = column;
+                count += usize::from(!is_allowed);
+            }
+        }
+        &room[..count]
+    }
+
+    /// The columns whose values are missing or impossible in all `rows`.
+    pub(super) fn lost_columns(&self, rows: &[f64]) -> Vec<usize> {
+        let mut is_present = vec![false; self.lowest.len()];
+        for row in rows.chunks(self.lowest.len()) {
+            for (is_present, is_allowed) in is_present.iter_mut().zip(self.allow(row)) {
+                *is_present |= is_allowed;
+            }
+        }
+        (0..is_present.len()).filter(|&column| !is_present[column]).collect()
+    }
+
+    /// The values that a row with so many `missing` has, as a share of those of a gappy training row.
+    pub(super) fn completeness(&self, missing: usize) -> f32 {
+        let present = 1.0 - missing as f32 / self.lowest.len() as f32;
+        (present / self.least_present.max(f32::MIN_POSITIVE)).min(1.0)
+    }
+
+    pub(super) fn judge(&self, row: &[f64], missing: usize, length: f32) -> Option<Unusual> {
+        let mut values = row.iter().filter(|value| !value.is_nan());
+        let first = values.next();
+        if values.try_fold(1, |count, value| (Some(value) == first).then_some(count + 1))
+            >= Some(FEWEST_BLANK)
+        {
+            Some(Unusual::Blank)
+        } else if self.completeness(missing) < 1.0 - MOST_LOST {
+            Some(Unusual::Missing)
+        } else if length < self.lengths[0] {
+            Some(Unusual::Short)
+        } else {
+            (length > self.lengths[1]).then_some(Unusual::Long)
+        }
+    }
+
+    /// The columns that hold one value in more of a person's `rows` than is natural. Everyone recorded by the
+    /// same broken sensor would share that value, and match each other. Sparse columns repeat their median.
+    pub(super) fn stuck_columns(&self, rows: &[f64], medians: &[f64]) -> Vec<usize> {
+        let columns = medians.len();
+        let (mut tied, mut varied, mut stuck) = (0, 0, Vec::new());
+        for (column, repeats) in self.repeats.iter().enumerate() {
+            let mut values = rows.iter().skip(column).step_by(columns).filter(|value| value.is_finite());
+            let Some(&first) = values.next() else { continue };
+            let is_tied = |value: f64| (value - first).abs() <= repeats.tolerance;
+            match values.try_fold(1, |count, &value| is_tied(value).then_some(count + 1)) {
+                None => varied += 1,
+                Some(count) if count >= FEWEST_STUCK => {
+                    tied += 1;
+                    stuck.extend(
+                        (count > repeats.most as usize && first != medians[column]).then_some(column),
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+        if tied as f32 >= COPIED * (tied + varied) as f32 { Vec::new() } else { stuck }
+    }
+}

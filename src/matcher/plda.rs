@@ -1,0 +1,233 @@
+//! A model of probabilistic linear discriminant analysis (PLDA): from a row of features to a point on axes
+//! along which people differ independently.
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::likelihood::Likelihood;
+use super::sizes::{BATCH, MAX_RANK, are_moderate};
+use super::transform::Transform;
+use crate::data::Panel;
+use crate::error::ensure;
+use crate::exec::simd::{Kernels, vectorized};
+use crate::exec::{Exec, buffer};
+use crate::linalg::Packed;
+use crate::{Error, Result};
+
+/// No coordinate counts as larger, so that no score overflows.
+const FARTHEST: f32 = 1e9;
+
+/// Directions among transformed columns along which one person's rows vary independently, with variance 1.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Axes {
+    /// One weight a column, axis after axis.
+    pub(super) directions: Vec<f32>,
+    /// Where the mean of all rows falls on each axis.
+    pub(super) origin: Vec<f32>,
+    /// The variance between people on each axis.
+    pub(super) between: Vec<f32>,
+}
+
+impl Axes {
+    pub(super) fn rank(&self) -> usize {
+        self.between.len()
+    }
+
+    fn is_valid(&self, columns: usize) -> bool {
+        (1..=MAX_RANK).contains(&self.rank())
+            && self.directions.len() == self.rank() * columns
+            && self.origin.len() == self.rank()
+            && [&self.directions, &self.origin, &self.between].into_iter().all(|part| are_moderate(part))
+            && self.between.iter().all(|&variance| variance >= 0.0)
+    }
+}
+
+/// What training finds and a file stores.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Parameters {
+    pub(super) transform: Transform,
+    pub(super) axes: Axes,
+    /// The shrinkage of the covariance within people that the axes were found with.
+    pub(super) shrinkage: f64,
+    /// Whether points are scaled to one length (Garcia-Romero and Espy-Wilson, 2011).
+    pub(super) normalises_length: bool,
+}
+
+impl Parameters {
+    /// A checksum of the columns' scales and of the axes.
+    pub(super) fn fingerprint(&self) -> u32 {
+        let Self { transform, axes, .. } = self;
+        let mut hasher = crc32fast::Hasher::new();
+        for number in transform.medians.iter().chain(&transform.scales) {
+            hasher.update(&number.to_le_bytes());
+        }
+        for number in axes.directions.iter().chain(&axes.origin).chain(&axes.between) {
+            hasher.update(&number.to_le_bytes());
+        }
+        hasher.finalize()
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Parameters")]
+pub(super) struct Plda {
+    pub(super) parameters: Parameters,
+    pub(super) likelihood: Likelihood,
+    directions: Packed,
+    /// For each axis, one over the variance of all rows.
+    precisions: Vec<f32>,
+}
+
+impl TryFrom<Parameters> for Plda {
+    type Error = Error;
+
+    fn try_from(parameters: Parameters) -> Result<Self> {
+        let Parameters { transform, axes, .. } = &parameters;
+        let is_sound = transform.is_valid() && axes.is_valid(transform.columns());
+        ensure!(is_sound, Format, "the matcher is damaged: its axes do not fit its columns");
+        Ok(Self {
+            likelihood: Likelihood::new(&axes.between),
+            directions: Packed::from_columns(&axes.directions, transform.columns())?,
+            precisions: axes.between.iter().map(|between| (between + 1.0).recip()).collect(),
+            parameters,
+        })
+    }
+}
+
+impl Serialize for Plda {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.parameters.serialize(serializer)
+    }
+}
+
+impl Plda {
+    pub(super) fn transform(&self) -> &Transform {
+        &self.parameters.transform
+    }
+
+    pub(super) fn columns(&self) -> usize {
+        self.transform().columns()
+    }
+
+    pub(super) fn rank(&self) -> usize {
+        self.precisions.len()
+    }
+
+    pub(super) fn check_width(&self, width: usize) -> Result<()> {
+        let columns = self.columns();
+        ensure!(width == columns, Argument, "a row has {width} values, but the matcher takes {columns}");
+        Ok(())
+    }
+
+    /// Projects rows that are transformed already.
+    pub(super) fn project(&self, transformed: &[f32], points: &mut [f32]) {
+        self.directions.multiply(transformed, points);
+        for point in points.chunks_mut(self.rank()) {
+            for (x, origin) in point.iter_mut().zip(&self.parameters.axes.origin) {
+                *x = (*x - origin).clamp(-FARTHEST, FARTHEST);
+            }
+        }
+    }
+
+    /// The points of rows as they are: no value is held to limits, and no length is normalised.
+    pub(super) fn points(&self, rows: &Panel, exec: &Exec) -> Result<Vec<f32>> {
+        let mut points = buffer::table(rows.rows(), self.rank())?;
+        let batches = points.chunks_mut(BATCH * self.rank()).enumerate();
+        let scratch = || Ok((buffer::table(BATCH, self.columns())?, buffer::table(BATCH, self.columns())?));
+        exec.for_each(batches, scratch, |(cells, transformed), (batch, out)| {
+            let count = out.len() / self.rank();
+            rows.read_rows(batch * BATCH..batch * BATCH + count, cells);
+            self.transform().apply(cells, transformed);
+            self.project(&transformed[..count * self.columns()], out);
+            Ok(())
+        })?;
+        Ok(points)
+    }
+
+    /// A point's Mahalanobis distance from the origin, scaled to be about 1 for a training row.
+    pub(super) fn length(&self, point: &[f32]) -> f32 {
+        let square: f32 = point.iter().zip(&self.precisions).map(|(x, precision)| x * x * precision).sum();
+        (square / self.rank() as f32).sqrt()
+    }
+
+    /// The mean of the variance within people, as a share of the whole, over the axes.
+    pub(super) fn within_share(&self) -> f32 {
+        self.precisions.iter().sum::<f32>() / self.rank() as f32
+    }
+
+    /// Moves the `missing` columns of a transformed row to their conditional mean given the others, and
+    /// its point with them. A median in their place would break the columns' correlations, and everyone who
+    /// lacks the same column would then look alike.
+    ///
+    /// The conditional mean makes the point shortest. Gauss-Seidel sweeps find it without allocating.
+    pub(super) fn impute(&self, missing: &[u16], transformed: &mut [f32], point: &mut [f32]) {
+        const SWEEPS: usize = 4;
+        const LANES: usize = Packed::PIECE;
+        // The pull toward the median stands in for the axes that were dropped, and steadies the sweeps.
+        let ridge = 0.1 + 4.0 * (self.columns() as f32 / self.rank() as f32 - 1.0).max(0.0);
+        let mut padded = [[0.0; LANES]; MAX_RANK / LANES];
+        let mut precisions = padded;
+        padded.as_flattened_mut()[..self.rank()].copy_from_slice(point);
+        precisions.as_flattened_mut()[..self.rank()].copy_from_slice(&self.precisions);
+        vectorized!(Kernels::chosen(), _simd => {
+            for column in (0..SWEEPS).flat_map(|_| missing).map(|&column| usize::from(column)) {
+                let (mut slopes, mut curvatures) = ([0.0; LANES], [0.0; LANES]);
+                for ((weights, point), precisions) in self.directions.row(column).zip(&padded).zip(&precisions) {
+                    for lane in 0..LANES {
+                        slopes[lane] += weights[lane] * precisions[lane] * point[lane];
+                        curvatures[lane] += weights[lane] * precisions[lane] * weights[lane];
+                    }
+                }
+                let curvature = sum_by_halves(curvatures).max(f32::MIN_POSITIVE);
+                let step = -(sum_by_halves(slopes) / curvature + ridge * transformed[column]) / (1.0 + ridge);
+                let step = step.clamp(-FARTHEST, FARTHEST);
+                transformed[column] += step;
+                for (weights, point) in self.directions.row(column).zip(&mut padded) {
+                    for lane in 0..LANES {
+                        point[lane] += step * weights[lane];
+                    }
+                }
+            }
+        });
+        for (x, moved) in point.iter_mut().zip(padded.as_flattened()) {
+            *x = if moved.is_nan() { 0.0 } else { moved.clamp(-FARTHEST, FARTHEST) };
+        }
+    }
+}
+
+/// A sum in a fixed order that vectors can follow. `N` is a power of two.
+#[inline(always)]
+fn sum_by_halves<const N: usize>(mut values: [f32; N]) -> f32 {
+    for half in (0..N.ilog2()).rev().map(|power| 1 << power) {
+        for lane in 0..half {
+            values[lane] += values[lane + half];
+        }
+    }
+    values[0]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_value_becomes_its_conditional_mean() {
+        // Two columns of variance 1 and correlation 0.8, whose sum and difference are independent.
+        let [sum, difference] = [3.6_f32, 0.4].map(|variance| variance.sqrt().recip());
+        let plda = Plda::try_from(Parameters {
+            transform: Transform { medians: vec![0.0; 2], scales: vec![1.0; 2], steps: Vec::new() },
+            axes: Axes {
+                directions: vec![sum, sum, difference, -difference],
+                origin: vec![0.0; 2],
+                between: vec![0.0; 2],
+            },
+            shrinkage: 0.0,
+            normalises_length: false,
+        });
+        let (plda, mut row, mut point, mut expected) = (plda.unwrap(), [2.0, 0.0], [0.0; 2], [0.0; 2]);
+        plda.project(&row, &mut point);
+        plda.impute(&[1], &mut row, &mut point);
+        assert!((row[1] - 0.8 * 2.0 / 1.1).abs() < 1e-5, "{row:?}");
+        plda.project(&row, &mut expected);
+        assert!(point.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-5));
+    }
+}

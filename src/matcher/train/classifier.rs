@@ -1,0 +1,273 @@
+//! The model that classifies the training people. Its squashing, shrinkage and rank are chosen by how well
+//! held-out rows are classified: telling known people apart takes fewer axes than leaving room for new ones.
+
+use super::discriminant::{Discriminant, LEADING, Ranked};
+use super::draw::Draw;
+use super::sample::{Sample, relative_weights};
+use crate::data::Folds;
+use crate::exec::{Exec, buffer, random};
+use crate::linalg::Scatter;
+use crate::matcher::MatcherOptions;
+use crate::matcher::classifier::{KnownClasses, class_matrix, posterior, score_classes};
+use crate::matcher::plda::{Axes, Parameters, Plda};
+use crate::matcher::sizes::BATCH;
+use crate::matcher::transform::{Curve, Transform};
+use crate::{Dataset, Result};
+
+/// Squashing that bends hardly at all, or soon.
+const CURVES: [Curve; 2] = [Curve::NEARLY_STRAIGHT, Curve::Squash(1.25)];
+const SHRINKAGES: [f64; 5] = [0.3, 0.02, 0.1, 0.6, 0.9];
+const TEMPERATURES: [f64; 12] = [1.0, 0.8, 1.2, 1.5, 2.0, 3.0, 5.0, 10.0, 30.0, 100.0, 1e3, 1e4];
+const FOLDS: usize = 4;
+/// Folds are scored until they have given this many probes, and none gives more.
+const PROBES: usize = 2_000;
+/// The wrong classes of a probe that its loss takes into account.
+const RIVALS: usize = 7;
+
+#[derive(Clone, Copy, Debug)]
+struct Settings {
+    curve: Curve,
+    shrinkage: f64,
+    rank: usize,
+    temperature: f64,
+}
+
+/// Learns the axes from `sample`, and places every class of `data` on them.
+pub(super) fn fit(
+    sample: &Sample,
+    data: &Dataset,
+    options: &MatcherOptions,
+    seed: u64,
+    exec: &Exec,
+) -> Result<(Plda, KnownClasses)> {
+    let Settings { curve, shrinkage, rank, temperature } = choose(sample, options, seed, exec)?;
+    let transform = Transform::new(&sample.marginals, curve);
+    let (scatter, rows) = sample.scatter(&transform.table(&sample.cells, exec)?, &sample.weights, exec)?;
+    let axes = Discriminant::new(&scatter, &rows, curve, exec)?.ranked(shrinkage, exec)?.keep(rank, exec)?;
+    let plda = model(transform, axes, shrinkage)?;
+
+    let (labels, rank) = (data.required_labels()?, plda.rank());
+    let points = plda.points(&data.select_columns(&sample.columns)?.panel(exec)?, exec)?;
+    let rows = buffer::collect(labels.counts()?.into_iter().map(|rows| rows as u64))?;
+    let Scatter { means, class_weights, .. } =
+        Scatter::of(&points, rank, labels.indexes(), rows.len(), Some(&relative_weights(data)?), exec)?;
+    Ok((plda, KnownClasses { means, rows, weights: class_weights, temperature }))
+}
+
+fn model(transform: Transform, axes: Axes, shrinkage: f64) -> Result<Plda> {
+    Parameters { transform, axes, shrinkage, normalises_length: false }.try_into()
+}
+
+/// Searches the rank coarsely, then the curve, then the shrinkage, then the rank finely.
+fn choose(sample: &Sample, options: &MatcherOptions, seed: u64, exec: &Exec) -> Result<Settings> {
+    let shrinkages = options.shrinkage.map_or(SHRINKAGES.to_vec(), |given| vec![given]);
+    let holdouts = holdouts(sample, seed, exec)?;
+    if holdouts.is_empty() {
+        let rank = options.rank.unwrap_or(LEADING);
+        return Ok(Settings { curve: CURVES[0], shrinkage: shrinkages[0], rank, temperature: 1.0 });
+    }
+    let validation = |&curve| Validation::new(sample, curve, &holdouts, exec);
+    let validations = CURVES.iter().map(validation).collect::<Result<Vec<_>>>()?;
+    let ranks = |from: f64, to: f64, step: f64| match options.rank {
+        Some(given) => vec![given],
+        None => falling_ranks(from, to, step),
+    };
+    let better = |a: Outcome, b: Outcome| if b.loss < a.loss { b } else { a };
+
+    let coarse = validations[0].best(shrinkages[0], &ranks(LEADING as f64, 1.0, 1.5), exec)?;
+    let rank = coarse.settings.rank;
+    let mut best = better(coarse, validations[1].best(shrinkages[0], &[rank], exec)?);
+    let validation = &validations[usize::from(best.settings.curve != CURVES[0])];
+    for &shrinkage in &shrinkages[1..] {
+        best = better(best, validation.best(shrinkage, &[rank], exec)?);
+    }
+    let fine = ranks(rank as f64 * 1.5, rank as f64 / 1.5, 1.1);
+    Ok(validation.best(best.settings.shrinkage, &fine, exec)?.settings)
+}
+
+fn falling_ranks(from: f64, to: f64, step: f64) -> Vec<usize> {
+    let ranks = std::iter::successors(Some(from), |rank| Some(rank / step)).take_while(|&rank| rank >= to);
+    ranks.map(|rank| (rank.round() as usize).clamp(1, LEADING)).collect()
+}
+
+/// The position of the first lowest loss.
+fn lowest(losses: impl Iterator<Item = f64>) -> usize {
+    losses.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(position, _)| position)
+}
+
+/// One fold's division of the rows.
+struct Holdout {
+    /// The rows' weights, with 0 for the fold's own.
+    training_weights: Vec<f64>,
+    /// Rows of the fold whose classes are also among the rest.
+    probes: Vec<usize>,
+}
+
+fn holdouts(sample: &Sample, seed: u64, exec: &Exec) -> Result<Vec<Holdout>> {
+    let (labels, classes) = (sample.labels.indexes(), sample.labels.classes().count());
+    let count = Folds::most(&sample.data)?.min(FOLDS);
+    if count < 2 {
+        return Ok(Vec::new());
+    }
+    let random = &mut Draw::Rows.stream(seed);
+    let folds = Folds::new(&sample.data, count, random)?;
+    let order = random::permutation(random, labels.len())?;
+
+    let mut holdouts: Vec<Holdout> = Vec::new();
+    for fold in 0..count {
+        exec.check_for(labels.len())?;
+        let mut training_weights = buffer::collect(sample.weights.iter().copied())?;
+        for row in folds.split(fold)?.1 {
+            training_weights[row] = 0.0;
+        }
+        let is_held = |row: usize| training_weights[row] == 0.0;
+        let mut is_known = buffer::filled(false, classes)?;
+        for (row, &class) in labels.iter().enumerate() {
+            is_known[class as usize] |= !is_held(row);
+        }
+        let probes = order.iter().copied().filter(|&row| is_held(row) && is_known[labels[row] as usize]);
+        let probes = buffer::collect(probes.take(PROBES))?;
+        if !probes.is_empty() {
+            holdouts.push(Holdout { training_weights, probes });
+        }
+        if holdouts.iter().map(|holdout| holdout.probes.len()).sum::<usize>() >= PROBES {
+            break;
+        }
+    }
+    Ok(holdouts)
+}
+
+struct Outcome {
+    loss: f64,
+    settings: Settings,
+}
+
+/// The folds, transformed by one curve.
+struct Validation {
+    curve: Curve,
+    transform: Transform,
+    folds: Vec<Fold>,
+}
+
+impl Validation {
+    fn new(sample: &Sample, curve: Curve, holdouts: &[Holdout], exec: &Exec) -> Result<Self> {
+        let transform = Transform::new(&sample.marginals, curve);
+        let table = transform.table(&sample.cells, exec)?;
+        let folds = holdouts.iter().map(|holdout| Fold::new(sample, &table, curve, holdout, exec));
+        Ok(Self { curve, folds: folds.collect::<Result<_>>()?, transform })
+    }
+
+    /// The best of `ranks`, which fall, at its best temperature.
+    fn best(&self, shrinkage: f64, ranks: &[usize], exec: &Exec) -> Result<Outcome> {
+        let folds = &self.folds;
+        let ranked =
+            exec.map(folds.len(), || Ok(()), |(), fold| folds[fold].discriminant.ranked(shrinkage, exec))?;
+        let available = ranked.iter().map(Ranked::rank).fold(1, usize::max);
+        let mut ranks = ranks.to_vec();
+        ranks.dedup_by_key(|rank| available.min(*rank));
+        let losses = exec.map(
+            ranks.len() * folds.len(),
+            || Ok(()),
+            |(), task| {
+                let (rank, fold) = (ranks[task / folds.len()], task % folds.len());
+                folds[fold]
+                    .losses(&model(self.transform.clone(), ranked[fold].keep(rank, exec)?, shrinkage)?, exec)
+            },
+        )?;
+        let outcome = |(losses, &rank): (&[[f64; TEMPERATURES.len()]], &usize)| {
+            let total = |temperature: usize| losses.iter().map(|fold| fold[temperature]).sum::<f64>();
+            let best = lowest((0..TEMPERATURES.len()).map(total));
+            Outcome {
+                loss: total(best),
+                settings: Settings { curve: self.curve, shrinkage, rank, temperature: TEMPERATURES[best] },
+            }
+        };
+        let mut outcomes: Vec<Outcome> = losses.chunks(folds.len()).zip(&ranks).map(outcome).collect();
+        Ok(outcomes.swap_remove(lowest(outcomes.iter().map(|outcome| outcome.loss))))
+    }
+}
+
+/// What one fold learns from the other rows, and the probes to try it on.
+struct Fold {
+    discriminant: Discriminant,
+    /// The means, rows and priors of the classes that compete: the probes' own, and a few others.
+    means: Vec<f32>,
+    rows: Vec<u64>,
+    log_priors: Vec<f64>,
+    probes: Vec<f32>,
+    /// Each probe's class among the competitors, and its weight.
+    truths: Vec<(usize, f64)>,
+}
+
+impl Fold {
+    fn new(
+        sample: &Sample,
+        transformed: &[f32],
+        curve: Curve,
+        holdout: &Holdout,
+        exec: &Exec,
+    ) -> Result<Self> {
+        let (scatter, class_rows) = sample.scatter(transformed, &holdout.training_weights, exec)?;
+        let class_of = |row: usize| sample.labels.indexes()[row] as usize;
+        let others = (0..class_rows.len()).filter(|&class| class_rows[class] > 0).take(RIVALS + 1);
+        let mut classes = buffer::collect(holdout.probes.iter().map(|&row| class_of(row)).chain(others))?;
+        classes.sort_unstable();
+        classes.dedup();
+        let columns = sample.cells.columns();
+        let pick = |table: &[f32], rows: &[usize]| {
+            let mut picked = buffer::with_capacity(rows.len() * columns)?;
+            rows.iter().for_each(|row| picked.extend_from_slice(&table[row * columns..][..columns]));
+            Ok::<_, crate::Error>(picked)
+        };
+        let truth =
+            |&row: &usize| (classes.partition_point(|&class| class < class_of(row)), sample.weights[row]);
+        Ok(Self {
+            discriminant: Discriminant::new(&scatter, &class_rows, curve, exec)?,
+            means: pick(&scatter.means, &classes)?,
+            rows: classes.iter().map(|&class| class_rows[class]).collect(),
+            log_priors: classes.iter().map(|&class| libm::log(scatter.class_weights[class])).collect(),
+            probes: pick(transformed, &holdout.probes)?,
+            truths: holdout.probes.iter().map(truth).collect(),
+        })
+    }
+
+    /// The Brier loss at each temperature. It is smoother than the error rate, and unlike the
+    /// log loss no outlier can dominate it.
+    fn losses(&self, plda: &Plda, exec: &Exec) -> Result<[f64; TEMPERATURES.len()]> {
+        let (rank, people) = (plda.rank(), self.rows.len());
+        let mut means = buffer::table(people, rank)?;
+        plda.project(&self.means, &mut means);
+        let classes = class_matrix(&plda.likelihood, &means, &self.rows)?;
+        let (mut points, mut scores) = (buffer::table(BATCH, 2 * rank)?, buffer::table(BATCH, people)?);
+        let mut losses = [0.0; TEMPERATURES.len()];
+        for (probes, truths) in self.probes.chunks(BATCH * plda.columns()).zip(self.truths.chunks(BATCH)) {
+            score_classes(plda, &classes, probes, &mut points, &mut scores);
+            for (scores, &(truth, weight)) in scores.chunks(people).zip(truths) {
+                let contenders = truth_and_rivals(scores, truth);
+                let priors = contenders.map(|(_, class)| self.log_priors[class]);
+                for (loss, temperature) in losses.iter_mut().zip(TEMPERATURES) {
+                    let mut errors = contenders.map(|(score, _)| score);
+                    posterior(&mut errors, &priors, temperature);
+                    errors[0] -= 1.0;
+                    *loss += weight * errors.iter().map(|error| error * error).sum::<f64>();
+                }
+            }
+            exec.advance(0)?;
+        }
+        Ok(losses)
+    }
+}
+
+/// The score and index of the true class, then those of the best wrong ones.
+fn truth_and_rivals(scores: &[f64], truth: usize) -> [(f64, usize); RIVALS + 1] {
+    let mut contenders = [(f64::NEG_INFINITY, truth); RIVALS + 1];
+    for (class, &score) in scores.iter().enumerate() {
+        if score > contenders[RIVALS].0 && class != truth {
+            let place = 1 + contenders[1..].partition_point(|rival| rival.0 >= score);
+            contenders.copy_within(place..RIVALS, place + 1);
+            contenders[place] = (score, class);
+        }
+    }
+    contenders[0].0 = scores[truth];
+    contenders
+}

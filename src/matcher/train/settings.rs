@@ -1,0 +1,222 @@
+//! The settings of the model for new people. A rule of thumb gives them, and held-out people overrule it where
+//! they show a clear gain. With few people they seldom can, which keeps chance from choosing.
+
+use super::discriminant::{Discriminant, Spectrum};
+use super::folds::{Fold, HeldOut};
+use super::sample::Sample;
+use super::trial::{ProbeSet, Trial};
+use crate::Result;
+use crate::exec::{Exec, buffer};
+use crate::matcher::MatcherOptions;
+use crate::matcher::likelihood::ProbeSize;
+use crate::matcher::plda::{Parameters, Plda};
+use crate::matcher::sizes::MAX_RANK;
+use crate::matcher::transform::{Curve, Transform};
+use crate::metrics::Comparisons;
+
+/// Scaling a point to one length takes a degree of freedom, which fewer columns than this cannot spare.
+const FEWEST_COLUMNS_TO_NORMALISE: usize = 24;
+/// A change must lower the loss by so many standard errors, and by such a share: surely, or else by much.
+const CLEAR_GAINS: [(f64, f64); 2] = [(3.0, 0.02), (2.0, 0.25)];
+/// Enough to go further in a direction that has shown a clear gain.
+const ANY_GAIN: [(f64, f64); 1] = [(0.0, 0.02)];
+/// The most held-out people and rows of each fold that settings are tried on.
+const PEOPLE: usize = 400;
+const ROWS: usize = 2_400;
+/// Small templates make more errors, and so tell settings apart sooner.
+const TEMPLATE_ROWS: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Settings {
+    curve: Curve,
+    /// How far the covariance within people is drawn toward its diagonal.
+    within_shrinkage: f64,
+    /// How far that between people is drawn toward the one within. It leaves room for differences that the
+    /// training people do not show.
+    between_shrinkage: f64,
+    normalises_length: bool,
+    most_axes: usize,
+}
+
+impl Settings {
+    /// Each covariance is shrunk by how few rows or people there are to each column.
+    fn rule_of_thumb(sample: &Sample, options: &MatcherOptions) -> Self {
+        let columns = sample.cells.columns() as f64;
+        let spare_rows = (sample.cells.rows() - sample.people) as f64;
+        Self {
+            curve: Curve::NormalScores,
+            within_shrinkage: options.shrinkage.unwrap_or(0.1 + 0.6 * columns / (columns + spare_rows / 3.0)),
+            between_shrinkage: 0.55 * columns / (columns + sample.people as f64),
+            normalises_length: sample.cells.columns() >= FEWEST_COLUMNS_TO_NORMALISE,
+            most_axes: options.rank.unwrap_or(MAX_RANK),
+        }
+    }
+
+    pub(super) fn fit(&self, sample: &Sample, exec: &Exec) -> Result<Plda> {
+        Learner::new(sample).fit(self, exec)
+    }
+}
+
+/// The chosen settings, and the model that they give each of `folds`.
+pub(super) fn choose(
+    whole: &Sample,
+    folds: &[Fold],
+    options: &MatcherOptions,
+    exec: &Exec,
+) -> Result<(Settings, Vec<Plda>)> {
+    let mut search = Search::new(Settings::rule_of_thumb(whole, options), folds, exec)?;
+    let straight = |it: Settings| Settings { curve: Curve::NEARLY_STRAIGHT, ..it };
+    let lower = |it: Settings| Settings { within_shrinkage: it.within_shrinkage / 4.0, ..it };
+    let is_straight = search.attempt(straight)?;
+    if options.shrinkage.is_none() {
+        // A nuisance that columns share cancels only if they stay straight and their correlations are believed.
+        if (!is_straight && search.attempt(|it| straight(lower(it)))?) || search.attempt(lower)? {
+            while search.best.within_shrinkage > 0.002 && search.take_if(lower, &ANY_GAIN)? {}
+        } else {
+            search.attempt(|it| Settings { within_shrinkage: it.within_shrinkage.midpoint(0.8), ..it })?;
+        }
+    }
+    if !search.attempt(|it| Settings { between_shrinkage: it.between_shrinkage / 4.0, ..it })? {
+        search.attempt(|it| Settings { between_shrinkage: it.between_shrinkage.midpoint(0.8), ..it })?;
+    }
+    search.attempt(|it| Settings { normalises_length: !it.normalises_length, ..it })?;
+    Ok((search.best, search.models))
+}
+
+/// A coordinate search.
+struct Search<'a> {
+    folds: Vec<(Learner<'a>, HeldOut<'a>)>,
+    best: Settings,
+    models: Vec<Plda>,
+    /// Of each held-out person.
+    losses: Vec<f64>,
+    exec: &'a Exec<'a>,
+}
+
+impl<'a> Search<'a> {
+    fn new(start: Settings, folds: &'a [Fold], exec: &'a Exec) -> Result<Self> {
+        let folds = folds.iter().map(|fold| Ok((Learner::new(&fold.kept), fold.held.sample(PEOPLE, ROWS)?)));
+        let folds = folds.collect::<Result<_>>()?;
+        let mut search = Self { folds, best: start, models: Vec::new(), losses: Vec::new(), exec };
+        (search.models, search.losses) = search.evaluate(&start)?;
+        Ok(search)
+    }
+
+    /// Takes the changed settings if they are clearly better, and says whether they were.
+    fn attempt(&mut self, change: impl Fn(Settings) -> Settings) -> Result<bool> {
+        self.take_if(change, &CLEAR_GAINS)
+    }
+
+    fn take_if(&mut self, change: impl Fn(Settings) -> Settings, gains: &[(f64, f64)]) -> Result<bool> {
+        // Nothing could be better enough if hardly anybody has errors to lose.
+        if !is_lower(&buffer::filled(0.0, self.losses.len())?, &self.losses, gains) {
+            return Ok(false);
+        }
+        let settings = change(self.best);
+        let (models, losses) = self.evaluate(&settings)?;
+        let is_better = is_lower(&losses, &self.losses, gains);
+        if is_better {
+            (self.best, self.models, self.losses) = (settings, models, losses);
+        }
+        Ok(is_better)
+    }
+
+    fn evaluate(&mut self, settings: &Settings) -> Result<(Vec<Plda>, Vec<f64>)> {
+        let exec = self.exec;
+        let mut results = buffer::collect(self.folds.iter().map(|_| None))?;
+        exec.for_each(
+            self.folds.iter_mut().zip(&mut results),
+            || Ok(()),
+            |(), ((learner, held), result)| {
+                let trial = Trial::new(learner.fit(settings, exec)?, learner.sample, held, exec)?;
+                let losses = losses(&trial, exec)?;
+                *result = Some((trial.embedder.plda, losses));
+                Ok(())
+            },
+        )?;
+        let (models, losses): (Vec<_>, Vec<_>) = results.into_iter().flatten().unzip();
+        Ok((models, losses.concat()))
+    }
+}
+
+/// A paired test over the people, for any of these `gains`.
+fn is_lower(losses: &[f64], than: &[f64], gains: &[(f64, f64)]) -> bool {
+    let people = losses.len() as f64;
+    let by_person = || than.iter().zip(losses).map(|(old, new)| old - new);
+    let gain = by_person().sum::<f64>() / people;
+    let variance = by_person().map(|it| (it - gain) * (it - gain)).sum::<f64>() / (people - 1.0);
+    let (error, loss) = ((variance / people).sqrt(), than.iter().sum::<f64>() / people);
+    gains.iter().any(|&(errors, share)| gain > errors * error && gain > share * loss)
+}
+
+/// For each person who can both enrol and probe, the mean root of the false match rates at which their probes
+/// would just pass. It weighs the low rates that products use, and is steadier than the equal error rate.
+fn losses(trial: &Trial, exec: &Exec) -> Result<Vec<f64>> {
+    let (mut templates, mut probes) = (Vec::new(), ProbeSet::default());
+    for rows in trial.people.iter().filter(|rows| rows.len() > 1) {
+        let (own, rest) = rows.split_at(TEMPLATE_ROWS.min(rows.len() - 1));
+        trial.add_probes(&mut probes, templates.len(), rest, ProbeSize::ONE, rest.len())?;
+        templates.push(trial.template(own, TEMPLATE_ROWS)?);
+    }
+    if templates.len() < 2 {
+        return Ok(Vec::new());
+    }
+    let (mut mated, mut non_mated) =
+        (Vec::new(), buffer::with_capacity(probes.owners.len() * templates.len())?);
+    trial.compare((&templates, TEMPLATE_ROWS), (&probes, ProbeSize::ONE), exec, |owner, scores| {
+        non_mated.extend_from_slice(&scores[..owner]);
+        non_mated.extend_from_slice(&scores[owner + 1..]);
+        buffer::push(&mut mated, scores[owner])
+    })?;
+    let mut comparisons = Comparisons::new(&mated)?;
+    comparisons.add_non_mated(&non_mated)?;
+    let points = comparisons.det()?.points;
+
+    let mut sums = buffer::filled((0.0, 0.0), templates.len())?;
+    for (&owner, &score) in probes.owners.iter().zip(&mated) {
+        sums[owner].0 += points[points.partition_point(|point| point.threshold < score)].fmr.sqrt();
+        sums[owner].1 += 1.0;
+    }
+    buffer::collect(sums.into_iter().map(|(sum, count)| sum / count))
+}
+
+/// Fits one sample under changing settings, and keeps the costly steps for the next.
+struct Learner<'a> {
+    sample: &'a Sample<'a>,
+    discriminants: Vec<(Curve, Discriminant)>,
+    spectra: Vec<((Curve, f64), Spectrum)>,
+}
+
+impl<'a> Learner<'a> {
+    fn new(sample: &'a Sample) -> Self {
+        Self { sample, discriminants: Vec::new(), spectra: Vec::new() }
+    }
+
+    fn fit(&mut self, settings: &Settings, exec: &Exec) -> Result<Plda> {
+        let &Settings { curve, within_shrinkage: shrinkage, normalises_length, .. } = settings;
+        let sample = self.sample;
+        let transform = Transform::new(&sample.marginals, curve);
+        let discriminant = cached(&mut self.discriminants, curve, || {
+            let (scatter, rows) =
+                sample.scatter(&transform.table(&sample.cells, exec)?, &sample.weights, exec)?;
+            Discriminant::new(&scatter, &rows, curve, exec)
+        })?;
+        let spectrum =
+            cached(&mut self.spectra, (curve, shrinkage), || discriminant.spectrum(shrinkage, exec))?;
+        let axes =
+            discriminant.shrunk_axes(spectrum, settings.between_shrinkage, settings.most_axes, exec)?;
+        Parameters { transform, axes, shrinkage, normalises_length }.try_into()
+    }
+}
+
+fn cached<K: PartialEq, V>(
+    cache: &mut Vec<(K, V)>,
+    key: K,
+    make: impl FnOnce() -> Result<V>,
+) -> Result<&mut V> {
+    let place = cache.iter().position(|(known, _)| *known == key).unwrap_or(cache.len());
+    if place == cache.len() {
+        cache.push((key, make()?));
+    }
+    Ok(&mut cache[place].1)
+}

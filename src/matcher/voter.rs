@@ -1,0 +1,95 @@
+//! Extra trees that vote on whether a row is genuine.
+
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::sizes::MAX_COLUMNS;
+use crate::exec::{Exec, buffer};
+use crate::forest::{Forest, ForestOptions, Recipe, Walker};
+use crate::{Dataset, Error, Labels, Matrix, Order, Result};
+
+/// The most values in a row that is voted on.
+pub(super) const MAX_INPUTS: usize = MAX_COLUMNS + 1;
+const TREES: usize = 200;
+/// Added to both shares of the vote, so that a unanimous one has finite odds.
+const DOUBT: f64 = 0.01;
+
+#[derive(Deserialize)]
+#[serde(try_from = "Forest")]
+pub(super) struct Voter {
+    forest: Forest,
+    /// Made beforehand, so that a vote allocates nothing.
+    walker: Mutex<Walker>,
+}
+
+impl TryFrom<Forest> for Voter {
+    type Error = Error;
+
+    fn try_from(forest: Forest) -> Result<Self> {
+        Ok(Self { walker: Mutex::new(Walker::new(&forest, 1)?), forest })
+    }
+}
+
+impl Serialize for Voter {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.forest.serialize(serializer)
+    }
+}
+
+impl std::fmt::Debug for Voter {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.forest.fmt(formatter)
+    }
+}
+
+/// Rows for a voter to learn from.
+#[derive(Default)]
+pub(super) struct Examples {
+    cells: Vec<f32>,
+    is_genuine: Vec<i64>,
+}
+
+impl Examples {
+    pub(super) fn push(&mut self, row: &[f32], is_genuine: bool) -> Result<()> {
+        buffer::reserve(&mut self.cells, row.len())?;
+        self.cells.extend_from_slice(row);
+        buffer::push(&mut self.is_genuine, is_genuine.into())
+    }
+
+    pub(super) fn has_both_kinds(&self) -> bool {
+        self.is_genuine.contains(&0) && self.is_genuine.contains(&1)
+    }
+}
+
+impl Voter {
+    /// There are `examples` of both kinds.
+    pub(super) fn fit(examples: &Examples, options: &ForestOptions, seed: u64, exec: &Exec) -> Result<Self> {
+        let rows = examples.is_genuine.len();
+        let data =
+            Dataset::new(Matrix::new(&examples.cells, rows, examples.cells.len() / rows, Order::RowMajor)?)?;
+        let data = data.with_labels(Labels::from_integers(&examples.is_genuine)?)?;
+        let mut options = options.clone();
+        options.growth.n_trees.get_or_insert(TREES);
+        let recipe = Recipe { options: &options, extra_trees: true, tuned: false, out_of_bag: false, seed };
+        Forest::fit(&data, recipe, exec)?.forest.try_into()
+    }
+
+    /// Whether one from a file takes rows of so many values.
+    pub(super) fn takes(&self, inputs: usize) -> bool {
+        self.forest.columns() == inputs && self.forest.classes() == 2
+    }
+
+    /// The log odds that a row is genuine.
+    pub(super) fn vote(&self, row: &[f32]) -> f64 {
+        let cells = &mut [0.0; MAX_INPUTS][..row.len()];
+        for (cell, &value) in cells.iter_mut().zip(row) {
+            *cell = value.into();
+        }
+        let mut shares = [0.0; 2];
+        let walker = &mut self.walker.lock().unwrap_or_else(PoisonError::into_inner);
+        let Ok(()) =
+            self.forest.predict(walker, cells, &mut shares, |_| Ok::<_, std::convert::Infallible>(()));
+        libm::log((shares[1] + DOUBT) / (shares[0] + DOUBT))
+    }
+}
