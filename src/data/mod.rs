@@ -20,10 +20,10 @@ pub(crate) use class_order::ClassOrder;
 pub use dataset::Dataset;
 pub(crate) use folds::Folds;
 pub use labels::{Classes, Labels};
-#[cfg(feature = "io")]
-pub(crate) use matrix::check_shape;
 pub(crate) use matrix::with_element;
 pub use matrix::{Element, Matrix, Order, Value};
+#[cfg(feature = "io")]
+pub(crate) use matrix::{check_shape, untouched_cells};
 pub(crate) use on_demand::OnDemand;
 pub(crate) use panel::Panel;
 pub use schema::{ColumnKind, Schema};

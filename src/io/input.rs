@@ -21,14 +21,14 @@ pub(super) enum Input {
     Text(Stream),
     /// The same, in Weka's or KEEL's format.
     Arff(Stream),
-    Parquet(Stream),
+    Parquet(Binary),
     Arrow(Stream),
     Npy(Binary),
     Npz(Binary),
     Hdf5(Binary),
 }
 
-/// The bytes of an array format.
+/// The bytes of a format that is read by position.
 pub(super) struct Binary {
     pub(super) stream: Stream,
     /// The same bytes, if they can be read by position.
@@ -38,7 +38,7 @@ pub(super) struct Binary {
 impl Binary {
     /// A file with the bytes, given that `consumed` of them were taken from the stream and are not needed.
     ///
-    /// Arrays are read by position, so one that arrives as a stream goes to a nameless file.
+    /// What arrives as a stream goes to a nameless file.
     pub(super) fn into_file(mut self, consumed: usize, path: &Path, monitor: &Monitor) -> Result<File> {
         let mut file = match self.seekable {
             Some(file) => file,
@@ -61,6 +61,14 @@ impl Binary {
     }
 }
 
+/// Reads at `position`, whatever other threads do with the file.
+pub(super) fn read_at(file: &File, target: &mut [u8], position: u64) -> std::io::Result<usize> {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileExt::read_at(file, target, position);
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_read(file, target, position);
+}
+
 pub(super) fn open(path: &Path) -> Result<Input> {
     let refused = Error::io(path);
     let (stream, mut seekable): (Stream, _) = if path == Path::new("-") {
@@ -81,7 +89,7 @@ pub(super) fn open(path: &Path) -> Result<Input> {
         [b'P', b'K', 3, 4, ..] => Input::Npz,
         [0x89, b'H', b'D', b'F', ..] => Input::Hdf5,
         [b'P', b'A', b'R', b'1', next, ..] if next.is_ascii_control() && !next.is_ascii_whitespace() => {
-            return Ok(Input::Parquet(stream));
+            Input::Parquet
         }
         [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
             return Ok(Input::Arrow(stream));

@@ -67,8 +67,13 @@ fn read_table(
     let arrays = match input {
         Input::Text(stream) => return text::read(stream, path, options, expected, monitor),
         Input::Arff(stream) => return text::read_arff(stream, path, options, expected, monitor),
-        Input::Parquet(stream) => {
-            return columnar::read(&Source::parquet(stream, path, monitor)?, options, expected, monitor);
+        Input::Parquet(binary) => {
+            return columnar::read(
+                &Source::parquet(binary.into_file(0, path, monitor)?)?,
+                options,
+                expected,
+                monitor,
+            );
         }
         Input::Arrow(stream) => {
             return columnar::read(&Source::arrow(stream, path, monitor)?, options, expected, monitor);

@@ -116,6 +116,15 @@ def test_a_parquet_file_takes_the_options_of_a_table(tmp_path):
         Dataset.read(path)
 
 
+def test_an_arrow_file_with_a_damaged_footer_is_refused(tmp_path):
+    pl.DataFrame({"x": np.arange(1000.0), "y": np.arange(1000) % 2}).write_ipc(path := tmp_path / "t.arrow")
+    before, length, after = path.read_bytes().rpartition((16_000).to_bytes(8, "little"))
+    assert length
+    path.write_bytes(before + b"\xff" * 8 + after)
+    with pytest.raises(ValueError, match="a block is longer than the file"):
+        Dataset.read(path)
+
+
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
 def test_any_frame_trains_and_predicts_as_pandas_does(frame, convert):
     X, y = frame

@@ -11,6 +11,7 @@ use super::encoding::{Encoding, moves};
 use crate::data::Store;
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
+use crate::io::input;
 use crate::{Dataset, Error, Matrix, Order, Result};
 
 /// The most that one read fetches, so that it is still in the cache when its cells are picked.
@@ -119,11 +120,7 @@ impl Packed {
 
     fn read_at(&self, mut target: &mut [u8], mut position: u64) -> Result<()> {
         while !target.is_empty() {
-            #[cfg(unix)]
-            let read = std::os::unix::fs::FileExt::read_at(&self.file, target, position);
-            #[cfg(windows)]
-            let read = std::os::windows::fs::FileExt::seek_read(&self.file, target, position);
-            match read {
+            match input::read_at(&self.file, target, position) {
                 Ok(0) => fail!(Format, "{}: the file shrank while it was being read", self.path.display()),
                 Ok(read) => (target, position) = (&mut target[read..], position + read as u64),
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => {}

@@ -13,7 +13,7 @@ use super::roles::{Columns, Role, is_nameless};
 use super::table::Table;
 use super::text;
 use crate::data::text::make_canonical;
-use crate::data::{canonical_text, check_shape};
+use crate::data::{canonical_text, check_shape, untouched_cells};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::{Matrix, Monitor, Order, Result, Stage};
@@ -34,10 +34,8 @@ pub(super) fn read(
     check_shape(rows, width)?;
     let columns = assign_roles(source.schema(), options, expected)?;
 
-    // Zeroed memory is not touched until the threads fill it.
     let size = rows.saturating_mul(width);
-    let mut cells: Vec<f64> =
-        bytemuck::try_zeroed_vec(size).map_err(|()| buffer::out_of_memory(size.saturating_mul(8)))?;
+    let mut cells = untouched_cells(size)?;
     let wanted = cells.chunks_mut(rows).enumerate().filter(|&(at, _)| columns.roles[at] != Role::LeftOut);
     let mut wanted = buffer::collect(wanted)?;
     let texts = Exec::run(options.threads, size.saturating_mul(20), monitor, |exec| {

@@ -1,22 +1,26 @@
 //! The two containers of Arrow's arrays, behind one way to read some of their columns.
 
 use std::fmt::Display;
-use std::io::{Cursor, Read};
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
-use arrow_ipc::reader::{FileReaderBuilder, StreamReader};
+use arrow_ipc::reader::{FileReaderBuilder, StreamReader, read_footer_length};
+use arrow_ipc::root_as_footer;
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, Length};
 
 use crate::data::MAX_COLUMNS;
 use crate::exec::{Exec, buffer};
-use crate::io::input::Stream;
+use crate::io::input::{self, Stream};
 use crate::{Error, Monitor, Result, Stage};
 
 /// The cells that one thread decodes at a time, unless that leaves too few rows to be worth a call.
@@ -31,27 +35,29 @@ pub(in crate::io) struct Source {
 
 enum Contents {
     /// Still encoded, so that threads can each decode some of the columns.
-    Parquet(Bytes, ArrowReaderMetadata),
+    Parquet(SharedFile, ArrowReaderMetadata),
     Batches(Vec<RecordBatch>),
 }
 
 impl Source {
-    pub(in crate::io) fn parquet(stream: Stream, path: &Path, monitor: &Monitor) -> Result<Self> {
-        let bytes = Bytes::from(read_whole(stream, path, monitor)?);
-        let stored = ArrowReaderMetadata::load(&bytes, ArrowReaderOptions::new()).map_err(unreadable)?;
+    pub(in crate::io) fn parquet(file: File) -> Result<Self> {
+        let length = file.metadata().map_err(unreadable)?.len();
+        let file = SharedFile { file: file.into(), length, position: 0 };
+        let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(unreadable)?;
         let schema = stored.schema().clone();
         let coded = Schema::new(buffer::collect(schema.fields().iter().map(with_coded_texts))?);
         let options = ArrowReaderOptions::new().with_schema(coded.into());
         let metadata =
             ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?;
         let rows = metadata.metadata().file_metadata().num_rows().try_into().map_err(unreadable)?;
-        Ok(Self { schema, rows, contents: Contents::Parquet(bytes, metadata) })
+        Ok(Self { schema, rows, contents: Contents::Parquet(file, metadata) })
     }
 
     /// Arrow's file format, which is also Feather's second, or its stream format.
     pub(in crate::io) fn arrow(stream: Stream, path: &Path, monitor: &Monitor) -> Result<Self> {
         let bytes = Cursor::new(read_whole(stream, path, monitor)?);
         let reader: Box<dyn RecordBatchReader> = if bytes.get_ref().starts_with(b"ARROW1") {
+            check_blocks(bytes.get_ref())?;
             let builder = FileReaderBuilder::new().with_max_footer_fb_tables(4 * MAX_COLUMNS);
             Box::new(builder.build(bytes).map_err(unreadable)?)
         } else {
@@ -89,9 +95,9 @@ impl Source {
                     take(&buffer::collect(columns.iter().map(|&column| batch.column(column).clone()))?)?;
                 }
             }
-            Contents::Parquet(bytes, metadata) => {
+            Contents::Parquet(file, metadata) => {
                 let reader =
-                    ParquetRecordBatchReaderBuilder::new_with_metadata(bytes.clone(), metadata.clone())
+                    ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone())
                         .with_projection(ProjectionMask::roots(
                             metadata.parquet_schema(),
                             columns.iter().copied(),
@@ -103,6 +109,59 @@ impl Source {
             }
         }
         Ok(())
+    }
+}
+
+/// A file that threads read side by side, each at a position of its own.
+#[derive(Clone)]
+struct SharedFile {
+    file: Arc<File>,
+    length: u64,
+    position: u64,
+}
+
+impl Read for SharedFile {
+    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        input::read_at(&self.file, target, self.position).inspect(|&read| self.position += read as u64)
+    }
+}
+
+impl Length for SharedFile {
+    fn len(&self) -> u64 {
+        self.length
+    }
+}
+
+impl ChunkReader for SharedFile {
+    type T = BufReader<Self>;
+
+    /// For the header of a page, which is short.
+    fn get_read(&self, position: u64) -> parquet::errors::Result<Self::T> {
+        Ok(BufReader::with_capacity(512, Self { position, ..self.clone() }))
+    }
+
+    fn get_bytes(&self, position: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        if length as u64 > self.length.saturating_sub(position) {
+            return Err(ParquetError::EOF("a page is longer than the file".into()));
+        }
+        let mut bytes = buffer::filled(0, length).map_err(io::Error::other)?;
+        Self { position, ..self.clone() }.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}
+
+/// The reader trusts the lengths in a file's footer, and panics at a negative one.
+fn check_blocks(file: &[u8]) -> Result<()> {
+    let no_footer = || unreadable("it has no footer");
+    let (rest, &end) = file.split_last_chunk().ok_or_else(no_footer)?;
+    let start = rest.len().checked_sub(read_footer_length(end).map_err(unreadable)?).ok_or_else(no_footer)?;
+    // A footer with too many columns for the default limits is left to the reader.
+    let Ok(footer) = root_as_footer(&rest[start..]) else { return Ok(()) };
+    let fits = |length: i64| usize::try_from(length).is_ok_and(|length| length <= start);
+    let mut blocks = footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
+    match blocks.all(|block| fits(block.bodyLength()) && fits(block.metaDataLength().into())) {
+        true => Ok(()),
+        false => Err(unreadable("a block is longer than the file")),
     }
 }
 
