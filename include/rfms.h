@@ -305,6 +305,8 @@ typedef struct {
   const rfms_roc_point *roc;
   // Things that your user should know.
   rfms_strings notes;
+  // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
+  const char *html;
 } rfms_evaluation;
 
 // One option.
@@ -548,6 +550,8 @@ typedef struct {
   // With a screen, the errors against the number of columns kept, fewest first.
   size_t by_columns_count;
   const rfms_column_errors *by_columns;
+  // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
+  const char *html;
 } rfms_biometric_evaluation;
 
 // One round of the tournament.
@@ -591,6 +595,8 @@ typedef struct {
   const rfms_curve_point *curve;
   // Things that your user should know.
   rfms_strings notes;
+  // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
+  const char *html;
 } rfms_ranking;
 
 #if defined(RFMS_HAS_FILES)
@@ -1422,6 +1428,11 @@ RFMS_API void rfms_ranking_free(rfms_ranking *ranking);
 
 // Overwrites the bytes, which may be about people, and frees them.
 RFMS_API void rfms_bytes_free(rfms_bytes *bytes);
+
+#if defined(RFMS_HAS_FILES)
+// Writes the `html` of a ranking or an evaluation, replacing any older page atomically.
+RFMS_API rfms_status rfms_report_save(const char *html, const char *path, rfms_error **error);
+#endif
 
 // The defaults.
 RFMS_API rfms_screen_options *rfms_screen_options_new(void);

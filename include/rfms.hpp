@@ -123,10 +123,13 @@ private:
 using Strings = std::vector<std::string>;
 using Indexes = std::vector<size_t>;
 using ClassRates = rfms_class_rates;
+using ColumnErrors = rfms_column_errors;
 using CurvePoint = rfms_curve_point;
 using Decision = rfms_decision;
 using DetPoint = rfms_det_point;
+using ForgeryRates = rfms_forgery_rates;
 using Guess = rfms_guess;
+using Interval = rfms_interval;
 using RocPoint = rfms_roc_point;
 using Threshold = rfms_threshold;
 using Verdict = rfms_verdict;
@@ -181,6 +184,7 @@ struct Ranking {
     std::vector<Round> rounds;
     std::vector<CurvePoint> curve;
     Strings notes;
+    std::string html;
 };
 struct Rates {
     double accuracy, balanced_accuracy;
@@ -194,6 +198,26 @@ struct Evaluation {
     double tpr, tnr, roc_auc, average_precision;
     std::vector<RocPoint> roc;
     Strings notes;
+    std::string html;
+};
+struct BiometricEvaluation {
+    size_t training_people, enrolled_people, strangers;
+    uint64_t mated, non_mated;
+    double eer;
+    std::vector<DetPoint> det;
+    double fmr, fnmr, fpir, fnir;
+    std::vector<double> cmc;
+    Threshold verify_threshold, identify_threshold;
+    Strings notes;
+    size_t failures_to_enrol, unusual_probes;
+    Interval eer_interval, fmr_interval, fnmr_interval;
+    std::vector<double> template_fmrs;
+    std::optional<ForgeryRates> forgeries;
+    std::vector<ColumnErrors> by_columns;
+    std::string html;
+
+    /// The lowest false non-match rate of any threshold whose false match rate is at most `most_fmr`.
+    double fnmr_at(double most_fmr) const;
 };
 struct ModelInfo {
     size_t full_width;
@@ -277,11 +301,19 @@ struct Copy {
     static Ranking of(const rfms_ranking &r) {
         return {of(r.columns, r.count), of(r.scores, r.count), of(r.stability, r.count),
                 of(r.stands_for, r.count), of(r.probes), of(r.rounds, r.round_count),
-                of(r.curve, r.curve_count), of(r.notes)};
+                of(r.curve, r.curve_count), of(r.notes), of(r.html)};
     }
     static Evaluation of(const rfms_evaluation &r) {
         return {r.rows, of(r.classes), r.positive, of(r.rates, r.classes.count), r.tpr, r.tnr, r.roc_auc,
-                r.average_precision, of(r.roc, r.roc_count), of(r.notes)};
+                r.average_precision, of(r.roc, r.roc_count), of(r.notes), of(r.html)};
+    }
+    static BiometricEvaluation of(const rfms_biometric_evaluation &r) {
+        return {r.training_people, r.enrolled_people, r.strangers, r.det->mated, r.det->non_mated, r.det->eer,
+                of(r.det->points, r.det->count), r.fmr, r.fnmr, r.fpir, r.fnir, of(r.cmc, r.enrolled_people),
+                r.verify_threshold, r.identify_threshold, of(r.notes), r.failures_to_enrol, r.unusual_probes,
+                r.eer_interval, r.fmr_interval, r.fnmr_interval, of(r.template_fmrs, r.enrolled_people),
+                r.forgeries ? std::optional(*r.forgeries) : std::nullopt,
+                of(r.by_columns, r.by_columns_count), of(r.html)};
     }
     static ModelInfo of(const rfms_model_info &r) {
         const size_t width = r.needed.count;
@@ -432,6 +464,7 @@ private:
 
 #define RFMS_OPTIONS(name) detail::Options<name, name##_new, name##_free, name##_set, name##_list>
 using GalleryOptions = RFMS_OPTIONS(rfms_gallery_options);
+using ProtocolOptions = RFMS_OPTIONS(rfms_protocol_options);
 #ifdef RFMS_HAS_FILES
 using ReadOptions = RFMS_OPTIONS(rfms_read_options);
 #endif
@@ -606,9 +639,6 @@ public:
     }
     template <class Values = std::initializer_list<double>> void set_weights(const Values &weights) {
         detail::call(rfms_dataset_set_weights, get(), detail::column(weights).get());
-    }
-    template <class Values = std::initializer_list<bool>> void set_forged(const Values &forged) {
-        detail::call(rfms_dataset_set_forged, get(), detail::column(forged).get());
     }
     void set_names(const Strings &names) {
         detail::call(rfms_dataset_set_names, get(), detail::pointers(names).data(), names.size());
@@ -808,7 +838,26 @@ inline Evaluation evaluate_on_columns(const Dataset &training, Span<const size_t
                           test.get(), options.get(), monitor.get());
 }
 
+#ifdef RFMS_HAS_FILES
+/// Writes the `html` of a ranking or an evaluation.
+inline void save_report(Text html, const std::filesystem::path &path) {
+    detail::call(rfms_report_save, html.data, detail::Path(path));
+}
+#endif
+
 // ---- Biometrics
+
+/// Trains a matcher on some of the people that the labels name, then enrols and probes the others.
+inline BiometricEvaluation evaluate_biometric(const Dataset &data, const ProtocolOptions &protocol = {},
+                                              const TrainOptions &options = {}, const Monitor &monitor = {}) {
+    return detail::record(rfms_biometric_evaluation_free, rfms_evaluate_biometric, data.get(), protocol.get(),
+                          options.get(), monitor.get());
+}
+
+inline double BiometricEvaluation::fnmr_at(double most_fmr) const {
+    const rfms_det curve{mated, non_mated, eer, det.size(), det.data()};
+    return detail::ask<double>(rfms_det_fnmr_at, &curve, most_fmr);
+}
 
 /// People enrolled with one matcher. Rows and probes hold the columns that the model needs, in its order.
 /// Threads may match while others enrol, remove or save.

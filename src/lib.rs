@@ -36,6 +36,8 @@ pub mod metrics;
 pub mod model;
 pub mod options;
 mod pipeline;
+#[cfg(feature = "io")]
+pub mod report;
 pub mod screen;
 mod serve;
 pub mod store;

@@ -1,6 +1,5 @@
 //! Standard error: notes, the progress bar, and Ctrl-C.
 
-use std::borrow::Cow;
 use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,6 +9,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::io::ReadOptions;
+use crate::report::printable;
 use crate::{Cancel, Error, Monitor, Options, Progress, Result};
 
 static CANCEL: Cancel = Cancel::new();
@@ -85,15 +85,6 @@ pub(super) fn note(note: &str) {
 
 pub(super) fn notes(notes: &[String]) {
     notes.iter().for_each(|text| note(text));
-}
-
-/// `text` with its control characters spelt out, so that a terminal does not obey them.
-pub(super) fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
-        return text.into();
-    }
-    let spell = |mark: char| if mark.is_control() { mark.escape_default().to_string() } else { mark.into() };
-    text.chars().map(spell).collect::<String>().into()
 }
 
 pub(super) fn clear_progress() {

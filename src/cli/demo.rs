@@ -5,9 +5,9 @@ use std::time::Instant;
 use clap::{Arg, ArgMatches, Command};
 
 use super::flags::{self, WithOptions};
-use super::table::{Table, percent};
 use super::{console, output, synth};
 use crate::evaluate::{Classifier, evaluate_on};
+use crate::report::{Table, percent};
 use crate::synth::SynthOptions;
 use crate::{Options, Result, ScreenOptions, TrainOptions};
 

@@ -6,18 +6,15 @@ use clap::{ArgMatches, Command};
 use serde_json::{Value, json};
 
 use super::flags::{self, WithOptions};
-use super::report::Page;
-use super::table::{Table, percent, percent_if_known};
-use super::{console, files, input, output, people, rates};
+use super::{console, files, input, output, rates};
 use crate::error::ensure;
 use crate::evaluate::{
-    BiometricEvaluation, Classifier, Evaluation, Interval, ProtocolOptions, evaluate_biometric, evaluate_on,
+    BiometricEvaluation, Classifier, Evaluation, ProtocolOptions, evaluate_biometric, evaluate_on,
 };
 use crate::io::{Expected, Loaded, ReadOptions};
+use crate::report::{Page, Table, facts};
 use crate::{Dataset, EvaluateOptions, Options, Result, ScreenOptions, TrainOptions};
 
-/// The false match rates that the false non-match rate is given at, where enough comparisons show them.
-const FMRS: [f64; 6] = [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6];
 /// The most points of a curve that the JSON holds.
 const JSON_POINTS: usize = 1000;
 
@@ -64,20 +61,28 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
 
     let loaded = input::labelled(matches)?;
     let (data, monitor) = (&loaded.dataset, console::monitor());
-    let mut page = Page::new("Evaluation", matches, &loaded);
-    let (text, json) = if is_biometric {
-        of_people(&evaluate_biometric(data, &protocol, &options.train, &monitor)?, &protocol, &mut page)
-    } else if let Some(path) = test {
-        let (test, columns) =
-            (test_rows(matches, path, &loaded)?, input::ranked_columns(matches, data.schema())?);
-        let evaluation = evaluate_on(data, columns.as_deref(), &test, &options.train, &monitor)?;
-        of_rows(&evaluation, &input::name_of(path), &mut page)
+    let (text, json, mut page) = if is_biometric {
+        let found = evaluate_biometric(data, &protocol, &options.train, &monitor)?;
+        let (text, json) = of_people(&found, &protocol);
+        (text, json, Page::of_people(&found, &protocol, &options.train))
     } else {
-        of_rows(&crate::evaluate(data, &options, &monitor)?, &format!("{} folds", options.folds), &mut page)
+        let (evaluation, source) = match test {
+            Some(path) => {
+                let test = test_rows(matches, path, &loaded)?;
+                let columns = input::ranked_columns(matches, data.schema())?;
+                (
+                    evaluate_on(data, columns.as_deref(), &test, &options.train, &monitor)?,
+                    input::name_of(path),
+                )
+            }
+            None => (crate::evaluate(data, &options, &monitor)?, format!("{} folds", options.folds)),
+        };
+        let (text, json) = of_rows(&evaluation, &source);
+        (text, json, Page::of_rows(&evaluation, &source, &options))
     };
     let saved = flags::optional_path(matches, "report").map_or(Ok(()), |path| {
         add_ranking(&mut page, data, &options.train)?;
-        page.save(path, &options)
+        output::save_page(path, &page, matches, &loaded)
     });
     saved.and(if matches.get_flag("json") { output::print_json(&json) } else { output::print_text(&text) })
 }
@@ -98,89 +103,33 @@ fn test_rows(matches: &ArgMatches, path: &Path, training: &Loaded) -> Result<Dat
     Ok(test)
 }
 
-/// Fills the page, and gives the text and the JSON.
-fn of_rows(evaluation: &Evaluation, source: &str, page: &mut Page) -> (String, Value) {
+/// Says the notes, and gives the text and the JSON.
+fn of_rows(evaluation: &Evaluation, source: &str) -> (String, Value) {
     let Evaluation { rows, classes, positive, rates, roc, notes } = evaluation;
-    let (mut facts, mut json) = (Table::default(), rates::to_json(rates, classes));
-    facts.fact("tested on", format!("{rows} rows, in {source}"));
-    rates::add_accuracy(&mut facts, rates);
+    console::notes(notes);
+    let mut json = rates::to_json(rates, classes);
     if classes.len() == 2 {
-        facts.fact("positive class", &classes[*positive]);
         json["positive"] = json!(classes[*positive]);
-        for (name, key, value) in [
-            ("TPR", "tpr", evaluation.tpr()),
-            ("TNR", "tnr", evaluation.tnr()),
-            ("ROC AUC", "roc_auc", roc.as_ref().map(|roc| roc.auc)),
-            ("average precision", "average_precision", roc.as_ref().map(|roc| roc.average_precision)),
-        ] {
-            facts.fact(name, percent_if_known(value));
-            json[key] = json!(value);
-        }
+        json["tpr"] = json!(evaluation.tpr());
+        json["tnr"] = json!(evaluation.tnr());
+        json["roc_auc"] = json!(roc.as_ref().map(|roc| roc.auc));
+        json["average_precision"] = json!(roc.as_ref().map(|roc| roc.average_precision));
     }
     (json["rows"], json["notes"]) = (json!(rows), json!(notes));
-    console::notes(notes);
-    page.notes(notes);
-    page.classification(&facts, evaluation);
-    (format!("{}\n{}", facts.text(), rates::class_table(rates, classes, rates::LISTED).text()), json)
+    let tables = [facts::of_rows(evaluation, source), facts::class_table(rates, classes, rates::LISTED)];
+    (tables.map(|table| table.text()).join("\n"), json)
 }
 
-/// Fills the page, and gives the text and the JSON.
-fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions, page: &mut Page) -> (String, Value) {
+/// Says the notes, and gives the text and the JSON.
+fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions) -> (String, Value) {
     let BiometricEvaluation { training_people, enrolled_people, strangers, det, cmc, .. } = found;
-    let fmrs = || FMRS.into_iter().filter(|fmr| fmr * det.non_mated as f64 >= 3.0);
-    let mut facts = Table::default();
-    facts.fact(
-        "people",
-        format!("{training_people} training, {enrolled_people} enrolled, {strangers} strangers"),
-    );
-    facts.fact("comparisons", format!("{} mated, {} non-mated", det.mated, det.non_mated));
-    if found.failures_to_enrol + found.unusual_probes > 0 {
-        let (people, probes) = (found.failures_to_enrol, found.unusual_probes);
-        facts.fact("unusual", format!("{people} enrolments refused, {probes} true claims rejected"));
-    }
-    facts.fact("EER", with_interval(det.eer(), found.eer_interval));
-    fmrs().for_each(|fmr| facts.fact(&format!("FNMR at FMR {}", target(fmr)), percent(det.fnmr_at(fmr))));
-    let (target_fmr, target_fpir) =
-        (target(protocol.gallery.target_fmr), target(protocol.gallery.target_fpir));
-    facts.fact(
-        &format!("verify, aiming at {target_fmr}"),
-        format!(
-            "FMR {}, FNMR {}",
-            with_interval(found.fmr, found.fmr_interval),
-            with_interval(found.fnmr, found.fnmr_interval)
-        ),
-    );
-    let template_fmr =
-        |level: f64| found.template_fmrs[(level * (enrolled_people - 1) as f64).round() as usize];
-    let [median, p90, p99, worst] = [0.5, 0.9, 0.99, 1.0].map(template_fmr);
-    facts.fact(
-        "FMR of a template",
-        format!("median {}, 90th percentile {}, worst {}", percent(median), percent(p90), percent(worst)),
-    );
-    if let Some(forgeries) = &found.forgeries {
-        facts.fact("forgeries", forgeries.count);
-        facts.fact("forgeries' EER", with_interval(forgeries.eer, forgeries.eer_interval));
-        facts.fact(
-            "forgeries accepted",
-            with_interval(forgeries.acceptance_rate, forgeries.acceptance_interval),
-        );
-    }
-    let identified = format!("FPIR {}, FNIR {}", percent_if_known(found.fpir), percent(found.fnir));
-    facts.fact(&format!("identify, aiming at {target_fpir}"), identified);
-    for rank in [1, 5, 20].into_iter().filter(|&rank| rank < cmc.len()) {
-        facts.fact(&format!("within rank {rank}"), percent(cmc[rank - 1]));
-    }
-
-    let thresholds = [("verify", &found.verify_threshold), ("identify", &found.identify_threshold)];
-    let doubts = thresholds.into_iter().filter_map(|(job, threshold)| people::doubt(job, threshold));
-    let notes: Vec<String> = found.notes.iter().cloned().chain(doubts).collect();
+    let notes = facts::biometric_notes(found);
     console::notes(&notes);
-    page.notes(&notes);
-    page.biometric(&facts, found);
+    let [median, p90, p99, worst] = facts::template_percentiles(found);
     let json = json!({
         "accuracy": cmc[0],
         "eer": det.eer(),
-        "fnmr_at_fmr": Value::from_iter(fmrs().map(|fmr| json!({"fmr": fmr, "fnmr": det.fnmr_at(fmr)}))),
+        "fnmr_at_fmr": Value::from_iter(facts::measurable_fmrs(det).map(|fmr| json!({"fmr": fmr, "fnmr": det.fnmr_at(fmr)}))),
         "fmr": found.fmr,
         "fnmr": found.fnmr,
         "eer_interval": found.eer_interval,
@@ -204,23 +153,8 @@ fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions, page: &mut
         "cmc": cmc[..cmc.len().min(JSON_POINTS)],
         "det": Vec::from_iter(det.points.iter().step_by(det.points.len().div_ceil(JSON_POINTS))),
     });
-    if found.by_columns.is_empty() {
-        return (facts.text(), json);
-    }
-    let mut by_columns = Table::new(&["columns kept", "EER", &format!("FNMR at FMR {target_fmr}")]);
-    by_columns.rows.extend(
-        found.by_columns.iter().map(|it| vec![it.columns.to_string(), percent(it.eer), percent(it.fnmr)]),
-    );
-    (format!("{}\n{}", facts.text(), by_columns.text()), json)
-}
-
-fn with_interval(rate: f64, Interval { low, high }: Interval) -> String {
-    format!("{} ({} to {})", percent(rate), percent(low), percent(high))
-}
-
-/// A rate that was chosen, not measured, so that it needs no trailing zeros.
-fn target(rate: f64) -> String {
-    format!("{}%", (100.0 * rate) as f32)
+    let tables = [Some(facts::of_people(found, protocol)), facts::by_columns(found, protocol)];
+    (tables.iter().flatten().map(Table::text).collect::<Vec<_>>().join("\n"), json)
 }
 
 /// An evaluation screens anew each time it trains, so the page gets one more screen to show.
@@ -228,7 +162,7 @@ fn add_ranking(page: &mut Page, data: &Dataset, training: &TrainOptions) -> Resu
     let Some(options) = training.screen_options() else { return Ok(()) };
     let options = ScreenOptions { curve: true, ..options };
     let ranking = crate::screen(data, &options, &console::monitor())?;
-    page.ranking(
+    page.add_ranking(
         &ranking,
         data.schema(),
         "This is a separate screen of all the input's rows. The figures above do not rest on it.",

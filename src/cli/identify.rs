@@ -7,6 +7,7 @@ use super::people::{self, GalleryContext};
 use super::{console, flags, input, output};
 use crate::Result;
 use crate::matcher::Gallery;
+use crate::report::facts;
 
 pub(super) fn command() -> Command {
     let command = people::command("identify", "Name the enrolled person that each row is, or nobody")
@@ -31,7 +32,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let unit = if found.len() == probes.data.rows() { "rows" } else { "attempts" };
     console::say(&format!("named somebody for {named} of {} {unit}", found.len()));
     attempts::note_unusual(found.iter().filter(|(_, it)| it.is_unusual).map(|(row, _)| *row));
-    if let Some(doubt) = people::doubt("identify", &gallery.identify_threshold(1)?) {
+    if let Some(doubt) = facts::doubt("identify", &gallery.identify_threshold(1)?) {
         console::note(&doubt);
     }
     output::print(|out| {

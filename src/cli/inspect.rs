@@ -3,10 +3,10 @@
 use clap::{ArgMatches, Command};
 use serde_json::{Map, Value, json};
 
-use super::table::Table;
 use super::{console, files, flags, output, rates};
 use crate::data::ColumnKind;
 use crate::matcher::{Contents, Enrolled, Matcher};
+use crate::report::Table;
 use crate::store::Kind;
 use crate::{Model, Result};
 

@@ -8,8 +8,6 @@ mod input;
 mod output;
 mod people;
 mod rates;
-mod report;
-mod table;
 
 mod demo;
 mod enrol;

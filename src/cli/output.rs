@@ -3,8 +3,11 @@
 use std::io::{BufWriter, IsTerminal, Write};
 use std::path::Path;
 
-use super::console::{self, printable};
-use crate::io::csv_cell;
+use clap::ArgMatches;
+
+use super::{console, flags, input};
+use crate::io::{Loaded, csv_cell};
+use crate::report::{self, Page, printable};
 use crate::store::replace_atomically;
 use crate::{Error, Result};
 
@@ -36,6 +39,15 @@ pub(super) fn print_json(value: &serde_json::Value) -> Result<()> {
 
 pub(super) fn save(path: &Path, fill: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
     console::writing(|| replace_atomically(path, |file| Output::fill(file, path, false, fill)))
+}
+
+/// Writes the page about INPUT.
+pub(super) fn save_page(path: &Path, page: &Page, matches: &ArgMatches, input: &Loaded) -> Result<()> {
+    // The page may be passed on, so it does not say where the file lies.
+    let name = input::name_of(Path::new(flags::path(matches, "INPUT").file_name().unwrap_or_default()));
+    console::writing(|| report::save(&page.html(Some(&name), &input.summary()), path))?;
+    console::say(&format!("wrote {}", path.display()));
+    Ok(())
 }
 
 impl Output<'_> {

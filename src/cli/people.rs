@@ -10,7 +10,7 @@ use super::{console, files, input};
 use crate::error::fail;
 use crate::exec::buffer;
 use crate::io::{Expected, ReadOptions};
-use crate::matcher::{Gallery, GalleryOptions, Matcher, Threshold};
+use crate::matcher::{Gallery, GalleryOptions, Matcher};
 use crate::store::{self, Kind, Lock};
 use crate::{Dataset, Error, Labels, Matrix, Model, Order, Result, Rows};
 
@@ -151,15 +151,4 @@ pub(super) fn import_template(gallery: &Gallery, id: &str, path: &Path) -> Resul
 
 pub(super) fn count(people: usize) -> String {
     if people == 1 { "1 person".into() } else { format!("{people} people") }
-}
-
-/// What to tell the user about a threshold that rests on too few people.
-pub(super) fn doubt(job: &str, threshold: &Threshold) -> Option<String> {
-    let Threshold { people, people_needed, .. } = threshold;
-    (!threshold.is_measured()).then(|| {
-        format!(
-            "The threshold of {job} is extrapolated, not measured: its rate takes {people_needed} held-out people \
-             to measure, and there were {people}."
-        )
-    })
 }

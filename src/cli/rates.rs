@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::table::{Table, percent, percent_if_known};
 use crate::Model;
 use crate::matcher::{GalleryOptions, Matcher, Threshold};
 use crate::metrics::Classification;
+use crate::report::facts;
+use crate::report::{Table, percent};
 
 /// The classes that a terminal lists in full. Of more, it lists this many of the worst.
 pub(super) const LISTED: usize = 12;
@@ -15,31 +16,6 @@ pub(super) const SHOWN_ROWS: u64 = 5;
 
 pub(super) fn labels(model: &Model) -> Vec<String> {
     (0..model.classes().count()).map(|class| model.classes().name(class).into()).collect()
-}
-
-pub(super) fn add_accuracy(facts: &mut Table, rates: &Classification) {
-    facts.fact("accuracy", percent(rates.accuracy));
-    facts.fact(
-        "balanced accuracy",
-        percent_if_known(Some(rates.balanced_accuracy).filter(|rate| !rate.is_nan())),
-    );
-}
-
-/// Every class's rates or, of more than `most` classes, the worst.
-pub(super) fn class_table(rates: &Classification, labels: &[String], most: usize) -> Table {
-    let mut classes: Vec<_> = labels.iter().zip(&rates.classes).collect();
-    let mut heading = "class".to_owned();
-    if classes.len() > most {
-        classes.sort_by(|a, b| a.1.recall.unwrap_or(2.0).total_cmp(&b.1.recall.unwrap_or(2.0)));
-        classes.truncate(most);
-        heading = format!("worst {most} of {} classes", labels.len());
-    }
-    let mut table = Table::new(&[&heading, "rows", "recall", "precision"]);
-    table.rows.extend(classes.into_iter().map(|(label, class)| {
-        let rows = format!("{}", (class.support * 100.0).round() / 100.0);
-        vec![label.clone(), rows, percent_if_known(class.recall), percent_if_known(class.precision)]
-    }));
-    table
 }
 
 pub(super) fn to_json(rates: &Classification, labels: &[String]) -> Value {
@@ -114,6 +90,6 @@ pub(super) fn model_summary(model: &Model) -> String {
     if estimate.unscored_rows > 0 {
         facts.fact("unscored rows", format!("{}, which every tree saw", estimate.unscored_rows));
     }
-    add_accuracy(&mut facts, &estimate.rates);
-    format!("{}\n{}", facts.text(), class_table(&estimate.rates, &labels, LISTED).text())
+    facts::add_accuracy(&mut facts, &estimate.rates);
+    format!("{}\n{}", facts.text(), facts::class_table(&estimate.rates, &labels, LISTED).text())
 }

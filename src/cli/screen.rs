@@ -6,12 +6,12 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 
 use super::flags::{self, WithOptions};
 use super::output::{self, Output};
-use super::report::Page;
-use super::table::percent;
 use super::{console, files, input};
 use crate::data::Schema;
 use crate::error::ensure;
 use crate::io::{self, Headings, Loaded, ReadOptions};
+use crate::report::percent;
+use crate::report::{Page, facts};
 use crate::screen::Method;
 use crate::{Ranking, Result, ScreenOptions};
 
@@ -63,7 +63,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         describe_rounds(&ranking, schema);
     }
     console::say(&outcome(&ranking, schema));
-    console::notes(&notes(&ranking, &options));
+    console::notes(&facts::ranking_notes(&ranking, &options));
     // Neither a file that fails nor a closed pipe may cost the other results.
     let saved = save(matches, &loaded, &ranking, &options);
     let printed = output::print(|out| {
@@ -96,20 +96,6 @@ fn outcome(ranking: &Ranking, schema: &Schema) -> String {
         )
     });
     format!("kept {kept} of {columns} columns{}", accuracy.unwrap_or_default())
-}
-
-fn notes(ranking: &Ranking, options: &ScreenOptions) -> Vec<String> {
-    const LISTED: usize = 10;
-    let (entered, among) = (options.random_features, ranking.probes.len());
-    let places: Vec<_> = ranking.probes.iter().take(LISTED).map(usize::to_string).collect();
-    let (places, more) = (places.join(", "), if among > LISTED { ", ..." } else { "" });
-    let probes = (entered > 0).then(|| match among {
-        0 => format!("None of the {entered} noise probes ranks among the kept columns."),
-        _ => format!(
-            "{among} of the {entered} noise probes rank among the kept columns, after rank {places}{more}."
-        ),
-    });
-    ranking.notes.iter().cloned().chain(probes).collect()
 }
 
 fn candidate_name(schema: &Schema, column: usize) -> String {
@@ -174,10 +160,7 @@ fn save(matches: &ArgMatches, loaded: &Loaded, ranking: &Ranking, options: &Scre
         })?;
     }
     if let Some(path) = flags::optional_path(matches, "report") {
-        let mut page = Page::new("Screen", matches, loaded);
-        page.notes(&notes(ranking, options));
-        page.ranking(ranking, schema, "");
-        page.save(path, options)?;
+        output::save_page(path, &Page::of_screen(ranking, schema, options), matches, loaded)?;
     }
     flags::optional_path(matches, "OUTPUT").map_or(Ok(()), |path| {
         save_kept(path, loaded, headings(matches, loaded), &ranking.columns(), options.run.threads)

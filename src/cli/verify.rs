@@ -9,6 +9,7 @@ use super::people::{self, GalleryContext};
 use super::{console, input, output};
 use crate::Result;
 use crate::matcher::Reason;
+use crate::report::facts;
 
 pub(super) fn command() -> Command {
     let command = people::command("verify", "Accept or reject each row's claim to be an enrolled person")
@@ -47,7 +48,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     attempts::note_unusual(
         verdicts.iter().filter(|(_, it, _)| it.reason == Reason::Unusual).map(|(row, ..)| *row),
     );
-    if let Some(doubt) = verdicts.iter().find_map(|(_, it, _)| people::doubt("verify", &it.threshold)) {
+    if let Some(doubt) = verdicts.iter().find_map(|(_, it, _)| facts::doubt("verify", &it.threshold)) {
         console::note(&doubt);
     }
     output::print(|out| {

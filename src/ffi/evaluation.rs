@@ -1,11 +1,13 @@
 //! Measuring a way of training a classifier.
 
+use libc::c_char;
+
 use super::args::{array, required};
 use super::dataset::rfms_dataset;
 use super::error::{give, rfms_error, rfms_status};
 use super::monitor::{rfms_monitor, watched};
 use super::options::or_default;
-use super::record::{Parts, free, or_nan, record, rfms_strings};
+use super::record::{Parts, free, or_nan, page, record, rfms_strings};
 use super::train_options::rfms_train_options;
 use crate::evaluate::{Evaluation, evaluate_on};
 use crate::metrics::{Classification, RocPoint};
@@ -73,9 +75,11 @@ pub struct rfms_evaluation {
     pub roc: *const rfms_roc_point,
     /// Things that your user should know.
     pub notes: rfms_strings,
+    /// A page with the figures and their curves, which needs no other file. NULL in the embedded build.
+    pub html: *const c_char,
 }
 
-fn publish(evaluation: Evaluation) -> Result<*mut rfms_evaluation> {
+fn publish(evaluation: &Evaluation, html: Option<String>) -> Result<*mut rfms_evaluation> {
     let roc = evaluation.roc.as_ref();
     let points = roc.map_or(&[][..], |roc| &roc.points);
     let point = |&RocPoint { threshold, false_positive_rate, true_positive_rate, precision }| {
@@ -94,6 +98,7 @@ fn publish(evaluation: Evaluation) -> Result<*mut rfms_evaluation> {
             roc_count: points.len(),
             roc: parts.array(points.iter().map(point))?,
             notes: parts.strings(&evaluation.notes)?,
+            html: parts.optional_text(html.as_deref())?,
         })
     })
 }
@@ -110,9 +115,10 @@ pub unsafe extern "C" fn rfms_evaluate(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(evaluation, error, || {
-        let data = &required(dataset, "dataset")?.data;
+        let dataset = required(dataset, "dataset")?;
         let options = EvaluateOptions { folds, train: or_default(options), ..EvaluateOptions::default() };
-        publish(watched(monitor, |monitor| evaluate(data, &options, monitor))?)
+        let found = watched(monitor, |monitor| evaluate(&dataset.data, &options, monitor))?;
+        publish(&found, page!(dataset, of_rows(&found, &format!("{folds} folds"), &options)))
     })
 }
 
@@ -129,10 +135,12 @@ pub unsafe extern "C" fn rfms_evaluate_on(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(evaluation, error, || {
-        let (training, test) = (&required(training, "training")?.data, &required(test, "test")?.data);
+        let (training, test) = (required(training, "training")?, &required(test, "test")?.data);
         let columns = Some(array(columns, count, "columns")?).filter(|_| !columns.is_null());
         let options = or_default(options);
-        publish(watched(monitor, |monitor| evaluate_on(training, columns, test, &options, monitor))?)
+        let found =
+            watched(monitor, |monitor| evaluate_on(&training.data, columns, test, &options, monitor))?;
+        publish(&found, page!(training, of_rows(&found, "a test set", &options)))
     })
 }
 

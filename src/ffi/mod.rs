@@ -32,6 +32,8 @@ mod predictor;
 mod protocol;
 mod ranking;
 mod record;
+#[cfg(feature = "io")]
+mod report;
 mod screen_options;
 mod synth;
 #[cfg(feature = "io")]

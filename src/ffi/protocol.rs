@@ -9,7 +9,7 @@ use super::matching::rfms_threshold;
 use super::metrics::rfms_det;
 use super::monitor::{rfms_monitor, watched};
 use super::options::{self, holds, or_default, rfms_option_list};
-use super::record::{free, or_nan, record, rfms_strings};
+use super::record::{free, or_nan, page, record, rfms_strings};
 use super::train_options::rfms_train_options;
 use crate::evaluate::{ForgeryRates, Interval, ProtocolOptions, evaluate_biometric};
 
@@ -138,6 +138,8 @@ pub struct rfms_biometric_evaluation {
     /// With a screen, the errors against the number of columns kept, fewest first.
     pub by_columns_count: usize,
     pub by_columns: *const rfms_column_errors,
+    /// A page with the figures and their curves, which needs no other file. NULL in the embedded build.
+    pub html: *const c_char,
 }
 
 /// Trains a matcher, whatever "classifier" says, on some of the people that the labels name. Then enrols
@@ -152,9 +154,11 @@ pub unsafe extern "C" fn rfms_evaluate_biometric(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(evaluation, error, || {
-        let data = &required(dataset, "dataset")?.data;
+        let dataset = required(dataset, "dataset")?;
         let (protocol, options) = (or_default(protocol), or_default(options));
-        let found = watched(monitor, |monitor| evaluate_biometric(data, &protocol, &options, monitor))?;
+        let found =
+            watched(monitor, |monitor| evaluate_biometric(&dataset.data, &protocol, &options, monitor))?;
+        let html = page!(dataset, of_people(&found, &protocol, &options));
         record(|parts| {
             Ok(rfms_biometric_evaluation {
                 training_people: found.training_people,
@@ -176,6 +180,7 @@ pub unsafe extern "C" fn rfms_evaluate_biometric(
                 fnmr_interval: found.fnmr_interval.into(),
                 template_fmrs: parts.keep(found.template_fmrs)?,
                 forgeries: parts.array(found.forgeries.as_ref().map(Into::into))?,
+                html: parts.optional_text(html.as_deref())?,
                 by_columns_count: found.by_columns.len(),
                 by_columns: parts.array(found.by_columns.iter().map(|it| rfms_column_errors {
                     columns: it.columns,

@@ -1,11 +1,13 @@
 //! Screening, and its result.
 
+use libc::c_char;
+
 use super::args::required;
 use super::dataset::rfms_dataset;
 use super::error::{give, rfms_error, rfms_status};
 use super::monitor::{rfms_monitor, watched};
 use super::options::or_default;
-use super::record::{Parts, free, record, rfms_indexes, rfms_strings};
+use super::record::{Parts, free, page, record, rfms_indexes, rfms_strings};
 use super::screen_options::rfms_screen_options;
 use crate::screen::{CurvePoint, Round};
 use crate::{Ranking, Result, screen};
@@ -54,10 +56,16 @@ pub struct rfms_ranking {
     pub curve: *const rfms_curve_point,
     /// Things that your user should know.
     pub notes: rfms_strings,
+    /// A page with the figures and their curves, which needs no other file. NULL in the embedded build.
+    pub html: *const c_char,
 }
 
 impl rfms_ranking {
-    fn of(Ranking { kept, probes, rounds, curve, notes }: &Ranking, parts: &mut Parts) -> Result<Self> {
+    fn of(
+        Ranking { kept, probes, rounds, curve, notes }: &Ranking,
+        html: Option<&str>,
+        parts: &mut Parts,
+    ) -> Result<Self> {
         let round = |parts: &mut Parts, Round { trees, scores }: &Round| {
             Ok(rfms_round {
                 trees: *trees,
@@ -83,6 +91,7 @@ impl rfms_ranking {
             curve_count: curve.len(),
             curve: parts.array(curve.iter().map(point))?,
             notes: parts.strings(notes)?,
+            html: parts.optional_text(html)?,
         })
     }
 }
@@ -97,9 +106,10 @@ pub unsafe extern "C" fn rfms_screen(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(ranking, error, || {
-        let data = &required(dataset, "dataset")?.data;
-        let ranking = watched(monitor, |monitor| screen(data, &or_default(options), monitor))?;
-        record(|parts| rfms_ranking::of(&ranking, parts))
+        let (dataset, options) = (required(dataset, "dataset")?, or_default(options));
+        let ranking = watched(monitor, |monitor| screen(&dataset.data, &options, monitor))?;
+        let html = page!(dataset, of_screen(&ranking, dataset.data.schema(), &options));
+        record(|parts| rfms_ranking::of(&ranking, html.as_deref(), parts))
     })
 }
 

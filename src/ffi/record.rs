@@ -125,3 +125,15 @@ pub(super) fn without_nul(text: &str) -> Cow<'_, str> {
 pub(super) fn or_nan(figure: Option<f64>) -> f64 {
     figure.unwrap_or(f64::NAN)
 }
+
+/// The text of the page that `Page::$kind` makes about a dataset. The embedded build has no pages.
+macro_rules! page {
+    ($dataset:expr, $kind:ident($($argument:expr),+)) => {{
+        #[cfg(feature = "io")]
+        let html = Some($crate::ffi::report::html(&$crate::report::Page::$kind($($argument),+), $dataset));
+        #[cfg(not(feature = "io"))]
+        let html: Option<String> = None;
+        html
+    }};
+}
+pub(super) use page;

@@ -20,3 +20,4 @@ mod screen;
 mod stored_version1;
 mod support;
 mod synth;
+mod wrappers;

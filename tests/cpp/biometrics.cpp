@@ -64,7 +64,23 @@ static void metrics_match_a_count() {
     CHECK(searches.fpir(2) == 1 && searches.fpir(2.5) == 0 && searches.fnir(3.5, 2) == 0.5);
 }
 
+static void an_evaluation_has_its_curves_and_its_page() {
+    const BiometricEvaluation found = evaluate_biometric(generate(40, 8, 30), {{"stranger-share", 0.5}});
+    CHECK(found.training_people == 20 && found.enrolled_people == 10 && found.strangers == 10);
+    CHECK(found.cmc.size() == 10 && found.cmc.back() == 1 && found.template_fmrs.size() == 10);
+    CHECK(found.eer_interval.low <= found.eer && found.eer <= found.eer_interval.high && !found.forgeries);
+    CHECK(found.fnmr_at(1) == 0 && found.fnmr_at(found.eer) <= found.eer);
+#ifdef RFMS_HAS_FILES
+    CHECK(found.html.find("<h3>DET") != std::string::npos);
+    save_report(found.html, "people.html");
+    CHECK(std::filesystem::file_size("people.html") == found.html.size());
+#else
+    CHECK(found.html.empty());
+#endif
+}
+
 int main() {
+    an_evaluation_has_its_curves_and_its_page();
     a_gallery_keeps_and_matches_people();
     metrics_match_a_count();
 }

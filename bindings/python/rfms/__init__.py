@@ -10,32 +10,51 @@ from ._ffi import text as _text
 if TYPE_CHECKING:
     from ._classifier import Rates
     from ._dataset import Dataset
+    from ._evaluate import (
+        BiometricEvaluation,
+        Evaluation,
+        ForgeryRates,
+        Interval,
+        evaluate,
+        evaluate_biometric,
+    )
     from ._forests import ExtraTreesClassifier, RandomForestClassifier
     from ._gallery import Agreement, Decision, Gallery, OddRowsWarning, Threshold
     from ._load import load
     from ._matcher import Matcher
-    from ._screener import CurvePoint, Screener
+    from ._metrics import Det, Searches
+    from ._screener import CurvePoint, Round, Screener
     from ._synth import synth
 
 __all__ = [
     "Agreement",
+    "BiometricEvaluation",
     "CurvePoint",
     "Dataset",
     "Decision",
+    "Det",
+    "Evaluation",
     "ExtraTreesClassifier",
+    "ForgeryRates",
     "Gallery",
     "IdInUseError",
+    "Interval",
     "Matcher",
     "OddRowsWarning",
     "RandomForestClassifier",
     "Rates",
+    "Round",
     "Screener",
+    "Searches",
     "Threshold",
     "UnknownIdError",
+    "evaluate",
+    "evaluate_biometric",
     "load",
     "simd_level",
     "synth",
 ]
+_MODULES = ("classifier", "forests", "gallery", "load", "matcher", "metrics", "screener", "synth", "evaluate")
 __version__ = _text(_lib.rfms_version())
 
 
@@ -48,7 +67,7 @@ if not TYPE_CHECKING:
     # The command lives in this package too, and must not wait for scikit-learn to load.
     def __getattr__(name: str) -> object:
         if name in __all__:
-            for module in ("classifier", "forests", "gallery", "load", "matcher", "screener", "synth"):
+            for module in _MODULES:
                 members = vars(import_module(f"._{module}", __name__))
                 if name in members:
                     return globals().setdefault(name, members[name])

@@ -83,7 +83,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _train_options(self, training: Training, **overrides: object) -> CData:
         """An `rfms_train_options *`."""
-        screening = getattr(self, "screen_params", None) or {}
+        screening = self.screen_params or {}
         if unknown := screening.keys() - SCREEN_PARAMETERS.keys():
             raise ValueError(f"screen_params takes {', '.join(SCREEN_PARAMETERS)}, not {min(unknown)}")
         if callable(self.oob_score):
@@ -93,7 +93,7 @@ class Classifier(ClassifierMixin, Estimator):
         values = {
             "screen": self.screen,
             **{SCREEN_PARAMETERS[name]: value for name, value in screening.items()},
-            "keep": self._column_list(getattr(self, "keep", ())) or None,
+            "keep": self._column_list(self.keep) or None,
             "exclude": self._excluded(training) or None,
             "positive": None if self.pos_label is None else label_text(self.pos_label, training.classes),
             "class_weights": self._class_weights(training.classes),

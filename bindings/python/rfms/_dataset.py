@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._ffi import CData, c_path, c_text, call, ffi, items, lib, make, monitor, options, raise_in_caller, texts
 from ._frames import names_of
 from ._rows import classes_of, describe_rows
-from ._table import Array, Texts, as_table, categories_of, index_list, names_in
+from ._table import Array, as_table, categories_of, index_list, names_in
 
 if TYPE_CHECKING:
     from ._classifier import Classifier
@@ -33,10 +33,7 @@ class Dataset:
         forged: ArrayLike | None = None,
     ) -> None:
         table = as_table(X)
-        handle = table.dataset()
-        if names := names_of(X):
-            given = Texts(names)
-            call(lib.rfms_dataset_set_names, handle, *given.arguments())
+        handle = table.dataset(names_of(X))
         describe_rows(handle, table.shape[0], y, sample_weight, groups, forged)
         features = np.setdiff1d(np.arange(table.cells.shape[1]), table.ids)
         handle = make("dataset", lib.rfms_dataset_select_columns, handle, *index_list(features))

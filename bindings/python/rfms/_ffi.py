@@ -102,6 +102,17 @@ def make_bytes(function: CData, *arguments: object) -> bytes:
     return bytes(ffi.buffer(record.data, record.size))
 
 
+def ask(function: CData, *arguments: object) -> float:
+    """Calls a function whose output is a `double`."""
+    out = ffi.new("double *")
+    call(function, *arguments, out)
+    return float(out[0])
+
+
+def save_report(html: str, path: str | os.PathLike[str]) -> None:
+    call(lib.rfms_report_save, c_text(html), c_path(path))
+
+
 def options(kind: str, values: Mapping[str, object], preset: str = "") -> CData:
     """An `rfms_<kind>_options *`. Keys have underscores for dashes, and None leaves the default."""
     prefix = f"rfms_{kind}_options"

@@ -1,12 +1,13 @@
 """The biometric matcher."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._classifier import Classifier
+from ._dataset import Dataset
 
 
 class Matcher(Classifier):
@@ -23,6 +24,9 @@ class Matcher(Classifier):
         shrinkage: Literal["auto"] | float = "auto",
         threshold_people: Literal["auto", "off"] | int = "auto",
         screen: Literal["auto"] | int | None = None,
+        keep: Sequence[int | str] = (),
+        exclude: Sequence[int | str] = (),
+        screen_params: Mapping[str, object] | None = None,
         pos_label: object = None,
         target_tnr: float | None = None,
         target_tpr: float | None = None,
@@ -36,6 +40,9 @@ class Matcher(Classifier):
         self.shrinkage = shrinkage
         self.threshold_people = threshold_people
         self.screen = screen
+        self.keep = keep
+        self.exclude = exclude
+        self.screen_params = screen_params
         self.pos_label = pos_label
         self.target_tnr = target_tnr
         self.target_tpr = target_tpr
@@ -47,8 +54,8 @@ class Matcher(Classifier):
 
     def fit(
         self,
-        X: ArrayLike,
-        y: ArrayLike,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         forged: ArrayLike | None = None,

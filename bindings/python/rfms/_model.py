@@ -8,7 +8,7 @@ import numpy as np
 from ._dataset import Dataset
 from ._ffi import CData, call, ffi, items, lib, make, make_bytes, monitor
 from ._frames import as_frame, names_of
-from ._table import Array, Table, Texts, as_table, categories_of, matrix, names_in
+from ._table import Array, Table, as_table, categories_of, matrix, names_in
 
 _GUESS = np.dtype([("index", np.uint32), ("probability", np.float64)], align=True)
 _ROW_CALLS = {
@@ -73,8 +73,7 @@ class Model:
                 X, names = as_frame(X).select(needed).to_native(), needed
             categorical = {needed[column] for column in categories_of(self.info.schema)}
             table = as_table(X, {place for place, name in enumerate(names) if name in categorical})
-            dataset, rows, given = table.dataset(), table.shape[0], Texts(names)
-            call(lib.rfms_dataset_set_names, dataset, *given.arguments())
+            dataset, rows = table.dataset(names), table.shape[0]
         cells = np.empty((rows, len(self.needed)))
         call(lib.rfms_model_needed_cells, self.handle, dataset, _from_buffer("double[]", cells), cells.size)
         # The pages of the other columns are never touched, so they take no memory.

@@ -1,5 +1,6 @@
 """Feature screening."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Self
 
@@ -9,8 +10,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._dataset import Dataset
-from ._ffi import CData, items, lib, make, monitor, options, texts
-from ._table import Array, canonical
+from ._ffi import CData, items, lib, make, monitor, options, save_report, text, texts
+from ._table import Array, canonical, numbers
 from ._training import Estimator, count, growth_options
 
 Auto = Literal["auto"]
@@ -24,6 +25,14 @@ class CurvePoint(NamedTuple):
     standard_error: float
 
 
+class Round(NamedTuple):
+    """A round's `columns`, best first, and their `scores`. Columns past the last are noise probes."""
+
+    trees: int
+    columns: Array
+    scores: Array
+
+
 class Screener(SelectorMixin, Estimator):
     """Picks the columns that tell the classes apart, by a tournament of forests.
 
@@ -33,6 +42,7 @@ class Screener(SelectorMixin, Estimator):
     After `fit`, `order_` lists the kept columns, best first. `scores_` and `stability_` have a value for
     every column, which is NaN for a dropped one. `stands_for_` maps a kept column to its dropped near-copies.
     `curve_` is the validation curve, `probes_` the places of the noise probes, and `notes_` any warnings.
+    `rounds_` has every round's scores, and `html_` the page that `save_report` writes.
     """
 
     def __init__(
@@ -42,6 +52,7 @@ class Screener(SelectorMixin, Estimator):
         method: Literal["adaptive", "paper"] = "adaptive",
         keep: Sequence[int | str] = (),
         exclude: Sequence[int | str] = (),
+        curve: bool = False,
         stability: int = 0,
         random_features: int = 0,
         step_size: Auto | int = "auto",
@@ -62,6 +73,7 @@ class Screener(SelectorMixin, Estimator):
         self.method = method
         self.keep = keep
         self.exclude = exclude
+        self.curve = curve
         self.stability = stability
         self.random_features = random_features
         self.step_size = step_size
@@ -93,6 +105,7 @@ class Screener(SelectorMixin, Estimator):
             "method": self.method,
             "keep": self._column_list(self.keep),
             "exclude": self._excluded(training),
+            "curve": bool(self.curve),
             "stability": self.stability,
             "random_features": self.random_features,
             "step_size": self.step_size,
@@ -117,6 +130,13 @@ class Screener(SelectorMixin, Estimator):
         validate_data(self, X, reset=False, skip_check_array=True)
         return X[:, self.get_support()]
 
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Writes the ranking and its curves as one HTML page."""
+        check_is_fitted(self, "order_")
+        if self.html_ is None:
+            raise ValueError("a screen on several machines has no report")
+        save_report(self.html_, path)
+
     def _read(self, ranking: CData) -> None:
         kept = items(ranking.columns, ranking.count)
         self.order_ = np.array(kept, np.intp)
@@ -129,7 +149,12 @@ class Screener(SelectorMixin, Estimator):
             CurvePoint(point.columns, point.balanced_accuracy, point.standard_error)
             for point in items(ranking.curve, ranking.curve_count)
         ]
+        self.rounds_ = [
+            Round(it.trees, numbers(it.columns, it.count, np.intp), numbers(it.scores, it.count, np.float64))
+            for it in items(ranking.rounds, ranking.round_count)
+        ]
         self.notes_ = texts(ranking.notes)
+        self.html_: str | None = text(ranking.html)
 
     def _by_column(self, of_kept: ArrayLike) -> Array:
         values = np.full(self.n_features_in_, np.nan)
@@ -141,6 +166,8 @@ class Screener(SelectorMixin, Estimator):
         scores = self.scores_[self.order_]
         self.n_features_in_, self.order_ = width, columns[self.order_]
         self.scores_ = self._by_column(scores)
+        self.rounds_ = [it._replace(columns=columns[it.columns]) for it in self.rounds_]
+        self.html_ = None
         self.stands_for_ = {
             int(columns[kept]): columns[its].tolist() for kept, its in self.stands_for_.items()
         }

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
@@ -30,6 +30,20 @@ def matrix(cells: Array) -> CData:
 def index_list(places: Array) -> tuple[CData, int]:
     """A `const size_t *` and its length."""
     return ffi.from_buffer("size_t[]", places.astype(np.uintp)), len(places)
+
+
+def numbers(pointer: CData, count: int, dtype: DTypeLike) -> Array:
+    """A copy of an array in a record."""
+    size = count * np.dtype(dtype).itemsize
+    return np.frombuffer(ffi.buffer(pointer, size) if size else b"", dtype).copy()
+
+
+def records(struct: str, pointer: CData, count: int) -> Array:
+    """A copy of an array of structs whose fields are each a `double` or a `size_t`."""
+    fields = [
+        (name, "f8" if it.type.cname == "double" else np.uintp) for name, it in ffi.typeof(struct).fields
+    ]
+    return numbers(pointer, count, np.dtype(fields, align=True))
 
 
 def names_in(schema: CData) -> list[str] | None:
@@ -81,7 +95,7 @@ class Table(NamedTuple):
         cells = self.cells[:, columns]
         return np.asarray(cells.toarray() if issparse(cells) else cells)
 
-    def dataset(self) -> CData:
+    def dataset(self, names: Iterable[str] | None = None) -> CData:
         """An `rfms_dataset *` that borrows the cells. Keep the table alive while it is in use."""
         cells = self.cells
         if issparse(cells):
@@ -90,8 +104,11 @@ class Table(NamedTuple):
         else:
             dataset = make("dataset", lib.rfms_dataset_new, matrix(cells))
         for column, categories in self.categories.items():
-            names = Texts(categories)
-            call(lib.rfms_dataset_set_categories, dataset, column, *names.arguments())
+            given = Texts(categories)
+            call(lib.rfms_dataset_set_categories, dataset, column, *given.arguments())
+        if names is not None:
+            given = Texts(names)
+            call(lib.rfms_dataset_set_names, dataset, *given.arguments())
         return dataset
 
 

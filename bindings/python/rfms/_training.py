@@ -14,9 +14,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from ._dataset import Dataset
-from ._ffi import CData, call, lib
+from ._ffi import CData
 from ._rows import describe_rows
-from ._table import Array, Table, Texts, as_table, canonical
+from ._table import Array, Table, as_table, canonical
 
 
 class Training(NamedTuple):
@@ -69,10 +69,7 @@ class Estimator(BaseEstimator):
             validate_data(self, X if hasattr(X, "columns") else source.cells, y, skip_check_array=True)
             for note in source.notes:
                 warnings.warn(note, stacklevel=3)
-            dataset = source.dataset()
-            if hasattr(self, "feature_names_in_"):
-                names = Texts(self.feature_names_in_)
-                call(lib.rfms_dataset_set_names, dataset, *names.arguments())
+            dataset = source.dataset(getattr(self, "feature_names_in_", None))
         if labelled := describe_rows(dataset, source.shape[0], y, sample_weight, groups, forged):
             return Training(dataset, source, *labelled)
         if not isinstance(X, Dataset) or X.classes is None:
@@ -81,7 +78,7 @@ class Estimator(BaseEstimator):
 
     def _excluded(self, training: Training) -> str:
         """The option `exclude`."""
-        return ",".join(filter(None, map(self._column_list, (getattr(self, "exclude", ()), training.ids))))
+        return ",".join(filter(None, map(self._column_list, (self.exclude, training.ids))))
 
     def _column_list(self, columns: Sequence[int | str]) -> str:
         """Columns as the library's options take them: places, since names may hold commas."""

@@ -30,6 +30,8 @@ def screen(
         )
     if screener.stability or screener.random_features or len(screener.keep) or len(screener.exclude):
         raise ValueError("stability, random_features, keep and exclude need all the columns on one machine")
+    if screener.curve:
+        raise ValueError("curve needs all the columns on one machine: a final has no unseen rows")
     if X.ndim != 2 or np.isnan(X.shape).any():
         raise ValueError(f"X must have two dimensions of known size, not the shape {X.shape}")
 

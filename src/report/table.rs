@@ -1,20 +1,24 @@
 //! Small tables for people to read, in a terminal or a report.
 
-use super::console::printable;
+use std::borrow::Cow;
 
+/// Rows of texts.
 #[derive(Default)]
-pub(super) struct Table {
+pub struct Table {
     /// Empty for a list of facts, each a name and a value.
-    pub(super) header: Vec<String>,
-    pub(super) rows: Vec<Vec<String>>,
+    pub header: Vec<String>,
+    /// Each as long as the header, or a fact.
+    pub rows: Vec<Vec<String>>,
 }
 
 impl Table {
-    pub(super) fn new(header: &[&str]) -> Self {
+    /// With these headings, and no rows yet.
+    pub fn new(header: &[&str]) -> Self {
         Self { header: header.iter().map(|&name| name.into()).collect(), rows: Vec::new() }
     }
 
-    pub(super) fn fact(&mut self, name: &str, value: impl ToString) {
+    /// Adds to a list of facts.
+    pub fn fact(&mut self, name: &str, value: impl ToString) {
         self.rows.push(vec![name.into(), value.to_string()]);
     }
 
@@ -25,7 +29,7 @@ impl Table {
     }
 
     /// In aligned columns.
-    pub(super) fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let lines = [&self.header].into_iter().chain(&self.rows).filter(|cells| !cells.is_empty());
         let lines: Vec<Vec<_>> =
             lines.map(|cells| cells.iter().map(|cell| printable(cell)).collect()).collect();
@@ -50,11 +54,21 @@ impl Table {
 const WIDEST: usize = 60;
 
 /// A share in per cent, with two significant digits at least.
-pub(super) fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     let decimals = if share > 0.0 { (-1.0 - share.log10().floor()).max(2.0) } else { 2.0 };
     format!("{:.*}%", decimals as usize, 100.0 * share)
 }
 
-pub(super) fn percent_if_known(share: Option<f64>) -> String {
+/// The same, or a dash.
+pub fn percent_if_known(share: Option<f64>) -> String {
     share.map_or_else(|| "-".into(), percent)
+}
+
+/// `text` with its control characters spelt out, so that a terminal does not obey them.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    let spell = |mark: char| if mark.is_control() { mark.escape_default().to_string() } else { mark.into() };
+    text.chars().map(spell).collect::<String>().into()
 }

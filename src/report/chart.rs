@@ -1,5 +1,7 @@
 //! A line chart in SVG, coloured by the page's style sheet.
 
+use maud::{Markup, Render, html};
+
 const WIDTH: f64 = 480.0;
 const HEIGHT: f64 = 340.0;
 /// The edges of the plot inside that.
@@ -80,7 +82,6 @@ impl Axis {
     }
 }
 
-/// Its texts are the program's own, and are not escaped.
 pub(super) struct Chart {
     pub(super) title: &'static str,
     pub(super) caption: String,
@@ -106,43 +107,48 @@ impl Chart {
         Self { title, caption: caption.into(), x, y, line: line.collect(), band, guide, marks }
     }
 
-    pub(super) fn html(&self) -> String {
-        let Self { title, caption, x, y, .. } = self;
-        let mut svg = String::new();
-        for (tick, label) in &x.ticks {
-            let (at, below) = (self.pixel((*tick, 0.0)).0, BOTTOM + 18.0);
-            svg += &format!(
-                "<path class=grid d='M{at} {TOP}V{BOTTOM}'/><text x={at} y={below}>{label}</text>\n"
-            );
-        }
-        for (tick, label) in &y.ticks {
-            let (at, beside) = (self.pixel((0.0, *tick)).1, LEFT - 7.0);
-            svg += &format!(
-                "<path class=grid d='M{LEFT} {at}H{RIGHT}'/><text class=y x={beside} y={at}>{label}</text>\n"
-            );
-        }
-        let (across, down) = ((LEFT + RIGHT) / 2.0, (TOP + BOTTOM) / 2.0);
-        svg += &format!("<text x={across} y={}>{}</text>\n", HEIGHT - 6.0, x.name);
-        svg += &format!("<text transform='translate(13 {down}) rotate(-90)'>{}</text>\n", y.name);
-        for (class, points) in [("band", &self.band), ("guide", &self.guide), ("line", &self.line)] {
-            let mut pixels: Vec<Point> = points.iter().map(|&point| self.pixel(point)).collect();
-            pixels.dedup();
-            let path: String = pixels.iter().map(|(x, y)| format!("{x},{y} ")).collect();
-            svg += &format!("<polyline class={class} points='{path}'/>\n");
-        }
-        let alone = self.line.iter().filter(|_| self.line.len() == 1);
-        for (x, y) in self.marks.iter().chain(alone).map(|&mark| self.pixel(mark)) {
-            svg += &format!("<circle cx={x} cy={y} r='4.5'/>\n");
-        }
-        format!(
-            "<figure><h3>{title}</h3>\n<svg role=img aria-label='{title}' viewBox='0 0 {WIDTH} {HEIGHT}'>\n{svg}</svg>\n\
-             <figcaption>{caption}</figcaption></figure>\n"
-        )
+    /// The `points` of an SVG polyline.
+    fn polyline(&self, points: &[Point]) -> String {
+        let mut pixels: Vec<Point> = points.iter().map(|&point| self.pixel(point)).collect();
+        pixels.dedup();
+        pixels.iter().map(|(x, y)| format!("{x},{y} ")).collect()
     }
 
     /// To half a pixel, so that a curve of any number of points stays small.
     fn pixel(&self, (x, y): Point) -> Point {
         let round = |pixel: f64| (2.0 * pixel).round() / 2.0;
         (round(LEFT + self.x.place(x) * (RIGHT - LEFT)), round(BOTTOM + self.y.place(y) * (TOP - BOTTOM)))
+    }
+}
+
+impl Render for Chart {
+    fn render(&self) -> Markup {
+        let alone = self.line.iter().filter(|_| self.line.len() == 1);
+        html! {
+            figure {
+                h3 { (self.title) }
+                svg role="img" aria-label=(self.title) viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } {
+                    @for (tick, label) in &self.x.ticks {
+                        @let (x, _) = self.pixel((*tick, 0.0));
+                        path.grid d={ "M" (x) " " (TOP) "V" (BOTTOM) } {}
+                        text x=(x) y=(BOTTOM + 18.0) { (label) }
+                    }
+                    @for (tick, label) in &self.y.ticks {
+                        @let (_, y) = self.pixel((0.0, *tick));
+                        path.grid d={ "M" (LEFT) " " (y) "H" (RIGHT) } {}
+                        text.y x=(LEFT - 7.0) y=(y) { (label) }
+                    }
+                    text x=((LEFT + RIGHT) / 2.0) y=(HEIGHT - 6.0) { (self.x.name) }
+                    text transform={ "translate(13 " ((TOP + BOTTOM) / 2.0) ") rotate(-90)" } { (self.y.name) }
+                    polyline.band points=(self.polyline(&self.band)) {}
+                    polyline.guide points=(self.polyline(&self.guide)) {}
+                    polyline.line points=(self.polyline(&self.line)) {}
+                    @for (x, y) in self.marks.iter().chain(alone).map(|&mark| self.pixel(mark)) {
+                        circle cx=(x) cy=(y) r="4.5" {}
+                    }
+                }
+                figcaption { (self.caption) }
+            }
+        }
     }
 }
