@@ -466,7 +466,7 @@ typedef struct {
   const rfms_rates *estimate;
   // The folds behind the estimate, or 0 if it comes from out-of-bag rows.
   size_t estimate_folds;
-  // The rows left out of the estimate because every tree saw them.
+  // The rows left out of the estimate because every tree saw them, or because it had enough.
   size_t unscored_rows;
   // For each needed column, the splits that use it. Favours many distinct values. NULL for a matcher.
   const uint64_t *importance_splits;
@@ -476,6 +476,12 @@ typedef struct {
   const double *importance_permutation;
   // Things that your user should know.
   rfms_strings notes;
+  // In words, each kind of tree that a forest chose for a decision threshold or calibration.
+  rfms_strings tree_kinds;
+  // For each training row, the positive class's probability from trees or folds that did not see it, or NaN.
+  // NULL and 0 without an estimate, and for a loaded model.
+  const double *held_out_scores;
+  size_t held_out_count;
 } rfms_model_info;
 
 // A class and its probability. Its layout is frozen.
@@ -1208,6 +1214,17 @@ rfms_status rfms_train_on_columns(const rfms_dataset *dataset,
                                   const rfms_monitor *monitor,
                                   rfms_model **model,
                                   rfms_error **error);
+
+// A new model with the decision threshold moved, and its reported rates with it. It shares the classifier.
+// Give one target, as in the options of these names, and 0 or false for the others. `model` must have been
+// trained with a target or with "calibrate", and not come from a file of format version 1.
+RFMS_API
+rfms_status rfms_model_with_target(const rfms_model *model,
+                                   double target_tnr,
+                                   double target_tpr,
+                                   bool balanced_accuracy,
+                                   rfms_model **moved,
+                                   rfms_error **error);
 
 // Frees a model. Its predictors and galleries go on working.
 RFMS_API void rfms_model_free(rfms_model *model);

@@ -236,7 +236,8 @@ struct ModelInfo {
     size_t estimate_folds, unscored_rows;
     std::vector<uint64_t> importance_splits;
     std::vector<double> importance_gain, importance_permutation;
-    Strings notes;
+    Strings notes, tree_kinds;
+    std::vector<double> held_out_scores;
 };
 struct GalleryInfo {
     Strings ids;
@@ -322,7 +323,8 @@ struct Copy {
                 of(r.option_keys), of(r.option_values),
                 r.estimate ? std::optional(of(*r.estimate, r.classes.count)) : std::nullopt,
                 r.estimate_folds, r.unscored_rows, of(r.importance_splits, width),
-                of(r.importance_gain, width), of(r.importance_permutation, width), of(r.notes)};
+                of(r.importance_gain, width), of(r.importance_permutation, width), of(r.notes),
+                of(r.tree_kinds), of(r.held_out_scores, r.held_out_count)};
     }
     // clang-format on
 };
@@ -717,6 +719,11 @@ public:
     Bytes to_bytes() const { return Bytes(detail::make(rfms_bytes_free, rfms_model_to_bytes, get())); }
     ModelInfo describe() const { return detail::record(rfms_model_info_free, rfms_model_describe, get()); }
 
+    // The same classifier, with its decision threshold moved to another target.
+    Model with_target_tnr(double rate) const { return with_target(rate, 0, false); }
+    Model with_target_tpr(double rate) const { return with_target(0, rate, false); }
+    Model with_balanced_accuracy() const { return with_target(0, 0, true); }
+
     // `top` guesses a row: its label, then the most probable other classes.
     std::vector<Guess> predict(const Matrix &rows, size_t top = 1, size_t threads = 0,
                                const Monitor &monitor = {}) const {
@@ -750,6 +757,10 @@ public:
     }
 
 private:
+    Model with_target(double tnr, double tpr, bool balanced) const {
+        return Model(detail::make(rfms_model_free, rfms_model_with_target, get(), tnr, tpr, balanced));
+    }
+
     /// Calls a function that writes `count` items for each row.
     template <class T, class Function, class Rows, class... Arguments>
     std::vector<T> each(Function function, const Rows &rows, size_t count,

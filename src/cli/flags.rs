@@ -48,7 +48,7 @@ impl WithOptions for Command {
     }
 }
 
-fn flag(OptionSpec { key, syntax, range, value, help }: OptionSpec) -> Arg {
+pub(super) fn flag(OptionSpec { key, syntax, range, value, help }: OptionSpec) -> Arg {
     let is_switch = syntax.starts_with(&bool::syntax());
     let default = (!value.is_empty() && value != "false").then(|| format!("default: {value}"));
     let remarks: Vec<_> = default.into_iter().chain((!range.is_empty()).then_some(range)).collect();

@@ -84,7 +84,7 @@ fn model_json(model: &Model) -> Value {
     });
     json!({
         "kind": Kind::Model.name(),
-        "forest": model.forest_size().map(|(trees, nodes)| json!({"trees": trees, "nodes": nodes, "extended_nodes": report.extended_nodes})),
+        "forest": model.forest_size().map(|(trees, nodes)| json!({"trees": trees, "nodes": nodes, "extended_nodes": report.extended_nodes, "tree_kinds": report.tree_kinds})),
         "matcher": model.matcher().map(|matcher| matcher_json(matcher)),
         "rows": report.rows,
         "full_width": inputs.full_width(),

@@ -17,6 +17,7 @@ mod identify;
 mod inspect;
 mod predict;
 mod remove;
+mod retarget;
 mod screen;
 mod synth;
 mod train;
@@ -33,11 +34,12 @@ use crate::{Error, Result};
 /// A command's declaration, and what runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-const SUBCOMMANDS: [Subcommand; 12] = [
+const SUBCOMMANDS: [Subcommand; 13] = [
     (demo::command, demo::run),
     (synth::command, synth::run),
     (screen::command, screen::run),
     (train::command, train::run),
+    (retarget::command, retarget::run),
     (predict::command, predict::run),
     (evaluate::command, evaluate::run),
     (inspect::command, inspect::run),

@@ -64,6 +64,9 @@ pub(super) fn model_summary(model: &Model) -> String {
     let mut facts = Table::default();
     if let Some((trees, nodes)) = model.forest_size() {
         facts.fact("forest", format!("{trees} trees, {nodes} nodes"));
+        for kind in &report.tree_kinds {
+            facts.fact("chosen trees", kind);
+        }
         facts.fact("imbalance rule", format!("extended {} nodes", report.extended_nodes));
     }
     if let Some(matcher) = model.matcher() {
@@ -85,10 +88,18 @@ pub(super) fn model_summary(model: &Model) -> String {
     let Some(estimate) = &report.estimate else { return facts.text() };
     facts.fact(
         "rates from",
-        estimate.folds.map_or("out-of-bag rows".into(), |folds| format!("{folds} folds, each trained anew")),
+        estimate.folds.map_or("out-of-bag rows".into(), |folds| match folds {
+            1 => "1 fold, trained anew".into(),
+            _ => format!("{folds} folds, each trained anew"),
+        }),
     );
     if estimate.unscored_rows > 0 {
-        facts.fact("unscored rows", format!("{}, which every tree saw", estimate.unscored_rows));
+        let reason = if estimate.folds.is_some() {
+            "which --estimate would score too"
+        } else {
+            "which every tree saw"
+        };
+        facts.fact("unscored rows", format!("{}, {reason}", estimate.unscored_rows));
     }
     facts::add_accuracy(&mut facts, &estimate.rates);
     format!("{}\n{}", facts.text(), facts::class_table(&estimate.rates, &labels, LISTED).text())

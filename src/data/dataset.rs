@@ -256,11 +256,16 @@ impl<'a> Dataset<'a> {
 
     /// The forged or the genuine rows whose weight is above zero.
     fn weighted_rows(&self, forged: bool) -> Result<Self> {
+        Ok(Self { forged: None, ..self.select_rows(&self.places_of_weighted(forged)?)? })
+    }
+
+    /// The places of those rows.
+    pub(crate) fn places_of_weighted(&self, forged: bool) -> Result<Vec<usize>> {
         let counts = |&row: &usize| {
             self.forged().is_some_and(|marks| marks[row]) == forged
                 && self.weights().is_none_or(|weights| weights[row] > 0.0)
         };
-        Ok(Self { forged: None, ..self.select_rows(&buffer::collect((0..self.rows()).filter(counts))?)? })
+        buffer::collect((0..self.rows()).filter(counts))
     }
 
     /// The store behind cells that are not in memory yet.

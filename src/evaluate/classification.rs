@@ -118,7 +118,7 @@ impl Trials {
             })
         }))?;
         let results = model.predict_rows(Rows::Table(test), 1, exec, |probabilities, result| {
-            result[0] = (model.decision.label(probabilities).class, probabilities[self.positive]);
+            result[0] = (model.decision.label(probabilities).class, probabilities.all[self.positive]);
             Ok(())
         })?;
         for (row, (predicted, score)) in results.into_iter().enumerate() {

@@ -11,6 +11,7 @@ use super::options::or_default;
 use super::record::{self, rfms_bytes};
 use super::train_options::rfms_train_options;
 use crate::evaluate::train_on_columns;
+use crate::model::Target;
 use crate::{Model, train};
 
 /// A trained forest or matcher. It never changes, so any threads may share it.
@@ -57,6 +58,25 @@ pub unsafe extern "C" fn rfms_train_on_columns(
         let model =
             watched(monitor, |monitor| train_on_columns(data, columns, &or_default(options), monitor))?;
         Ok(rfms_model::new(model.with_label_column(origin.label_column.clone())))
+    })
+}
+
+/// A new model with the decision threshold moved, and its reported rates with it. It shares the classifier.
+/// Give one target, as in the options of these names, and 0 or false for the others. `model` must have been
+/// trained with a target or with "calibrate", and not come from a file of format version 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_with_target(
+    model: Option<&rfms_model>,
+    target_tnr: f64,
+    target_tpr: f64,
+    balanced_accuracy: bool,
+    moved: *mut Box<rfms_model>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(moved, error, || {
+        let given = |rate: f64| (rate != 0.0).then_some(rate);
+        let target = Target::required(given(target_tnr), given(target_tpr), balanced_accuracy)?;
+        required(model, "model")?.0.with_target(target).map(rfms_model::new)
     })
 }
 

@@ -46,7 +46,7 @@ pub struct rfms_model_info {
     pub estimate: *const rfms_rates,
     /// The folds behind the estimate, or 0 if it comes from out-of-bag rows.
     pub estimate_folds: usize,
-    /// The rows left out of the estimate because every tree saw them.
+    /// The rows left out of the estimate because every tree saw them, or because it had enough.
     pub unscored_rows: usize,
     /// For each needed column, the splits that use it. Favours many distinct values. NULL for a matcher.
     pub importance_splits: *const u64,
@@ -56,6 +56,12 @@ pub struct rfms_model_info {
     pub importance_permutation: *const f64,
     /// Things that your user should know.
     pub notes: rfms_strings,
+    /// In words, each kind of tree that a forest chose for a decision threshold or calibration.
+    pub tree_kinds: rfms_strings,
+    /// For each training row, the positive class's probability from trees or folds that did not see it, or NaN.
+    /// NULL and 0 without an estimate, and for a loaded model.
+    pub held_out_scores: *const f64,
+    pub held_out_count: usize,
 }
 
 impl rfms_model_info {
@@ -88,6 +94,9 @@ impl rfms_model_info {
             importance_permutation: parts
                 .array(importance.flat_map(|it| &it.permutation).flatten().copied())?,
             notes: parts.strings(&report.notes)?,
+            tree_kinds: parts.strings(report.tree_kinds.iter().map(ToString::to_string))?,
+            held_out_scores: parts.array(model.held_out_scores().iter().copied())?,
+            held_out_count: model.held_out_scores().len(),
         })
     }
 }

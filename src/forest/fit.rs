@@ -1,20 +1,18 @@
 //! Growing a forest.
 
-use super::importance::{Importance, Usage, permutation_importance};
-use super::out_of_bag::{Bag, Coverage, OutOfBag, out_of_bag};
-use super::smoothing::{Smoothing, second_shares};
-use super::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling};
+use super::grow::{Grown, Growth};
+use super::importance::{Importance, permutation_importance};
+use super::kinds::limits_size;
+use super::out_of_bag::{Coverage, OutOfBag, out_of_bag};
+use super::smoothing::Smoothing;
+use super::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling, TreeKind, trial};
 use crate::Result;
 use crate::data::ranks::rank_columns;
-use crate::data::{ClassOrder, Dataset, Labels, OnDemand};
+use crate::data::{ClassOrder, Dataset, Labels, OnDemand, Panel};
 use crate::error::{ensure, fail};
-use crate::exec::{Exec, Stage, buffer, random};
-use crate::serve::{Forest, Tree};
-use crate::tree::{Block, Draw, Extension, Grower, GrowthPlan, Limits, Sampler, Search};
-
-/// Scores that a threshold or a calibration is fitted to must be fine-grained, and out-of-bag ones
-/// come from only a third of the trees.
-const TUNED_TREES: usize = 500;
+use crate::exec::{Exec, Stage, buffer};
+use crate::serve::Forest;
+use crate::tree::{Block, Criterion, Draw, Extension, GrowthPlan, Limits, Sampler, Search};
 
 /// What to grow.
 #[derive(Clone, Copy)]
@@ -34,14 +32,25 @@ pub(crate) struct Fitted {
     /// Splits that only the imbalance rule allowed.
     pub(crate) extended: usize,
     pub(crate) out_of_bag: OutOfBag,
+    /// Empty unless it had a choice.
+    pub(crate) kinds: Vec<TreeKind>,
 }
 
 impl Forest {
     /// `data` is [`Dataset::learnable`].
     pub(crate) fn fit(data: &Dataset, recipe: Recipe, exec: &Exec) -> Result<Fitted> {
+        Self::fit_like(data, recipe, &[], exec)
+    }
+
+    /// With the `chosen` kinds of tree of an earlier fit to the same recipe, if there are any.
+    pub(crate) fn fit_like(
+        data: &Dataset,
+        recipe: Recipe,
+        chosen: &[TreeKind],
+        exec: &Exec,
+    ) -> Result<Fitted> {
         let (options, labels) = (recipe.options, data.required_labels()?);
-        let defaults =
-            if recipe.tuned { Limits { trees: TUNED_TREES, ..Limits::FULL } } else { Limits::FULL };
+        let defaults = if recipe.tuned { tuned_limits(data.rows()) } else { Limits::FULL };
         let limits = defaults.overridden_by(&options.growth);
         exec.stage(Stage::Training, limits.trees)?;
 
@@ -77,32 +86,27 @@ impl Forest {
             ..GrowthPlan::new(limits, if recipe.extra_trees { Search::Random } else { Search::Refined })
         };
 
-        let classes = labels.classes().count();
-        let usual_smoothing = if recipe.tuned { Smoothing::ByNoise } else { Smoothing::Fixed(0.0) };
+        let usual_smoothing = match recipe.tuned {
+            false => Smoothing::Fixed(0.0),
+            true if limits_size(options) => Smoothing::ByNoise,
+            // The chosen leaves absorb the noise, so this only has to break ties.
+            true => Smoothing::Fixed(1.0),
+        };
         let smoothing = options.smoothing.map_or(usual_smoothing, Smoothing::Fixed);
         let keep_bags = draw != Draw::All && (recipe.out_of_bag || options.permutation_importance);
-        let mut grown = buffer::collect((0..limits.trees).map(|_| (Tree::default(), Bag::default())))?;
-        let threads = exec.for_each(
-            grown.iter_mut().enumerate(),
-            || Ok((Grower::new(&block, plan)?, Usage::new(data.columns())?)),
-            |(grower, usage), (index, (tree, bag))| {
-                let seen = grower.grow(&sampler, &mut random::stream(recipe.seed, &[index as u64]), exec)?;
-                usage.add(&grower.tree);
-                let shares = (classes == 2).then(|| second_shares(&grower.tree, smoothing)).transpose()?;
-                *tree = Tree::from_grown(&grower.tree, data.columns(), shares.as_deref())?;
-                if keep_bags {
-                    *bag = Bag::new(seen.as_ref().unwrap_or(&grower.counts))?;
-                }
-                exec.advance(1)
-            },
-        )?;
-        let usage = Usage::sum(threads.into_iter().map(|(_, usage)| usage));
+        let growth =
+            Growth { data, block: &block, plan, sampler: &sampler, smoothing, seed: recipe.seed, keep_bags };
+        let usual = TreeKind::of(&plan, data.columns());
+        let mut kinds = chosen.to_vec();
+        if recipe.tuned && kinds.is_empty() {
+            let leaves_rows_out = draw != Draw::All && matches!(coverage, Coverage::Ample);
+            kinds = choose_kinds(usual, options, growth, leaves_rows_out, &panel, exec)?;
+        }
+        let to_grow = if kinds.is_empty() { &[usual][..] } else { &kinds };
+        let Grown { forest, bags, usage } = growth.grow(to_grow, |tree| tree as u64, exec)?;
         drop(block);
         drop((ranked, on_demand));
 
-        let (trees, bags): (Vec<Tree>, Vec<Bag>) = grown.into_iter().unzip();
-        let categorical = data.schema().categorical().map(|(column, _)| column).collect();
-        let forest = Self::new(data.columns(), classes, categorical, trees);
         let permutation = options
             .permutation_importance
             .then(|| permutation_importance(&forest, &bags, &panel, &order, recipe.seed, exec));
@@ -117,8 +121,37 @@ impl Forest {
             extended: usage.extended,
             out_of_bag,
             forest,
+            kinds,
         })
     }
+}
+
+/// Scores that a threshold or a calibration is fitted to must be fine-grained, and out-of-bag ones come from
+/// only a third of the trees. Many rows give finer trees, and so need fewer.
+fn tuned_limits(rows: usize) -> Limits {
+    let trees = (5_000_000 / rows).clamp(200, 500) / 10 * 10;
+    Limits { trees, criterion: Criterion::Entropy, ..Limits::FULL }
+}
+
+/// Nothing if `options` leave no choice.
+fn choose_kinds(
+    usual: TreeKind,
+    options: &ForestOptions,
+    growth: Growth,
+    leaves_rows_out: bool,
+    panel: &Panel,
+    exec: &Exec,
+) -> Result<Vec<TreeKind>> {
+    let (data, order) = (growth.data, growth.block.order);
+    let draws = libm::round(growth.sampler.expected_draws()?.iter().sum()) as usize;
+    let variants = usual.variants(options, data.columns(), draws);
+    if variants.len() == 1 || growth.plan.limits.max_depth == 0 {
+        return Ok(Vec::new());
+    }
+    let plain = Sampler::of(data, order, Draw::Bootstrap(data.rows()), None)?;
+    let sampler = if leaves_rows_out { growth.sampler } else { &plain };
+    // The trees estimate the classes' shares of their draws, so a row counts as often as it is drawn.
+    trial::choose(&variants, Growth { sampler, ..growth }, panel, &sampler.expected_draws()?, exec)
 }
 
 /// Whether the trees are likely to draw fewer candidates in all than there are columns, and a node can

@@ -21,8 +21,8 @@ options! {
         /// share; a class that a list leaves out has the weight 1.
         class_weights: ClassWeights = ClassWeights::None, ..;
         /// For two classes: divides each step from a node's class share to its child's by
-        /// 1 + X / (the node's draws). auto is 0 unless a decision threshold or calibration is fitted; then it is 64 times
-        /// a tree's splits per draw of its rarer class.
+        /// 1 + X / (the node's draws). auto is 0 unless a decision threshold or calibration is fitted. Then it is 1
+        /// if the forest chooses its leaf size, and else 64 times a tree's splits per draw of its rarer class.
         smoothing: Option<f64> = None, 0.0..;
         /// Also measure how much each column's values matter to out-of-bag rows.
         permutation_importance: bool = false, ..;

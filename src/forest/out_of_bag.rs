@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::data::{ClassOrder, Panel};
 use crate::exec::{Exec, Stage, buffer};
-use crate::serve::{Batches, Forest, Walker};
+use crate::serve::{Batches, Forest, Shares, Votes, Walker};
 use crate::tree::Sampler;
 
 /// What a forest knows about the rows that its trees left out.
@@ -76,11 +76,15 @@ pub(crate) struct HeldOut {
 }
 
 impl HeldOut {
-    pub(crate) fn push(&mut self, row: usize, shares: &[f64]) -> Result<()> {
+    pub(crate) fn worth_keeping(shares: Shares) -> impl Iterator<Item = (u32, f64)> {
+        let negligible = if shares.all.len() > 16 { 1e-5 } else { 0.0 };
+        shares.iter().filter(move |it| it.1 > negligible).map(|(class, share)| (class as u32, share))
+    }
+
+    pub(crate) fn push(&mut self, row: usize, shares: impl IntoIterator<Item = (u32, f64)>) -> Result<()> {
         let start = self.shares.len();
-        let negligible = if shares.len() > 16 { 1e-5 } else { 0.0 };
-        for (class, &share) in shares.iter().enumerate().filter(|(_, share)| **share > negligible) {
-            buffer::push(&mut self.shares, (class as u32, share))?;
+        for share in shares {
+            buffer::push(&mut self.shares, share)?;
         }
         buffer::push(&mut self.rows, (row, self.shares.len() - start))
     }
@@ -120,11 +124,16 @@ pub(super) fn out_of_bag(
     batches.run(
         Stage::Validating,
         parts.iter_mut(),
-        || Ok((Walker::new(forest, batches.size())?, buffer::filled(0.0, forest.classes())?)),
-        |(walker, shares), positions, cells, part| {
+        || {
+            Ok((
+                Walker::new(forest, batches.size())?,
+                [Votes::new(forest.classes(), forest.has_sparse_votes())?],
+            ))
+        },
+        |(walker, votes), positions, cells, part| {
             let unseen = |tree: usize, row: usize| bags[tree].lacks(positions.start + row);
-            forest.predict_with_some(walker, cells, unseen, shares, |row, shares| {
-                part.push(order.rows[positions.start + row], shares)
+            forest.predict_in_parts(walker, cells, unseen, votes, |row, votes| {
+                part.push(order.rows[positions.start + row], HeldOut::worth_keeping(votes[0].shares()))
             })
         },
         exec,

@@ -86,10 +86,8 @@ impl Voter {
         for (cell, &value) in cells.iter_mut().zip(row) {
             *cell = value.into();
         }
-        let mut shares = [0.0; 2];
         let walker = &mut self.walker.lock().unwrap_or_else(PoisonError::into_inner);
-        let Ok(()) =
-            self.forest.predict(walker, cells, &mut shares, |_| Ok::<_, std::convert::Infallible>(()));
+        let shares = self.forest.predict_two_classes(walker, cells);
         libm::log((shares[1] + DOUBT) / (shares[0] + DOUBT))
     }
 }

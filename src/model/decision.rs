@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::serve::Shares;
+
 /// A class, as an index into the model's classes, and its probability.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
@@ -69,29 +71,23 @@ impl Decision {
 
     /// Of equally probable classes, the first wins.
     #[inline]
-    pub(crate) fn label(&self, probabilities: &[f64]) -> Guess {
-        let guess = |class: usize| Guess { class: class as u32, probability: probabilities[class] };
+    pub(crate) fn label(&self, probabilities: Shares) -> Guess {
+        let guess = |class: usize| Guess { class: class as u32, probability: probabilities.all[class] };
         let excluded = match self.threshold {
-            Some(threshold) if probabilities[self.positive] > threshold => return guess(self.positive),
-            Some(_) => self.positive,
-            None => usize::MAX,
+            Some(threshold) if probabilities.all[self.positive] > threshold => return guess(self.positive),
+            threshold => threshold.map(|_| self.positive),
         };
-        let (mut best, mut highest) = (0, -1.0);
-        for (class, &probability) in probabilities.iter().enumerate() {
-            if probability > highest && class != excluded {
-                (best, highest) = (class, probability);
-            }
-        }
-        guess(best)
+        guess(probabilities.most_probable(excluded).0)
     }
 
     /// Fills `top` with the label and then the most probable other classes.
-    pub(crate) fn top(&self, probabilities: &[f64], top: &mut [Guess]) {
+    pub(crate) fn top(&self, probabilities: Shares, top: &mut [Guess]) {
         let Some((label, others)) = top.split_first_mut() else { return };
         *label = self.label(probabilities);
         let Some(last) = others.len().checked_sub(1) else { return };
         others.fill(Guess { class: 0, probability: -1.0 });
-        for (&probability, class) in probabilities.iter().zip(0..) {
+        for (class, probability) in probabilities.with_first(others.len() + 1) {
+            let class = class as u32;
             if probability > others[last].probability && class != label.class {
                 let place = others.partition_point(|other| other.probability >= probability);
                 others.copy_within(place..last, place + 1);

@@ -4,8 +4,10 @@ pub(crate) mod binding;
 mod decision;
 mod inputs;
 mod narrowed;
+mod operating_points;
 mod predict;
 mod report;
+mod retarget;
 
 use std::io::Write;
 use std::path::Path;
@@ -16,7 +18,8 @@ pub use decision::Guess;
 pub(crate) use decision::{Calibration, Decision};
 pub use inputs::{Inputs, Rows};
 use narrowed::Narrowed;
-pub(crate) use predict::copied;
+pub use operating_points::Target;
+pub(crate) use operating_points::{OperatingPoints, Score};
 pub use predict::{Prediction, Predictor};
 pub use report::{Estimate, Report};
 use serde::{Deserialize, Serialize};
@@ -56,6 +59,8 @@ pub struct Model {
     pub(crate) classes: Classes,
     pub(crate) decision: Decision,
     pub(crate) report: Report,
+    pub(crate) operating_points: Option<OperatingPoints>,
+    pub(crate) held_out_scores: Vec<f64>,
     engine: Engine,
     narrowed: Option<Narrowed>,
 }
@@ -70,6 +75,8 @@ impl Model {
             classes,
             decision,
             report,
+            operating_points: None,
+            held_out_scores: Vec::new(),
             engine,
         })
     }
@@ -121,9 +128,19 @@ impl Model {
         &self.report
     }
 
+    /// For each training row, the positive class's probability from trees or folds that did not see it, or NaN.
+    /// Empty if training reported no rates, and in a loaded model: a file does not grow with the rows.
+    pub fn held_out_scores(&self) -> &[f64] {
+        &self.held_out_scores
+    }
+
     /// The bytes of a model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        store::encode(Kind::Model, &(&self.inputs, &self.classes, &self.decision, &self.report, &self.engine))
+        let Self { inputs, classes, decision, report, engine, operating_points, .. } = self;
+        store::encode(
+            Kind::Model,
+            &(inputs, classes, decision, report, engine, &report.tree_kinds, operating_points),
+        )
     }
 
     /// The model in the bytes of a model file, checked throughout.
@@ -134,8 +151,19 @@ impl Model {
             1 => payload.take::<Engine<version1::Matcher>>()?.migrated()?,
             _ => payload.take()?,
         };
+        let (tree_kinds, operating_points) =
+            if payload.version > 1 { payload.take()? } else { Default::default() };
         payload.finish()?;
-        let model = Self { inputs, classes, decision, report, engine, narrowed: None };
+        let model = Self {
+            inputs,
+            classes,
+            decision,
+            report: Report { tree_kinds, ..report },
+            operating_points,
+            held_out_scores: Vec::new(),
+            engine,
+            narrowed: None,
+        };
         model.validate().map_err(|cause| Error::Format(format!("the model is damaged: {cause}")))?;
         Ok(Self { narrowed: Narrowed::new(&model.inputs, model.engine.forest())?, ..model })
     }
@@ -163,6 +191,11 @@ impl Model {
             Engine::Matcher(matcher) => (matcher.columns(), matcher.classes()),
         };
         ensure!(self.classes.is_valid(), Format, "its labels are out of order");
+        ensure!(
+            self.operating_points.as_ref().is_none_or(OperatingPoints::is_valid),
+            Format,
+            "its operating points are out of range"
+        );
         let agree = engine_shape == shape
             && self.decision.is_valid(shape.1)
             && self.report.is_valid(shape.0, shape.1);

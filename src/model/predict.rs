@@ -5,7 +5,7 @@ use crate::data::Value;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::matcher::{self, Matcher};
-use crate::serve::{Batches, Forest, Walker};
+use crate::serve::{Batches, Forest, Shares, Votes, Walker};
 use crate::{Monitor, Result, Stage};
 
 /// One thread's means to predict single rows: no call allocates, locks or starts a thread.
@@ -21,26 +21,25 @@ pub struct Predictor<'a> {
 struct Scorer<'a> {
     model: &'a Model,
     runner: Runner<'a>,
-    probabilities: Vec<f64>,
 }
 
 /// An engine, with its buffers.
 enum Runner<'a> {
-    Forest(&'a Forest, Walker),
-    Matcher(&'a Matcher),
+    Forest(&'a Forest, Walker, Votes),
+    Matcher(&'a Matcher, Vec<f64>),
 }
 
 /// The result for one row.
 #[derive(Clone, Copy)]
 pub struct Prediction<'a> {
     model: &'a Model,
-    probabilities: &'a [f64],
+    probabilities: Shares<'a>,
 }
 
 impl<'a> Prediction<'a> {
     /// One for each of the model's classes, in their order. They sum to 1.
     pub fn probabilities(&self) -> &'a [f64] {
-        self.probabilities
+        self.probabilities.all
     }
 
     /// The most probable class or, if the model has a decision threshold, the class that it gives.
@@ -59,14 +58,16 @@ impl<'a> Prediction<'a> {
 impl<'a> Scorer<'a> {
     fn new(model: &'a Model, rows: usize) -> Result<Self> {
         // A forest sums one row at a time; a matcher scores them all at once.
-        let (runner, rows_of_results) = match &model.engine {
+        let runner = match &model.engine {
             Engine::Forest(forest) => {
                 let forest = model.as_walked(forest);
-                (Runner::Forest(forest, Walker::new(forest, rows)?), 1)
+                let votes =
+                    Votes::new(forest.classes(), forest.has_sparse_votes() && !model.is_calibrated())?;
+                Runner::Forest(forest, Walker::new(forest, rows)?, votes)
             }
-            Engine::Matcher(matcher) => (Runner::Matcher(matcher), rows),
+            Engine::Matcher(matcher) => Runner::Matcher(matcher, buffer::table(rows, model.classes.count())?),
         };
-        Ok(Self { model, runner, probabilities: buffer::table(rows_of_results, model.classes.count())? })
+        Ok(Self { model, runner })
     }
 
     /// Shows `each` the probabilities of each of the `rows` rows in `cells`.
@@ -74,19 +75,21 @@ impl<'a> Scorer<'a> {
         &mut self,
         rows: usize,
         cells: &[f64],
-        each: &mut dyn FnMut(&[f64]) -> Result<()>,
+        each: &mut dyn FnMut(Shares) -> Result<()>,
     ) -> Result<()> {
         let Model { decision, classes, .. } = self.model;
-        let each = |shares: &mut [f64]| {
-            decision.calibrate(shares);
-            each(shares)
-        };
         match &mut self.runner {
-            Runner::Forest(forest, walker) => forest.predict(walker, cells, &mut self.probabilities, each),
-            Runner::Matcher(matcher) => {
-                let probabilities = &mut self.probabilities[..rows * classes.count()];
+            Runner::Forest(forest, walker, votes) => forest.predict(walker, cells, votes, |votes| {
+                decision.calibrate(&mut votes.shares);
+                each(votes.shares())
+            }),
+            Runner::Matcher(matcher, probabilities) => {
+                let probabilities = &mut probabilities[..rows * classes.count()];
                 matcher.batch_probabilities(cells, probabilities)?;
-                probabilities.chunks_mut(classes.count()).try_for_each(each)
+                probabilities.chunks_mut(classes.count()).try_for_each(|shares| {
+                    decision.calibrate(shares);
+                    each(shares[..].into())
+                })
             }
         }
     }
@@ -124,7 +127,11 @@ impl Predictor<'_> {
     fn one_row(&mut self) -> Result<Prediction<'_>> {
         self.inputs.forget_unknown_categories(&mut self.cells);
         self.scorer.predict(1, &self.cells, &mut |_| Ok(()))?;
-        Ok(Prediction { model: self.scorer.model, probabilities: &self.scorer.probabilities })
+        let probabilities = match &self.scorer.runner {
+            Runner::Forest(_, _, votes) => votes.shares(),
+            Runner::Matcher(_, probabilities) => probabilities[..].into(),
+        };
+        Ok(Prediction { model: self.scorer.model, probabilities })
     }
 }
 
@@ -166,7 +173,7 @@ impl Model {
         monitor: &Monitor,
     ) -> Result<Vec<Vec<(usize, f64)>>> {
         self.predict_batch(rows, 1, threads, monitor, |from, to| {
-            let held = from.iter().copied().enumerate().filter(|held| held.1 > 0.0);
+            let held = from.iter().filter(|held| held.1 > 0.0);
             to[0] = buffer::with_capacity(held.clone().count())?;
             to[0].extend(held);
             Ok(())
@@ -184,7 +191,7 @@ impl Model {
         let (given, classes) = (probabilities.len(), self.classes.count());
         ensure!(given == classes, Argument, "{given} probabilities for {classes} classes");
         self.check_top(top.len())?;
-        self.decision.top(probabilities, top);
+        self.decision.top(probabilities.into(), top);
         Ok(())
     }
 
@@ -194,7 +201,7 @@ impl Model {
         per_row: usize,
         threads: usize,
         monitor: &Monitor,
-        fill: impl Fn(&[f64], &mut [T]) -> Result<()> + Sync,
+        fill: impl Fn(Shares, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
         Exec::run(threads, self.work(rows), monitor, |exec| self.predict_rows(rows, per_row, exec, fill))
     }
@@ -205,7 +212,7 @@ impl Model {
         rows: Rows,
         per_row: usize,
         exec: &Exec,
-        fill: impl Fn(&[f64], &mut [T]) -> Result<()> + Sync,
+        fill: impl Fn(Shares, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
         let bound = match &self.narrowed {
             Some(narrowed) => narrowed.bind(&self.inputs, rows, exec)?,
@@ -260,7 +267,7 @@ impl Model {
 }
 
 /// The `fill` that keeps the probabilities as they are.
-pub(crate) fn copied(probabilities: &[f64], result: &mut [f64]) -> Result<()> {
-    result.copy_from_slice(probabilities);
+fn copied(probabilities: Shares, result: &mut [f64]) -> Result<()> {
+    result.copy_from_slice(probabilities.all);
     Ok(())
 }

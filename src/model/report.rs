@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::forest::Importance;
+use crate::forest::{Importance, TreeKind};
 use crate::metrics::Classification;
 
 /// What training found out.
@@ -21,6 +21,10 @@ pub struct Report {
     pub extended_nodes: usize,
     /// Things that the user should know, each a sentence.
     pub notes: Vec<String>,
+    /// The kinds of tree that a forest chose for a decision threshold or calibration. Empty if it had no choice.
+    // Format version 1 lacks it, so it is stored after the classifier.
+    #[serde(skip)]
+    pub tree_kinds: Vec<TreeKind>,
 }
 
 /// Rates on rows that a model did not see.
@@ -29,7 +33,7 @@ pub struct Report {
 pub struct Estimate {
     /// The number of folds, each of which screened and fitted anew; `None` for out-of-bag rows.
     pub folds: Option<usize>,
-    /// Rows left out because every tree saw them.
+    /// Rows left out because every tree saw them, or because the estimate had enough.
     pub unscored_rows: usize,
     /// Accuracy and each class's rates, at the model's decision threshold.
     pub rates: Classification,

@@ -1,16 +1,21 @@
 //! The one source of scores for rows that a model did not see: out-of-bag trees, or else folds.
 
-use super::plan::{Plan, Validation};
+use rand::seq::SliceRandom;
+
+use super::plan::{Learner, Plan, Validation};
 use super::scored::Scored;
 use crate::Result;
 use crate::data::{Dataset, Folds, Labels};
 use crate::exec::{Exec, buffer, random};
 use crate::forest::{HeldOut, OutOfBag};
-use crate::model::{Rows, copied};
+use crate::model::{Model, Rows};
 
 const FOLDS: usize = 5;
-/// Rows predicted at a time are limited to about this many probabilities.
-const PROBABILITIES: usize = 4_000_000;
+/// A default estimate stops adding folds once the standard error of its balanced accuracy is surely below this.
+const ENOUGH_PRECISION: f64 = 0.0125;
+/// A matcher scores every class for each row. With more classes than this, a default estimate takes a sample of rows.
+const MANY_CLASSES: usize = 1000;
+const SAMPLED_ROWS: usize = 2000;
 
 impl Plan {
     /// Scores that cover every class of `data`, if the plan wants any and there are rows to hold out.
@@ -18,7 +23,7 @@ impl Plan {
         &self,
         data: &Dataset,
         out_of_bag: OutOfBag,
-        notes: &mut Vec<String>,
+        model: &mut Model,
         exec: &Exec,
     ) -> Result<Option<Scored>> {
         match out_of_bag {
@@ -27,7 +32,7 @@ impl Plan {
                 return Scored::new(data, scores, None).map(Some);
             }
             OutOfBag::EveryRowTaken if !self.insists_on_rates => {
-                notes.push(
+                model.report.notes.push(
                     "No rates are reported: every tree takes every row. Set estimate to get them from folds."
                         .into(),
                 );
@@ -37,37 +42,90 @@ impl Plan {
         }
         let count = Folds::most(data)?.min(FOLDS);
         if count < 2 {
-            notes.push("No rates are reported: no row can be held out from the others.".into());
+            model.report.notes.push("No rates are reported: no row can be held out from the others.".into());
             return Ok(None);
         }
-        Scored::new(data, self.cross_validate(data, count, exec)?, Some(count)).map(Some)
+        let folds = Folds::new(data, count, &mut random::stream(self.seed, &[u64::MAX]))?;
+        let to_score = self.rows_to_score(data, &folds)?;
+        let held_out = self.for_fold(model).cross_validate(data, &folds, &to_score, exec)?;
+        let scored = Scored::new(data, held_out, Some(to_score.len()))?;
+        if scored.unscored_rows() > 0 {
+            model.report.notes.push(format!(
+                "The rates come from {} of the {} rows. Set estimate to score them all.",
+                data.rows() - scored.unscored_rows(),
+                data.rows()
+            ));
+        }
+        Ok(Some(scored))
     }
 
-    /// Scores each row with a model that was selected and fitted without it.
-    fn cross_validate(&self, data: &Dataset, count: usize, exec: &Exec) -> Result<HeldOut> {
-        let folds = Folds::new(data, count, &mut random::stream(self.seed, &[u64::MAX]))?;
-        let plan = self.for_fold();
+    /// For each of the first folds, the rows to score. Labels only say how many are enough.
+    fn rows_to_score(&self, data: &Dataset, folds: &Folds) -> Result<Vec<Vec<usize>>> {
+        let mut to_score =
+            (0..folds.count()).map(|fold| Ok(folds.split(fold)?.1)).collect::<Result<Vec<_>>>()?;
+        if self.is_tuned() || self.insists_on_rates {
+            return Ok(to_score);
+        }
+        let labels = data.required_labels()?;
+        // A fold of groups, or of unequal weights, may be unlike the others.
+        let are_alike = data.groups().is_none() && data.weights().is_none();
+        let originals = data.originals()?;
+        if matches!(self.learner, Learner::Matcher(_)) && labels.classes().count() > MANY_CLASSES {
+            let random = &mut random::stream(self.seed, &[u64::MAX, 0]);
+            if are_alike {
+                to_score.truncate((folds.count() * SAMPLED_ROWS).div_ceil(data.rows()));
+            }
+            let quota = SAMPLED_ROWS.div_ceil(to_score.len());
+            for rows in &mut to_score {
+                rows.shuffle(random);
+                rows.truncate(quota);
+                rows.sort_unstable();
+            }
+        } else if are_alike {
+            let totals = labels.counts()?;
+            let mut counts = buffer::filled(0.0, totals.len())?;
+            let enough = to_score.iter().position(|rows| {
+                for &row in rows.iter().filter(|&&row| originals[row] == row) {
+                    counts[labels.indexes()[row] as usize] += 1.0;
+                }
+                // A recall from n rows has a variance of at most 1 / 4n.
+                let variances =
+                    counts.iter().zip(&totals).filter(|it| *it.1 > 0).map(|(rows, _)| 0.25 / rows);
+                libm::sqrt(variances.clone().sum()) / variances.count() as f64 <= ENOUGH_PRECISION
+            });
+            to_score.truncate(enough.map_or(folds.count(), |last| last + 1));
+        }
+        Ok(to_score)
+    }
+
+    /// Scores rows with a model that was selected and fitted without their fold.
+    fn cross_validate(
+        &self,
+        data: &Dataset,
+        folds: &Folds,
+        to_score: &[Vec<usize>],
+        exec: &Exec,
+    ) -> Result<HeldOut> {
         let no_forgeries = data.select_rows(&[])?;
         let labels = data.required_labels()?;
-        let classes = labels.classes().count();
         let mut held_out = HeldOut::default();
-        for fold in 0..count {
-            let (outside, inside) = folds.split(fold)?;
+        for (fold, inside) in to_score.iter().enumerate() {
+            let (outside, _) = folds.split(fold)?;
             if let Some(class) = only_class(labels, &outside) {
                 // Any model of these rows would say just this, and a screen of them is refused.
-                let shares = buffer::collect((0..classes).map(|other| f64::from(other == class)))?;
-                for row in inside {
-                    held_out.push(row, &shares)?;
+                for &row in inside {
+                    held_out.push(row, [(class as u32, 1.0)])?;
                 }
                 continue;
             }
-            let (model, _) = plan.learn(&data.select_rows(&outside)?, &no_forgeries, exec)?;
-            for rows in inside.chunks(PROBABILITIES.div_ceil(classes)) {
-                let shares =
-                    model.predict_rows(Rows::Table(&data.select_rows(rows)?), classes, exec, copied)?;
-                for (&row, shares) in rows.iter().zip(shares.chunks(classes)) {
-                    held_out.push(row, shares)?;
-                }
+            let (model, _) = self.learn(&data.select_rows(&outside)?, &no_forgeries, exec)?;
+            let kept =
+                model.predict_rows(Rows::Table(&data.select_rows(inside)?), 1, exec, |shares, kept| {
+                    kept[0] = buffer::collect(HeldOut::worth_keeping(shares))?;
+                    Ok(())
+                })?;
+            for (&row, kept) in inside.iter().zip(kept) {
+                held_out.push(row, kept)?;
             }
         }
         Ok(held_out)

@@ -1,5 +1,7 @@
 //! Selecting columns and fitting a learner to them.
 
+use std::sync::OnceLock;
+
 use super::plan::{Learner, Plan, Selection, Validation};
 use crate::Result;
 use crate::data::Dataset;
@@ -7,7 +9,7 @@ use crate::exec::{Exec, buffer};
 use crate::forest::{Forest, ForestOptions, ImbalanceThreshold, OutOfBag, Recipe};
 use crate::matcher;
 use crate::model::{Engine, Inputs, Model, Report};
-use crate::screen::screen_within;
+use crate::screen::{ScreenOptions, screen_within};
 use crate::tree::Depth;
 
 impl Plan {
@@ -24,13 +26,19 @@ impl Plan {
             notes: self.notes.clone(),
             ..Report::default()
         };
-        let select = |data: &Dataset| self.select(data, exec);
+        // A matcher selects again for each fold of people, where a new search for the size would add nothing.
+        let first_size = OnceLock::new();
+        let select = |data: &Dataset| {
+            let columns = self.select(data, first_size.get().copied().filter(|&size| size > 0), exec)?;
+            first_size.get_or_init(|| columns.len());
+            Ok(columns)
+        };
         let (engine, columns, out_of_bag) = match &self.learner {
             Learner::Matcher(options) => {
                 let (matcher, columns) = matcher::fit(data, forgeries, options, self.seed, &select, exec)?;
                 (Engine::Matcher(matcher.into()), columns, OutOfBag::NotWanted)
             }
-            Learner::Forest { options, extra_trees } => {
+            Learner::Forest { options, extra_trees, kinds } => {
                 let mut columns = select(data)?;
                 let mut options = options.clone();
                 if columns.is_empty() {
@@ -48,9 +56,10 @@ impl Plan {
                     out_of_bag: self.validation == Validation::OutOfBag,
                     seed: self.seed,
                 };
-                let fitted = Forest::fit(&data.select_columns(&columns)?, recipe, exec)?;
+                let fitted = Forest::fit_like(&data.select_columns(&columns)?, recipe, kinds, exec)?;
                 report.importance = Some(fitted.importance);
                 report.extended_nodes = fitted.extended;
+                report.tree_kinds = fitted.kinds;
                 (Engine::Forest(fitted.forest), columns, fitted.out_of_bag)
             }
         };
@@ -60,11 +69,16 @@ impl Plan {
         Ok((model, out_of_bag))
     }
 
-    fn select(&self, data: &Dataset, exec: &Exec) -> Result<Vec<usize>> {
+    /// `size` is for a screen that would choose its own.
+    fn select(&self, data: &Dataset, size: Option<usize>, exec: &Exec) -> Result<Vec<usize>> {
         match &self.selection {
             Selection::All => data.columns_except(&self.excluded),
             Selection::Given(columns) => buffer::collect(columns.iter().copied()),
-            Selection::Screened(options) => Ok(screen_within(data, options, exec)?.columns()),
+            Selection::Screened(options) => {
+                let options =
+                    ScreenOptions { reduced_size: options.reduced_size.or(size), ..(**options).clone() };
+                Ok(screen_within(data, &options, exec)?.columns())
+            }
         }
     }
 }

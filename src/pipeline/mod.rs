@@ -7,7 +7,6 @@ mod learn;
 mod options;
 mod plan;
 mod scored;
-mod threshold;
 mod train;
 mod tune;
 

@@ -37,7 +37,8 @@ options! {
         /// Fit the probabilities to how often the held-out rows bear them out.
         calibrate: bool = false, ..;
         /// Measure each class's rates on held-out rows. Where out-of-bag rows cannot serve, as with screen or a
-        /// matcher, that trains five more times. auto is true, except for a forest whose trees take every row.
+        /// matcher, that trains up to five more times. auto is true, except for a forest whose trees take every
+        /// row, and stops once it has rows enough.
         estimate: Option<bool> = None, ..;
     }
     include {

@@ -2,14 +2,14 @@
 
 use super::applicable::{self, Purpose};
 use super::options::{Classifier, TrainOptions};
-use super::threshold::Target;
 use crate::data::{Dataset, Labels};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
-use crate::forest::{ForestOptions, Sampling};
+use crate::forest::{ForestOptions, Sampling, TreeKind};
 use crate::matcher::MatcherOptions;
+use crate::model::{Model, Target};
 use crate::options::{Count, Options};
-use crate::screen::ScreenOptions;
+use crate::screen::{self, ScreenOptions};
 use crate::{Monitor, Result};
 
 const NO_RATES: &str =
@@ -47,7 +47,12 @@ pub(super) enum Selection {
 
 #[derive(Clone)]
 pub(super) enum Learner {
-    Forest { options: ForestOptions, extra_trees: bool },
+    /// `kinds` is empty until they have been chosen.
+    Forest {
+        options: ForestOptions,
+        extra_trees: bool,
+        kinds: Vec<TreeKind>,
+    },
     Matcher(MatcherOptions),
 }
 
@@ -86,11 +91,12 @@ impl Plan {
                 Learner::Forest {
                     options: options.forest.clone(),
                     extra_trees: kind == Classifier::ExtraTrees,
+                    kinds: Vec::new(),
                 }
             }
         };
 
-        let target = Target::of(&options)?;
+        let target = Target::of(options.target_tnr, options.target_tpr, options.balanced_accuracy)?;
         let is_tuned = target.is_some() || options.calibrate;
         let wants_rates = purpose == Purpose::Model && options.estimate != Some(false);
         let validation = match (&selection, &learner) {
@@ -123,11 +129,19 @@ impl Plan {
         monitor: &Monitor,
         job: impl FnOnce(&Exec) -> Result<R>,
     ) -> Result<R> {
-        let trees = match &self.learner {
-            Learner::Forest { options, .. } => options.growth.n_trees,
-            Learner::Matcher(_) => None,
+        let learning = match &self.learner {
+            Learner::Forest { options, .. } => {
+                let usual = if self.is_tuned() { 500 } else { 100 };
+                data.rows().saturating_mul(50 * options.growth.n_trees.unwrap_or(usual))
+            }
+            // Its scatter matrices take a product for each cell and each of up to some hundred columns.
+            Learner::Matcher(_) => {
+                data.size().saturating_mul(data.columns().min(500)).max(data.rows().saturating_mul(5000))
+            }
         };
-        let work = data.size().saturating_add(data.rows().saturating_mul(50 * trees.unwrap_or(100)));
+        let selecting =
+            if matches!(self.selection, Selection::Screened(_)) { screen::work(data) } else { data.size() };
+        let work = selecting.saturating_add(learning);
         Exec::run(self.threads, work, monitor, job)
     }
 
@@ -136,11 +150,23 @@ impl Plan {
         self.target.is_some() || self.calibrate
     }
 
-    /// The same training, for a fold's model, which only has to classify.
-    pub(super) fn for_fold(&self) -> Self {
+    /// The same training, for a fold's model, which only has to classify. Its scores stand in for those
+    /// of `model`, so it has as many columns and the same kinds of tree.
+    pub(super) fn for_fold(&self, model: &Model) -> Self {
         let mut plan = Self { validation: Validation::None, ..self.clone() };
+        if let Selection::Screened(options) = &mut plan.selection
+            && options.reduced_size.is_none()
+        {
+            options.reduced_size = Some(model.inputs.columns().len().max(options.setup.keep.len()));
+            if model.forest_size().is_some_and(|(trees, nodes)| nodes == trees) {
+                plan.selection = Selection::Given(Vec::new());
+            }
+        }
         match &mut plan.learner {
-            Learner::Forest { options, .. } => options.permutation_importance = false,
+            Learner::Forest { options, kinds, .. } => {
+                options.permutation_importance = false;
+                *kinds = model.report.tree_kinds.clone();
+            }
             Learner::Matcher(options) => options.threshold_people = Count::Off,
         }
         plan

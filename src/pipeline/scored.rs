@@ -5,6 +5,7 @@ use crate::data::{Dataset, Labels};
 use crate::exec::{Exec, buffer};
 use crate::forest::HeldOut;
 use crate::model::Decision;
+use crate::serve::Shares;
 
 pub(super) struct Scored {
     held_out: HeldOut,
@@ -47,35 +48,63 @@ impl Scored {
 
     /// The scored rows, without copies.
     pub(super) fn rows(&self) -> impl Iterator<Item = (ScoredRow, &[(u32, f64)])> {
+        self.rows_and_copies().filter(|(row, _)| row.weight > 0.0)
+    }
+
+    fn rows_and_copies(&self) -> impl Iterator<Item = (ScoredRow, &[(u32, f64)])> {
         let describe = |row: usize| ScoredRow {
             row,
             truth: self.labels.indexes()[row] as usize,
             weight: self.weights[row],
         };
-        self.held_out
-            .iter()
-            .map(move |(row, shares)| (describe(row), shares))
-            .filter(|(row, _)| row.weight > 0.0)
+        self.held_out.iter().map(move |(row, shares)| (describe(row), shares))
     }
 
-    /// The results of `each` on every row, with its probabilities.
+    /// Each row's probability of the positive class, or NaN if it has no score.
+    pub(super) fn positive_scores(&self, decision: &Decision, exec: &Exec) -> Result<Vec<f64>> {
+        let mut scores = buffer::filled(f64::NAN, self.weights.len())?;
+        self.visit(decision, exec, |row, probabilities| {
+            scores[row.row] = probabilities.all[decision.positive]
+        })?;
+        Ok(scores)
+    }
+
+    /// The results of `each` on every row that is no copy, with its probabilities.
     pub(super) fn map<T>(
         &self,
         decision: &Decision,
         exec: &Exec,
-        each: impl Fn(ScoredRow, &[f64]) -> T,
+        each: impl Fn(ScoredRow, Shares) -> T,
     ) -> Result<Vec<T>> {
-        let mut probabilities = buffer::filled(0.0, self.classes())?;
         let mut results = buffer::with_capacity(self.held_out.len())?;
-        for (row, shares) in self.rows() {
-            exec.check_at(results.len())?;
-            probabilities.fill(0.0);
+        self.visit(decision, exec, |row, probabilities| {
+            if row.weight > 0.0 {
+                results.push(each(row, probabilities));
+            }
+        })?;
+        Ok(results)
+    }
+
+    fn visit(&self, decision: &Decision, exec: &Exec, mut each: impl FnMut(ScoredRow, Shares)) -> Result<()> {
+        let mut probabilities = buffer::filled(0.0, self.classes())?;
+        let mut voted = buffer::with_capacity(self.classes())?;
+        for (step, (row, shares)) in self.rows_and_copies().enumerate() {
+            exec.check_at(step)?;
             for &(class, share) in shares {
                 probabilities[class as usize] = share;
+                voted.push(class);
             }
-            decision.calibrate(&mut probabilities);
-            results.push(each(row, &probabilities));
+            if decision.calibration.is_some() {
+                decision.calibrate(&mut probabilities);
+                each(row, probabilities[..].into());
+                probabilities.fill(0.0);
+            } else {
+                each(row, Shares { all: &probabilities, voted: Some(&voted) });
+            }
+            for class in voted.drain(..) {
+                probabilities[class as usize] = 0.0;
+            }
         }
-        Ok(results)
+        Ok(())
     }
 }

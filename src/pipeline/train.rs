@@ -5,7 +5,7 @@ use super::options::TrainOptions;
 use super::plan::{Learner, Plan, Selection};
 use crate::data::Dataset;
 use crate::error::fail;
-use crate::exec::Exec;
+use crate::exec::{Exec, buffer};
 use crate::model::Model;
 use crate::{Monitor, Result};
 
@@ -47,12 +47,19 @@ impl Plan {
     pub(crate) fn fit(&self, data: &Dataset, exec: &Exec) -> Result<Model> {
         let genuine = self.prepare(data, exec)?;
         let (mut model, out_of_bag) = self.learn(&genuine, &data.forgeries()?, exec)?;
-        match self.held_out(&genuine, out_of_bag, &mut model.report.notes, exec)? {
+        match self.held_out(&genuine, out_of_bag, &mut model, exec)? {
             Some(scored) => self.tune(&mut model, &genuine, &scored, exec)?,
             None if self.is_tuned() => {
                 fail!(Data, "no row could be held out, so no threshold or calibration can be fitted")
             }
             None => {}
+        }
+        if !model.held_out_scores.is_empty() && genuine.rows() < data.rows() {
+            let mut scores = buffer::filled(f64::NAN, data.rows())?;
+            for (row, &score) in data.places_of_weighted(false)?.into_iter().zip(&model.held_out_scores) {
+                scores[row] = score;
+            }
+            model.held_out_scores = scores;
         }
         Ok(model)
     }

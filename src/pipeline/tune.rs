@@ -2,13 +2,13 @@
 
 use super::calibrate::fit_calibration;
 use super::plan::Plan;
-use super::scored::{Scored, ScoredRow};
-use super::threshold::{Score, Target};
+use super::scored::Scored;
 use crate::Result;
 use crate::data::{Dataset, Folds};
+use crate::error::fail;
 use crate::exec::{Exec, buffer, random};
 use crate::metrics::Classification;
-use crate::model::{Decision, Estimate, Model};
+use crate::model::{Decision, Estimate, Model, OperatingPoints, Score, Target};
 
 /// The parts of the scores that take turns to test a threshold which was optimised on the others.
 const PARTS: usize = 5;
@@ -16,54 +16,86 @@ const PARTS: usize = 5;
 impl Plan {
     /// `scored` are rows of `data`.
     pub(super) fn tune(&self, model: &mut Model, data: &Dataset, scored: &Scored, exec: &Exec) -> Result<()> {
-        let Model { decision, report, .. } = model;
         if self.calibrate {
-            decision.calibration = Some(fit_calibration(scored, self.positive, exec)?);
+            model.decision.calibration = Some(fit_calibration(scored, self.positive, exec)?);
         }
-        if let Some(target) = self.target {
-            let scores = scored.map(decision, exec, |row, probabilities| self.score(row, probabilities))?;
-            decision.threshold = Some(target.threshold(scores, &mut report.notes)?);
-        }
-        let predicted = match self.target {
-            Some(Target::Balanced) => self.cross_fitted_labels(decision, data, scored, exec)?,
-            _ => scored.map(decision, exec, |_, probabilities| decision.label(probabilities).class)?,
-        };
+        model.held_out_scores = scored.positive_scores(&model.decision, exec)?;
+        let cross_fitted =
+            if self.is_tuned() { self.set_threshold(model, data, scored, exec)? } else { None };
+        let predicted = scored.map(&model.decision, exec, |row, probabilities| {
+            let threshold =
+                cross_fitted.as_ref().map_or(model.decision.threshold, |it| Some(it.of_row(row.row)));
+            Decision { threshold, ..model.decision }.label(probabilities).class
+        })?;
         let truth = buffer::collect(scored.rows().map(|(row, _)| row.truth as u32))?;
         let weights = buffer::collect(scored.rows().map(|(row, _)| row.weight * scored.mean_weight))?;
         let rates = Classification::new(&truth, &predicted, scored.classes(), Some(&weights))?;
-        report.estimate =
+        model.report.estimate =
             Some(Estimate { folds: scored.folds, unscored_rows: scored.unscored_rows(), rates });
         Ok(())
     }
 
-    /// Labels each row by the most balanced threshold for other rows. The best of all thresholds flatters
-    /// the rows that it was chosen on, by ten points for 20 positives of pure noise.
-    fn cross_fitted_labels(
+    /// Sets the model's operating points, and its threshold if there is a target. Returns the thresholds that
+    /// the held-out rows must be judged by, where those are not the model's.
+    fn set_threshold(
         &self,
-        decision: &Decision,
+        model: &mut Model,
         data: &Dataset,
         scored: &Scored,
         exec: &Exec,
-    ) -> Result<Vec<u32>> {
+    ) -> Result<Option<CrossFitted>> {
+        let scores = buffer::collect(scored.rows().map(|(row, _)| {
+            let value = model.held_out_scores[row.row];
+            (row.row, Score { value, is_positive: row.truth == self.positive, weight: row.weight })
+        }))?;
+        let Some(mut points) = OperatingPoints::new(buffer::collect(scores.iter().map(|it| it.1))?)? else {
+            if self.target.is_some() {
+                fail!(Data, "a decision threshold needs held-out rows of the positive class and of another");
+            }
+            return Ok(None);
+        };
         let count = Folds::most(data)?.min(PARTS);
         let parts = Folds::new(data, count, &mut random::stream(self.seed, &[u64::MAX]))?;
-        let scores = scored.map(decision, exec, |row, it| (parts.of_row(row.row), self.score(row, it)))?;
-        let mut decisions = vec![*decision; count];
-        for (part, decision) in decisions.iter_mut().enumerate() {
-            let others = buffer::collect(scores.iter().filter(|it| it.0 != part).map(|it| it.1))?;
-            if Score::has_both_sides(&others) {
-                decision.threshold = Some(Target::Balanced.threshold(others, &mut Vec::new())?);
-            }
-            exec.advance(0)?;
-        }
-        scored.map(decision, exec, |row, it| decisions[parts.of_row(row.row)].label(it).class)
+        let cross_fitted = CrossFitted::new(parts, &scores, points.balanced.threshold, exec)?;
+        let weight_right = |is_positive: bool| {
+            let side = scores.iter().filter(|(_, score)| score.is_positive == is_positive);
+            let right = side.filter(|(row, score)| (score.value > cross_fitted.of_row(*row)) == is_positive);
+            right.fold(0.0, |sum, (_, score)| sum + score.weight)
+        };
+        points.balanced.true_negatives = weight_right(false);
+        points.balanced.true_positives = weight_right(true);
+
+        let point = self.target.map(|target| points.for_target(target, &mut model.report.notes));
+        model.decision.threshold = point.map(|point| point.threshold);
+        points.thin(model.decision.threshold);
+        model.operating_points = Some(points);
+        Ok((self.target == Some(Target::Balanced)).then_some(cross_fitted))
+    }
+}
+
+/// For each row, the most balanced threshold for other rows. The best of all thresholds flatters
+/// the rows that it was chosen on, by ten points for 20 positives of pure noise.
+struct CrossFitted {
+    parts: Folds,
+    thresholds: Vec<f64>,
+}
+
+impl CrossFitted {
+    /// The `overall` threshold serves a part that holds a whole side.
+    fn new(parts: Folds, scores: &[(usize, Score)], overall: f64, exec: &Exec) -> Result<Self> {
+        let thresholds = exec.map(
+            parts.count(),
+            || Ok(()),
+            |(), part| {
+                let others = scores.iter().filter(|(row, _)| parts.of_row(*row) != part);
+                let points = OperatingPoints::new(buffer::collect(others.map(|it| it.1))?)?;
+                Ok(points.map_or(overall, |points| points.balanced.threshold))
+            },
+        )?;
+        Ok(Self { parts, thresholds })
     }
 
-    fn score(&self, row: ScoredRow, probabilities: &[f64]) -> Score {
-        Score {
-            value: probabilities[self.positive],
-            is_positive: row.truth == self.positive,
-            weight: row.weight,
-        }
+    fn of_row(&self, row: usize) -> f64 {
+        self.thresholds[self.parts.of_row(row)]
     }
 }

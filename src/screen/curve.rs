@@ -12,7 +12,7 @@ use crate::data::{ClassOrder, ColumnKind, Dataset, Folds, Panel};
 use crate::exec::{Exec, Stage, buffer};
 use crate::forest::{ClassWeights, ForestOptions, ImbalanceThreshold, Recipe};
 use crate::linalg::whitening;
-use crate::serve::{Batches, Forest, Walker};
+use crate::serve::{Batches, Forest, Votes, Walker};
 use crate::tree::GrowthOptions;
 
 const FOLDS: usize = 5;
@@ -245,11 +245,16 @@ fn predict(forest: &Forest, panel: &Panel, exec: &Exec) -> Result<Vec<usize>> {
     batches.run(
         Stage::Validating,
         predicted.chunks_mut(batches.size()),
-        || Ok((Walker::new(forest, batches.size())?, buffer::filled(0.0, forest.classes())?)),
-        |(walker, shares), _, cells, classes| {
+        || {
+            Ok((
+                Walker::new(forest, batches.size())?,
+                Votes::new(forest.classes(), forest.has_sparse_votes())?,
+            ))
+        },
+        |(walker, votes), _, cells, classes| {
             let mut row = 0;
-            forest.predict(walker, cells, shares, |shares| {
-                classes[row] = first_best(shares.iter().copied());
+            forest.predict(walker, cells, votes, |votes| {
+                classes[row] = votes.shares().most_probable(None).0;
                 row += 1;
                 Ok(())
             })

@@ -21,4 +21,4 @@ mod stability;
 pub use options::{Method, Score, ScreenOptions, ScreenSetup};
 pub use ranking::{CurvePoint, Kept, Ranking, Round};
 pub use run::screen;
-pub(crate) use run::screen_within;
+pub(crate) use run::{screen_within, work};

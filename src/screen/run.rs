@@ -11,12 +11,15 @@ use crate::{Monitor, Result};
 
 /// Picks the columns of `data` that tell its classes apart, best first.
 pub fn screen(data: &Dataset, options: &ScreenOptions, monitor: &Monitor) -> Result<Ranking> {
-    Exec::run(options.run.threads, data.size().saturating_mul(200), monitor, |exec| {
-        screen_within(data, options, exec)
-    })
+    Exec::run(options.run.threads, work(data), monitor, |exec| screen_within(data, options, exec))
 }
 
-/// The same, as a part of a larger job.
+/// A rough count of the elementary steps that screening `data` takes.
+pub(crate) fn work(data: &Dataset) -> usize {
+    data.size().saturating_mul(200)
+}
+
+/// A screen, as a part of a larger job.
 pub(crate) fn screen_within(data: &Dataset, options: &ScreenOptions, exec: &Exec) -> Result<Ranking> {
     options.validate()?;
     let data = data.learnable()?;

@@ -1,5 +1,7 @@
 //! A forest, laid out for prediction.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::node::Fields;
@@ -16,7 +18,8 @@ pub(crate) struct Forest {
     pub(super) columns: usize,
     classes: usize,
     pub(super) categorical: Vec<usize>,
-    pub(super) trees: Vec<Tree>,
+    /// Shared, so that a model with another threshold costs no copy.
+    pub(super) trees: Arc<[Tree]>,
     #[serde(skip)]
     pub(super) is_plain: bool,
     /// Of all trees together.
@@ -50,7 +53,7 @@ impl Forest {
     pub(crate) fn new(columns: usize, classes: usize, categorical: Vec<usize>, trees: Vec<Tree>) -> Self {
         assert!(trees.iter().all(|tree| tree.columns == columns));
         let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
-        Self { columns, classes, categorical, trees, is_plain, levels }
+        Self { columns, classes, categorical, trees: trees.into(), is_plain, levels }
     }
 
     pub(super) fn fields(&self) -> Fields {
@@ -74,7 +77,11 @@ impl Forest {
     }
 
     pub(crate) fn nodes(&self) -> usize {
-        self.trees.iter().map(Tree::len).sum()
+        self.nodes_in(0..self.trees())
+    }
+
+    pub(crate) fn nodes_in(&self, trees: std::ops::Range<usize>) -> usize {
+        self.trees[trees].iter().map(Tree::len).sum()
     }
 
     /// If it tests at most half of its columns: those, and the same forest on them alone.
@@ -82,7 +89,7 @@ impl Forest {
         // Column 0 is always in, since a forest needs one.
         let (mut is_tested, mut tested) = (buffer::filled(false, self.columns)?, vec![0]);
         is_tested[0] = true;
-        for tree in &self.trees {
+        for tree in self.trees.iter() {
             for column in (0..tree.len()).filter_map(|position| tree.column(position)) {
                 if !std::mem::replace(&mut is_tested[column], true) {
                     buffer::push(&mut tested, column)?;

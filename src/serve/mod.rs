@@ -13,4 +13,5 @@ mod walk;
 pub(crate) use batch::Batches;
 pub(crate) use forest::Forest;
 pub(crate) use tree::Tree;
+pub(crate) use vote::{Shares, Votes};
 pub(crate) use walk::Walker;

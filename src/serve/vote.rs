@@ -2,72 +2,173 @@
 
 use super::forest::Forest;
 use super::node::{MIXED, WHOLE};
-use super::walk::{Leaves, Walker};
+use super::tree::Tree;
+use super::walk::Walker;
 use crate::Result;
+use crate::exec::buffer;
+
+/// One row's share for each class.
+#[derive(Clone, Copy)]
+pub(crate) struct Shares<'a> {
+    pub(crate) all: &'a [f64],
+    /// In ascending order, where it is known that every other class has a share of 0.
+    pub(crate) voted: Option<&'a [u32]>,
+}
+
+impl<'a> From<&'a [f64]> for Shares<'a> {
+    fn from(all: &'a [f64]) -> Self {
+        Self { all, voted: None }
+    }
+}
+
+impl Shares<'_> {
+    /// The first of the classes with the highest share, and that share.
+    #[inline]
+    pub(crate) fn most_probable(self, except: Option<usize>) -> (usize, f64) {
+        let others = self.with_first(2).filter(|&(class, _)| Some(class) != except);
+        others.fold((0, -1.0), |best, other| if other.1 > best.1 { other } else { best })
+    }
+
+    /// The classes and their shares in ascending order, perhaps without those of 0.
+    #[inline]
+    pub(crate) fn iter(self) -> impl Iterator<Item = (usize, f64)> + Clone {
+        self.with_first(0)
+    }
+
+    /// The same, with the first `count` classes whatever their shares.
+    #[inline]
+    pub(crate) fn with_first(self, count: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
+        let (count, voted) = self.voted.map_or((usize::MAX, &[][..]), |voted| (count, voted));
+        let later = voted.iter().map(|&class| class as usize).filter(move |&class| class >= count);
+        let first = self.all[..count.min(self.all.len())].iter().copied().enumerate();
+        first.chain(later.map(move |class| (class, self.all[class])))
+    }
+}
+
+/// The buffer for a row's [`Shares`].
+pub(crate) struct Votes {
+    /// Only a buffer that lists no classes may be changed from outside.
+    pub(crate) shares: Vec<f64>,
+    voted: Option<Vec<u32>>,
+}
+
+impl Votes {
+    /// One that `lists` the classes with votes spends no time on the others.
+    pub(crate) fn new(classes: usize, lists: bool) -> Result<Self> {
+        let voted = (lists && classes > 2).then(|| buffer::with_capacity(classes)).transpose()?;
+        Ok(Self { shares: buffer::filled(0.0, classes)?, voted })
+    }
+
+    #[inline]
+    pub(crate) fn shares(&self) -> Shares<'_> {
+        Shares { all: &self.shares, voted: self.voted.as_deref() }
+    }
+
+    /// Sets the shares to the mean of the leaves that were not skipped, and says whether there were any.
+    #[inline]
+    fn count(&mut self, trees: &[Tree], leaves: impl Iterator<Item = u32>) -> bool {
+        let shares = &mut self.shares[..];
+        if let [first, second] = shares {
+            [*first, *second] = mean_of_two_classes(leaves);
+            return !first.is_nan();
+        }
+        let Some(voted) = &mut self.voted else {
+            shares.fill(0.0);
+            let all = add_votes(trees, leaves, |class, share| shares[class as usize] += share);
+            for share in shares {
+                *share /= all;
+            }
+            return all > 0.0;
+        };
+        for class in voted.drain(..) {
+            shares[class as usize] = 0.0;
+        }
+        let all = add_votes(trees, leaves, |class, share| {
+            if shares[class as usize] == 0.0 {
+                voted.push(class);
+            }
+            shares[class as usize] += share;
+        });
+        voted.sort_unstable();
+        for &class in &*voted {
+            shares[class as usize] /= all;
+        }
+        all > 0.0
+    }
+}
+
+/// NaN if every leaf was skipped.
+#[inline]
+fn mean_of_two_classes(leaves: impl Iterator<Item = u32>) -> [f64; 2] {
+    let counted = |leaf: u32| if leaf == Walker::SKIPPED { (0, 0) } else { (leaf, WHOLE) };
+    let (sum, all) = leaves
+        .map(counted)
+        .fold((0, 0), |sums, leaf| (sums.0 + i64::from(leaf.0), sums.1 + i64::from(leaf.1)));
+    [(all - sum) as f64 / all as f64, sum as f64 / all as f64]
+}
+
+/// Returns the total, which is summed and not assumed since mixed leaves hold rounded shares.
+#[inline]
+fn add_votes(trees: &[Tree], leaves: impl Iterator<Item = u32>, mut add: impl FnMut(u32, f64)) -> f64 {
+    let mut all = 0.0;
+    for (tree, leaf) in trees.iter().zip(leaves) {
+        if leaf < MIXED {
+            add(leaf, 1.0);
+            all += 1.0;
+        } else if leaf != Walker::SKIPPED {
+            for &(class, share) in tree.mixture(leaf) {
+                add(class, f64::from(share));
+                all += f64::from(share);
+            }
+        }
+    }
+    all
+}
 
 impl Forest {
-    /// For each row of `cells`, sets `shares` to the mean of the trees' class shares and calls `each`.
+    /// Whether its classes are so many that [`Votes`] gain by listing them.
+    pub(crate) fn has_sparse_votes(&self) -> bool {
+        self.classes() > 4 * self.trees()
+    }
+
+    /// The shares of one row, from a forest of two classes.
+    pub(crate) fn predict_two_classes(&self, walker: &mut Walker, cells: &[f64]) -> [f64; 2] {
+        walker.find_leaves(self, cells, |_, _| true).next().map_or([f64::NAN; 2], mean_of_two_classes)
+    }
+
+    /// For each row of `cells`, sets `votes` to the mean of the trees' class shares and calls `each`.
     #[inline]
     pub(crate) fn predict<E>(
         &self,
         walker: &mut Walker,
         cells: &[f64],
-        shares: &mut [f64],
-        mut each: impl FnMut(&mut [f64]) -> std::result::Result<(), E>,
+        votes: &mut Votes,
+        mut each: impl FnMut(&mut Votes) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         for leaves in walker.find_leaves(self, cells, |_, _| true) {
-            self.mean_shares(leaves, shares);
-            each(shares)?;
+            votes.count(&self.trees, leaves);
+            each(votes)?;
         }
         Ok(())
     }
 
-    /// The same from just the trees that `wanted(tree, row)` picks. `each` gets the row's number too, and
-    /// is not called for a row without trees.
-    pub(crate) fn predict_with_some(
+    /// The same for each of as many equal runs of trees as there are `parts`, from just the trees that
+    /// `wanted(tree, row)` picks. `each` gets the row's number too, and is not called if a part has no tree.
+    pub(crate) fn predict_in_parts(
         &self,
         walker: &mut Walker,
         cells: &[f64],
         wanted: impl Fn(usize, usize) -> bool,
-        shares: &mut [f64],
-        mut each: impl FnMut(usize, &[f64]) -> Result<()>,
+        parts: &mut [Votes],
+        mut each: impl FnMut(usize, &[Votes]) -> Result<()>,
     ) -> Result<()> {
-        for (row, leaves) in walker.find_leaves(self, cells, wanted).enumerate() {
-            if self.mean_shares(leaves, shares) {
-                each(row, shares)?;
+        let run = self.trees() / parts.len();
+        for (row, mut leaves) in walker.find_leaves(self, cells, wanted).enumerate() {
+            let mut runs = parts.iter_mut().zip(self.trees.chunks(run));
+            if runs.all(|(votes, trees)| votes.count(trees, leaves.by_ref().take(run))) {
+                each(row, parts)?;
             }
         }
         Ok(())
-    }
-
-    /// Sets `shares` to the mean of the leaves that were not skipped, and says whether there were any.
-    #[inline]
-    fn mean_shares(&self, leaves: Leaves, shares: &mut [f64]) -> bool {
-        if let [first, second] = shares {
-            let counted = |leaf: u32| if leaf == Walker::SKIPPED { (0, 0) } else { (leaf, WHOLE) };
-            let (sum, all) = leaves
-                .map(counted)
-                .fold((0, 0), |sums, leaf| (sums.0 + i64::from(leaf.0), sums.1 + i64::from(leaf.1)));
-            (*first, *second) = ((all - sum) as f64 / all as f64, sum as f64 / all as f64);
-            return all > 0;
-        }
-        shares.fill(0.0);
-        // Mixed leaves hold rounded shares, so the total is summed and not assumed.
-        let mut all = 0.0;
-        for (tree, leaf) in self.trees.iter().zip(leaves) {
-            if leaf < MIXED {
-                shares[leaf as usize] += 1.0;
-                all += 1.0;
-            } else if leaf != Walker::SKIPPED {
-                for &(class, share) in tree.mixture(leaf) {
-                    shares[class as usize] += f64::from(share);
-                    all += f64::from(share);
-                }
-            }
-        }
-        for share in shares {
-            *share /= all;
-        }
-        all > 0.0
     }
 }

@@ -7,7 +7,7 @@ use crate::exec::{Exec, buffer};
 
 /// Ranked columns over rows in class order.
 pub(crate) struct Block<'a> {
-    pub(super) order: &'a ClassOrder,
+    pub(crate) order: &'a ClassOrder,
     columns: Columns<'a>,
     /// The codes again, row after row. A small node's rows then fit the cache, where its scattered
     /// cells in the columns would not. Empty where columns are ranked on demand.

@@ -6,8 +6,8 @@ use crate::options::{OptionValue, options, positive_to};
 pub(crate) const MAX_TREES: usize = 1_000_000;
 
 options! {
-    /// How trees grow. `None` (`auto` as text) leaves a value to the job: a forest grows full Gini
-    /// trees, and each screening method has its own settings.
+    /// How trees grow. `None` (`auto` as text) leaves a value to the job: a plain forest grows full Gini
+    /// trees, one for a threshold or calibration chooses its own, and each screening method has its own settings.
     pub struct GrowthOptions {
         /// Trees in a forest, or the most in a round of screening.
         n_trees: Option<usize> = None, 1.0..=MAX_TREES as f64;

@@ -115,7 +115,7 @@ impl Sampler {
     }
 
     /// How often a tree draws each position, on average.
-    fn expected_draws(&self) -> Result<Vec<f64>> {
+    pub(crate) fn expected_draws(&self) -> Result<Vec<f64>> {
         let weight = |position: usize| self.weights.as_ref().map_or(1.0, |weights| weights[position]);
         let mut expected = buffer::filled(1.0, self.strata.last().map_or(0, |last| last.end))?;
         if let Draw::Bootstrap(draws) | Draw::PerClass { draws, .. } = self.draw {

@@ -20,4 +20,5 @@ mod screen;
 mod stored_version1;
 mod support;
 mod synth;
+mod targets;
 mod wrappers;

@@ -99,3 +99,17 @@ fn predictions_line_up_with_rows_whose_cells_are_all_empty() {
     assert_eq!(expected.lines().count(), 6);
     assert_eq!(predict(&[",,,,,\n", low, ",,,,,\n\n,,,,,\n", high, ",,,,,\n,,,,,\n"].concat()), expected);
 }
+
+#[test]
+fn a_threshold_moves_without_training() {
+    let desk = Desk::with_table();
+    desk.run("train data.csv --model m --n-trees 40 --target-tnr 0.9");
+    desk.run("train data.csv --model fresh --n-trees 40 --balanced-accuracy");
+    desk.run("retarget m --model m --balanced-accuracy");
+    let moved = desk.json("inspect m");
+    assert_eq!(moved["threshold"], desk.json("inspect fresh")["threshold"]);
+    assert!(moved["forest"]["tree_kinds"][0]["trees"].is_u64());
+    desk.refuses(2, "retarget m --model m --target-tpr 1.5", "target-tpr");
+    desk.run("train data.csv --model plain --n-trees 5");
+    desk.refuses(2, "retarget plain --model m --target-tpr 0.9", "no threshold to move");
+}

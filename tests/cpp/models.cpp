@@ -26,6 +26,16 @@ static void a_ranking_is_the_c_record(const Dataset &data) {
     rfms_ranking_free(record);
 }
 
+static void a_threshold_moves(const Dataset &data) {
+    const Model model = train(data, {{"n-trees", 30}, {"target-tnr", 0.9}});
+    const ModelInfo info = model.describe();
+    CHECK(!info.tree_kinds.empty() && info.held_out_scores.size() == data.rows());
+    const Model moved = Model::from_bytes(model.to_bytes()).with_target_tnr(0.5);
+    CHECK(moved.describe().threshold < info.threshold);
+    CHECK(moved.with_target_tpr(0.5).with_target_tnr(0.9).describe().threshold == info.threshold);
+    CHECK(moved.with_balanced_accuracy().probabilities(data) == model.probabilities(data));
+}
+
 static void every_way_to_predict_agrees(const Dataset &data) {
     const Model model = train_on_columns(data, {7, 2, 11}, {{"n-trees", 20}});
     const auto full = data.cells(), needed = model.needed_cells(data);
@@ -88,6 +98,7 @@ static void an_evaluation_counts_what_a_model_predicts(const Dataset &data) {
 int main() {
     const Dataset data = generate(2, 100, 30);
     a_ranking_is_the_c_record(data);
+    a_threshold_moves(data);
     every_way_to_predict_agrees(data);
     a_saved_model_describes_its_training(data);
     an_evaluation_counts_what_a_model_predicts(data);

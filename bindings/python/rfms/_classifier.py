@@ -1,5 +1,6 @@
 """What forests and matchers share."""
 
+import copy
 import math
 import os
 from collections.abc import Mapping
@@ -79,7 +80,37 @@ class Classifier(ClassifierMixin, Estimator):
         self.columns_ = model.needed.copy()
         self.rates_ = _rates(model)
         self.notes_ = texts(model.info.notes)
+        scores, count = model.info.held_out_scores, model.info.held_out_count
+        self.held_out_scores_ = np.array(items(scores, count)) if count else None
         return self
+
+    def with_target(
+        self,
+        *,
+        target_tnr: float | None = None,
+        target_tpr: float | None = None,
+        balanced_accuracy: bool = False,
+    ) -> Self:
+        """A fitted copy whose threshold and `rates_` are those of one other target, without training again.
+
+        This estimator must have been fitted with a target or with `calibrate=True`.
+        """
+        check_is_fitted(self)
+        handle = make(
+            "model",
+            lib.rfms_model_with_target,
+            self._model.handle,
+            target_tnr or 0,
+            target_tpr or 0,
+            bool(balanced_accuracy),
+        )
+        model, moved = Model(handle, self._model.order), copy.copy(self)
+        moved.set_params(target_tnr=target_tnr, target_tpr=target_tpr, balanced_accuracy=balanced_accuracy)
+        moved._model, moved._for_arrays = model, self._for_arrays and model
+        moved.rates_ = _rates(model)
+        outdated = texts(self._model.info.notes)
+        moved.notes_ = [note for note in self.notes_ if note not in outdated] + texts(model.info.notes)
+        return moved
 
     def _train_options(self, training: Training, **overrides: object) -> CData:
         """An `rfms_train_options *`."""
@@ -125,7 +156,7 @@ class Classifier(ClassifierMixin, Estimator):
     def threshold_(self, _threshold: float) -> None:
         raise AttributeError(
             "threshold_ is fitted and cannot be set; fit with target_tnr, target_tpr or balanced_accuracy, "
-            "or compare predict_proba with a threshold of your own"
+            "move it with with_target, or compare predict_proba with a threshold of your own"
         )
 
     @property

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._classifier import Classifier, label_text
 from ._dataset import Dataset
-from ._ffi import CData, items
+from ._ffi import CData, items, texts
 from ._rows import as_weights
 from ._table import Array
 from ._training import Training, growth_options
@@ -26,12 +26,12 @@ class Forest(Classifier):
         self,
         n_estimators: Literal["auto"] | int = "auto",
         *,
-        criterion: Literal["gini", "entropy", "log_loss"] = "gini",
+        criterion: Literal["auto", "gini", "entropy", "log_loss"] = "auto",
         max_depth: int | None = None,
         min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
+        min_samples_leaf: Literal["auto"] | float = "auto",
         min_purity_increase: float = 0.0,
-        max_features: Literal["sqrt", "log2"] | float | None = "sqrt",
+        max_features: Literal["auto", "sqrt", "log2"] | float | None = "auto",
         bootstrap: Literal["auto", "balanced"] | bool = "auto",
         max_samples: float | None = None,
         class_weight: Literal["balanced", "balanced_subsample"] | Mapping[Any, float] | None = None,
@@ -147,6 +147,11 @@ class Forest(Classifier):
         values = np.zeros(self.n_features_in_)
         values[self._model.needed] = items(of_needed, len(self._model.needed))
         return values
+
+    @property
+    def tree_kinds_(self) -> list[str]:
+        """The kinds of tree that it chose for a decision threshold or calibration, in words."""
+        return texts(self._model.info.tree_kinds)
 
     @property
     def n_nodes_(self) -> int:

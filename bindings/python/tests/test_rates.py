@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from rfms import ExtraTreesClassifier, RandomForestClassifier
@@ -38,3 +40,19 @@ def test_what_would_have_no_effect_raises():
     ]:
         with pytest.raises(ValueError, match=reason):
             RandomForestClassifier(5, **parameters).fit(*data)
+
+
+def test_a_threshold_moves_and_the_held_out_scores_bear_it_out():
+    (X, y), (new, truth) = population(2000, 0), population(4000, 1)
+    strict = pickle.loads(pickle.dumps(RandomForestClassifier(100, target_tnr=0.99).fit(X, y)))
+    lenient = strict.with_target(target_tpr=0.9)
+    assert (lenient.target_tnr, lenient.target_tpr, strict.target_tnr) == (None, 0.9, 0.99)
+    assert lenient.predict(new)[truth].mean() == pytest.approx(0.9, abs=0.04)
+    assert lenient.predict(new[:1])[0] == lenient.predict(new)[0]
+    assert strict.predict(new)[~truth].mean() < 0.02
+    flagged = lenient.held_out_scores_ > lenient.threshold_
+    assert lenient.rates_.recall == pytest.approx([1 - flagged[~y].mean(), flagged[y].mean()])
+    assert all("min-samples-leaf 25" in kind or "min-samples-leaf 5" in kind for kind in strict.tree_kinds_)
+    assert strict.tree_kinds_
+    with pytest.raises(ValueError, match="give one of"):
+        strict.with_target()

@@ -1,0 +1,109 @@
+//! Choosing one or two kinds of tree by the out-of-bag Brier score of a few trees of each.
+//!
+//! A few trees score worse than many, by their variance, which differs between kinds. So each kind is grown
+//! as two independent halves. The product of the halves' errors is, on average, the squared error of an
+//! endless forest; the products across two kinds give that of their mixture.
+
+use super::grow::{Grown, Growth};
+use super::kinds::TreeKind;
+use crate::Result;
+use crate::data::Panel;
+use crate::exec::{Exec, Stage, buffer};
+use crate::serve::{Shares, Votes, Walker};
+
+/// Brier scores within this share of the best count as equal.
+const TOLERANCE: f64 = 0.01;
+/// The nodes below which a tree has less to save, so that the tolerance shrinks with it.
+const LARGE_TREE: f64 = 2000.0;
+/// More rows than this are thinned evenly within each class.
+const MOST_ROWS_A_CLASS: usize = 50_000;
+/// The trial's random streams start here. The forest's own trees are new, so none is kept for its luck.
+const FIRST_STREAM: u64 = 1 << 32;
+
+/// The best of `kinds`, which share their number of trees. `panel` and the rows' `weights` are in class order.
+pub(super) fn choose(
+    kinds: &[TreeKind],
+    growth: Growth,
+    panel: &Panel,
+    weights: &[f64],
+    exec: &Exec,
+) -> Result<Vec<TreeKind>> {
+    let trees = kinds[0].trees;
+    // Many rows make up for few trees.
+    let half = (150_000 / panel.rows()).min(trees / 8).clamp(5, 60);
+    let on_trial: Vec<_> = kinds.iter().map(|&kind| TreeKind { trees: 2 * half, ..kind }).collect();
+    // Every kind gets the same samples, so that they differ by less chance.
+    let stream = |tree: usize| FIRST_STREAM + (tree % (2 * half)) as u64;
+    let grown = Growth { keep_bags: true, ..growth }.grow(&on_trial, stream, exec)?;
+    let products = error_products(&grown, half, growth, panel, weights, exec)?;
+
+    let count = kinds.len();
+    let brier = |(a, b): (usize, usize)| -> f64 {
+        [(a, a), (a, b), (b, a), (b, b)].iter().map(|(first, second)| products[first * count + second]).sum()
+    };
+    let nodes = |kind: usize| grown.forest.nodes_in(2 * half * kind..2 * half * (kind + 1));
+    let pairs = (0..count).flat_map(|a| (a..count).map(move |b| (a, b))).filter(|(a, b)| a == b || trees > 1);
+    let size = |(a, b): (usize, usize)| nodes(a) + nodes(b);
+    let best = pairs.clone().min_by(|&a, &b| brier(a).total_cmp(&brier(b))).unwrap_or((0, 0));
+    let tolerance = TOLERANCE * (size(best) as f64 / (4 * half) as f64 / LARGE_TREE).min(1.0);
+    let equals = pairs.filter(|&pair| brier(pair) <= brier(best) + tolerance * brier(best).abs());
+    // Without a row that was held out, there is no evidence against the first kind.
+    let has_evidence = products.iter().any(|&product| product != 0.0);
+    let (a, b) = equals.min_by_key(|&pair| size(pair)).filter(|_| has_evidence).unwrap_or((0, 0));
+    Ok(if a == b {
+        vec![kinds[a]]
+    } else {
+        vec![TreeKind { trees: trees - trees / 2, ..kinds[a] }, TreeKind { trees: trees / 2, ..kinds[b] }]
+    })
+}
+
+/// For each two kinds, the weighted sum over rows of the first's first half's error times the other's second half's.
+fn error_products(
+    Grown { forest, bags, .. }: &Grown,
+    half: usize,
+    growth: Growth,
+    panel: &Panel,
+    weights: &[f64],
+    exec: &Exec,
+) -> Result<Vec<f64>> {
+    let mut rows = Vec::new();
+    for (class, span) in growth.block.order.spans() {
+        let step = span.len().div_ceil(MOST_ROWS_A_CLASS);
+        for position in span.step_by(step) {
+            buffer::push(&mut rows, (position, class as usize, weights[position] * step as f64))?;
+        }
+    }
+    // The batches do not depend on the threads, so neither do the sums.
+    let (size, columns, halves) = (forest.rows_at_a_time(), forest.columns(), forest.trees() / half);
+    let cells_of_table = halves * halves / 4;
+    exec.stage(Stage::Validating, rows.len())?;
+    let init = || {
+        let votes = (0..halves).map(|_| Votes::new(forest.classes(), true)).collect::<Result<Vec<_>>>()?;
+        Ok((Walker::new(forest, size)?, buffer::table(size, columns)?, votes))
+    };
+    let sums = exec.map(rows.len().div_ceil(size), init, |(walker, cells, votes), batch| {
+        let rows = &rows[batch * size..rows.len().min((batch + 1) * size)];
+        let cells = &mut cells[..rows.len() * columns];
+        for (&(position, ..), cells) in rows.iter().zip(cells.chunks_mut(columns)) {
+            panel.read_rows(position..position + 1, cells);
+        }
+        let mut sums = vec![0.0; cells_of_table];
+        let unseen = |tree: usize, row: usize| bags[tree].lacks(rows[row].0);
+        forest.predict_in_parts(walker, cells, unseen, votes, |row, votes| {
+            let (_, truth, weight) = rows[row];
+            let pairs = votes.chunks(2).flat_map(|a| votes.chunks(2).map(|b| (a[0].shares(), b[1].shares())));
+            for (sum, (first, second)) in sums.iter_mut().zip(pairs) {
+                *sum += weight * error_product(first, second, truth);
+            }
+            Ok(())
+        })?;
+        exec.advance(rows.len())?;
+        Ok(sums)
+    })?;
+    Ok((0..cells_of_table).map(|place| sums.iter().map(|sums| sums[place]).sum()).collect())
+}
+
+fn error_product(first: Shares, second: Shares, truth: usize) -> f64 {
+    let agreement: f64 = first.iter().map(|(class, share)| share * second.all[class]).sum();
+    agreement - first.all[truth] - second.all[truth] + 1.0
+}

@@ -1,0 +1,216 @@
+//! The thresholds worth choosing from, with what each does to held-out rows. A row is flagged when its score
+//! is above the threshold.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::exec::buffer;
+
+/// What a decision threshold aims at.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Target {
+    /// This share of the other classes' rows is not flagged.
+    Tnr(f64),
+    /// This share of the positive rows is flagged.
+    Tpr(f64),
+    /// The best mean of those two rates.
+    Balanced,
+}
+
+/// One held-out row.
+#[derive(Clone, Copy)]
+pub(crate) struct Score {
+    pub(crate) value: f64,
+    pub(crate) is_positive: bool,
+    pub(crate) weight: f64,
+}
+
+/// A threshold, and the weight of the rows that it gets right.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Point {
+    pub(crate) threshold: f64,
+    pub(crate) true_negatives: f64,
+    pub(crate) true_positives: f64,
+}
+
+/// The negative or the positive rows.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Side {
+    rows: usize,
+    pub(crate) weight: f64,
+    squared_weights: f64,
+}
+
+impl Side {
+    /// The weight that must be right for a new row to be so with probability `rate`. Counting that new row
+    /// among the others, as conformal prediction does, keeps small samples from being optimistic.
+    fn needed(self, rate: f64) -> f64 {
+        // Unequal weights leave fewer rows' worth of evidence (Kish's effective sample size).
+        let effective = self.weight * self.weight / self.squared_weights;
+        rate * self.weight * (1.0 + 1.0 / effective)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct OperatingPoints {
+    pub(crate) negatives: Side,
+    pub(crate) positives: Side,
+    /// At the negative rows' scores, ascending, and just below the positive rows', descending.
+    /// So each list ends by getting all of its side right.
+    for_tnr: Vec<Point>,
+    for_tpr: Vec<Point>,
+    pub(crate) balanced: Point,
+}
+
+impl OperatingPoints {
+    /// The end of the note on a target that is out of reach, before the rate.
+    pub(super) const TOO_FEW: &str = "rows are too few to vouch for a rate of";
+
+    /// `None` unless there are both positive and negative rows.
+    pub(crate) fn new(mut scores: Vec<Score>) -> Result<Option<Self>> {
+        scores.sort_unstable_by(|a, b| a.value.total_cmp(&b.value).then(a.weight.total_cmp(&b.weight)));
+        let mut sides = [Side::default(); 2];
+        for score in &scores {
+            let side = &mut sides[usize::from(score.is_positive)];
+            side.rows += 1;
+            side.weight += score.weight;
+            side.squared_weights += score.weight * score.weight;
+        }
+        let [negatives, positives] = sides;
+        if negatives.rows == 0 || positives.rows == 0 {
+            return Ok(None);
+        }
+
+        let (mut for_tnr, mut for_tpr) = (Vec::new(), Vec::new());
+        let (mut negatives_below, mut positives_below) = (0.0, 0.0);
+        let highest = scores[scores.len() - 1].value;
+        let mut balanced =
+            Point { threshold: highest, true_negatives: negatives.weight, true_positives: 0.0 };
+        let mut best_lead = 0.0;
+        let mut ties = scores.chunk_by(|a, b| a.value == b.value).peekable();
+        while let Some(tied) = ties.next() {
+            let point = |threshold, true_negatives, missed: f64| Point {
+                threshold,
+                true_negatives,
+                true_positives: positives.weight - missed,
+            };
+            let value = tied[0].value;
+            if tied.iter().any(|score| score.is_positive) {
+                buffer::push(&mut for_tpr, point(value.next_down(), negatives_below, positives_below))?;
+            }
+            for score in tied {
+                *if score.is_positive { &mut positives_below } else { &mut negatives_below } += score.weight;
+            }
+            let here = point(value, negatives_below, positives_below);
+            if tied.iter().any(|score| !score.is_positive) {
+                buffer::push(&mut for_tnr, here)?;
+            }
+            let lead = negatives_below / negatives.weight - positives_below / positives.weight;
+            if let Some(next) = ties.peek().filter(|_| lead > best_lead) {
+                let threshold = f64::midpoint(value, next[0].value).min(next[0].value.next_down());
+                (balanced, best_lead) = (Point { threshold, ..here }, lead);
+            }
+        }
+        for_tpr.reverse();
+        Ok(Some(Self { negatives, positives, for_tnr, for_tpr, balanced }))
+    }
+
+    /// The most lenient point that vouches for `target` or else, with a note, the strictest.
+    pub(crate) fn for_target(&self, target: Target, notes: &mut Vec<String>) -> Point {
+        let (rate, side, what, points, right): (_, _, _, _, fn(&Point) -> f64) = match target {
+            Target::Tnr(rate) => (rate, self.negatives, "negative", &self.for_tnr, |it| it.true_negatives),
+            Target::Tpr(rate) => (rate, self.positives, "positive", &self.for_tpr, |it| it.true_positives),
+            Target::Balanced => return self.balanced,
+        };
+        let needed = side.needed(rate);
+        points.iter().copied().find(|point| right(point) >= needed).unwrap_or_else(|| {
+            notes.push(format!("{} held-out {what} {} {rate}.", side.rows, Self::TOO_FEW));
+            points[points.len() - 1]
+        })
+    }
+
+    /// Drops all but at most 2,900 points. The one at `threshold` stays.
+    pub(crate) fn thin(&mut self, threshold: Option<f64>) {
+        let (negatives, positives) = (self.negatives.weight, self.positives.weight);
+        thin(&mut self.for_tnr, threshold, |point| point.true_negatives / negatives);
+        thin(&mut self.for_tpr, threshold, |point| point.true_positives / positives);
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        let is_sound = |point: &Point| {
+            point.threshold.is_finite() && point.true_negatives >= 0.0 && point.true_positives >= 0.0
+        };
+        [self.negatives, self.positives].iter().all(|side| side.weight.is_finite() && side.weight > 0.0)
+            && [&self.for_tnr, &self.for_tpr].iter().all(|it| !it.is_empty() && it.iter().all(is_sound))
+            && is_sound(&self.balanced)
+    }
+}
+
+/// Keeps the last point of each step in the log-odds of its rate, so a target's errors fall by at most 2%.
+fn thin(points: &mut Vec<Point>, threshold: Option<f64>, rate: impl Fn(&Point) -> f64) {
+    const STEP: f64 = 0.02;
+    /// The log-odds of about a million to one.
+    const FARTHEST: f64 = 14.0;
+    let step = |point: &Point| {
+        libm::floor(libm::log(rate(point) / (1.0 - rate(point))).clamp(-FARTHEST, FARTHEST) / STEP)
+    };
+    points.dedup_by(|later, earlier| {
+        let replaces = step(later) == step(earlier) && Some(earlier.threshold) != threshold;
+        if replaces {
+            *earlier = *later;
+        }
+        replaces
+    });
+    points.shrink_to_fit();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn points(
+        negatives: std::ops::RangeInclusive<u32>,
+        positives: std::ops::RangeInclusive<u32>,
+    ) -> OperatingPoints {
+        let score = |is_positive| move |value: u32| Score { value: value.into(), is_positive, weight: 1.0 };
+        let scores = negatives.map(score(false)).chain(positives.map(score(true))).collect();
+        OperatingPoints::new(scores).unwrap().unwrap()
+    }
+
+    fn threshold(target: Target) -> (f64, usize) {
+        let mut notes = Vec::new();
+        (points(1..=19, 15..=23).for_target(target, &mut notes).threshold, notes.len())
+    }
+
+    #[test]
+    fn targets_give_the_conformal_quantiles() {
+        assert_eq!(threshold(Target::Tnr(0.79)), (16.0, 0));
+        assert_eq!(threshold(Target::Tpr(0.79)), (16.0_f64.next_down(), 0));
+        assert_eq!(threshold(Target::Balanced), (14.5, 0));
+    }
+
+    #[test]
+    fn too_few_rows_give_the_strictest_threshold_and_a_note() {
+        assert_eq!(threshold(Target::Tnr(0.999)), (19.0, 1));
+        assert_eq!(threshold(Target::Tpr(0.999)), (15.0_f64.next_down(), 1));
+    }
+
+    #[test]
+    fn thinning_is_never_more_lenient_and_barely_stricter() {
+        let all = points(1..=50_000, 25_001..=75_000);
+        let mut few = all.clone();
+        few.thin(None);
+        assert!(few.for_tnr.len() + few.for_tpr.len() < 2000);
+        for rate in [0.1, 0.5, 0.9, 0.99, 0.9999] {
+            let errors = |points: &OperatingPoints| {
+                let [tnr, tpr] =
+                    [Target::Tnr, Target::Tpr].map(|it| points.for_target(it(rate), &mut Vec::new()));
+                [50_000.0 - tnr.true_negatives, 50_000.0 - tpr.true_positives]
+            };
+            for (exact, thinned) in errors(&all).into_iter().zip(errors(&few)) {
+                assert!((0.98 * exact..=exact).contains(&thinned), "{thinned} for {exact} at {rate}");
+            }
+        }
+    }
+}
