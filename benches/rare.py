@@ -74,13 +74,15 @@ def cost_of_the_choice(bench: Bench) -> None:
     full: dict[str, Any] = {"criterion": "gini", "max_features": "sqrt", "min_samples_leaf": 1}
     for name, (x, y, test_x, _) in splits.items():
         costs = []
-        for trees, parameters in ((bench.size("auto", 10), {}), (bench.size(500, 10), full)):
-            forest = rfms.RandomForestClassifier(trees, target_tnr=0.95, **parameters)
+        for forest in (
+            rfms.RandomForestClassifier(10 if bench.quick else "auto", target_tnr=0.95),
+            rfms.RandomForestClassifier(bench.size(500, 10), target_tnr=0.95, **full),
+        ):
             fitting = timed(forest.fit, x, y)[0]
             forest.save(bench.scratch / "rare.rfms")
             one_row = best_time(row_by_row, forest, test_x[:1000]) / 1000
             costs.append(((bench.scratch / "rare.rfms").stat().st_size, one_row, fitting))
-        (size, one_row, fitting), shares = costs[0], np.divide(*costs)
+        (size, one_row, fitting), shares = costs[0], np.divide(costs[0], costs[1])
         table.row(
             name,
             f"{size / 1e6:.1f} MB, {at_most(shares[0], 1 / 6)}",
