@@ -146,6 +146,8 @@ impl Discriminant {
     ) -> Result<Axes> {
         /// An axis on which people vary less than this adds next to nothing, unless none is much better.
         const LEAST_BETWEEN: f64 = 0.05;
+        /// So many cost little, and even idle axes hold the correlations that missing values are imputed by.
+        const ALWAYS_KEPT: usize = 128;
         let Spectrum { whitening, variances, directions, total, noise, basis } = spectrum;
         let (columns, leading) = (self.scales.len(), variances.len());
         if leading == 0 {
@@ -157,7 +159,8 @@ impl Discriminant {
             (1.0 - shrinkage) * measured + shrinkage * *total / columns as f64
         };
         let least = LEAST_BETWEEN * shrunk(0).min(1.0);
-        let between: Vec<f64> = (0..columns.min(most)).map(shrunk).take_while(|&it| it >= least).collect();
+        let kept = (0..columns.min(most)).take_while(|&axis| axis < ALWAYS_KEPT || shrunk(axis) >= least);
+        let between: Vec<f64> = kept.map(shrunk).collect();
         if basis.ncols() < between.len() {
             let known =
                 buffer::collect(directions.col_iter().take(between.len()).flat_map(|it| it.iter().copied()))?;
