@@ -122,7 +122,8 @@ fn a_few_missing_or_impossible_values_are_no_evidence() {
 fn a_stuck_column_lets_no_stranger_in() {
     let (_, usual_fnmr) = rates(&enrolled(&TYPING, &typing, 100, 5), &typing, 1);
     // The last two are possible values, which only their repetition gives away.
-    let faults: [(fn(f64) -> f64, usize); 6] = [
+    type Fault = fn(f64) -> f64;
+    let faults: [(Fault, usize); 6] = [
         (|_| 0.0, 1),
         (|_| -999.0, 5),
         (|it| it / 1000.0, 5),
