@@ -12,7 +12,7 @@ use crate::Result;
 use crate::exec::{Exec, buffer};
 
 /// The most cells that are fetched from a file or a callback at a time.
-const CELLS_A_LOAD: usize = 2_000_000;
+pub(super) const CELLS_A_LOAD: usize = 2_000_000;
 const CELLS_A_TASK: usize = 16_384;
 /// The columns that are compared first. Measurements differ there, so no others are read.
 const FIRST_COLUMNS: usize = 4;
@@ -26,8 +26,7 @@ impl Dataset<'_> {
             return Ok(self.clone());
         }
         let columns = self.columns_except(ignored)?;
-        let mut sets = self.identical_rows(&columns, exec)?;
-        self.drop_common_values(&mut sets, &columns, exec)?;
+        let sets = self.copies_among(self.identical_rows(&columns, exec)?, &columns, exec)?;
         if sets.is_empty() {
             return Ok(self.with_copies(Copies::None));
         }
@@ -153,36 +152,63 @@ impl Dataset<'_> {
         Ok(())
     }
 
-    fn drop_common_values(&self, sets: &mut Vec<Vec<usize>>, columns: &[usize], exec: &Exec) -> Result<()> {
+    /// The sets that are no common values and, of those that are, the rows of an oversampled class.
+    fn copies_among(&self, sets: Vec<Vec<usize>>, columns: &[usize], exec: &Exec) -> Result<Vec<Vec<usize>>> {
+        if sets.is_empty() {
+            return Ok(sets);
+        }
+        // So few different rows are the cells of a table.
+        let different = self.rows() - sets.iter().map(|set| set.len() - 1).sum::<usize>();
+        let is_small_table = different <= self.rows().isqrt();
+        let is_common = match is_small_table {
+            true => buffer::filled(true, sets.len())?,
+            false => self.are_common_values(&sets, columns, exec)?,
+        };
+        if !is_common.contains(&true) {
+            return Ok(sets);
+        }
+        let together = self.oversampling(&sets, is_small_table, columns, exec)?;
+        let classes = self.required_labels()?.indexes();
+        let mut copies = Vec::new();
+        for (mut set, is_common) in sets.into_iter().zip(is_common) {
+            if !is_common {
+                buffer::push(&mut copies, set)?;
+                continue;
+            }
+            set.sort_unstable_by_key(|&row| (classes[row], row));
+            for rows in set.chunk_by(|&a, &b| classes[a] == classes[b]) {
+                let Some(size) = together[classes[rows[0]] as usize] else { continue };
+                let parts = (rows.len() / size).max(1);
+                for part in rows.chunks(rows.len().div_ceil(parts)).filter(|part| part.len() > 1) {
+                    buffer::push(&mut copies, buffer::collect(part.iter().copied())?)?;
+                }
+            }
+        }
+        Ok(copies)
+    }
+
+    fn are_common_values(&self, sets: &[Vec<usize>], columns: &[usize], exec: &Exec) -> Result<Vec<bool>> {
         /// Copies agree on their label, so a set of this many that does not is no set of copies.
         const FEWEST_MIXED: usize = 8;
         /// A set stands out if it holds one in this many rows, and this many times what its class's others do.
         const STANDS_OUT: usize = 20;
-        if sets.is_empty() {
-            return Ok(());
-        }
         let labels = self.required_labels()?;
         let (classes, class_rows) = (labels.indexes(), labels.counts()?);
         let mut distinct = buffer::collect(class_rows.iter().copied())?;
         for &row in sets.iter().flat_map(|set| &set[1..]) {
             distinct[classes[row] as usize] -= 1;
         }
-        // So few different rows are the cells of a table.
-        if distinct.iter().sum::<usize>() <= self.rows().isqrt() {
-            sets.clear();
-        }
-        sets.retain(|set| {
+        let is_mixed_or_stands_out = |set: &[usize]| {
             let class = classes[set[0]];
             if set.iter().any(|&row| classes[row] != class) {
-                return set.len() < FEWEST_MIXED;
+                return set.len() >= FEWEST_MIXED;
             }
             let (others, other_rows) = (distinct[class as usize] - 1, class_rows[class as usize] - set.len());
             let is_large = set.len() >= self.rows() / STANDS_OUT;
-            !(is_large && others > 0 && set.len() / STANDS_OUT >= other_rows.div_ceil(others))
-        });
-        let mut by_chance = self.arise_by_chance(sets, columns, exec)?.into_iter();
-        sets.retain(|_| by_chance.next() == Some(false));
-        Ok(())
+            is_large && others > 0 && set.len() / STANDS_OUT >= other_rows.div_ceil(others)
+        };
+        let by_chance = sets.iter().zip(self.arise_by_chance(sets, columns, exec)?);
+        buffer::collect(by_chance.map(|(set, by_chance)| by_chance || is_mixed_or_stands_out(set)))
     }
 
     /// For each set, whether the other rows' values, combined at random, would often give its row.
@@ -249,13 +275,13 @@ fn sets_of(keyed: &[(u64, usize)]) -> Result<Vec<Vec<usize>>> {
 
 /// The same for both zeros, and for all missing values.
 #[inline]
-fn key_of(value: f64) -> u64 {
+pub(super) fn key_of(value: f64) -> u64 {
     if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() }
 }
 
 /// A step of SplitMix64 (Steele and others, 2014). It is one to one, and the same on every machine.
 #[inline]
-fn mix(state: u64) -> u64 {
+pub(super) fn mix(state: u64) -> u64 {
     let state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -333,6 +359,29 @@ mod tests {
         ] {
             assert_eq!(found(&data).copy_sets().unwrap().len(), 0, "{name}");
         }
+    }
+
+    #[test]
+    fn an_oversampled_class_keeps_its_copies_among_common_values() {
+        let mut random = stream(3, &[]);
+        let drawn = Vec::from_iter((0..750).map(|_| random.random_range(0..250)));
+        for (is_even, extra) in [(true, (0..750).map(|row| row % 250).collect()), (false, drawn)] {
+            let mut rows = rows(5000, 10, 2);
+            rows.extend(Vec::from_iter(extra.iter().map(|&row| rows[row].clone())));
+            let data = found(&data(&rows, |row| i64::from(!(250..5000).contains(&row))));
+            let originals = data.originals().unwrap();
+            let left = |rows: std::ops::Range<usize>| rows.filter(|&row| originals[row] == row).count();
+            // 250 rows fall on about 222 of the 1024 values.
+            let positives = left(0..250) + left(5000..5750);
+            assert!((210..=250).contains(&positives) && left(250..5000) > 4000, "{is_even}: {positives}");
+        }
+    }
+
+    #[test]
+    fn a_class_that_has_few_values_is_not_oversampled() {
+        let rows = rows(8000, 10, 2);
+        let data = found(&data(&rows, |row| i64::from(rows[row][..3] == [1.0; 3] && row % 2 == 0)));
+        assert_eq!(data.copy_sets().unwrap().len(), 0);
     }
 
     #[test]

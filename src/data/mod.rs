@@ -7,6 +7,7 @@ mod folds;
 mod labels;
 mod matrix;
 mod on_demand;
+mod oversampled;
 mod panel;
 pub(crate) mod people;
 pub(crate) mod ranks;
