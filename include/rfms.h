@@ -1294,7 +1294,7 @@ rfms_status rfms_predict_needed(const rfms_model *model,
 // As `rfms_predict_full`, for a dataset. Where it and the model both have names, columns are matched by
 // name; otherwise it must have all the columns of the training data. Categories are matched by their text.
 // Where the dataset has numbers in their place, those are the categories' values: 3 is the category "3".
-// Only if all of the model's categories there are words are they its indexes, as they always are in a matrix.
+// If all of the model's categories there are words, numbers are refused.
 RFMS_API
 rfms_status rfms_predict_dataset(const rfms_model *model,
                                  const rfms_dataset *rows,

@@ -1,10 +1,12 @@
 //! Cells, with what a job needs to know about their rows and columns.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::matrix::check_shape;
 use super::panel::{Picks, all, pick};
 use super::source::Computed;
+use super::text::{canonical_text, plain_name};
 use super::{ColumnSource, Labels, Matrix, Order, Panel, Schema, Store};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
@@ -40,6 +42,8 @@ pub struct Dataset<'a> {
     copies: Copies,
     /// The features from this one on had other positions in their file, which has columns between them.
     first_moved: usize,
+    /// The plain names of the file's columns that are neither features nor the label.
+    left_out: Arc<HashSet<String>>,
 }
 
 impl<'a> Dataset<'a> {
@@ -71,6 +75,7 @@ impl<'a> Dataset<'a> {
             forged: None,
             copies: Copies::Unknown,
             first_moved: usize::MAX,
+            left_out: Arc::default(),
         })
     }
 
@@ -188,8 +193,21 @@ impl<'a> Dataset<'a> {
         Self { first_moved: first_moved.unwrap_or(usize::MAX), ..self }
     }
 
+    /// Records the names of the file's columns that are neither features nor the label.
+    #[cfg(feature = "io")]
+    pub(crate) fn with_left_out<'n>(self, names: impl Iterator<Item = &'n str>) -> Self {
+        Self { left_out: Arc::new(names.map(plain_name).collect()), ..self }
+    }
+
     /// The features that `option` lists: by name, as `feature:N`, or by a number that can mean only one column.
     pub(crate) fn find_columns(&self, option: &str, names: &[String]) -> Result<Vec<usize>> {
+        // To exclude a column that the reader has left out asks for nothing more.
+        let is_gone = |name: &str| {
+            option == "exclude"
+                && self.left_out.contains(&plain_name(name))
+                && !self.schema.names().unwrap_or_default().iter().any(|it| *it == canonical_text(name))
+        };
+        let names: Vec<String> = names.iter().filter(|name| !is_gone(name)).cloned().collect();
         let explicit =
             |name: &str| name.strip_prefix("feature:")?.parse().ok().filter(|&at| at < self.columns());
         let others: Vec<String> = names.iter().filter(|name| explicit(name).is_none()).cloned().collect();

@@ -6,6 +6,7 @@ mod dataset;
 mod folds;
 mod labels;
 mod matrix;
+pub(crate) mod moment;
 mod on_demand;
 mod oversampled;
 mod panel;

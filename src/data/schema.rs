@@ -1,12 +1,13 @@
 //! What the columns are called and what they hold.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
-use super::text::{canonical_text, make_canonical};
+use super::text::{canonical_text, make_canonical, plain_name};
 use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
@@ -59,15 +60,26 @@ impl Schema {
         self.categories.iter().map(|(&column, names)| (column, names.as_slice()))
     }
 
-    /// For each name, the column that has it or, failing that, has it as its number.
+    /// For each name, the column that has it or, failing that, has it as its number, or is the only one
+    /// that has it in another letter case or with other marks between its words.
     pub fn find_all(&self, names: &[String]) -> Result<Vec<usize>> {
         let known = self.names().filter(|_| !names.is_empty()).unwrap_or_default();
         let places: HashMap<&str, usize> = known.iter().map(String::as_str).zip(0..).collect();
-        let find =
-            |name: &String| match places.get(&*canonical_text(name)).copied().or_else(|| name.parse().ok()) {
-                Some(column) if column < self.columns => Ok(column),
-                _ => fail!(Argument, "there is no column '{name}' among the {} features", self.columns),
-            };
+        let respelled = LazyCell::new(|| {
+            let mut places = HashMap::new();
+            for (column, name) in known.iter().enumerate() {
+                places.entry(plain_name(name)).and_modify(|shared| *shared = None).or_insert(Some(column));
+            }
+            places
+        });
+        let find = |name: &String| {
+            let number = || name.parse().ok().filter(|&column| column < self.columns);
+            let column = places.get(&*canonical_text(name)).copied().or_else(number);
+            match column.or_else(|| *respelled.get(&plain_name(name))?) {
+                Some(column) => Ok(column),
+                None => fail!(Argument, "there is no column '{name}' among the {} features", self.columns),
+            }
+        };
         names.iter().map(find).collect()
     }
 

@@ -109,7 +109,7 @@ pub unsafe extern "C" fn rfms_predict_needed(
 /// As `rfms_predict_full`, for a dataset. Where it and the model both have names, columns are matched by
 /// name; otherwise it must have all the columns of the training data. Categories are matched by their text.
 /// Where the dataset has numbers in their place, those are the categories' values: 3 is the category "3".
-/// Only if all of the model's categories there are words are they its indexes, as they always are in a matrix.
+/// If all of the model's categories there are words, numbers are refused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_predict_dataset(
     model: Option<&rfms_model>,

@@ -1,7 +1,6 @@
 //! What is known beforehand about a file of rows to predict or to test on.
 
 use crate::data::{Classes, ColumnKind, Element, Schema};
-use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::model::binding::{Recoding, locate};
 use crate::{Dataset, Model, Result};
@@ -58,8 +57,12 @@ impl<'a> Expected<'a> {
             found.select_columns(&buffer::collect(shared.iter().map(|&(place, _)| place))?)?.panel(exec)?;
         for (column, (place, known)) in shared.into_iter().enumerate() {
             let (name, kind) = (found.schema().name(place), found.schema().kind(place));
-            let recoding = Recoding::new(ColumnKind::Category(known), kind, panel.element(), &name)?;
-            let is_unseen = |cell: f64| recoding.as_ref().is_none_or(|it| it.apply(cell).is_nan());
+            let Some(recoding) = Recoding::new(ColumnKind::Category(known), kind, panel.element(), &name)?
+            else {
+                continue;
+            };
+            recoding.check(known, &name, &panel, column)?;
+            let is_unseen = |cell: f64| recoding.apply(cell).is_nan();
             let unseen = match kind {
                 ColumnKind::Category(given) => {
                     (0..given.len()).find(|&at| is_unseen(at as f64)).map(|at| given[at].clone())
@@ -72,13 +75,7 @@ impl<'a> Expected<'a> {
                     unseen.map(|cell| if is_single { (cell as f32).to_string() } else { cell.to_string() })
                 }
             };
-            let (Some(unseen), Some(first)) = (unseen, known.first()) else { continue };
-            // Such numbers are somebody's codes for the words, and the file does not say which is which.
-            ensure!(
-                recoding.is_some(),
-                Data,
-                "column '{name}' holds numbers, but training had categories such as '{first}'; give these rows as a text table"
-            );
+            let Some(unseen) = unseen.filter(|_| !known.is_empty()) else { continue };
             notes.push(format!(
                 "column '{name}' has values that training never saw, such as '{unseen}'; they count as missing"
             ));

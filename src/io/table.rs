@@ -67,11 +67,15 @@ impl Table {
         let features = self.columns.features()?;
         ensure!(self.cells.rows() > 0, Data, "there are no rows of data");
         ensure!(labels_are_optional || !features.is_empty(), Data, "there are no feature columns");
+        let is_left_out = |role: Role| !role.is_feature() && role != Role::Label;
         let mut dataset = self
             .cells
             .select_columns(&features)?
             .with_schema(self.schema(&features)?)?
             .with_file_positions(&features);
+        let left_out =
+            (0..self.columns.roles.len()).filter(|&column| is_left_out(self.columns.roles[column]));
+        dataset = dataset.with_left_out(left_out.filter_map(|column| self.columns.name(column)));
 
         let groups = match self.columns.with_role(Role::Group) {
             Some(column) => Some((self.as_labels(column, exec)?, self.columns.title(column))),
@@ -106,12 +110,9 @@ impl Table {
                 let class = if classes == 1 { "the same class" } else { "a class of its own" };
                 self.columns.notes.push(format!("{source} gives every row {class}; see `label`"));
             }
-            if self.columns.label_is_last && self.is_like_features(&labels, &features, exec)? {
-                fail!(
-                    Data,
-                    "{source} holds {classes} different numbers, much like the columns before it; \
-                     give `transpose` if each row is a feature, or name the labels with `label`"
-                );
+            if let Some(last) = column.filter(|_| self.columns.label_is_last) {
+                self.check_for_class_column(&labels, last, &features)?;
+                self.check_for_features_in_rows(&labels, last, &features, exec)?;
             }
             match labels::check(&labels, &source) {
                 Ok(()) => dataset = dataset.with_labels(labels)?,
@@ -125,26 +126,66 @@ impl Table {
         Ok(Loaded { label: label.map(String::from), dataset, notes: self.columns.notes })
     }
 
-    /// Whether the labels look like the last sample of a table of counts whose rows are features: many
-    /// whole numbers, as its neighbours have, and either rare ones among them or a name for each row.
-    fn is_like_features(&self, labels: &Labels, features: &[usize], exec: &Exec) -> Result<bool> {
-        const FEWEST_CLASSES: usize = 50;
+    /// A feature may well be called `class`, so that takes the `last` column's place only if it holds no labels.
+    fn check_for_class_column(&mut self, labels: &Labels, last: usize, features: &[usize]) -> Result<()> {
+        const FEW_CLASSES: usize = 20;
+        let is_class =
+            |&&column: &&usize| self.columns.name(column).is_some_and(|it| it.eq_ignore_ascii_case("class"));
+        let Some(&rival) = features.iter().find(is_class) else { return Ok(()) };
+        let (rival, last, classes) =
+            (self.columns.title(rival), self.columns.title(last), labels.classes().count());
+        let is_scattered = classes > FEW_CLASSES && singles(labels)? * 4 >= classes;
+        ensure!(
+            classes > 1 && !is_scattered && labels::check(labels, &last).is_ok(),
+            Data,
+            "the label could be {rival} or the last one, {last}; name it with `label`"
+        );
+        self.columns
+            .notes
+            .push(format!("took the last column as the label, and {rival} as a feature; see `label`"));
+        Ok(())
+    }
+
+    /// The labels may be the last sample of a table of counts whose rows are features: whole numbers, as its
+    /// neighbours have. Many different ones are refused, given rare ones among them or a name for each row.
+    /// A few may be true labels, and get a note.
+    fn check_for_features_in_rows(
+        &mut self,
+        labels: &Labels,
+        last: usize,
+        features: &[usize],
+        exec: &Exec,
+    ) -> Result<()> {
+        const MANY_CLASSES: usize = 50;
+        const SEVERAL_CLASSES: usize = 8;
         const NEIGHBOURS: usize = 3;
         let classes = labels.classes().count();
-        if !matches!(labels.classes(), Classes::Integers(_)) || classes < FEWEST_CLASSES {
-            return Ok(false);
+        let has_row_names = self.columns.roles[0] == Role::LeftOut && !labels.indexes().is_sorted();
+        let stem =
+            |column| Some(self.columns.name(column)?.trim_end_matches(|mark: char| mark.is_ascii_digit()));
+        let is_numbered =
+            stem(last).is_some() && features.last().is_some_and(|&before| stem(before) == stem(last));
+        let is_refused = classes >= MANY_CLASSES && (has_row_names || singles(labels)? * 10 >= classes);
+        let is_doubted = has_row_names && (is_numbered || classes >= SEVERAL_CLASSES);
+        if !matches!(labels.classes(), Classes::Integers(_)) || !(is_refused || is_doubted) {
+            return Ok(());
         }
         for &column in features.iter().rev().take(NEIGHBOURS) {
             let values = self.values(column, exec)?;
             let is_alike = values.iter().all(|&value| exact_integer(value).is_some())
                 && (classes / 2..=classes * 2).contains(&labels::from_numbers(&values)?.classes().count());
             if !is_alike {
-                return Ok(false);
+                return Ok(());
             }
         }
-        let singles = labels.counts()?.into_iter().filter(|&rows| rows == 1).count();
-        let has_row_names = self.columns.roles[0] == Role::LeftOut;
-        Ok(singles * 10 >= classes || has_row_names && !labels.indexes().is_sorted())
+        let doubt = format!(
+            "{} holds {classes} different numbers, much like the columns before it; \
+             give `transpose` if each row is a feature, or name the labels with `label`",
+            self.columns.title(last)
+        );
+        ensure!(!is_refused, Data, "{doubt}");
+        self.columns.notes.push(doubt);
+        Ok(())
     }
 
     fn schema(&mut self, features: &[usize]) -> Result<Schema> {
@@ -178,4 +219,9 @@ impl Table {
             None => labels::from_numbers(&values),
         }
     }
+}
+
+/// The classes that have one row.
+fn singles(labels: &Labels) -> Result<usize> {
+    Ok(labels.counts()?.into_iter().filter(|&rows| rows == 1).count())
 }

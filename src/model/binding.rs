@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::{Inputs, Rows};
 use crate::Result;
+use crate::data::moment::plain_moment;
 use crate::data::text::{is_missing, numeric_value, plain_name, plain_number};
 use crate::data::{ColumnKind, Dataset, Element, Panel, Schema, canonical_text};
 use crate::error::{ensure, fail};
@@ -58,8 +59,7 @@ pub(crate) enum Recoding {
 }
 
 impl Recoding {
-    /// `None` if the cells stay as they are: both sides have numbers, or the model's categories are all
-    /// words, so that a number can only be an index. `element` is the type of the table's cells.
+    /// `None` if both sides have numbers. `element` is the type of the table's cells.
     pub(crate) fn new(
         model: ColumnKind,
         table: ColumnKind,
@@ -72,11 +72,25 @@ impl Recoding {
             (ColumnKind::Category(known), ColumnKind::Category(given)) => {
                 Self::Categories(match_categories(known, given)?)
             }
-            (ColumnKind::Category(known), ColumnKind::Number) => match values_of(known, element)? {
-                values if values.is_empty() => return Ok(None),
-                values => Self::Values(values),
-            },
+            (ColumnKind::Category(known), ColumnKind::Number) => Self::Values(values_of(known, element)?),
         }))
+    }
+
+    /// Refuses numbers in the place of categories that are all words. They are somebody's codes for the
+    /// words, and the table does not say which is which.
+    pub(crate) fn check(&self, known: &[String], name: &str, cells: &Panel, column: usize) -> Result<()> {
+        let (Self::Values(values), Some(first)) = (self, known.first()) else { return Ok(()) };
+        if values.is_empty() {
+            let mut numbers = buffer::filled(0.0, cells.rows())?;
+            cells.read_columns(column..column + 1, &mut numbers);
+            ensure!(
+                numbers.iter().all(|number| number.is_nan()),
+                Data,
+                "column '{name}' holds numbers, but training had categories such as '{first}'; \
+                 give these rows as a text table, or declare the column's categories"
+            );
+        }
+        Ok(())
     }
 
     /// NaN for a category that the model does not know.
@@ -106,7 +120,7 @@ fn as_numbers(categories: &[String], name: &str) -> Result<Vec<f64>> {
 }
 
 /// The index among `known` of each of the `given` categories: by its text or, failing that, as the same
-/// number or truth value.
+/// number, truth value, date or time.
 fn match_categories(known: &[String], given: &[String]) -> Result<Vec<f64>> {
     let exact: HashMap<&str, usize> = known.iter().map(String::as_str).zip(0..).collect();
     let mut indexes = buffer::collect(given.iter().map(|category| exact.get(category.as_str()).copied()))?;
@@ -114,7 +128,7 @@ fn match_categories(known: &[String], given: &[String]) -> Result<Vec<f64>> {
         // The texts in a stored model need not be canonical.
         let key = |category: &str| {
             let text = canonical_text(category);
-            plain_number(&text).unwrap_or_else(|| text.into())
+            plain_number(&text).or_else(|| plain_moment(&text)).unwrap_or_else(|| text.into())
         };
         let respelled = unique_places(known.iter().map(|category| key(category)).zip(0..));
         for (index, category) in indexes.iter_mut().zip(given) {
@@ -219,6 +233,11 @@ impl Inputs {
                 let places = self.places_in(data.schema())?;
                 let panel = data.select_columns(&places)?.panel(exec)?;
                 let recodings = self.recodings(data.schema(), &places, panel.element())?;
+                for (column, recoding) in &recodings {
+                    if let ColumnKind::Category(known) = self.schema().kind(*column) {
+                        recoding.check(known, &data.schema().name(places[*column]), &panel, *column)?;
+                    }
+                }
                 (panel, recodings)
             }
         };

@@ -42,11 +42,12 @@ impl Job {
         let mut is_listed = buffer::filled(false, data.columns())?;
         let mut find = |option: &str, names: &[String]| -> Result<Vec<usize>> {
             let columns = data.find_columns(option, names)?;
-            for (&column, name) in columns.iter().zip(names) {
+            for &column in &columns {
                 ensure!(
                     !std::mem::replace(&mut is_listed[column], true),
                     Option,
-                    "keep and exclude list column '{name}' twice"
+                    "keep and exclude list column '{}' twice",
+                    data.schema().name(column)
                 );
             }
             Ok(columns)

@@ -90,3 +90,19 @@ fn a_named_column_cannot_be_selected_twice() {
     let refusal = table("x", vec![1.0], &[]).select_columns(&[0, 0]).err().unwrap();
     assert_eq!(refusal.to_string(), "column 'x' is selected twice, and names must differ");
 }
+
+#[test]
+fn numbers_are_refused_in_the_place_of_words() {
+    let model = trained("hue", &["red", "green", "blue"]);
+    assert!(seen_by(&model, &table("hue", vec![f64::NAN, 1.0], &[])).contains("column 'hue' holds numbers"));
+    assert_eq!(seen_by(&model, &table("hue", vec![f64::NAN], &[])), "[NaN]");
+}
+
+#[test]
+fn a_date_or_time_is_the_same_in_any_spelling() {
+    let model = trained("at", &["2020-02-29", "2020-03-01 00:30:00+01:00", "01:00:00.5"]);
+    let given =
+        ["2020-02-29T00:00:00.000", "2020-02-29 23:30:00", "01:00:00.500000", "2020-02-29 20:00:00-0330"];
+    assert_eq!(seen_by(&model, &table("at", vec![0, 1, 2, 3], &given)), "[0.0, 1.0, 2.0, 1.0]");
+    assert_eq!(seen_by(&model, &table("at", vec![0, 1], &["2020-03-01", "01:00:00"])), "[NaN, NaN]");
+}

@@ -271,6 +271,25 @@ fn features_in_rows_are_not_taken_for_samples() {
 }
 
 #[test]
+fn small_counts_in_rows_get_a_note() {
+    let is_noted = |header: &str| {
+        let text =
+            lines(header, 60, |gene| format!("rs{gene},{},{},{}", gene % 3, gene / 2 % 3, gene / 5 % 3));
+        load(text, "", None).unwrap().notes.iter().any(|note| note.contains("`transpose`"))
+    };
+    assert!(is_noted(",s1,s2,s3\n") && !is_noted(",q1,q2,grade\n"));
+}
+
+#[test]
+fn a_column_called_class_is_a_feature_only_before_a_proper_label() {
+    let with_last = |last: fn(usize) -> usize| {
+        load(lines("class,x,last\n", 60, |row| format!("{},0.5,{}", row % 3, last(row))), "", None)
+    };
+    assert_eq!(with_last(|row| row % 2).unwrap().label.unwrap(), "last");
+    assert_refused(with_last(|row| row % 45), "could be column 'class' or the last one");
+}
+
+#[test]
 fn a_row_of_too_many_columns_is_refused_before_it_is_taken_apart() {
     let row = ",".repeat(rfms::data::MAX_COLUMNS + 5000);
     assert_refused(load(row, "", None), "line 1: there are more columns than the limit");

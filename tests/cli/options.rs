@@ -23,6 +23,16 @@ fn exclude_needs_no_screen() {
 }
 
 #[test]
+fn exclude_takes_any_name_that_ignore_takes() {
+    let desk = with_leak();
+    let screen = |more| desk.run(&format!("screen data.csv -r 2 {more}"));
+    assert_eq!(screen("--exclude LEAK,id"), screen("--exclude leak"));
+    assert!(desk.run("train data.csv --model m --ignore a --exclude a,ID,leak").contains("1 of 2"));
+    desk.refuses(2, "screen data.csv --keep id", "no column 'id'");
+    desk.refuses(2, "screen data.csv --exclude leek", "no column 'leek'");
+}
+
+#[test]
 fn a_number_that_could_mean_two_columns_is_refused() {
     let desk = with_leak();
     for job in ["train data.csv --model m", "evaluate data.csv", "screen data.csv"] {

@@ -108,5 +108,8 @@ fn pandas_index(schema: &Schema) -> Vec<String> {
     let metadata: serde_json::Value = metadata.unwrap_or_default();
     // A range is described in place, and has no column.
     let entries = metadata["index_columns"].as_array().into_iter().flatten();
-    entries.filter_map(|entry| entry.as_str().map(String::from)).collect()
+    // Other libraries drop the description, and keep the column under the name that pandas gave it.
+    let names = schema.fields().iter().map(|field| field.name().as_str());
+    let unnamed = names.filter(|name| name.starts_with("__index_level_"));
+    entries.filter_map(|entry| entry.as_str()).chain(unnamed).map(String::from).collect()
 }

@@ -45,7 +45,7 @@ impl Source {
         let file = SharedFile { file: file.into(), length, position: 0 };
         let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(unreadable)?;
         let schema = stored.schema().clone();
-        let coded = Schema::new(buffer::collect(schema.fields().iter().map(with_coded_texts))?);
+        let coded = Schema::new(buffer::collect(schema.fields().iter().map(as_decoded))?);
         let options = ArrowReaderOptions::new().with_schema(coded.into());
         let metadata =
             ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?;
@@ -166,12 +166,14 @@ fn check_blocks(file: &[u8]) -> Result<()> {
 }
 
 /// Parquet mostly stores texts as indexes into a dictionary. Reading them so spares spelling out each cell.
-fn with_coded_texts(field: &FieldRef) -> FieldRef {
-    if !field.data_type().is_string() {
-        return field.clone();
-    }
-    let coded = DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into());
-    Arc::new(field.as_ref().clone().with_data_type(coded))
+/// The reader cannot make a dictionary of every other type, so those come as plain values.
+fn as_decoded(field: &FieldRef) -> FieldRef {
+    let kind = match field.data_type() {
+        kind if kind.is_string() => DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into()),
+        DataType::Dictionary(_, values) if !values.is_string() && !values.is_integer() => (**values).clone(),
+        _ => return field.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(kind))
 }
 
 fn read_whole(mut stream: Stream, path: &Path, monitor: &Monitor) -> Result<Vec<u8>> {

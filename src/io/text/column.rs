@@ -1,7 +1,7 @@
 //! A column of texts from a table in memory, read by the rules of text files.
 
 use super::cell::quote;
-use super::ids::{reason_of_texts, sounds_like_id};
+use super::ids::{reason_of_name, reason_of_texts, sounds_like_id};
 use super::kinds::{is_numeric, remark};
 use super::number::Notation;
 use crate::Result;
@@ -36,13 +36,15 @@ pub fn read_column(name: &str, texts: &[&str], rows: Option<&[usize]>) -> Result
         ensure!(rows.len() == texts.len(), Argument, "{} counts for {} texts", rows.len(), texts.len());
     }
     let (cells, categories) = meanings(&title, texts, rows.unwrap_or_default(), role)?;
-    let Some(categories) = categories else {
-        return Ok(TextColumn { cells, categories: None, id_reason: None, note: None });
-    };
     let total = rows.map(|rows| rows.iter().fold(0_usize, |total, &rows| total.saturating_add(rows)));
-    let id_reason = total.and_then(|total| {
-        reason_of_texts(sounds_like_id(name), categories.len(), total.min(crate::data::MAX_ROWS))
-    });
+    let (total, named_id) = (total.map(|total| total.min(crate::data::MAX_ROWS)), sounds_like_id(name));
+    let Some(categories) = categories else {
+        let present = cells.iter().zip(rows.unwrap_or_default()).filter(|&(_, &rows)| rows > 0);
+        let are_whole = present.clone().all(|(cell, _)| cell.fract() == 0.0);
+        let id_reason = total.and_then(|total| reason_of_name(named_id && are_whole, present.count(), total));
+        return Ok(TextColumn { cells, categories: None, id_reason, note: None });
+    };
+    let id_reason = total.and_then(|total| reason_of_texts(named_id, categories.len(), total));
     let note = remark(&title, &categories, rows.is_some()).filter(|_| id_reason.is_none());
     Ok(TextColumn { cells, categories: Some(categories), id_reason, note })
 }

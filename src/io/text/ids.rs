@@ -122,8 +122,12 @@ fn check_guessed_label(
 
 /// Why a column with this many different texts is one of IDs, if it is.
 pub(super) fn reason_of_texts(named_id: bool, distinct: usize, rows: usize) -> Option<&'static str> {
-    let by_name = (named_id && distinct * 2 > rows).then_some(NAMED_LIKE_ID);
+    let by_name = reason_of_name(named_id, distinct, rows);
     by_name.or(nearly_all(distinct, rows).then_some("nearly every row has its own text"))
+}
+
+pub(super) fn reason_of_name(named_id: bool, distinct: usize, rows: usize) -> Option<&'static str> {
+    (named_id && distinct * 2 > rows).then_some(NAMED_LIKE_ID)
 }
 
 fn nearly_all(distinct: usize, rows: usize) -> bool {
