@@ -202,6 +202,8 @@ class Classifier(ClassifierMixin, Estimator):
         if not isinstance(X, Dataset):
             return self._table(X)
         check_is_fitted(self)
+        if self._model.categories:
+            self._model.warn_of_unseen(X.categories, X.names)
         return X
 
     def _table(self, X: Any) -> Table:
@@ -218,6 +220,7 @@ class Classifier(ClassifierMixin, Estimator):
             )
         elif (width := table.cells.shape[1]) != self.n_features_in_:
             raise ValueError(f"X has {width} features, but the model was trained on {self.n_features_in_}")
+        self._model.warn_of_unseen(table.categories)
         # With the categories of `fit`, in their order, the cells already hold the model's indexes.
         return Table(table.cells, {}) if table.categories == self._categories else table
 

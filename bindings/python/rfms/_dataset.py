@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._ffi import CData, c_path, c_text, call, ffi, items, lib, make, monitor, options, raise_in_caller, texts
 from ._frames import names_of
 from ._rows import classes_of, describe_rows
-from ._table import Array, as_table, categories_of, index_list, names_in
+from ._table import Array, categories_of, index_list, names_in, training_table
 
 if TYPE_CHECKING:
     from ._classifier import Classifier
@@ -32,7 +32,7 @@ class Dataset:
         groups: ArrayLike | None = None,
         forged: ArrayLike | None = None,
     ) -> None:
-        table = as_table(X)
+        table = training_table(X)
         handle = table.dataset(names_of(X))
         describe_rows(handle, table.shape[0], y, sample_weight, groups, forged)
         features = np.setdiff1d(np.arange(table.cells.shape[1]), table.ids)
@@ -78,7 +78,13 @@ class Dataset:
             np.frombuffer(ffi.buffer(cells, values.nbytes))[:] = values
             return 0
 
-        callback = ffi.callback("rfms_column_fn", fill, error=1, onerror=raise_in_caller)
+        try:
+            callback = ffi.callback("rfms_column_fn", fill, error=1, onerror=raise_in_caller)
+        except MemoryError as error:
+            raise RuntimeError(
+                "Dataset.from_columns needs a callback, and this process may not have the writable and "
+                "executable memory for one; write the columns to a .npy file and use Dataset.read"
+            ) from error
         handle = make("dataset", lib.rfms_dataset_from_callback, rows, columns, callback, ffi.NULL)
         return cls.__new__(cls)._open(handle, callback)
 

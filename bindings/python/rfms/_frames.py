@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -40,6 +41,18 @@ def names_of(X: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
+def index_columns(X: Any, names: list[str]) -> set[int]:
+    """The places of the columns that were the index of a pandas frame."""
+    described = getattr(None if is_pandas(X) else getattr(X, "schema", None), "pandas_metadata", None) or {}
+    index = described.get("index_columns", ())
+    leading = len(list(takewhile(lambda name: not name or name.startswith("Unnamed: "), names)))
+    return {
+        place
+        for place, name in enumerate(names)
+        if place < leading or name in index or name.startswith("__index_level_")
+    }
+
+
 def columns_of(frame: Any, categorical: Collection[int]) -> Iterator[tuple[str, NDArray[Any] | Coded]]:
     """Each column's name and cells. The `categorical` ones are coded, whatever their type."""
     if is_pandas(frame):
@@ -57,15 +70,20 @@ def _of_narwhals(column: Any, is_categorical: bool) -> NDArray[Any] | Coded:
         return np.full(len(column), np.nan)
     if dtype.is_nested():
         raise ValueError(f"column {column.name!r} holds {dtype}; give each value a column of its own")
-    if dtype in (nw.Datetime, nw.Duration, nw.Binary, nw.Object, nw.Unknown):
+    if dtype in (nw.Duration, nw.Binary, nw.Object, nw.Unknown) or (
+        dtype == nw.Datetime and not is_categorical
+    ):
         raise TypeError(f"column {column.name!r} holds {dtype}; convert it to real numbers")
     if not is_categorical and (dtype.is_numeric() or dtype == nw.Boolean):
         # Through its digits, a decimal becomes the number that a text table would give.
         exact = column.cast(nw.String).cast(nw.Float64) if dtype == nw.Decimal else column
         return np.asarray(exact.to_numpy(), np.float64)
-    cells = (column.fill_nan(None) if dtype.is_float() else column).cast(nw.String)
-    texts = cells.drop_nulls().unique().to_list()
-    codes = cells.replace_strict(texts, list(range(len(texts))), return_dtype=nw.Int64).fill_null(-1)
+    cells = column.fill_nan(None) if dtype.is_float() else column
+    # The text that polars makes of a time lacks the fraction of a second.
+    cells = cells if dtype == nw.Time else cells.cast(nw.String)
+    values = cells.drop_nulls().unique().to_list()
+    texts = list(map(str, values))
+    codes = cells.replace_strict(values, list(range(len(values))), return_dtype=nw.Int64).fill_null(-1)
     return Coded(
         codes.to_numpy().astype(np.intp), texts, is_categorical or dtype in (nw.Categorical, nw.Enum)
     )
@@ -74,7 +92,7 @@ def _of_narwhals(column: Any, is_categorical: bool) -> NDArray[Any] | Coded:
 def _of_pandas(name: object, column: Any, is_categorical: bool) -> NDArray[Any] | Coded:
     from pandas.api.types import infer_dtype
 
-    if column.dtype.kind in "cmM":
+    if column.dtype.kind in ("cm" if is_categorical else "cmM"):
         raise TypeError(f"column {name!r} holds {column.dtype}; convert it to real numbers")
     if not is_categorical and (infer_dtype(column) in _NUMBERS or column.isna().all()):
         return np.asarray(column.to_numpy(np.float64, na_value=np.nan))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -75,9 +76,10 @@ def _value(key: str, value: str, classes: Array) -> object:
         places = (item.removeprefix("feature:") for item in value.split(","))
         return tuple(int(item) if item.isdecimal() else item for item in places)
     if key == "class-weights" and "=" in value:
-        pairs = (entry.rpartition("=") for entry in value.split(","))
+        # A comma ends an entry only after its weight, so labels may hold commas.
+        pairs = re.findall(r"(.*?)=([\d.]+)(?:,|\Z)", value, re.DOTALL)
         is_integer = classes.dtype.kind == "i"
-        return {_scalar(label) if is_integer else label: float(weight) for label, _, weight in pairs}
+        return {_scalar(label) if is_integer else label: float(weight) for label, weight in pairs}
     if key in ("partial-sampling", "tree-features"):
         return float(value)
     return _SPELLINGS.get((key, value), _scalar(value))

@@ -1,5 +1,7 @@
 """A trained model: it predicts, and pickles as the bytes of a model file."""
 
+import warnings
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -66,6 +68,7 @@ class Model:
         """Full rows that hold the needed columns of a dataset or a frame, as the library matches them."""
         if isinstance(X, Dataset):
             dataset, rows = X._handle, len(X)
+            self.warn_of_unseen(X.categories, X.names)
         else:
             names, needed = names_of(X) or [], self.names or []
             # Other columns may hold anything. A name without an exact match is left to the library.
@@ -74,12 +77,46 @@ class Model:
             categorical = {needed[column] for column in categories_of(self.info.schema)}
             table = as_table(X, {place for place, name in enumerate(names) if name in categorical})
             dataset, rows = table.dataset(names), table.shape[0]
-        cells = np.empty((rows, len(self.needed)))
-        call(lib.rfms_model_needed_cells, self.handle, dataset, _from_buffer("double[]", cells), cells.size)
+            self.warn_of_unseen(table.categories, names)
         # The pages of the other columns are never touched, so they take no memory.
         full = np.zeros((rows, self.width), order="F")
-        full[:, self.needed] = cells
+        full[:, self.needed] = self._needed_cells(dataset, rows)
         return Table(full, {})
+
+    def warn_of_unseen(self, categories: Mapping[int, list[str]], names: Sequence[str] | None = None) -> None:
+        """Warns of each column of new rows with `categories` that the model takes for missing values."""
+        if not self.categories:
+            return
+        if names and self.names:
+            places = dict(zip(self.names, self.needed.tolist(), strict=True))
+            categories = {places[names[at]]: its for at, its in categories.items() if names[at] in places}
+        others = {
+            place: sorted(texts)
+            for place, known in self.categories.items()
+            if (texts := set(categories.get(place, ())).difference(known))
+        }
+        if not others:
+            return
+        # The library knows other spellings of a category, so it gets rows that hold each of these texts.
+        probe = Table(
+            np.zeros((max(map(len, others.values())), self.width), order="F"), self.categories | others
+        )
+        for place, its in others.items():
+            probe.cells[: len(its), place] = np.arange(len(its))
+        is_unseen = np.isnan(self._needed_cells(probe.dataset(), len(probe.cells)))
+        for column, place in enumerate(self.needed.tolist()):
+            if place in others and is_unseen[:, column].any():
+                name = self.names[column] if self.names else place
+                warnings.warn(
+                    f"column {name!r} has values that training never saw, such as "
+                    f"{others[place][is_unseen[:, column].argmax()]!r}; they count as missing",
+                    stacklevel=2,
+                )
+
+    def _needed_cells(self, dataset: CData, rows: int) -> Array:
+        cells = np.empty((rows, len(self.needed)))
+        call(lib.rfms_model_needed_cells, self.handle, dataset, _from_buffer("double[]", cells), cells.size)
+        return cells
 
     def one_row(self, X: object, label: bool) -> Array | None:
         """The class index or the probabilities of `X`, or None unless it is one packed row of floats."""

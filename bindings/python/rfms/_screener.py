@@ -6,11 +6,13 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._dataset import Dataset
 from ._ffi import CData, items, lib, make, monitor, options, save_report, text, texts
+from ._frames import as_frame, is_pandas
 from ._table import Array, canonical, numbers
 from ._training import Estimator, count, growth_options
 
@@ -125,6 +127,15 @@ class Screener(SelectorMixin, Estimator):
             if X.names and names is not None and X.names != canonical(names).tolist():
                 raise ValueError("the dataset's columns must be those of fit, in the same order")
             return X.select(columns=self.get_support())
+        # scikit-learn keeps the types of a frame's columns only for pandas.
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        if output in ("pandas", "polars") and not is_pandas(X) and (frame := as_frame(X)) is not None:
+            support = self.get_support(indices=True)
+            validate_data(self, X, reset=False, skip_check_array=True)
+            kept = frame[:, support.tolist()]
+            return kept.to_pandas() if output == "pandas" else kept.to_polars()
         if not np.ma.isMaskedArray(X):
             return super().transform(X)
         validate_data(self, X, reset=False, skip_check_array=True)

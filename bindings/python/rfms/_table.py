@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
 from ._ffi import CData, c_text, call, ffi, items, lib, make, text, texts
-from ._frames import Coded, as_frame, coded_objects, columns_of, is_pandas
+from ._frames import Coded, as_frame, coded_objects, columns_of, index_columns, is_pandas, names_of
 
 Array: TypeAlias = NDArray[Any]
 
@@ -82,7 +82,7 @@ class Table(NamedTuple):
     """An array, or a sparse matrix of compressed columns."""
     categories: dict[int, list[str]]
     ids: tuple[int, ...] = ()
-    """The columns of texts that name rows rather than describe them. No model may learn from those."""
+    """The columns that name rows rather than describe them. No model may learn from those."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -131,6 +131,22 @@ def as_table(X: Any, categorical: Collection[int] = ()) -> Table:
     except TypeError:
         cells = check_array(without_na(X), ensure_all_finite=False, input_name="X")
     return Table(cells if cells.dtype in _ELEMENTS else cells.astype(np.float64), {})
+
+
+def training_table(X: Any) -> Table:
+    """`X` as a table to learn from. Its `ids` include a former index, and columns of ID numbers."""
+    table, names = as_table(X), names_of(X) or []
+    reasons = dict.fromkeys(index_columns(X, names), "it holds row names")
+    for place, name in enumerate(names):
+        # Only such a name can be one of IDs, and a wide frame has too many others to ask about.
+        if name.rstrip().lower().endswith(("id", "index", "rownames")) and place not in table.categories:
+            values, rows = np.unique(table.cells[:, place], return_counts=True)
+            read = _read_texts(name, [str(float(value)) for value in values], rows)[1]
+            if read.id_reason:
+                reasons[place] = text(read.id_reason)
+    ids = sorted(reasons.keys() - table.ids)
+    notes = (f"left out column {names[at]!r}: {reasons[at]} (another name keeps it)" for at in ids)
+    return table._replace(ids=(*table.ids, *ids), notes=(*table.notes, *notes))
 
 
 def without_na(X: Any) -> Any:

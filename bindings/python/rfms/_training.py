@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -15,8 +15,9 @@ from sklearn.utils.validation import validate_data
 
 from ._dataset import Dataset
 from ._ffi import CData
+from ._frames import is_pandas
 from ._rows import describe_rows
-from ._table import Array, Table, as_table, canonical
+from ._table import Array, Table, training_table
 
 
 class Training(NamedTuple):
@@ -65,35 +66,49 @@ class Estimator(BaseEstimator):
             if X.names:
                 self.feature_names_in_ = np.array(X.names, object)
         else:
-            source = as_table(X)
+            source = training_table(X)
             validate_data(self, X if hasattr(X, "columns") else source.cells, y, skip_check_array=True)
             for note in source.notes:
                 warnings.warn(note, stacklevel=3)
             dataset = source.dataset(getattr(self, "feature_names_in_", None))
+            if is_pandas(X):
+                self._check_places(cast(Any, X).columns)
         if labelled := describe_rows(dataset, source.shape[0], y, sample_weight, groups, forged):
             return Training(dataset, source, *labelled)
         if not isinstance(X, Dataset) or X.classes is None:
             raise ValueError("the dataset has no labels; give y")
         return Training(dataset, source, X.classes, None)
 
+    def _check_places(self, labels: Any) -> None:
+        """Refuses a number that is the place of one column of a pandas frame and the label of another."""
+        for parameter in ("keep", "exclude"):
+            for column in getattr(self, parameter):
+                if isinstance(column, Integral) and column in labels:
+                    place = list(labels).index(column)
+                    if place != column:
+                        raise ValueError(
+                            f"{parameter}: {column} could be the column at place {column} or the one "
+                            f"labelled {column}, which differ; give X names, as with X.rename(columns=str), "
+                            "and name the column"
+                        )
+
     def _excluded(self, training: Training) -> str:
         """The option `exclude`."""
-        return ",".join(filter(None, map(self._column_list, (self.exclude, training.ids))))
+        places = self._places(self.exclude)
+        return self._column_list([*places, *sorted(set(training.ids).difference(places))])
 
     def _column_list(self, columns: Sequence[int | str]) -> str:
         """Columns as the library's options take them: places, since names may hold commas."""
+        return ",".join(f"feature:{place}" for place in self._places(columns))
+
+    def _places(self, columns: Sequence[int | str]) -> list[int]:
         names = list(getattr(self, "feature_names_in_", ()))
-        spellings = set(canonical(names)) if len(columns) else set()
         places = []
         for column in [columns] if isinstance(columns, str) else columns:
             if isinstance(column, str) and column not in names:
                 raise ValueError(f"X has no column named {column!r}")
-            place = str(names.index(column) if isinstance(column, str) else column)
-            # The library looks for a name first, and one may be spelt like this number.
-            while place in spellings:
-                place = f"0{place}"
-            places.append(place)
-        return ",".join(places)
+            places.append(names.index(column) if isinstance(column, str) else column)
+        return places
 
     def _run_options(self) -> dict[str, object]:
         return run_options(self.random_state, self.n_jobs)

@@ -70,7 +70,8 @@ def test_categories_are_matched_by_value(frame):
     for other in (reordered, X.astype(object)):
         assert np.array_equal(model.predict_proba(other), model.predict_proba(X))
     unseen, missing = X.assign(colour="pink"), X.assign(colour=None)
-    assert np.array_equal(model.predict_proba(unseen), model.predict_proba(missing))
+    with pytest.warns(UserWarning, match="'pink'"):
+        assert np.array_equal(model.predict_proba(unseen), model.predict_proba(missing))
 
 
 def test_numbered_categories_are_not_taken_for_codes():

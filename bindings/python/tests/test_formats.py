@@ -15,6 +15,7 @@ import pytest
 import rfms
 from rfms import Dataset, RandomForestClassifier, Screener
 from scipy import sparse
+from sklearn.pipeline import make_pipeline
 
 COMMAND = Path(sysconfig.get_path("scripts"), "rfms")
 
@@ -176,3 +177,55 @@ def test_columns_are_computed_on_demand_and_their_exceptions_come_through(plante
     assert np.array_equal(Screener(4).fit_transform(data, y).to_numpy(), X[:, 5::100])
     with pytest.raises(ZeroDivisionError):
         Screener(4).fit(Dataset.from_columns(*X.shape, lambda column: [column / 0]), y)
+
+
+def test_an_index_or_an_id_number_is_no_feature():
+    rng = np.random.default_rng(0)
+    y, ids = np.arange(120) // 60, np.sort(rng.choice(9999, 120, replace=False))
+    X = pd.DataFrame({"a": rng.random(120), "grid": rng.permutation(ids), "user_id": np.arange(120) % 5}, ids)
+    arrow = pa.Table.from_pandas(X)
+    for frame in (arrow, pl.from_arrow(arrow), pa.Table.from_pandas(X.rename_axis("key")), X.assign(id=ids)):
+        with pytest.warns(UserWarning, match="left out column"):
+            assert RandomForestClassifier(5).fit(frame, y).column_names_ == list(X)
+        assert Dataset(frame).names == list(X)
+    with pytest.warns(UserWarning, match="left out column 'id'"):
+        assert sorted(Screener(3, exclude=["id"]).fit(X.assign(id=ids), y).order_) == [0, 1, 2]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "values",
+    [
+        [False, True],
+        [decimal.Decimal("1.50"), decimal.Decimal("2.50")],
+        pd.to_datetime(["2020-01-01", "2020-01-02"]),
+        pd.to_datetime(["2020-01-01 00:00", "2020-01-01 10:00"]),
+        pd.to_datetime(["2020-01-01 00:00", "2020-07-01 10:00"]).tz_localize("Europe/Berlin"),
+        [datetime.time(1), datetime.time(2, 0, 0, 500_000)],
+    ],
+)
+def test_a_category_of_any_type_is_the_same_in_every_container(values, tmp_path):
+    y = np.arange(40) % 2
+    X = pd.DataFrame({"x": 0.5, "c": pd.Categorical.from_codes(y, values)})
+    model = RandomForestClassifier(5).fit(X, y)
+    X.to_csv(tmp_path / "t.csv", index=False)
+    X.to_parquet(tmp_path / "t.parquet")
+    files = [Dataset.read(tmp_path / name, like=model) for name in ("t.csv", "t.parquet")]
+    for rows in (*files, pa.Table.from_pandas(X), pl.from_pandas(X), pd.read_parquet(tmp_path / "t.parquet")):
+        assert model.score(rows, y) == 1
+
+
+def test_numbers_in_a_file_are_not_taken_for_words(tmp_path):
+    y = np.arange(40) % 2
+    model = RandomForestClassifier(5).fit(pd.DataFrame({"hue": np.where(y, "red", "blue")}), y)
+    np.save(tmp_path / "t.npy", y[:, None])
+    with pytest.raises(ValueError, match="holds numbers, but training had categories such as 'blue'"):
+        model.predict(Dataset.read(tmp_path / "t.npy"))
+
+
+@pytest.mark.parametrize("output", ["polars", "pandas"])
+def test_a_polars_frame_keeps_its_words_through_a_pipeline(output):
+    y = np.arange(60) % 2
+    X = pl.DataFrame({"noise": np.sin(np.arange(60.0) ** 2), "hue": np.where(y, "red", "blue")})
+    steps = make_pipeline(Screener(1), RandomForestClassifier(5)).set_output(transform=output).fit(X, y)
+    assert (steps[-1].column_names_, steps.score(X, y)) == (["hue"], 1)

@@ -56,3 +56,11 @@ def test_a_loaded_matcher_opens_its_gallery(tmp_path):
     assert opened.verify("ann", X[9]) == gallery.verify("ann", X[9])
     with pytest.raises(ValueError, match="gallery"):
         rfms.load(tmp_path / "people")
+
+
+def test_labels_and_names_may_hold_commas(blobs, tmp_path):
+    X, y = pl.DataFrame(blobs[0], [f"x,{at}" for at in range(8)]), np.array(["a,b", "<=5", "c"])[blobs[1]]
+    model = rfms.RandomForestClassifier(5, class_weight={"a,b": 2, "<=5": 0.5}, exclude=["x,3"]).fit(X, y)
+    loaded = reloaded(model, tmp_path)
+    assert (loaded.class_weight, loaded.exclude) == (model.class_weight, (3,))
+    assert np.array_equal(loaded.predict(X), model.predict(X))

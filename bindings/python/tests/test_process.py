@@ -54,6 +54,10 @@ if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_ulong, (PR_MDWE_REFUSE_EXE
 import rfms
 X, y, _ = rfms.synth(n_classes=4, n_features_out=400)
 print(len(rfms.Screener(4).fit(X, y).order_))
+try:
+    rfms.Dataset.from_columns(len(X), 3, lambda column: X[:, column])
+except RuntimeError as error:
+    assert "use Dataset.read" in str(error)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:

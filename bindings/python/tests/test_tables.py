@@ -98,3 +98,19 @@ def test_nullable_booleans_are_booleans(blobs):
     assert np.array_equal(
         model.predict(X), forest(pos_label=True, target_tpr=0.9).fit(X, blobs[1] > 0).predict(X)
     )
+
+
+def test_a_number_that_is_a_place_and_another_columns_label_is_refused(blobs):
+    X = pd.DataFrame(blobs[0], columns=range(1, 9))
+    with pytest.raises(ValueError, match="exclude: 2 could be the column at place 2 or the one labelled 2"):
+        forest(exclude=[2]).fit(X, blobs[1])
+    assert 1 not in forest(exclude=["2"]).fit(X.rename(columns=str), blobs[1]).columns_
+    assert 2 not in forest(exclude=[2]).fit(pd.DataFrame(blobs[0]), blobs[1]).columns_
+
+
+def test_a_category_that_training_never_saw_gives_a_warning(frame):
+    X, y = frame
+    model = forest().fit(X, y)
+    with pytest.warns(UserWarning, match="column 'town' has values that training never saw, such as 'Eger'"):
+        found = model.predict_proba(X.assign(town="Eger"))
+    assert np.array_equal(found, model.predict_proba(X.assign(town=None)))
