@@ -109,7 +109,10 @@ fn what_training_never_saw_joins_the_larger_side() {
         let data = column(&[(0.0, 0), (1.0, 1), (larger as f64, larger)], 30);
         assert_eq!(labels(&train(&data, "sampling=all"), &unseen)[0], larger as u32);
         let model = train(&with_categories(data, 0, 0..3), "sampling=all");
-        assert_eq!(labels(&model, &unseen), [larger as u32; 4]);
+        let indexes =
+            rfms::Matrix::from_vec(vec![f64::NAN, 2.0, 3.0, 0.5], 4, 1, rfms::Order::RowMajor).unwrap();
+        let guesses = model.top(Rows::Full(&indexes), 1, 0, &Monitor::default()).unwrap();
+        assert_eq!(Vec::from_iter(guesses.iter().map(|guess| guess.class)), [larger as u32; 4]);
     }
 }
 
