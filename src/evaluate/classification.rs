@@ -58,6 +58,7 @@ pub fn evaluate(data: &Dataset, options: &EvaluateOptions, monitor: &Monitor) ->
     let plan = Plan::new(data, None, &options.train, Purpose::Classification)?;
     plan.run(data, monitor, |exec| {
         let data = plan.prepare(data, exec)?;
+        let plan = plan.settled(&data)?;
         let mut random = random::stream(options.train.run.random_seed, &[u64::MAX - 1]);
         let folds = Folds::new(&data, options.folds, &mut random)?;
         let mut trials = Trials::new(&data, plan.positive)?;
@@ -81,8 +82,10 @@ pub fn evaluate_on(
     let plan = Plan::new(training, columns, options, Purpose::Classification)?;
     plan.run(training, monitor, |exec| {
         let test = test.learnable()?;
+        let prepared = plan.prepare(training, exec)?;
+        let plan = plan.settled(&prepared)?;
         let mut trials = Trials::new(training, plan.positive)?;
-        trials.test(&plan.fit(&training.learnable()?, exec)?, &test, exec)?;
+        trials.test(&plan.fit(&prepared, exec)?, &test, exec)?;
         trials.finish()
     })
 }

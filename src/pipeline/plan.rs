@@ -27,6 +27,8 @@ pub(crate) struct Plan {
     pub(super) calibrate: bool,
     /// The index of the class to detect.
     pub(crate) positive: usize,
+    /// Whether that stays as it is, whatever copies turn up.
+    is_positive_settled: bool,
     /// Whether rates were asked for, and not left to the default.
     pub(super) insists_on_rates: bool,
     /// Notes that every model gets.
@@ -114,12 +116,30 @@ impl Plan {
             target,
             calibrate: options.calibrate,
             positive: positive_class(data.required_labels()?, &options.positive)?,
+            is_positive_settled: !options.positive.is_empty(),
             insists_on_rates: options.estimate == Some(true),
             notes: Vec::from_iter((given.is_some() && wants_rates).then(|| NO_RATES.into())),
             recorded: recorded(&options),
             seed: options.run.random_seed,
             threads: options.run.threads,
         })
+    }
+
+    /// The same plan, with the positive class that it has for these [prepared](Self::prepare) rows and every
+    /// part of them. Oversampling must not make another class the rarest.
+    pub(crate) fn settled(&self, data: &Dataset) -> Result<Self> {
+        /// A few repeats do not decide between classes of about one size.
+        const CLEARLY_RARER: f64 = 0.75;
+        let mut plan = Self { is_positive_settled: true, ..self.clone() };
+        if !self.is_positive_settled {
+            let distinct = data.without_copies()?;
+            let labels = distinct.required_labels()?;
+            let (rarest, counts) = (positive_class(labels, "")?, labels.counts()?);
+            if (counts[rarest] as f64) < CLEARLY_RARER * counts[self.positive] as f64 {
+                plan.positive = rarest;
+            }
+        }
+        Ok(plan)
     }
 
     /// Runs `job` on as many threads as training on `data` can use.

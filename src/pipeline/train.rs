@@ -46,10 +46,11 @@ impl Plan {
     /// Trains on `data`: all or some of the rows that the plan was made for, with any forgeries among them.
     pub(crate) fn fit(&self, data: &Dataset, exec: &Exec) -> Result<Model> {
         let genuine = self.prepare(data, exec)?;
-        let (mut model, out_of_bag) = self.learn(&genuine, &data.forgeries()?, exec)?;
-        match self.held_out(&genuine, out_of_bag, &mut model, exec)? {
-            Some(scored) => self.tune(&mut model, &genuine, &scored, exec)?,
-            None if self.is_tuned() => {
+        let plan = self.settled(&genuine)?;
+        let (mut model, out_of_bag) = plan.learn(&genuine, &data.forgeries()?, exec)?;
+        match plan.held_out(&genuine, out_of_bag, &mut model, exec)? {
+            Some(scored) => plan.tune(&mut model, &genuine, &scored, exec)?,
+            None if plan.is_tuned() => {
                 fail!(Data, "no row could be held out, so no threshold or calibration can be fitted")
             }
             None => {}

@@ -94,6 +94,18 @@ fn a_grid_of_weights_sampling_repeats_groups_and_screens() {
 }
 
 #[test]
+fn oversampling_does_not_change_the_positive_class() {
+    let data = repeated(&population(1, 1000, 16), |_, class| [1, 16][class as usize]);
+    let (new, settings) = (population(0, 4000, 2), "target-tpr=0.9 n-trees=50");
+    assert!(recalls(&train(&data, settings), &new)[1] > 0.8);
+    let positive = |more: &str| {
+        let options = options(&format!("{settings} {more}"));
+        evaluate_on(&data, None, &new, &options, &Monitor::default()).unwrap().positive
+    };
+    assert_eq!([positive(""), positive("positive=0")], [1, 0]);
+}
+
+#[test]
 fn balanced_class_weights_are_at_chance_on_noise() {
     let model = train(&noise(1, 1000, 5, 0.02), "class-weights=balanced");
     let Estimate { folds, unscored_rows, rates, .. } = estimate(&model);
