@@ -23,6 +23,8 @@ pub(super) struct Quality {
     pub(super) reliance: f32,
     /// The point's [length](Plda::length) before it was normalised.
     pub(super) length: f32,
+    /// The row's [share of rare values](Limits::rare_share).
+    pub(super) rare: f32,
     pub(super) unusual: Option<Unusual>,
 }
 
@@ -46,7 +48,7 @@ impl Scratch {
     pub(super) const EMPTY: Self = Self {
         columns: [0.0; MAX_COLUMNS],
         point: [0.0; MAX_RANK],
-        quality: [Quality { reliance: 0.0, length: 0.0, unusual: None }],
+        quality: [Quality { reliance: 0.0, length: 0.0, rare: 0.0, unusual: None }],
     };
 
     /// The row that `embedder` last left here.
@@ -115,6 +117,23 @@ impl Embedder {
         Ok(all)
     }
 
+    /// The column of `rows` that the others explain worst, if no person's would stand out so far.
+    pub(super) fn outlying_column(&self, rows: &Embeddings) -> Option<usize> {
+        /// In standard deviations of the residual.
+        const FURTHEST: f32 = 4.0;
+        let mut mean = vec![0.0; rows.rank];
+        for row in rows.iter() {
+            let length = if self.plda.parameters.normalises_length { row.quality.length } else { 1.0 };
+            for (mean, x) in mean.iter_mut().zip(row.point) {
+                *mean += x * length / rows.qualities.len() as f32;
+            }
+        }
+        let (column, residual) = self.plda.largest_residual(&mean)?;
+        // A row that is far out in every column has no one column to blame.
+        let others = (self.plda.length(&mean).powi(2) - residual.powi(2) / rows.rank as f32).max(0.0).sqrt();
+        (residual > FURTHEST * others.max(0.75)).then_some(column)
+    }
+
     fn room(&self, rows: usize) -> Result<Embeddings> {
         let (width, rank) = (self.plda.columns(), self.plda.rank());
         Ok(Embeddings {
@@ -150,7 +169,9 @@ impl Embedder {
             let divisor = if plda.parameters.normalises_length { reliance * length } else { reliance };
             let factor = divisor.max(1e-6).recip();
             point.iter_mut().for_each(|x| *x *= factor);
-            *quality = Quality { reliance, length, unusual: limits.judge(row, missing.len(), length) };
+            let rare = limits.rare_share(row);
+            *quality =
+                Quality { reliance, length, rare, unusual: limits.judge(row, missing.len(), rare, length) };
         }
     }
 }

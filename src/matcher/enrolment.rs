@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Matcher;
 use super::embedding::{Embedding, Embeddings};
 use super::likelihood::ProbeSize;
-use super::limits::Unusual;
+use super::limits::{FEWEST_STUCK, Unusual};
 use super::template::Template;
 use super::thresholds::TEMPLATE_ROWS;
 use crate::data::Panel;
@@ -46,10 +46,20 @@ impl<'a> EnrolmentRows<'a> {
         let (embedder, width) = (matcher.embedder(), rows.columns());
         let mut cells = buffer::table(rows.rows(), width)?;
         rows.read_rows(0..rows.rows(), &mut cells);
-        for column in embedder.limits.stuck_columns(&cells, &embedder.plda.transform().medians) {
+        let forget = |cells: &mut [f64], column: usize| {
             cells.iter_mut().skip(column).step_by(width).for_each(|cell| *cell = f64::NAN);
+        };
+        for column in embedder.limits.stuck_columns(&cells, &embedder.plda.transform().medians) {
+            forget(&mut cells, column);
         }
-        let all = embedder.few(&cells)?;
+        let mut all = embedder.few(&cells)?;
+        // Too few rows show no repetition. A stuck column still breaks its correlations with the others.
+        if rows.rows() < FEWEST_STUCK
+            && let Some(column) = embedder.outlying_column(&all)
+        {
+            forget(&mut cells, column);
+            all = embedder.few(&cells)?;
+        }
 
         // Now and then a real row is just past a limit. It is left out, where a broken one is refused.
         let unusual = || all.iter().enumerate().filter_map(|(row, it)| Some((row, it.quality.unusual?)));

@@ -11,7 +11,7 @@ const MOST_LOST: f32 = 0.25;
 /// Fewer equal values than this can be chance.
 const FEWEST_BLANK: usize = 4;
 /// Fewer equal rows than this do not show that a column is stuck.
-const FEWEST_STUCK: usize = 3;
+pub(super) const FEWEST_STUCK: usize = 3;
 /// Rows that agree in this share of their columns are copies of one row, and show nothing stuck.
 const COPIED: f32 = 0.9;
 /// Values this many middle ranges apart count as equal, which includes those in far smaller units.
@@ -22,6 +22,7 @@ pub(super) const TIE: f64 = 0.005;
 pub(super) enum Unusual {
     Blank,
     Missing,
+    Rare,
     Short,
     Long,
 }
@@ -31,6 +32,7 @@ impl fmt::Display for Unusual {
         formatter.write_str(match self {
             Self::Blank => "all its values are the same",
             Self::Missing => "too many of its values are missing, stuck or far outside the training range",
+            Self::Rare => "too many of its values are outside the training range, as if in other units",
             Self::Short => "its values vary far less than a training row's, as if in other units",
             Self::Long => "its values lie far from those of any training row, as if in other units",
         })
@@ -40,13 +42,45 @@ impl fmt::Display for Unusual {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Limits {
     /// A value beyond these is impossible, and counts as missing.
-    pub(super) lowest: Vec<f64>,
-    pub(super) highest: Vec<f64>,
+    pub(super) possible: Ranges,
+    /// A value beyond these is rare.
+    pub(super) common: Ranges,
+    /// The largest share of a usual row's values that are rare.
+    pub(super) most_rare: f32,
     pub(super) repeats: Vec<Repeats>,
     /// The share of their values that all but the rarest training rows have.
     pub(super) least_present: f32,
     /// The least and the greatest [length](Plda::length) of a usual row.
     pub(super) lengths: [f32; 2],
+}
+
+/// A closed range for each column.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Ranges {
+    lowest: Vec<f64>,
+    highest: Vec<f64>,
+}
+
+impl FromIterator<[f64; 2]> for Ranges {
+    fn from_iter<I: IntoIterator<Item = [f64; 2]>>(ranges: I) -> Self {
+        let finite = |range: [f64; 2]| range.map(|end| end.clamp(f64::MIN, f64::MAX));
+        let (lowest, highest) = ranges.into_iter().map(finite).map(<(_, _)>::from).unzip();
+        Self { lowest, highest }
+    }
+}
+
+impl Ranges {
+    fn is_valid(&self, columns: usize) -> bool {
+        [&self.lowest, &self.highest]
+            .into_iter()
+            .all(|ends| ends.len() == columns && ends.iter().all(|end| end.is_finite()))
+    }
+
+    #[inline(always)]
+    fn contain(&self, row: &[f64]) -> impl Iterator<Item = bool> {
+        let ranges = self.lowest.iter().zip(&self.highest);
+        row.iter().zip(ranges).map(|(value, (lowest, highest))| (value >= lowest) & (value <= highest))
+    }
 }
 
 /// How one column repeats within a person.
@@ -69,22 +103,30 @@ impl Limits {
     }
 
     pub(super) fn is_valid(&self, columns: usize) -> bool {
-        [self.lowest.len(), self.highest.len(), self.repeats.len()] == [columns; 3]
-            && self.lowest.iter().chain(&self.highest).all(|limit| limit.is_finite())
-            && (0.0..=1.0).contains(&self.least_present)
+        self.possible.is_valid(columns)
+            && self.common.is_valid(columns)
+            && self.repeats.len() == columns
+            && self.repeats.iter().all(|repeats| !repeats.tolerance.is_nan())
+            && [self.least_present, self.most_rare].iter().all(|share| (0.0..=1.0).contains(share))
+            && self.lengths[0] <= self.lengths[1]
     }
 
-    #[inline(always)]
-    fn allow(&self, row: &[f64]) -> impl Iterator<Item = bool> {
-        let limits = self.lowest.iter().zip(&self.highest);
-        row.iter().zip(limits).map(|(value, (lowest, highest))| (value >= lowest) & (value <= highest))
+    fn columns(&self) -> usize {
+        self.repeats.len()
+    }
+
+    /// The share of a row's values that are rare or impossible.
+    pub(super) fn rare_share(&self, row: &[f64]) -> f32 {
+        let present = row.iter().filter(|value| value.is_finite()).count();
+        let common = self.common.contain(row).filter(|&is_common| is_common).count();
+        (present - common) as f32 / present.max(1) as f32
     }
 
     /// The columns whose values are missing or impossible, as the start of `room`.
     pub(super) fn missing<'a>(&self, row: &[f64], room: &'a mut [u16]) -> &'a [u16] {
         let mut count = 0;
-        if !self.allow(row).fold(true, |all, is_allowed| all & is_allowed) {
-            for (is_allowed, column) in self.allow(row).zip(0..) {
+        if !self.possible.contain(row).fold(true, |all, is_allowed| all & is_allowed) {
+            for (is_allowed, column) in self.possible.contain(row).zip(0..) {
                 room[count] = column;
                 count += usize::from(!is_allowed);
             }
@@ -94,9 +136,9 @@ impl Limits {
 
     /// The columns whose values are missing or impossible in all `rows`.
     pub(super) fn lost_columns(&self, rows: &[f64]) -> Vec<usize> {
-        let mut is_present = vec![false; self.lowest.len()];
-        for row in rows.chunks(self.lowest.len()) {
-            for (is_present, is_allowed) in is_present.iter_mut().zip(self.allow(row)) {
+        let mut is_present = vec![false; self.columns()];
+        for row in rows.chunks(self.columns()) {
+            for (is_present, is_allowed) in is_present.iter_mut().zip(self.possible.contain(row)) {
                 *is_present |= is_allowed;
             }
         }
@@ -105,11 +147,11 @@ impl Limits {
 
     /// The values that a row with so many `missing` has, as a share of those of a gappy training row.
     pub(super) fn completeness(&self, missing: usize) -> f32 {
-        let present = 1.0 - missing as f32 / self.lowest.len() as f32;
+        let present = 1.0 - missing as f32 / self.columns() as f32;
         (present / self.least_present.max(f32::MIN_POSITIVE)).min(1.0)
     }
 
-    pub(super) fn judge(&self, row: &[f64], missing: usize, length: f32) -> Option<Unusual> {
+    pub(super) fn judge(&self, row: &[f64], missing: usize, rare: f32, length: f32) -> Option<Unusual> {
         let mut values = row.iter().filter(|value| !value.is_nan());
         let first = values.next();
         if values.try_fold(1, |count, value| (Some(value) == first).then_some(count + 1))
@@ -118,6 +160,8 @@ impl Limits {
             Some(Unusual::Blank)
         } else if self.completeness(missing) < 1.0 - MOST_LOST {
             Some(Unusual::Missing)
+        } else if rare > self.most_rare {
+            Some(Unusual::Rare)
         } else if length < self.lengths[0] {
             Some(Unusual::Short)
         } else {

@@ -204,6 +204,7 @@ impl TryFrom<Learnt> for Matcher {
         let is_sound = limits.is_valid(plda.columns())
             && learnt.usual_spread.is_none_or(|spread| spread.is_normal() && spread > 0.0)
             && learnt.thresholds.is_valid()
+            && learnt.lowest_mated.iter().all(|score| !score.is_nan())
             && learnt.forgery.as_ref().is_none_or(|detector| detector.is_valid(plda.columns()))
             && learnt.classifying().columns() == plda.columns()
             && learnt.classes.is_valid(learnt.classifying().rank());

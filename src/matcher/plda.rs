@@ -154,6 +154,21 @@ impl Plda {
         self.precisions.iter().sum::<f32>() / self.rank() as f32
     }
 
+    /// The column that lies furthest from its conditional mean given the others, and by how many deviations.
+    pub(super) fn largest_residual(&self, point: &[f32]) -> Option<(usize, f32)> {
+        let residual = |column: usize| {
+            let (mut slope, mut curvature) = (0.0, f32::MIN_POSITIVE);
+            for ((weight, x), precision) in
+                self.directions.row(column).flatten().zip(point).zip(&self.precisions)
+            {
+                slope += weight * precision * x;
+                curvature += weight * precision * weight;
+            }
+            (column, slope.abs() / curvature.sqrt())
+        };
+        (0..self.columns()).map(residual).max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
     /// Moves the `missing` columns of a transformed row to their conditional mean given the others, and
     /// its point with them. A median in their place would break the columns' correlations, and everyone who
     /// lacks the same column would then look alike.

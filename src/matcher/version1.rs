@@ -50,16 +50,29 @@ impl TryFrom<Matcher> for super::Matcher {
 
 /// The file has no ranges, only each column's median and a scale: one over 1.25 or 8 of its middle ranges.
 fn limits(plda: &Plda) -> Limits {
-    /// No heavy tail reaches this many scales from the median.
-    const IMPOSSIBLE: f64 = 100.0;
+    /// No heavy tail, such as that of a typist's pauses, reaches this many scales from the median.
+    const IMPOSSIBLE: f64 = 1e4;
+    /// In a column whose median is this many scales from 0, it is rare to be so many times larger or smaller.
+    const OFF_CENTRE: f64 = 0.15;
+    const RARE_RATIO: f64 = 8.0;
+    /// A row is in other units if it is rare in this share of those columns, and they are no fewer than this.
+    const MOST_RARE: f32 = 0.7;
+    const FEWEST_OFF_CENTRE: usize = 6;
     let Transform { medians, scales, .. } = plda.transform();
-    let edge = |sign: f64| {
-        let beyond = |(median, scale): (&f64, &f64)| median + sign * IMPOSSIBLE / scale.abs();
-        medians.iter().zip(scales).map(|column| beyond(column).clamp(f64::MIN, f64::MAX)).collect()
+    let columns = || medians.iter().zip(scales).map(|(&median, scale)| (median, scale.abs()));
+    let is_off_centre = |&(median, scale): &(f64, f64)| median.abs() * scale >= OFF_CENTRE;
+    let common = |column @ (median, _): (f64, f64)| {
+        let [near, far] = [median / RARE_RATIO, median * RARE_RATIO];
+        if is_off_centre(&column) { [near.min(far), near.max(far)] } else { [f64::MIN, f64::MAX] }
     };
+    let off_centre = columns().filter(is_off_centre).count();
+    let share = off_centre as f32 / medians.len() as f32;
     Limits {
-        lowest: edge(-1.0),
-        highest: edge(1.0),
+        possible: columns()
+            .map(|(median, scale)| [-1.0, 1.0].map(|side| median + side * IMPOSSIBLE / scale))
+            .collect(),
+        common: columns().map(common).collect(),
+        most_rare: if off_centre < FEWEST_OFF_CENTRE { 1.0 } else { MOST_RARE * share },
         repeats: scales.iter().map(|scale| Repeats { tolerance: TIE / 8.0 / scale, most: 2 }).collect(),
         least_present: 1.0,
         lengths: Limits::theoretical_lengths(plda),

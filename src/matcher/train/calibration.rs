@@ -24,7 +24,7 @@ const EASILY_SWAYED: Range<u64> = FEWEST_PEOPLE..FEW_PEOPLE;
 const MARGIN_RATE: f64 = 0.02;
 /// The share of a person's own rows that enrolment may call odd.
 const ODD_RATE: f64 = 0.005;
-/// The share of usual rows that lie beyond each limit of length, before its margin.
+/// The share of usual rows that lie beyond each limit of length or rarity, before its margin.
 const LENGTH_RATE: f64 = 0.002;
 
 /// Sets the thresholds of `learnt`, and what else it needs to know of new people.
@@ -87,7 +87,20 @@ pub(super) fn measure(trials: &[Trial], evidence: Evidence, learnt: &mut Learnt,
     if let Some(lengths) = usual_lengths(trials, evidence)? {
         learnt.embedder.limits.lengths = lengths;
     }
+    learnt.embedder.limits.most_rare = most_rare(trials)?;
     Ok(())
+}
+
+/// The largest share of rare values in all but a few held-out rows, with a margin.
+fn most_rare(trials: &[Trial]) -> Result<f32> {
+    /// The margin is this share of the columns, and at least so many.
+    const MARGIN: f64 = 0.15;
+    const FEWEST: f64 = 3.0;
+    let rows = trials.iter().flat_map(|trial| trial.people.iter().flat_map(|rows| trial.get(rows)));
+    let mut shares = buffer::collect(rows.map(|row| f64::from(row.quality.rare)))?;
+    let columns = trials.first().map_or(1, |trial| trial.embedder.plda.columns());
+    let margin = MARGIN.max(FEWEST / columns as f64);
+    Ok(quantile(&mut shares, 1.0 - LENGTH_RATE).map_or(1.0, |share| (share + margin).min(1.0) as f32))
 }
 
 /// The classes of the two people who match each other most often, among the highest scores of strangers.

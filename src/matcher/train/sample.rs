@@ -86,7 +86,7 @@ impl<'a> Sample<'a> {
         Ok((Scatter::of(transformed, self.cells.columns(), labels, classes, Some(weights), exec)?, rows))
     }
 
-    /// The limits on single values. They take no column for stuck, and let any length pass.
+    /// The limits on single values. They take no column for stuck, and let any row as a whole pass.
     pub(super) fn limits(&self) -> Limits {
         // Each tail is stretched to where a normal one has one value in millions, and further if the people
         // are few. The floor lets a constant pass in either precision.
@@ -97,9 +97,15 @@ impl<'a> Sample<'a> {
         };
         // A size or a duration is never 0, which is what a dead sensor reads.
         let floor = |it: &Marginal| if it.least > 0.0 { 0.1 * it.least / stretch } else { f64::MIN };
+        let possible =
+            |it: &Marginal| [(it.extremes[0] - margin(it, 0)).max(floor(it)), it.extremes[1] + margin(it, 1)];
+        let common = |&Marginal { extremes: [low, high], .. }: &Marginal| {
+            [low - 1e-6 * low.abs(), high + 1e-6 * high.abs()]
+        };
         Limits {
-            lowest: self.marginals.iter().map(|it| (it.extremes[0] - margin(it, 0)).max(floor(it))).collect(),
-            highest: self.marginals.iter().map(|it| (it.extremes[1] + margin(it, 1)).min(f64::MAX)).collect(),
+            possible: self.marginals.iter().map(possible).collect(),
+            common: self.marginals.iter().map(common).collect(),
+            most_rare: 1.0,
             repeats: self
                 .marginals
                 .iter()

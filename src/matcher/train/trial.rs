@@ -45,9 +45,14 @@ impl Trial {
         let rows = embedder.many(&held.cells, exec)?;
         let (mut people, mut classes, mut first) = (Vec::new(), Vec::new(), 0);
         for (&class, &count) in held.people.iter().zip(&held.rows) {
-            let usable = buffer::collect(
+            let mut usable = buffer::collect(
                 (first..first + count).filter(|&row| rows.get(row).quality.unusual.is_none()),
             )?;
+            // A copy of a row is no second look at its person, and would flatter the thresholds.
+            let bits = |row: usize| rows.get(row).point.iter().map(|x| x.to_bits());
+            usable.sort_unstable_by(|&a, &b| bits(a).cmp(bits(b)).then(a.cmp(&b)));
+            usable.dedup_by(|a, b| bits(*a).eq(bits(*b)));
+            usable.sort_unstable();
             if !usable.is_empty() {
                 people.push(usable);
                 classes.push(class);
