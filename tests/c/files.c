@@ -72,8 +72,8 @@ static void a_column_of_texts_is_read_as_in_a_file(void) {
     EXPECT(!column->is_categorical && column->cells[0] == 2.5 && isnan(column->cells[1]));
     rfms_text_column_free(column);
     OK(rfms_text_column_read, "x", texts, 4, NULL, &column);
-    EXPECT(column->categories.count == 3 && !strcmp(column->categories.items[1], "n/a"));
-    EXPECT(column->is_categorical && column->cells[3] == 0 && !column->id_reason);
+    EXPECT(column->categories.count == 3 && !strcmp(column->categories.items[2], "n/a"));
+    EXPECT(column->is_categorical && column->cells[3] == 1 && !column->id_reason);
     rfms_text_column_free(column);
     ENDS(RFMS_ERROR_ARGUMENT, "texts is NULL", rfms_text_column_read, "x", NULL, 4, rows, &column);
 }
