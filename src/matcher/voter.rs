@@ -11,7 +11,7 @@ use crate::{Dataset, Error, Labels, Matrix, Order, Result};
 
 /// The most values in a row that is voted on.
 pub(super) const MAX_INPUTS: usize = MAX_COLUMNS + 1;
-const TREES: usize = 200;
+const TREES: usize = 400;
 /// Added to both shares of the vote, so that a unanimous one has finite odds.
 const DOUBT: f64 = 0.01;
 

@@ -121,13 +121,14 @@ fn a_few_missing_or_impossible_values_are_no_evidence() {
 #[test]
 fn a_stuck_column_lets_no_stranger_in() {
     let (_, usual_fnmr) = rates(&enrolled(&TYPING, &typing, 100, 5), &typing, 1);
-    // The last two are possible values, which only their repetition gives away.
+    // The last three are possible values, which only the other columns or their repetition give away.
     type Fault = fn(f64) -> f64;
-    let faults: [(Fault, usize); 6] = [
+    let faults: [(Fault, usize); 7] = [
         (|_| 0.0, 1),
         (|_| -999.0, 5),
         (|it| it / 1000.0, 5),
         (|it| it * 1000.0, 2),
+        (|_| 450.0, 2),
         (|_| 40.0, 5),
         (|_| 250.0, 5),
     ];
@@ -144,6 +145,23 @@ fn a_stuck_column_lets_no_stranger_in() {
             "case {case}: {fnmr} against {usual_fnmr}"
         );
     }
+}
+
+#[test]
+fn durations_at_a_fifth_of_their_size_are_unusual() {
+    let gallery = enrolled(&TYPING, &typing, 1, 5);
+    for person in 0..20 {
+        let row = Vec::from_iter(typing(NEW + person, FRESH).iter().map(|it| it / 5.0));
+        assert_eq!(gallery.verify("0", &row).unwrap().reason, Reason::Unusual);
+    }
+}
+
+#[test]
+fn copies_of_training_rows_leave_the_false_match_rate() {
+    let data = dataset(0..100, 8, |person, take| typing(person, take / 4));
+    let model = trained(&data);
+    let (fmr, _) = rates(&enrolled(&model, &typing, 100, 5), &typing, 1);
+    assert!(fmr < 0.02, "{fmr}");
 }
 
 #[test]

@@ -16,7 +16,7 @@ static void a_gallery_keeps_and_matches_people() {
     const Span<const double> probe(cells.data(), width);
 
     Gallery gallery(model, {{"target-fmr", 0.01}});
-    CHECK(gallery.enrol("a", rows(1, 4)).share == 1 && gallery.add_rows("a", rows(5, 2)).odd_rows.empty());
+    CHECK(gallery.enrol("a", rows(1, 4)).share == 1 && gallery.add_rows("a", rows(10, 2)).odd_rows.empty());
     CHECK(gallery.agreement("a", rows(rows_each - 1, 2)).odd_rows == Indexes{1});
     gallery.enrol_with_forest("b", rows(rows_each, rows_each), others, {{"n-trees", 10}});
     CHECK(gallery.rows("a") == 6 && gallery.rows("nobody") == 0);

@@ -66,7 +66,10 @@ impl PersonalForest {
 
         let mut options = options.clone();
         // Half a forest's usual candidates make the trees differ more, which suits impostors never seen.
-        options.growth.n_subfeatures.get_or_insert(Subfeatures::Count(matcher.columns().isqrt().div_ceil(2)));
+        options
+            .growth
+            .n_subfeatures
+            .get_or_insert(Subfeatures::Count((matcher.columns().isqrt() / 2).max(1)));
         let grow = |against: &[usize]| {
             let (mut examples, mut values) = (Examples::default(), Vec::new());
             let genuine = own.usual().map(|row| (row, true));
