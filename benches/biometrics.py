@@ -1,5 +1,6 @@
 """The matcher and the gallery."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -124,6 +125,7 @@ def keystroke_rates(people: Array, tested: int, with_forest: bool) -> dict[str, 
 
 
 def keystrokes(bench: Bench) -> None:
+    warnings.simplefilter("ignore", rfms.OddRowsWarning)
     names = bench.present(["keystroke", "keystroke_mobile"])
     table = Table(
         "Keystroke verification",
