@@ -126,7 +126,7 @@ fn try_grow(
     let mut options = ForestOptions::default();
     // The examples repeat each row against several templates, which single-row leaves would learn by heart.
     options.growth.min_samples_leaf = Some(EXAMPLE_TEMPLATES.len());
-    options.growth.n_trees = Some(100);
+    options.growth.n_trees = Some(300);
     Ok(Some(ForgeryForest { voter: Arc::new(Voter::fit(&examples, &options, seed, exec)?), variances }))
 }
 
