@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::matrix::check_shape;
 use super::panel::{Picks, all, pick};
+use super::shared_ranks::SharedRanks;
 use super::source::Computed;
 use super::text::{canonical_text, plain_name};
 use super::{ColumnSource, Labels, Matrix, Order, Panel, Schema, Store};
@@ -40,6 +41,7 @@ pub struct Dataset<'a> {
     weights: Option<Arc<Vec<f64>>>,
     forged: Option<Arc<Vec<bool>>>,
     copies: Copies,
+    shared_ranks: Option<Arc<SharedRanks>>,
     /// The features from this one on had other positions in their file, which has columns between them.
     first_moved: usize,
     /// The plain names of the file's columns that are neither features nor the label.
@@ -74,6 +76,7 @@ impl<'a> Dataset<'a> {
             weights: None,
             forged: None,
             copies: Copies::Unknown,
+            shared_ranks: None,
             first_moved: usize::MAX,
             left_out: Arc::default(),
         })
@@ -243,6 +246,19 @@ impl<'a> Dataset<'a> {
         Self { copies, ..self.clone() }
     }
 
+    pub(super) fn shared_ranks(&self) -> Option<&SharedRanks> {
+        self.shared_ranks.as_deref()
+    }
+
+    pub(super) fn with_shared_ranks(&self, ranks: Arc<SharedRanks>) -> Self {
+        Self { shared_ranks: Some(ranks), ..self.clone() }
+    }
+
+    /// The rows' and the columns' positions in the matrix or store.
+    pub(super) fn positions(&self) -> (&[u32], &[u32]) {
+        (&self.rows, &self.columns)
+    }
+
     /// The number of cells.
     pub(crate) fn size(&self) -> usize {
         self.rows().saturating_mul(self.columns())
@@ -319,7 +335,9 @@ impl<'a> Dataset<'a> {
     /// The same dataset with its cells in memory, for a job that reads them more than once.
     pub(crate) fn resident(&self, exec: &Exec) -> Result<Self> {
         let Panel { matrix, rows, columns } = self.panel(exec)?;
-        Ok(Self { cells: Cells::Resident(matrix), rows, columns, ..self.clone() })
+        // Cells that were loaded have new positions.
+        let shared_ranks = self.shared_ranks.clone().filter(|_| self.store().is_none());
+        Ok(Self { cells: Cells::Resident(matrix), rows, columns, shared_ranks, ..self.clone() })
     }
 
     fn check_one_a_row(&self, len: usize, what: &str) -> Result<()> {

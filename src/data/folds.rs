@@ -1,12 +1,14 @@
 //! Dividing rows into folds that keep the classes' shares, and never divide a group or a set of copies.
 
+use std::cmp::Reverse;
+
 use rand::seq::SliceRandom;
 
 use super::{Dataset, Labels};
 use crate::Result;
 use crate::error::ensure;
+use crate::exec::buffer;
 use crate::exec::random::Random;
-use crate::exec::{buffer, sort_by};
 
 pub(crate) struct Folds {
     count: usize,
@@ -73,12 +75,13 @@ fn by_group(labels: &Labels, groups: &Labels, count: usize, random: &mut Random)
     let (classes, totals) = (labels.indexes(), labels.counts()?);
     let mut members = groups.members()?;
     members.shuffle(random);
-    sort_by(&mut members, |a, b| b.len().cmp(&a.len()))?;
+    let mut largest_first = buffer::collect(0..members.len())?;
+    largest_first.sort_unstable_by_key(|&group| (Reverse(members[group].len()), group));
 
     let mut shares: Vec<f64> = buffer::table(totals.len(), count)?;
     let mut sizes = buffer::filled(0, count)?;
     let mut of_row = buffer::filled(0, classes.len())?;
-    for rows in members {
+    for rows in largest_first.into_iter().map(|group| &members[group]) {
         let places = || {
             rows.iter()
                 .map(|&row| (classes[row] as usize * count, 1.0 / totals[classes[row] as usize] as f64))

@@ -7,6 +7,7 @@ use super::sparse::Sparse;
 use super::{MAX_COLUMNS, MAX_ROWS};
 use crate::Result;
 use crate::error::ensure;
+use crate::exec::simd::prefetch;
 
 /// The type of a matrix's cells, in the machine's byte order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,19 +144,13 @@ impl<'a> Matrix<'a> {
     /// Takes over an `ndarray` array, whatever its strides.
     pub(crate) fn from_owned_ndarray<T: Value>(array: ndarray::Array2<T>) -> Result<Self> {
         let array = Arc::new(array);
-        let Matrix { first, element, rows, columns, row_stride, column_stride, .. } =
-            Matrix::from_ndarray(array.view())?;
-        Ok(Self {
-            first,
-            element,
-            rows,
-            columns,
-            row_stride,
-            column_stride,
-            sparse: None,
-            _owner: Some(array),
-            _borrow: PhantomData,
-        })
+        let matrix = Matrix::from_ndarray(array.view())?;
+        let (first, rows, columns) = (matrix.first, matrix.rows, matrix.columns);
+        // SAFETY: the result owns the array, whose cells never move.
+        let matrix = unsafe {
+            Self::from_raw(first, T::ELEMENT, rows, columns, matrix.row_stride, matrix.column_stride)
+        }?;
+        Ok(Self { _owner: Some(array), ..matrix })
     }
 
     /// Borrows cells at `first + row * row_stride + column * column_stride`, counted in bytes.
@@ -298,6 +293,11 @@ impl<'a, T: Value> Line<'a, T> {
         assert!(place < self.len);
         // SAFETY: the cell is inside the matrix, which its constructor vouched for, and has this type.
         unsafe { self.first.byte_offset(place as isize * self.stride).read_unaligned() }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, place: usize) {
+        prefetch(self.first.wrapping_byte_offset(place as isize * self.stride));
     }
 
     /// The cells as a slice, if they lie like one.

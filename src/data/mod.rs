@@ -13,6 +13,7 @@ mod panel;
 pub(crate) mod people;
 pub(crate) mod ranks;
 mod schema;
+mod shared_ranks;
 mod sorter;
 mod source;
 mod sparse;

@@ -7,6 +7,10 @@ use super::{Element, Matrix, Order, Value, with_element};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 
+/// The most columns that are read side by side.
+const COLUMNS_AT_A_TIME: usize = 16;
+const LINES_AHEAD: usize = 16;
+
 /// Positions in something larger. Shared, so that a subset costs one list.
 pub(super) type Picks = Arc<Vec<u32>>;
 
@@ -69,7 +73,8 @@ impl<'a> Panel<'a> {
     ) -> Result<Vec<R>> {
         let rows = self.rows().max(1);
         // Neighbours in a row share a cache line, so they are fetched together.
-        let together = (4_000_000 / rows).min(self.columns().div_ceil(2 * exec.threads())).clamp(1, 16);
+        let together =
+            (4_000_000 / rows).min(self.columns().div_ceil(2 * exec.threads())).clamp(1, COLUMNS_AT_A_TIME);
         let mut results = buffer::collect((0..self.columns()).map(|_| None))?;
         exec.for_each(
             results.chunks_mut(together).enumerate(),
@@ -85,6 +90,26 @@ impl<'a> Panel<'a> {
             },
         )?;
         buffer::collect(results.into_iter().flatten())
+    }
+
+    /// Gives `work` the cells of each `size` rows, with that batch's item of `outputs`. `init` makes a thread's state.
+    pub(crate) fn for_each_batch<S: Send, O>(
+        &self,
+        size: usize,
+        outputs: impl Iterator<Item = O> + Send,
+        init: impl Fn() -> Result<S> + Sync,
+        exec: &Exec,
+        work: impl Fn(&mut S, &[f64], O) + Sync,
+    ) -> Result<()> {
+        let init = || Ok((init()?, buffer::table(size, self.columns())?));
+        exec.for_each(outputs.enumerate(), init, |(state, cells), (batch, output)| {
+            let rows = batch * size..self.rows().min((batch + 1) * size);
+            let cells = &mut cells[..rows.len() * self.columns()];
+            self.read_rows(rows, cells);
+            work(state, cells, output);
+            Ok(())
+        })?;
+        Ok(())
     }
 
     /// Copies whole rows to `out`, one after another.
@@ -114,14 +139,27 @@ fn copy<T: Value>(
         if order == Order::RowMajor { (rows, columns, down, across) } else { (columns, rows, across, down) };
     let Some(&first) = wanted.first() else { return };
     let is_run = wanted.iter().zip(first..).fold(true, |is_run, (&at, next)| is_run & (at == next));
+    // A few cells from each of many long lines are a cache miss apiece, which no hardware prefetcher foresees.
+    let fetches_ahead = step > 1 && wanted.len() <= COLUMNS_AT_A_TIME;
+    let cells_to_fetch = if is_run { &[first, wanted[wanted.len() - 1]][..] } else { wanted };
     for (place, &line) in lines.iter().enumerate() {
+        if fetches_ahead && let Some(&later) = lines.get(place + LINES_AHEAD) {
+            let later = matrix.line::<T>(order, later as usize);
+            cells_to_fetch.iter().for_each(|&at| later.prefetch(at as usize));
+        }
         let (line, out) = (matrix.line::<T>(order, line as usize), &mut out[place * line_step..]);
-        match line.packed().filter(|_| step == 1) {
-            Some(cells) if is_run => {
+        match line.packed() {
+            Some(cells) if is_run && step == 1 => {
                 let cells = &cells[first as usize..][..wanted.len()];
                 out.iter_mut().zip(cells).for_each(|(to, cell)| *to = cell.to_f64());
             }
-            Some(cells) => out.iter_mut().zip(wanted).for_each(|(to, &at)| *to = cells[at as usize].to_f64()),
+            Some(cells) if is_run => {
+                let cells = &cells[first as usize..][..wanted.len()];
+                cells.iter().enumerate().for_each(|(to, cell)| out[to * step] = cell.to_f64());
+            }
+            Some(cells) => {
+                wanted.iter().enumerate().for_each(|(to, &at)| out[to * step] = cells[at as usize].to_f64())
+            }
             None => wanted
                 .iter()
                 .enumerate()

@@ -5,9 +5,11 @@ pub(crate) use super::sorter::shift_to_fit;
 use super::{ColumnKind, Panel, Schema};
 use crate::Result;
 use crate::error::fail;
+use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer};
 
 /// Ranks too many for a byte. With 256 or fewer, the codes are the ranks.
+#[derive(PartialEq)]
 pub(crate) enum Fine {
     None,
     Short(Vec<u16>),
@@ -15,6 +17,7 @@ pub(crate) enum Fine {
 }
 
 /// Each row's place among a column's distinct values. Missing values come last.
+#[derive(PartialEq)]
 pub(crate) struct Ranked {
     /// The top byte of each rank: `rank >> shift`.
     pub(crate) codes: Vec<u8>,
@@ -30,6 +33,7 @@ pub(crate) struct Ranked {
 }
 
 /// The code of a value that most rows have, such as a sparse column's 0, where it shares that with others.
+#[derive(PartialEq)]
 struct Majority {
     code: u8,
     /// The rows that have the code but another value, ascending.
@@ -49,6 +53,11 @@ impl Majority {
 }
 
 impl Ranked {
+    /// The most that a code and a rank take, in a column of so many rows.
+    pub(crate) fn bytes_a_row(rows: usize) -> usize {
+        if rows > 1 << u16::BITS { 1 + size_of::<u32>() } else { 1 + size_of::<u16>() }
+    }
+
     /// The number of ranks in use.
     pub(crate) fn levels(&self) -> usize {
         self.distinct as usize + usize::from(self.has_missing)
@@ -145,21 +154,61 @@ impl Ranker {
             None => self.rank_by_sorting(values, range, exec)?,
         };
         exec.check_for(values.len())?;
+        let ranked = self.finish(values.len(), distinct, has_missing, categorical)?;
+        let kept = if keep_values { distinct as usize } else { 0 };
+        Ok(Ranked { values: buffer::collect(self.distinct[..kept].iter().copied())?, ..ranked })
+    }
 
+    /// What [`rank`](Self::rank) gives for these rows of `whole`, without sorting again.
+    pub(super) fn rank_subset(&mut self, whole: &Ranked, rows: &[u32]) -> Result<Ranked> {
+        fn mark<T: Copy + Into<u32>>(whole: &[T], rows: &[u32], ranks: &mut [u32], seen: &mut [u32]) {
+            for (rank, &row) in ranks.iter_mut().zip(rows) {
+                *rank = whole[row as usize].into();
+                seen[*rank as usize] = 1;
+            }
+        }
+        buffer::grow(&mut self.ranks, rows.len())?;
+        self.counts.clear();
+        buffer::grow(&mut self.counts, whole.distinct as usize + 1)?;
+        let (ranks, table) = (&mut self.ranks[..rows.len()], &mut self.counts[..]);
+        match &whole.fine {
+            Fine::None => mark(&whole.codes, rows, ranks, table),
+            Fine::Short(whole) => mark(whole, rows, ranks, table),
+            Fine::Long(whole) => mark(whole, rows, ranks, table),
+        }
+        // Each old rank becomes the number of smaller ones that the subset has.
+        let levels = table.iter_mut().fold(0, |smaller, seen| smaller + std::mem::replace(seen, smaller));
+        let distinct = table[whole.distinct as usize];
+        for rank in ranks {
+            *rank = table[*rank as usize];
+        }
+        self.finish(rows.len(), distinct, levels > distinct, whole.categorical)
+    }
+
+    /// Packs the first `rows` of `self.ranks`.
+    fn finish(&self, rows: usize, distinct: u32, has_missing: bool, categorical: bool) -> Result<Ranked> {
         let top = (distinct + u32::from(has_missing)).saturating_sub(1);
         let shift = shift_to_fit(top.into(), u8::BITS);
-        let ranks = self.ranks[..values.len()].iter().map(|&rank| rank.min(distinct));
-        let codes = buffer::collect(ranks.clone().map(|rank| (rank >> shift) as u8))?;
-        let repeats_much = shift > 0 && (distinct as usize) < values.len() / 2;
+        let ranks = self.ranks[..rows].iter().map(move |&rank| rank.min(distinct));
+        let repeats_much = shift > 0 && (distinct as usize) < rows / 2;
         let majority = repeats_much.then(|| Majority::of(ranks.clone(), shift)).transpose()?.map(Box::new);
-        let fine = match shift {
+        let mut codes = buffer::filled(0, rows)?;
+        let mut fine = match shift {
             0 => Fine::None,
-            1..=8 => Fine::Short(buffer::collect(ranks.map(|rank| rank as u16))?),
-            _ => Fine::Long(buffer::collect(ranks)?),
+            1..=8 => Fine::Short(buffer::filled(0, rows)?),
+            _ => Fine::Long(buffer::collect(ranks.clone())?),
         };
-        let kept = if keep_values { distinct as usize } else { 0 };
-        let values = buffer::collect(self.distinct[..kept].iter().copied())?;
-        Ok(Ranked { codes, shift, fine, distinct, has_missing, categorical, values, majority })
+        vectorized!(Kernels::chosen(), _simd => {
+            for (code, rank) in codes.iter_mut().zip(ranks.clone()) {
+                *code = (rank >> shift) as u8;
+            }
+            if let Fine::Short(short) = &mut fine {
+                for (short, rank) in short.iter_mut().zip(ranks) {
+                    *short = rank as u16;
+                }
+            }
+        });
+        Ok(Ranked { codes, shift, fine, distinct, has_missing, categorical, values: Vec::new(), majority })
     }
 
     /// Returns the number of distinct values.
@@ -171,9 +220,10 @@ impl Ranker {
             self.counts[*rank as usize] = 1;
         }
         let mut distinct = 0;
-        for (offset, slot) in self.counts.iter_mut().enumerate().filter(|(_, seen)| **seen != 0) {
-            (*slot, self.distinct[distinct as usize]) = (distinct, low + offset as f64);
-            distinct += 1;
+        // Without a branch: a value that was not seen is overwritten by the next. The last one was seen.
+        for (offset, slot) in (0_u32..).zip(&mut self.counts) {
+            self.distinct[distinct as usize] = low + f64::from(offset);
+            distinct += std::mem::replace(slot, distinct);
         }
         self.ranks[..values.len()].iter_mut().for_each(|rank| *rank = self.counts[*rank as usize]);
         Ok(distinct)

@@ -35,10 +35,11 @@ impl Sorter {
             rows if rows <= FEW => (i32::BITS - 1 - FEW.ilog2(), 1),
             rows if rows <= 2_000 => (8, 3),
             rows if rows <= 20_000 => (11, 2),
-            _ => (10, 3),
+            rows if rows <= 200_000 => (10, 3),
+            _ => (11, 3),
         };
         let (low, high) = (sort_key(low), sort_key(high));
-        let shift = shift_to_fit(high.saturating_sub(low), digit_bits * digits);
+        let shift = shift_to_fit(high.saturating_sub(low), u32::BITS.min(digit_bits * digits));
         buffer::grow(&mut self.items, values.len())?;
         self.items.truncate(values.len());
         let has_missing = vectorized!(Kernels::chosen(), _simd => {

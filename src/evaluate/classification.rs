@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::data::{Dataset, Folds};
 use crate::exec::{Exec, buffer, random};
 use crate::metrics::{Classification, Roc};
-use crate::model::{Model, Rows};
+use crate::model::{Model, Rows, Wanted};
 use crate::options::{Options, options};
 use crate::pipeline::{Plan, Purpose, TrainOptions};
 use crate::{Monitor, Result};
@@ -120,10 +120,11 @@ impl Trials {
                 self.classes.len() as u32 - 1
             })
         }))?;
-        let results = model.predict_rows(Rows::Table(test), 1, exec, |probabilities, result| {
-            result[0] = (model.decision.label(probabilities).class, probabilities.all[self.positive]);
-            Ok(())
-        })?;
+        let results =
+            model.predict_rows(Rows::Table(test), Wanted::Top(1), 1, exec, |probabilities, result| {
+                result[0] = (model.decision.label(probabilities).class, probabilities.all[self.positive]);
+                Ok(())
+            })?;
         for (row, (predicted, score)) in results.into_iter().enumerate() {
             buffer::push(&mut self.truth, indexes[labels.indexes()[row] as usize])?;
             buffer::push(&mut self.predicted, predicted)?;

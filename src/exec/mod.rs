@@ -6,9 +6,7 @@ mod monitor;
 mod pool;
 pub(crate) mod random;
 pub(crate) mod simd;
-mod sort;
 
 pub use monitor::{Cancel, Monitor, Progress, Stage};
 pub(crate) use pool::Exec;
 pub use simd::simd_level;
-pub(crate) use sort::sort_by;

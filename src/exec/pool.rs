@@ -3,7 +3,7 @@
 //! The pool is joined before the call returns: a pool that outlived it would hang a forked child.
 //! Nothing outside this file touches rayon, so its global pool never starts.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -19,6 +19,8 @@ const WORK_PER_THREAD: usize = 100_000;
 
 pub(crate) struct Exec<'a> {
     helpers: Option<&'a ThreadPool>,
+    /// Those that have no work. A task that runs tasks of its own takes only these, and so never waits for the busy.
+    idle_helpers: AtomicUsize,
     monitor: Monitor<'a>,
     stopped: AtomicBool,
     progress: Mutex<(Progress, Instant)>,
@@ -48,7 +50,9 @@ impl Exec<'_> {
         let mut start = |helpers: Option<&ThreadPool>| {
             let idle = Progress { stage: Stage::Reading, done: 0, total: 0 };
             let progress = Mutex::new((idle, Instant::now()));
-            let exec = Exec { helpers, monitor: *monitor, stopped: AtomicBool::new(false), progress };
+            let idle_helpers = AtomicUsize::new(threads - 1);
+            let exec =
+                Exec { helpers, idle_helpers, monitor: *monitor, stopped: AtomicBool::new(false), progress };
             exec.check().map(|()| job(&exec))
         };
         if threads == 1 {
@@ -181,12 +185,18 @@ impl Exec<'_> {
     }
 
     fn on_threads(&self, threads: usize, body: &(dyn Fn() + Sync)) {
-        let Some(pool) = self.helpers.filter(|_| threads > 1) else { return body() };
-        let busy = BusyHelpers { working: Mutex::new(threads - 1), changed: Condvar::new() };
+        let wanted = threads.saturating_sub(1);
+        let take = |idle: usize| Some(idle.saturating_sub(wanted));
+        let taken = self
+            .idle_helpers
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
+            .map_or(0, |idle| idle.min(wanted));
+        let Some(pool) = self.helpers.filter(|_| taken > 0) else { return body() };
+        let busy = BusyHelpers { working: Mutex::new(taken), changed: Condvar::new() };
         pool.in_place_scope(|scope| {
-            for _ in 1..threads {
+            for _ in 0..taken {
                 scope.spawn(|_| {
-                    let _guard = BusyGuard(&busy);
+                    let _guard = BusyGuard(&busy, &self.idle_helpers);
                     body();
                 });
             }
@@ -212,11 +222,12 @@ impl BusyHelpers {
     }
 }
 
-/// Counts a helper out, even if it panics.
-struct BusyGuard<'a>(&'a BusyHelpers);
+/// Counts a helper as finished and as idle, even if it panics.
+struct BusyGuard<'a>(&'a BusyHelpers, &'a AtomicUsize);
 
 impl Drop for BusyGuard<'_> {
     fn drop(&mut self) {
+        self.1.fetch_add(1, Ordering::Relaxed);
         *lock(&self.0.working) -= 1;
         self.0.changed.notify_one();
     }
@@ -247,6 +258,33 @@ mod tests {
         let squares =
             Exec::run(3, usize::MAX, &Monitor::default(), |exec| exec.map(100, || Ok(()), |_, i| Ok(i * i)));
         assert_eq!(squares.unwrap(), (0..100).map(|i| i * i).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_task_runs_tasks_of_its_own_while_every_helper_is_busy() {
+        let (inner_ended, patience) = (AtomicBool::new(false), Instant::now() + Duration::from_secs(60));
+        let (caller, helper_started) = (thread::current().id(), AtomicBool::new(false));
+        let wait_for = |flag: &AtomicBool| {
+            while !flag.load(Ordering::Relaxed) {
+                assert!(Instant::now() < patience);
+                thread::yield_now();
+            }
+        };
+        let job = |exec: &Exec| {
+            let task = |_: &mut (), _| {
+                if thread::current().id() == caller {
+                    wait_for(&helper_started);
+                    assert_eq!(exec.map(3, || Ok(()), |(), i| Ok(i))?, [0, 1, 2]);
+                    inner_ended.store(true, Ordering::Relaxed);
+                } else {
+                    helper_started.store(true, Ordering::Relaxed);
+                    wait_for(&inner_ended);
+                }
+                Ok(())
+            };
+            exec.for_each(0..2, || Ok(()), task)
+        };
+        Exec::run(2, usize::MAX, &Monitor::default(), job).unwrap();
     }
 
     #[test]

@@ -25,13 +25,17 @@ pub(crate) fn complete_basis(
         exec.advance(0)?;
     }
     let mut basis = buffer::table(count, len)?;
-    for (axis, vector) in basis.chunks_mut(len).enumerate() {
-        vector[axis] = 1.0;
-        for (place, normal) in vectors.chunks(len).enumerate().take(axis + 1).rev() {
-            reflect(&mut vector[place..], &normal[place..]);
-        }
-        exec.advance(0)?;
-    }
+    exec.for_each(
+        basis.chunks_mut(len).enumerate(),
+        || Ok(()),
+        |(), (axis, vector)| {
+            vector[axis] = 1.0;
+            for (place, normal) in vectors.chunks(len).enumerate().take(axis + 1).rev() {
+                reflect(&mut vector[place..], &normal[place..]);
+            }
+            Ok(())
+        },
+    )?;
     Ok(basis)
 }
 

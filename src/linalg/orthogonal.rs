@@ -6,22 +6,45 @@ use crate::exec::{Exec, buffer};
 
 /// The columns, one after another, of the upper triangular U for which Uᵀ S U is the identity.
 /// S is positive definite, and `cell` gives it.
-pub(crate) fn whitening(size: usize, cell: &dyn Fn(usize, usize) -> f64, exec: &Exec) -> Result<Vec<f64>> {
-    let (mut columns, mut of_s) = (buffer::table::<f64>(size, size)?, buffer::filled(0.0, size)?);
-    for place in 0..size {
-        let (earlier, rest) = columns.split_at_mut(place * size);
-        of_s[..=place].iter_mut().enumerate().for_each(|(row, value)| *value = cell(row, place));
-        let (column, mut unexplained) = (&mut rest[..=place], of_s[place]);
-        column[place] = 1.0;
-        for (last, other) in earlier.chunks_exact(size).enumerate() {
-            let share = dot(&other[..=last], &of_s);
-            subtract(column, share, &other[..=last]);
-            unexplained -= share * share;
+pub(crate) fn whitening(
+    size: usize,
+    cell: &(dyn Fn(usize, usize) -> f64 + Sync),
+    exec: &Exec,
+) -> Result<Vec<f64>> {
+    /// Columns that have the earlier blocks taken out of them side by side.
+    const BLOCK: usize = 32;
+    let mut columns = buffer::table::<f64>(size, size)?;
+    for first in (0..size).step_by(BLOCK) {
+        let (earlier, rest) = columns.split_at_mut(first * size);
+        let block = &mut rest[..BLOCK.min(size - first) * size];
+        let mut progress =
+            buffer::collect((first..size).take(BLOCK).map(|place| (Vec::new(), cell(place, place))))?;
+        exec.for_each(
+            (first..).zip(block.chunks_mut(size)).zip(&mut progress),
+            || Ok(()),
+            |(), ((place, column), (of_s, unexplained))| {
+                *of_s = buffer::collect((0..=place).map(|row| cell(row, place)))?;
+                column[place] = 1.0;
+                take_out(earlier, 0, column, of_s, unexplained);
+                Ok(())
+            },
+        )?;
+        for (offset, (of_s, mut unexplained)) in progress.into_iter().enumerate() {
+            let (earlier, column) = block[..(offset + 1) * size].split_at_mut(offset * size);
+            take_out(earlier, first, column, &of_s, &mut unexplained);
+            normalise(&mut column[..=first + offset], unexplained, 0.0);
         }
-        normalise(column, unexplained, 0.0);
-        exec.advance(0)?;
     }
     Ok(columns)
+}
+
+/// Gram–Schmidt steps in the inner product S, against `earlier` columns of U that begin at its column `first`.
+fn take_out(earlier: &[f64], first: usize, column: &mut [f64], of_s: &[f64], unexplained: &mut f64) {
+    for (last, other) in (first..).zip(earlier.chunks_exact(column.len())) {
+        let share = dot(&other[..=last], of_s);
+        subtract(column, share, &other[..=last]);
+        *unexplained -= share * share;
+    }
 }
 
 /// Takes the earlier vectors out of each, and scales it to length 1. One that adds nothing becomes 0.
@@ -47,13 +70,24 @@ fn normalise(vector: &mut [f64], square: f64, least: f64) {
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     const SUMS: usize = 16;
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<SUMS>(), b[..a.len()].as_chunks::<SUMS>());
-    let mut sums = [0.0; SUMS];
     vectorized!(Kernels::chosen(), _simd => {
+        let mut sums = [0.0; SUMS];
         for (a, b) in a.iter().zip(b) {
-            (0..SUMS).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+            for lane in 0..SUMS {
+                sums[lane] += a[lane] * b[lane];
+            }
         }
-    });
-    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
+        let mut rest = 0.0;
+        for (a, b) in a_rest.iter().zip(b_rest) {
+            rest += a * b;
+        }
+        for half in [8, 4, 2, 1] {
+            for lane in 0..half {
+                sums[lane] += sums[lane + half];
+            }
+        }
+        sums[0] + rest
+    })
 }
 
 pub(super) fn subtract(from: &mut [f64], share: f64, other: &[f64]) {

@@ -104,14 +104,14 @@ impl Embedder {
         let mut all = self.room(rows.rows())?;
         let width = all.width;
         let batches = all.columns.chunks_mut(BATCH * width).zip(all.points.chunks_mut(BATCH * all.rank));
-        exec.for_each(
-            batches.zip(all.qualities.chunks_mut(BATCH)).enumerate(),
-            || buffer::table(BATCH, width),
-            |cells, (batch, ((columns, points), qualities))| {
-                let cells = &mut cells[..columns.len()];
-                rows.read_rows(batch * BATCH..batch * BATCH + qualities.len(), cells);
+        let batches = batches.zip(all.qualities.chunks_mut(BATCH));
+        rows.for_each_batch(
+            BATCH,
+            batches,
+            || Ok(()),
+            exec,
+            |(), cells, ((columns, points), qualities)| {
                 self.embed(cells, columns, points, qualities);
-                Ok(())
             },
         )?;
         Ok(all)

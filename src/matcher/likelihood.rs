@@ -6,6 +6,9 @@
 //! that person's own variance. Strangers give N(0, 1/k + ψ). The log ratio is linear in the probe's values
 //! and in their squares.
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
@@ -207,16 +210,19 @@ impl SquareWeights {
     }
 
     pub(super) fn apply(&self, squares: &[f32]) -> ProbeTerms {
-        let mut terms = ProbeTerms { own: [0.0; TRUSTED_ROWS], strangers: 0.0 };
-        vectorized!(Kernels::chosen(), _simd => {
-            for (square, (own, strangers)) in squares.iter().zip(&self.0) {
-                for (sum, weight) in terms.own.iter_mut().zip(own) {
-                    *sum += weight * square;
-                }
-                terms.strangers += strangers * square;
+        vectorized!(Kernels::chosen(), simd => self.sums(simd, squares))
+    }
+
+    #[inline(always)]
+    fn sums<S: Simd>(&self, simd: S, squares: &[f32]) -> ProbeTerms {
+        let (mut own, mut strangers) = ([f32x16::splat(simd, 0.0); TRUSTED_ROWS / 16], 0.0);
+        for (&square, weights) in squares.iter().zip(&self.0) {
+            for (sum, weights) in own.iter_mut().zip(weights.0.as_chunks().0) {
+                *sum += f32x16::load_array_ref(simd, weights) * square;
             }
-        });
-        terms
+            strangers += weights.1 * square;
+        }
+        ProbeTerms { own: std::array::from_fn(|trust| own[trust / 16][trust % 16]), strangers }
     }
 }
 

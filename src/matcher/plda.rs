@@ -131,14 +131,12 @@ impl Plda {
     /// The points of rows as they are: no value is held to limits, and no length is normalised.
     pub(super) fn points(&self, rows: &Panel, exec: &Exec) -> Result<Vec<f32>> {
         let mut points = buffer::table(rows.rows(), self.rank())?;
-        let batches = points.chunks_mut(BATCH * self.rank()).enumerate();
-        let scratch = || Ok((buffer::table(BATCH, self.columns())?, buffer::table(BATCH, self.columns())?));
-        exec.for_each(batches, scratch, |(cells, transformed), (batch, out)| {
-            let count = out.len() / self.rank();
-            rows.read_rows(batch * BATCH..batch * BATCH + count, cells);
+        let (batches, scratch) =
+            (points.chunks_mut(BATCH * self.rank()), || buffer::table(BATCH, self.columns()));
+        rows.for_each_batch(BATCH, batches, scratch, exec, |transformed, cells, out| {
+            let transformed = &mut transformed[..cells.len()];
             self.transform().apply(cells, transformed);
-            self.project(&transformed[..count * self.columns()], out);
-            Ok(())
+            self.project(transformed, out);
         })?;
         Ok(points)
     }

@@ -167,16 +167,8 @@ impl Transform {
     pub(super) fn table(&self, cells: &Panel, exec: &Exec) -> Result<Vec<f32>> {
         let columns = self.columns();
         let mut table = buffer::table(cells.rows(), columns)?;
-        let batches = table.chunks_mut(BATCH * columns).enumerate();
-        exec.for_each(
-            batches,
-            || buffer::table(BATCH, columns),
-            |raw, (batch, out)| {
-                cells.read_rows(batch * BATCH..batch * BATCH + out.len() / columns, raw);
-                self.apply(raw, out);
-                Ok(())
-            },
-        )?;
+        let batches = table.chunks_mut(BATCH * columns);
+        cells.for_each_batch(BATCH, batches, || Ok(()), exec, |(), raw, out| self.apply(raw, out))?;
         Ok(table)
     }
 }

@@ -122,6 +122,9 @@ fn as_numbers(categories: &[String], name: &str) -> Result<Vec<f64>> {
 /// The index among `known` of each of the `given` categories: by its text or, failing that, as the same
 /// number, truth value, date or time.
 fn match_categories(known: &[String], given: &[String]) -> Result<Vec<f64>> {
+    if known == given {
+        return buffer::collect((0..known.len()).map(|index| index as f64));
+    }
     let exact: HashMap<&str, usize> = known.iter().map(String::as_str).zip(0..).collect();
     let mut indexes = buffer::collect(given.iter().map(|category| exact.get(category.as_str()).copied()))?;
     if indexes.contains(&None) {
@@ -209,12 +212,14 @@ impl Inputs {
         self.recodings(table, &self.places_in(table)?, Element::F64).map(drop)
     }
 
-    /// Makes a cell that is not the index of a known category missing.
+    /// In whole rows, makes each cell that is not the index of a known category missing.
     #[inline]
-    pub(crate) fn forget_unknown_categories(&self, row: &mut [f64]) {
+    pub(crate) fn forget_unknown_categories(&self, rows: &mut [f64]) {
         for (column, categories) in self.schema().categorical() {
-            if category_index(row[column]).is_none_or(|index| index >= categories.len()) {
-                row[column] = f64::NAN;
+            for row in rows.chunks_exact_mut(self.columns().len()) {
+                if category_index(row[column]).is_none_or(|index| index >= categories.len()) {
+                    row[column] = f64::NAN;
+                }
             }
         }
     }
@@ -291,14 +296,12 @@ pub(crate) struct Bound<'a> {
 impl Bound<'_> {
     pub(crate) fn read_rows(&self, rows: Range<usize>, cells: &mut [f64]) {
         self.panel.read_rows(rows, cells);
-        if self.recodings.is_empty() && self.inputs.schema().categorical().next().is_none() {
-            return;
-        }
-        for row in cells.chunks_exact_mut(self.panel.columns()) {
-            for (column, recoding) in &self.recodings {
+        let width = self.panel.columns();
+        for (column, recoding) in &self.recodings {
+            for row in cells.chunks_exact_mut(width) {
                 row[*column] = recoding.apply(row[*column]);
             }
-            self.inputs.forget_unknown_categories(row);
         }
+        self.inputs.forget_unknown_categories(cells);
     }
 }

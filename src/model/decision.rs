@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::serve::Shares;
+use crate::serve::{Shares, Votes};
 
 /// A class, as an index into the model's classes, and its probability.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -32,13 +32,21 @@ impl Calibration {
         libm::log(share + Self::FLOOR)
     }
 
-    fn apply(self, shares: &mut [f64], positive: usize) {
+    /// Sets the probabilities of `classes`, which ascend, and include the positive one and all that have a share.
+    fn apply(self, shares: &mut [f64], classes: impl Iterator<Item = usize> + Clone, positive: usize) {
         let raise = |share: f64| libm::exp(self.power * Self::log_share(share));
-        let unvoted = raise(0.0);
-        shares.iter_mut().for_each(|share| *share = if *share > 0.0 { raise(*share) } else { unvoted });
-        shares[positive] *= libm::exp(self.bias);
-        let all: f64 = shares.iter().sum();
-        shares.iter_mut().for_each(|share| *share /= all);
+        let (unvoted, mut voted, mut all) = (raise(0.0), 0, 0.0);
+        for class in classes.clone() {
+            if shares[class] > 0.0 || class == positive {
+                shares[class] =
+                    raise(shares[class]) * if class == positive { libm::exp(self.bias) } else { 1.0 };
+                (voted, all) = (voted + 1, all + shares[class]);
+            } else {
+                shares[class] = unvoted;
+            }
+        }
+        all += (shares.len() - voted) as f64 * unvoted;
+        classes.for_each(|class| shares[class] /= all);
     }
 }
 
@@ -65,7 +73,20 @@ impl Decision {
     #[inline]
     pub(crate) fn calibrate(&self, shares: &mut [f64]) {
         if let Some(calibration) = self.calibration {
-            calibration.apply(shares, self.positive);
+            calibration.apply(shares, 0..shares.len(), self.positive);
+        }
+    }
+
+    /// The same. If `votes` list their classes, only enough are set for the label, the positive class, and the `top`.
+    #[inline]
+    pub(crate) fn calibrate_votes(&self, votes: &mut Votes, top: usize) {
+        let Some(calibration) = self.calibration else { return };
+        // Classes without votes tie, and the first of them win.
+        match votes.also_listing((0..=top).chain([self.positive])) {
+            (shares, Some(listed)) => {
+                calibration.apply(shares, listed.iter().map(|&class| class as usize), self.positive)
+            }
+            (shares, None) => self.calibrate(shares),
         }
     }
 

@@ -20,6 +20,7 @@ pub use inputs::{Inputs, Rows};
 use narrowed::Narrowed;
 pub use operating_points::Target;
 pub(crate) use operating_points::{OperatingPoints, Score};
+pub(crate) use predict::Wanted;
 pub use predict::{Prediction, Predictor};
 pub use report::{Estimate, Report};
 use serde::{Deserialize, Serialize};

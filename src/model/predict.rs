@@ -21,6 +21,15 @@ pub struct Predictor<'a> {
 struct Scorer<'a> {
     model: &'a Model,
     runner: Runner<'a>,
+    wanted: Wanted,
+}
+
+/// The probabilities that a caller reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    All,
+    /// The positive class's, and those of so many most probable classes.
+    Top(usize),
 }
 
 /// An engine, with its buffers.
@@ -56,18 +65,19 @@ impl<'a> Prediction<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    fn new(model: &'a Model, rows: usize) -> Result<Self> {
+    fn new(model: &'a Model, rows: usize, wanted: Wanted) -> Result<Self> {
         // A forest sums one row at a time; a matcher scores them all at once.
         let runner = match &model.engine {
             Engine::Forest(forest) => {
                 let forest = model.as_walked(forest);
-                let votes =
-                    Votes::new(forest.classes(), forest.has_sparse_votes() && !model.is_calibrated())?;
+                // Calibration gives every class some probability.
+                let needs_every_class = model.is_calibrated() && wanted == Wanted::All;
+                let votes = Votes::new(forest.classes(), forest.has_sparse_votes() && !needs_every_class)?;
                 Runner::Forest(forest, Walker::new(forest, rows)?, votes)
             }
             Engine::Matcher(matcher) => Runner::Matcher(matcher, buffer::table(rows, model.classes.count())?),
         };
-        Ok(Self { model, runner })
+        Ok(Self { model, runner, wanted })
     }
 
     /// Shows `each` the probabilities of each of the `rows` rows in `cells`.
@@ -80,7 +90,7 @@ impl<'a> Scorer<'a> {
         let Model { decision, classes, .. } = self.model;
         match &mut self.runner {
             Runner::Forest(forest, walker, votes) => forest.predict(walker, cells, votes, |votes| {
-                decision.calibrate(&mut votes.shares);
+                decision.calibrate_votes(votes, if let Wanted::Top(count) = self.wanted { count } else { 0 });
                 each(votes.shares())
             }),
             Runner::Matcher(matcher, probabilities) => {
@@ -140,7 +150,7 @@ impl Model {
     pub fn predictor(&self) -> Result<Predictor<'_>> {
         let inputs = self.inputs_read();
         Ok(Predictor {
-            scorer: Scorer::new(self, 1)?,
+            scorer: Scorer::new(self, 1, Wanted::All)?,
             inputs,
             cells: buffer::filled(0.0, inputs.columns().len())?,
         })
@@ -148,13 +158,13 @@ impl Model {
 
     /// Each row's probabilities, row after row. `threads` of 0 is one a core.
     pub fn probabilities(&self, rows: Rows, threads: usize, monitor: &Monitor) -> Result<Vec<f64>> {
-        self.predict_batch(rows, self.classes.count(), threads, monitor, copied)
+        self.predict_batch(rows, Wanted::All, self.classes.count(), threads, monitor, copied)
     }
 
     /// For each row, its label and then the `count - 1` most probable other classes. `threads` of 0 is one a core.
     pub fn top(&self, rows: Rows, count: usize, threads: usize, monitor: &Monitor) -> Result<Vec<Guess>> {
         self.check_top(count)?;
-        self.predict_batch(rows, count, threads, monitor, |from, top| {
+        self.predict_batch(rows, Wanted::Top(count), count, threads, monitor, |from, top| {
             self.decision.top(from, top);
             Ok(())
         })
@@ -172,7 +182,7 @@ impl Model {
         threads: usize,
         monitor: &Monitor,
     ) -> Result<Vec<Vec<(usize, f64)>>> {
-        self.predict_batch(rows, 1, threads, monitor, |from, to| {
+        self.predict_batch(rows, Wanted::All, 1, threads, monitor, |from, to| {
             let held = from.iter().filter(|held| held.1 > 0.0);
             to[0] = buffer::with_capacity(held.clone().count())?;
             to[0].extend(held);
@@ -198,18 +208,22 @@ impl Model {
     fn predict_batch<T: Clone + Default + Send>(
         &self,
         rows: Rows,
+        wanted: Wanted,
         per_row: usize,
         threads: usize,
         monitor: &Monitor,
         fill: impl Fn(Shares, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        Exec::run(threads, self.work(rows), monitor, |exec| self.predict_rows(rows, per_row, exec, fill))
+        Exec::run(threads, self.work(rows), monitor, |exec| {
+            self.predict_rows(rows, wanted, per_row, exec, fill)
+        })
     }
 
     /// Has `fill` turn each row's probabilities into `per_row` results.
     pub(crate) fn predict_rows<T: Clone + Default + Send>(
         &self,
         rows: Rows,
+        wanted: Wanted,
         per_row: usize,
         exec: &Exec,
         fill: impl Fn(Shares, &mut [T]) -> Result<()> + Sync,
@@ -229,7 +243,7 @@ impl Model {
         batches.run(
             Stage::Predicting,
             results.chunks_mut(batches.size() * per_row),
-            || Scorer::new(self, batches.size()),
+            || Scorer::new(self, batches.size(), wanted),
             |scorer, rows, cells, results| {
                 let mut results = results.chunks_exact_mut(per_row);
                 scorer.predict(rows.len(), cells, &mut |probabilities| {

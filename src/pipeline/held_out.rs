@@ -8,7 +8,7 @@ use crate::Result;
 use crate::data::{Dataset, Folds, Labels};
 use crate::exec::{Exec, buffer, random};
 use crate::forest::{HeldOut, OutOfBag};
-use crate::model::{Model, Rows};
+use crate::model::{Model, Rows, Wanted};
 
 const FOLDS: usize = 5;
 /// A default estimate stops adding folds once the standard error of its balanced accuracy is surely below this.
@@ -119,11 +119,16 @@ impl Plan {
                 continue;
             }
             let (model, _) = self.learn(&data.select_rows(&outside)?, &no_forgeries, exec)?;
-            let kept =
-                model.predict_rows(Rows::Table(&data.select_rows(inside)?), 1, exec, |shares, kept| {
+            let kept = model.predict_rows(
+                Rows::Table(&data.select_rows(inside)?),
+                Wanted::All,
+                1,
+                exec,
+                |shares, kept| {
                     kept[0] = buffer::collect(HeldOut::worth_keeping(shares))?;
                     Ok(())
-                })?;
+                },
+            )?;
             for (&row, kept) in inside.iter().zip(kept) {
                 held_out.push(row, kept)?;
             }

@@ -5,7 +5,7 @@ use crate::data::{Dataset, Labels};
 use crate::exec::{Exec, buffer};
 use crate::forest::HeldOut;
 use crate::model::Decision;
-use crate::serve::Shares;
+use crate::serve::{Shares, Votes};
 
 pub(super) struct Scored {
     held_out: HeldOut,
@@ -86,24 +86,12 @@ impl Scored {
     }
 
     fn visit(&self, decision: &Decision, exec: &Exec, mut each: impl FnMut(ScoredRow, Shares)) -> Result<()> {
-        let mut probabilities = buffer::filled(0.0, self.classes())?;
-        let mut voted = buffer::with_capacity(self.classes())?;
+        let mut votes = Votes::new(self.classes(), true)?;
         for (step, (row, shares)) in self.rows_and_copies().enumerate() {
             exec.check_at(step)?;
-            for &(class, share) in shares {
-                probabilities[class as usize] = share;
-                voted.push(class);
-            }
-            if decision.calibration.is_some() {
-                decision.calibrate(&mut probabilities);
-                each(row, probabilities[..].into());
-                probabilities.fill(0.0);
-            } else {
-                each(row, Shares { all: &probabilities, voted: Some(&voted) });
-            }
-            for class in voted.drain(..) {
-                probabilities[class as usize] = 0.0;
-            }
+            votes.set(shares);
+            decision.calibrate_votes(&mut votes, 1);
+            each(row, votes.shares());
         }
         Ok(())
     }

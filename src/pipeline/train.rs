@@ -7,6 +7,7 @@ use crate::data::Dataset;
 use crate::error::fail;
 use crate::exec::{Exec, buffer};
 use crate::model::Model;
+use crate::screen::share_ranks;
 use crate::{Monitor, Result};
 
 /// Trains a model. With [`screen`](TrainOptions::screen) set, this is the way from wide data to a model:
@@ -38,6 +39,7 @@ impl Plan {
             // No row is held out, and other columns must not be computed.
             (Selection::Given(_), _) => return Ok(data),
             (Selection::All, Learner::Forest { .. }) if self.excluded.is_empty() => data.resident(exec)?,
+            (Selection::Screened(options), _) => share_ranks(data, options, exec)?,
             _ => data,
         };
         data.with_copies_found(&self.excluded, exec)

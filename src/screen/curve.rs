@@ -4,11 +4,13 @@
 //! of many weak columns, and a forest, which sees interactions and categories.
 
 use super::CurvePoint;
+use super::constants::RIDGE;
 use super::job::{Job, Stream};
-use super::linear::{Moments, RIDGE, Scale};
+use super::linear::{Moments, Scale};
 use super::method::rank;
 use crate::Result;
 use crate::data::{ClassOrder, ColumnKind, Dataset, Folds, Panel};
+use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, Stage, buffer};
 use crate::forest::{ClassWeights, ForestOptions, ImbalanceThreshold, Recipe};
 use crate::linalg::whitening;
@@ -17,12 +19,15 @@ use crate::tree::GrowthOptions;
 
 const FOLDS: usize = 5;
 /// No further fold is run once the curve's standard error is bound to be below this.
-const PRECISE_ENOUGH: f64 = 0.01;
+const PRECISE_ENOUGH: f64 = 0.0125;
 /// Until then every class must have been held out, or this many, which are a fair sample of the rest.
 const ENOUGH_CLASSES: usize = 100;
 /// The most columns that the curve goes to.
 const MOST_COLUMNS: usize = 1024;
+/// The forest's trees. It only has to show where it beats the discriminant.
 const TREES: usize = 32;
+/// From so many columns on, a forest that is this far behind the discriminant does not catch up.
+const HOPELESS: (usize, f64) = (32, 0.03);
 
 #[derive(Default)]
 pub(super) struct Curve {
@@ -138,7 +143,7 @@ impl Fold<'_> {
                 Ok((scale, scale.apply(values)?))
             },
         )?;
-        let mut test = self.test.panel(exec)?.map_columns(
+        let test = self.test.panel(exec)?.map_columns(
             exec,
             || (),
             |(), column, values| scaled[column].0.apply(values),
@@ -147,12 +152,12 @@ impl Fold<'_> {
         let Moments { means, within } = Moments::of(&columns, training.weights(), &order, exec)?;
         let width = columns.len();
         let of_column = |column: usize| buffer::collect(means.iter().skip(column).step_by(width).copied());
-        let mut means = (0..width).map(of_column).collect::<Result<Vec<_>>>()?;
+        let means = (0..width).map(of_column).collect::<Result<Vec<_>>>()?;
 
         let ridged = |i: usize, j: usize| within[i * width + j] + if i == j { RIDGE } else { 0.0 };
         let transform = whitening(width, &ridged, exec)?;
-        whiten(&mut means, &transform, exec)?;
-        whiten(&mut test, &transform, exec)?;
+        let means = whitened(&means, &transform, exec)?;
+        let test = whitened(&test, &transform, exec)?;
 
         let truth = self.truth()?;
         let verdicts = exec.map(
@@ -203,7 +208,7 @@ impl Fold<'_> {
             for (predicted, &class) in predicted.into_iter().zip(self.truth()?) {
                 hits[index][class as usize] += u32::from(predicted == class as usize);
             }
-            if size >= 32 && mean_recall(&hits[index], held) < rival(index) - 0.03 {
+            if size >= HOPELESS.0 && mean_recall(&hits[index], held) < rival(index) - HOPELESS.1 {
                 break;
             }
         }
@@ -221,21 +226,23 @@ fn balanced(training: &Dataset, mut options: ForestOptions) -> Result<ForestOpti
     Ok(options)
 }
 
-/// Multiplies `columns` by the upper triangular `transform` of [`whitening`], from the last to the first.
-fn whiten(columns: &mut [Vec<f32>], transform: &[f64], exec: &Exec) -> Result<()> {
-    for (last, factors) in transform.chunks_exact(columns.len()).enumerate().rev() {
-        let (earlier, rest) = columns.split_at_mut(last);
-        for value in &mut rest[0] {
-            *value *= factors[last] as f32;
-        }
-        for (earlier, &factor) in earlier.iter().zip(factors) {
-            for (value, earlier) in rest[0].iter_mut().zip(earlier) {
-                *value += factor as f32 * earlier;
-            }
-        }
-        exec.advance(0)?;
-    }
-    Ok(())
+/// `columns` times the upper triangular `transform` of [`whitening`].
+fn whitened(columns: &[Vec<f32>], transform: &[f64], exec: &Exec) -> Result<Vec<Vec<f32>>> {
+    exec.map(
+        columns.len(),
+        || Ok(()),
+        |(), last| {
+            let mut sums = buffer::filled(0.0, columns[last].len())?;
+            vectorized!(Kernels::chosen(), _simd => {
+                for (column, &factor) in columns[..=last].iter().zip(&transform[last * columns.len()..]) {
+                    for (sum, value) in sums.iter_mut().zip(column) {
+                        *sum += factor as f32 * value;
+                    }
+                }
+            });
+            Ok(sums)
+        },
+    )
 }
 
 fn predict(forest: &Forest, panel: &Panel, exec: &Exec) -> Result<Vec<usize>> {

@@ -4,25 +4,17 @@
 use rand::Rng;
 
 use super::Round;
+use super::constants::{NOISE_CEILING, SETTLED};
 use super::job::Stream;
 use super::loader::Candidate;
-use super::noise::{NOISE_CEILING, Shadows};
+use super::noise::Shadows;
 use super::scorer::{ColumnScore, ImportanceScorer};
 use crate::Result;
-use crate::data::ClassOrder;
-use crate::exec::{Exec, buffer, sort_by};
-use crate::tree::Block;
-
-/// A round's trees come in at most this many batches.
-pub(super) const BATCHES: usize = 8;
-
-/// A round is settled once a batch changes no more than this share of those who go on.
-const SETTLED: f64 = 0.03;
+use crate::exec::{Exec, buffer};
 
 /// What the rounds of a tournament have in common.
 pub(super) struct SuccessiveHalving<'a> {
     pub(super) scorer: ImportanceScorer<'a>,
-    pub(super) order: &'a ClassOrder,
     /// The columns that go on from a round.
     pub(super) places: usize,
     /// The columns that the final narrows down to. The others go on with the scores that they had.
@@ -45,29 +37,22 @@ impl SuccessiveHalving<'_> {
         let mut points = buffer::filled(ColumnScore::default(), entered + shadows.len())?;
         let mut ranking = buffer::collect(0..entered)?;
         let (mut running, mut was_leading) = (entered, buffer::filled(false, entered)?);
-        while trees < most_trees {
-            let batch = trees..most_trees.min(trees + most_trees.div_ceil(BATCHES));
-            let columns =
-                ranking[..running].iter().map(|&index| &candidates[index].ranked).chain(shadows.columns());
-            let scored = self.scorer.score_columns(
-                &Block::new(self.order, columns, exec)?,
-                round,
-                batch.clone(),
-                exec,
-            )?;
+        for batch in self.scorer.batches() {
+            let columns = ranking[..running].iter().map(|&index| &candidates[index].ranked);
+            let columns = buffer::collect(columns.chain(shadows.columns()))?;
+            let scored = self.scorer.score_columns(&columns, round, batch.clone(), exec)?;
             trees = batch.end;
             for (index, scored) in ranking[..running].iter().copied().chain(entered..).zip(scored) {
                 points[index].total += scored.total;
                 points[index].chances += scored.chances;
             }
 
-            // Four more chances shrink the mean, so that one lucky node cannot put a column first.
-            let mean = |points: &ColumnScore| points.total / (points.chances + 4) as f64;
+            let mean = |points: &ColumnScore| points.total / points.chances.max(1) as f64;
             let noise = shadows.noise_levels(&buffer::collect(points[entered..].iter().map(mean))?);
             for &index in &ranking[..running] {
                 candidates[index].score = noise.excess(&candidates[index].ranked, mean(&points[index]));
             }
-            sort_by(&mut ranking[..running], |&a, &b| candidates[a].best_first(&candidates[b]))?;
+            ranking[..running].sort_unstable_by(|&a, &b| candidates[a].best_first(&candidates[b]));
 
             // Which noise fills the last places does not matter.
             let newcomers = ranking[..places]
@@ -103,9 +88,9 @@ impl SuccessiveHalving<'_> {
         });
         let mut keyed = buffer::collect(useful)?;
         if keyed.len() > slots {
-            sort_by(&mut keyed, Ord::cmp)?;
+            keyed.sort_unstable();
             others.iter_mut().zip(&keyed[..slots]).for_each(|(place, &(_, index))| *place = index);
-            sort_by(&mut others[..slots], |&a, &b| candidates[a].best_first(&candidates[b]))?;
+            others[..slots].sort_unstable_by(|&a, &b| candidates[a].best_first(&candidates[b]));
         }
         Ok(())
     }

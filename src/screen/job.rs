@@ -34,6 +34,7 @@ pub(super) enum Stream {
     Folds,
     Resample,
     Fill,
+    Layout,
 }
 
 impl Job {
@@ -89,13 +90,4 @@ impl Job {
         let path: Vec<u64> = [purpose as usize].iter().chain(place).map(|&step| step as u64).collect();
         random::stream(self.seed, &path)
     }
-}
-
-/// How many of `ranked` it takes to hold `size` of the `real` columns. Probes do not take their places.
-pub(super) fn places_for(size: usize, ranked: impl Iterator<Item = usize>, real: usize) -> usize {
-    ranked
-        .enumerate()
-        .filter(|&(_, column)| column < real)
-        .nth(size - 1)
-        .map_or(usize::MAX, |(place, _)| place + 1)
 }

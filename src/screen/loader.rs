@@ -4,8 +4,8 @@ use rand::RngExt;
 
 use super::job::{Job, Stream};
 use crate::Result;
-use crate::data::ranks::{Ranked, Ranker, rank_columns};
-use crate::data::{Dataset, Panel};
+use crate::data::Dataset;
+use crate::data::ranks::{Ranked, Ranker};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer, random};
 
@@ -13,6 +13,8 @@ use crate::exec::{Exec, buffer, random};
 pub(super) struct Candidate {
     /// Its number in the dataset. Numbers past the last column are noise probes.
     pub(super) column: usize,
+    /// Its place in the random order in which the columns entered, which breaks ties.
+    arrival: usize,
     pub(super) ranked: Ranked,
     /// Whether it must be kept.
     pub(super) is_forced: bool,
@@ -23,17 +25,32 @@ pub(super) struct Candidate {
 
 impl Candidate {
     pub(super) fn best_first(&self, other: &Self) -> std::cmp::Ordering {
-        other.is_forced.cmp(&self.is_forced).then(other.score.total_cmp(&self.score))
+        let by_score = other.is_forced.cmp(&self.is_forced).then(other.score.total_cmp(&self.score));
+        by_score.then(self.arrival.cmp(&other.arrival))
     }
+
+    #[cfg(test)]
+    pub(super) fn for_test(column: usize, score: f64, values: Vec<f32>) -> Self {
+        let wide: Vec<f64> = values.iter().copied().map(f64::from).collect();
+        let ranked = Exec::inline(|exec| Ranker::default().rank(&wide, false, false, exec)).unwrap();
+        Self { column, arrival: column, ranked, is_forced: false, score, values }
+    }
+}
+
+/// What a method allocates, apart from the raw cells that it loads.
+pub(super) struct Memory {
+    pub(super) working: usize,
+    /// What it needs in place of those cells, once the rounds are over.
+    pub(super) afterwards: usize,
 }
 
 /// The memory for rounds of `candidates` columns, `step` of them new, apart from their raw cells.
 pub(super) fn round_memory(data: &Dataset, candidates: usize, step: usize, exec: &Exec) -> usize {
     /// The program, the readers' buffers and the allocator's slack.
     const BASE: usize = 24_000_000;
-    let rank_bytes = if data.rows() > 1 << 16 { 4 } else { 2 };
-    // Ranks, their codes by column and by row, and each thread's buffers for ranking and growing.
-    let per_row = candidates.saturating_mul(rank_bytes + 2).saturating_add(400 * exec.threads());
+    // Ranks, a second copy of their codes, and each thread's buffers for ranking and growing.
+    let per_row =
+        candidates.saturating_mul(Ranked::bytes_a_row(data.rows()) + 1).saturating_add(400 * exec.threads());
     // The queue of columns, and every round's scores, which the ranking reports.
     let scores =
         data.columns().div_ceil(step).saturating_mul(candidates).saturating_mul(size_of::<(usize, f64)>());
@@ -55,15 +72,8 @@ pub(super) struct ColumnLoader<'a> {
 }
 
 impl<'a> ColumnLoader<'a> {
-    /// `working` is the memory that the caller needs besides the loaded cells, and `afterwards` what
-    /// it needs in their place once the loader is dropped.
-    pub(super) fn new(
-        data: &'a Dataset<'a>,
-        job: &Job,
-        step: usize,
-        working: usize,
-        afterwards: usize,
-    ) -> Result<Self> {
+    pub(super) fn new(data: &'a Dataset<'a>, job: &Job, step: usize, memory: Memory) -> Result<Self> {
+        let Memory { working, afterwards } = memory;
         let mut is_free = buffer::filled(true, data.columns() + job.probes)?;
         job.forced.iter().chain(&job.excluded).for_each(|&column| is_free[column] = false);
         let shuffled = random::permutation(&mut job.stream(Stream::Columns, &[]), is_free.len())?;
@@ -82,7 +92,12 @@ impl<'a> ColumnLoader<'a> {
             needed.div_ceil(1_000_000),
             allowed / 1_000_000
         );
-        let steps_a_load = if data.is_stored_by_rows() { (allowed - working) / step_bytes } else { 1 };
+        let steps_a_load = match data.store() {
+            Some(_) if data.shares_ranks() => usize::MAX,
+            Some(_) if data.is_stored_by_rows() => (allowed - working) / step_bytes,
+            Some(_) => 1,
+            None => usize::MAX,
+        };
         Ok(Self { data, seed: job.seed, queue, forced, step, next: 0, steps_a_load, loaded: None })
     }
 
@@ -106,8 +121,9 @@ impl<'a> ColumnLoader<'a> {
                 let end = self.end_after(self.steps_a_load);
                 let mut columns = self.real(&self.queue[self.next..end])?;
                 columns.sort_unstable();
-                let cells = self.data.select_columns(&columns)?.resident(exec)?;
-                (columns, cells, end)
+                let cells = self.data.select_columns(&columns)?;
+                // With shared ranks, only the finalists' cells are read.
+                (columns, if cells.shares_ranks() { cells } else { cells.resident(exec)? }, end)
             }
         };
         Ok(&self.loaded.insert(loaded).1)
@@ -131,9 +147,7 @@ impl<'a> ColumnLoader<'a> {
 
         let step = &self.queue[start..self.next];
         let columns = self.real(step)?;
-        let mut ranked =
-            rank_columns(&self.panel(&columns, exec)?, &self.data.schema().select(&columns)?, false, exec)?
-                .into_iter();
+        let mut ranked = self.cells(&columns)?.ranks(exec)?.into_iter();
         let mut candidates = buffer::with_capacity(step.len())?;
         for (place, &column) in (start..).zip(step) {
             let ranked = match (column < self.data.columns()).then(|| ranked.next()).flatten() {
@@ -142,6 +156,7 @@ impl<'a> ColumnLoader<'a> {
             };
             candidates.push(Candidate {
                 column,
+                arrival: 0,
                 ranked,
                 is_forced: place < self.forced,
                 score: 0.0,
@@ -150,15 +165,20 @@ impl<'a> ColumnLoader<'a> {
         }
         let mut random = random::stream(self.seed, &[Stream::Step as u64, start as u64]);
         rand::seq::SliceRandom::shuffle(&mut candidates[self.forced.saturating_sub(start)..], &mut random);
+        candidates.iter_mut().zip(start..).for_each(|(candidate, place)| candidate.arrival = place);
         Ok(candidates)
     }
 
-    /// The cells of some real columns of the last step.
-    pub(super) fn panel(&self, columns: &[usize], exec: &Exec) -> Result<Panel<'a>> {
+    /// Whether the cells that are loaded will not be by the next step.
+    pub(super) fn is_used_up(&self) -> bool {
+        self.loaded.as_ref().is_none_or(|&(.., end)| end == self.next)
+    }
+
+    /// Some of the real columns that are loaded.
+    pub(super) fn cells(&self, columns: &[usize]) -> Result<Dataset<'a>> {
         let (loaded, cells, _) = self.loaded.as_ref().expect("a step has been loaded");
-        cells.panel(exec)?.select_columns(&buffer::collect(
-            columns.iter().map(|column| loaded.partition_point(|other| other < column)),
-        )?)
+        let places = columns.iter().map(|column| loaded.partition_point(|other| other < column));
+        cells.select_columns(&buffer::collect(places)?)
     }
 
     /// The values of a noise probe.

@@ -1,6 +1,7 @@
 //! Screening: a tournament of forests that picks the few original columns worth computing.
 
 mod adaptive;
+mod constants;
 mod curve;
 mod halving;
 mod job;
@@ -8,6 +9,7 @@ mod linear;
 mod loader;
 mod method;
 mod noise;
+mod objective;
 mod options;
 mod order;
 mod paper;
@@ -21,4 +23,4 @@ mod stability;
 pub use options::{Method, Score, ScreenOptions, ScreenSetup};
 pub use ranking::{CurvePoint, Kept, Ranking, Round};
 pub use run::screen;
-pub(crate) use run::{screen_within, work};
+pub(crate) use run::{screen_within, share_ranks, work};

@@ -8,18 +8,12 @@ use std::collections::BTreeMap;
 
 use rand::Rng;
 
+use super::constants::{NOISE_DEVIATIONS, SHADOWS};
 use super::loader::Candidate;
 use crate::Result;
 use crate::data::ranks::Ranked;
 use crate::exec::random::{self, Random};
 use crate::exec::{Exec, buffer};
-
-/// Shadows of one kind: as many as it has columns, within this range.
-const SHADOWS: (usize, usize) = (16, 64);
-/// The noise level is this many standard deviations above the shadows' mean.
-const DEVIATIONS: f64 = 3.0;
-/// The luckiest of many noise columns has about this excess.
-pub(super) const NOISE_CEILING: f64 = 0.5;
 
 /// Columns that get about the same chances from a tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,7 +72,7 @@ impl Shadows {
             let scores = scores.split_off(..shadows.len()).unwrap_or_default();
             let mean = scores.iter().sum::<f64>() / scores.len() as f64;
             let squares: f64 = scores.iter().map(|score| (score - mean) * (score - mean)).sum();
-            (Kind::of(&shadows[0]), mean + DEVIATIONS * libm::sqrt(squares / (scores.len() - 1) as f64))
+            (Kind::of(&shadows[0]), mean + NOISE_DEVIATIONS * libm::sqrt(squares / (scores.len() - 1) as f64))
         };
         NoiseLevels(self.0.chunk_by(|a, b| Kind::of(a) == Kind::of(b)).map(level).collect())
     }
@@ -95,6 +89,57 @@ impl NoiseLevels {
             score / own - 1.0
         } else {
             (score - own) / self.0.values().copied().fold(own, f64::max)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// 20 columns of two values, and then 100 of many.
+    fn shadowed() -> (Vec<Candidate>, Shadows) {
+        let values = |levels: usize| (0..200).map(|row| (row * levels / 200) as f32).collect();
+        let candidate = |column| Candidate::for_test(column, 0.0, values(if column < 20 { 2 } else { 50 }));
+        let candidates: Vec<_> = (0..120).map(candidate).collect();
+        let shadows =
+            Exec::inline(|exec| Shadows::new(&candidates, &mut random::stream(1, &[]), exec)).unwrap();
+        (candidates, shadows)
+    }
+
+    #[test]
+    fn a_shadow_has_a_columns_values_in_another_order() {
+        let (candidates, shadows) = shadowed();
+        assert_eq!(shadows.len(), 20 + SHADOWS.1);
+        for (place, shadow) in shadows.columns().enumerate() {
+            let (original, mut sorted) = (&candidates[place].ranked.codes, shadow.codes.clone());
+            sorted.sort_unstable();
+            assert!(sorted == *original && shadow.codes != *original);
+        }
+    }
+
+    #[test]
+    fn a_score_is_measured_from_the_noise_of_its_own_kind() {
+        let (candidates, shadows) = shadowed();
+        let scores: Vec<f64> =
+            (0..shadows.len()).map(|place| (place * place % 7 + place / 20) as f64).collect();
+        let level = |scores: &[f64]| {
+            let pairs = scores.iter().flat_map(|a| scores.iter().map(move |b| (a - b) * (a - b) / 2.0));
+            let count = scores.len() as f64;
+            scores.iter().sum::<f64>() / count + 3.0 * (pairs.sum::<f64>() / (count * (count - 1.0))).sqrt()
+        };
+        let (few, many) = (level(&scores[..20]), level(&scores[20..]));
+        assert!(few < many);
+        let levels = shadows.noise_levels(&scores);
+        for (column, score, expected) in [
+            (0, few, 0.0),
+            (0, few + many, 1.0),
+            (0, few / 2.0, -0.5),
+            (20, many, 0.0),
+            (20, 3.0 * many, 2.0),
+            (20, 0.0, -1.0),
+        ] {
+            assert!((levels.excess(&candidates[column].ranked, score) - expected).abs() < 1e-9);
         }
     }
 }

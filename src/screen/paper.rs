@@ -1,14 +1,14 @@
 //! RFMS as published (Hanczár and others, 2023).
 
-use super::job::{Job, places_for};
-use super::loader::{Candidate, ColumnLoader, round_memory};
+use super::job::Job;
+use super::loader::{Candidate, ColumnLoader, Memory, round_memory};
 use super::scorer::ImportanceScorer;
 use super::{Kept, Ranking, Round, Score};
 use crate::Result;
 use crate::data::{ClassOrder, Dataset, Labels};
 use crate::error::fail;
-use crate::exec::{Exec, Stage, buffer, sort_by};
-use crate::tree::{Block, Criterion, Draw, GrowthPlan, Limits, Sampler, Search, Subfeatures};
+use crate::exec::{Exec, Stage, buffer};
+use crate::tree::{Criterion, Draw, GrowthPlan, Limits, Sampler, Search, Subfeatures};
 
 /// The settings of the authors' benchmark.
 const LIMITS: Limits = Limits {
@@ -23,6 +23,12 @@ const LIMITS: Limits = Limits {
 };
 pub(super) const REDUCED_SIZE: usize = 500;
 const STEP_SIZE: usize = 1000;
+
+pub(super) fn memory(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Memory {
+    let step = job.step.unwrap_or(STEP_SIZE);
+    let candidates = size.saturating_add(step).min(data.columns()) + job.probes;
+    Memory { working: round_memory(data, candidates, step, exec), afterwards: 0 }
+}
 
 pub(super) fn screen(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Result<Ranking> {
     let limits = LIMITS.overridden_by(&job.growth);
@@ -64,6 +70,7 @@ fn tournament(
     let sampler = Sampler::of(data, &order, draw, data.weights())?;
     let scorer = ImportanceScorer {
         job,
+        order: &order,
         sampler,
         plan: GrowthPlan::new(limits, Search::Coarse),
         score: job.score.unwrap_or(Score::Splits),
@@ -71,8 +78,7 @@ fn tournament(
 
     let sorted = data.select_rows(&order.rows)?;
     let step = job.step.unwrap_or(STEP_SIZE);
-    let working = round_memory(data, size.saturating_add(step).min(data.columns()) + job.probes, step, exec);
-    let mut loader = ColumnLoader::new(&sorted, job, step, working, 0)?;
+    let mut loader = ColumnLoader::new(&sorted, job, step, memory(data, size, job, exec))?;
     if loader.may_hold_copies(exec)? {
         drop(loader);
         return tournament(&job.distinct_rows(data, exec)?, size, limits, job, exec);
@@ -87,12 +93,17 @@ fn tournament(
         buffer::reserve(&mut kept, step.len())?;
         kept.append(&mut step);
 
-        let block = Block::new(&order, kept.iter().map(|candidate| &candidate.ranked), exec)?;
-        let scores = scorer.score_columns(&block, round, 0..limits.trees, exec)?;
-        drop(block);
-        kept.iter_mut().zip(scores).for_each(|(candidate, score)| candidate.score = score.total);
-        // Stable, so that ties keep the random order in which the columns came.
-        sort_by(&mut kept, Candidate::best_first)?;
+        let columns = buffer::collect(kept.iter().map(|candidate| &candidate.ranked))?;
+        let mut totals = buffer::filled(0.0, kept.len())?;
+        for batch in scorer.batches() {
+            for (total, score) in totals.iter_mut().zip(scorer.score_columns(&columns, round, batch, exec)?) {
+                *total += score.total;
+            }
+        }
+        for (candidate, total) in kept.iter_mut().zip(totals) {
+            candidate.score = total;
+        }
+        kept.sort_unstable_by(Candidate::best_first);
         let scores = buffer::collect(kept.iter().map(|candidate| (candidate.column, candidate.score)))?;
         buffer::push(&mut rounds, Round { trees: limits.trees, scores })?;
 
@@ -104,6 +115,15 @@ fn tournament(
     }
     let kept = kept.iter().map(|candidate| Kept::new(candidate.column, candidate.score));
     Ok(Some(Ranking { kept: buffer::collect(kept)?, rounds, ..Ranking::default() }))
+}
+
+/// How many of `ranked` it takes to hold `size` of the `real` columns. Probes do not take their places.
+fn places_for(size: usize, ranked: impl Iterator<Item = usize>, real: usize) -> usize {
+    ranked
+        .enumerate()
+        .filter(|&(_, column)| column < real)
+        .nth(size - 1)
+        .map_or(usize::MAX, |(place, _)| place + 1)
 }
 
 /// In nats.

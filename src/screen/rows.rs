@@ -2,14 +2,11 @@
 
 use rand::seq::SliceRandom;
 
+use super::constants::{FEWEST_ROWS_A_CLASS, MOST_ROWS};
 use super::job::{Job, Stream};
 use crate::Result;
 use crate::data::Dataset;
 use crate::exec::buffer;
-
-const MOST_ROWS: usize = 24_000;
-/// A class keeps at least this many rows, or all that it has, before classes are left out.
-const FEWEST_A_CLASS: usize = 12;
 
 /// All of `data` or, if that is more than it takes to judge a column, a sample. The largest classes
 /// give up rows first, so a rare class keeps all of its own; then whole classes are left out.
@@ -21,7 +18,7 @@ pub(super) fn working_sample<'a>(data: &Dataset<'a>, job: &Job) -> Result<Datase
     let mut classes = data.required_labels()?.members()?;
     classes.shuffle(&mut random);
     let rows_at = |quota: usize| classes.iter().map(|rows| rows.len().min(quota)).sum::<usize>();
-    let quotas = buffer::collect(FEWEST_A_CLASS..=MOST_ROWS)?;
+    let quotas = buffer::collect(FEWEST_ROWS_A_CLASS..=MOST_ROWS)?;
     let quota = quotas[quotas.partition_point(|&quota| rows_at(quota) <= MOST_ROWS).saturating_sub(1)];
 
     let mut sample = buffer::with_capacity(MOST_ROWS)?;

@@ -1,8 +1,10 @@
 //! A whole screen: the ranking, its size, and the evidence for it.
 
+use super::constants::{MOST_KEPT, MOST_ROWS};
 use super::job::Job;
+use super::loader::Memory;
 use super::method::rank;
-use super::{Method, Ranking, ScreenOptions, curve, paper, rows, size, stability};
+use super::{Method, Ranking, ScreenOptions, adaptive, curve, paper, rows, size, stability};
 use crate::data::Dataset;
 use crate::error::fail;
 use crate::exec::Exec;
@@ -17,6 +19,27 @@ pub fn screen(data: &Dataset, options: &ScreenOptions, monitor: &Monitor) -> Res
 /// A rough count of the elementary steps that screening `data` takes.
 pub(crate) fn work(data: &Dataset) -> usize {
     data.size().saturating_mul(200)
+}
+
+/// For a job that screens several subsets of `data`: ranks its columns once, if `max-memory` has room for that.
+pub(crate) fn share_ranks<'a>(
+    data: Dataset<'a>,
+    options: &ScreenOptions,
+    exec: &Exec,
+) -> Result<Dataset<'a>> {
+    let job = Job::new(&data, options)?;
+    let size = options.reduced_size.unwrap_or(MOST_KEPT).min(data.columns());
+    let Memory { working, afterwards } = match job.method {
+        Method::Paper => paper::memory(&data, size, &job, exec),
+        // Each screen of more rows takes a small sample of them.
+        Method::Adaptive if data.rows() > 2 * MOST_ROWS => return Ok(data),
+        Method::Adaptive => adaptive::memory(&data, size, &job, exec)?,
+    };
+    let needed = data.memory_to_share_ranks().saturating_add(working).saturating_add(afterwards);
+    if data.shares_ranks() || needed > job.max_memory {
+        return Ok(data);
+    }
+    data.sharing_ranks(&job.excluded, exec)
 }
 
 /// A screen, as a part of a larger job.
@@ -36,6 +59,7 @@ pub(crate) fn screen_within(data: &Dataset, options: &ScreenOptions, exec: &Exec
     // A plain screen looks for copies in the columns that it loads anyway. One that divides rows must know first.
     let divides_rows = size.is_none() || options.curve || options.stability > 0;
     let data = if divides_rows || data.are_copies_known() { job.distinct_rows(&data, exec)? } else { data };
+    let data = if divides_rows { share_ranks(data, options, exec)? } else { data };
 
     let mut ranking = match size {
         Some(size) if options.curve => Ranking {

@@ -5,15 +5,22 @@ use std::ops::Range;
 use super::Score;
 use super::job::{Job, Stream};
 use crate::Result;
-use crate::exec::{Exec, buffer};
-use crate::tree::{Block, Grower, GrownNode, GrownTree, GrowthPlan, Sampler, Search};
+use crate::data::ClassOrder;
+use crate::data::ranks::Ranked;
+use crate::exec::{Exec, buffer, random};
+use crate::tree::{Block, Grower, GrownNode, GrownTree, GrowthPlan, STRIP, Sampler, Search};
 
+/// A round's trees come in at most this many batches.
+pub(super) const BATCHES: usize = 8;
+/// Nodes that draw this many strips still compare a column mostly with others than its neighbours.
+const FEWEST_STRIPS: usize = 4;
 /// Scores are summed as integers in these steps, so that the threads' order cannot matter.
 const STEPS: f64 = (1_u64 << 24) as f64;
 
 /// What the trees of every round have in common.
 pub(super) struct ImportanceScorer<'a> {
     pub(super) job: &'a Job,
+    pub(super) order: &'a ClassOrder,
     pub(super) sampler: Sampler,
     pub(super) plan: GrowthPlan,
     pub(super) score: Score,
@@ -27,17 +34,30 @@ pub(super) struct ColumnScore {
 }
 
 impl ImportanceScorer<'_> {
-    /// Each column's points in these trees of a round.
+    /// A round's trees, by their numbers.
+    pub(super) fn batches(&self) -> impl Iterator<Item = Range<usize>> {
+        let trees = self.plan.limits.trees;
+        let size = trees.div_ceil(BATCHES);
+        (0..trees).step_by(size).map(move |first| first..trees.min(first + size))
+    }
+
+    /// Each column's points in one batch of a round's trees.
     pub(super) fn score_columns(
         &self,
-        block: &Block,
+        columns: &[&Ranked],
         round: usize,
-        trees: Range<usize>,
+        batch: Range<usize>,
         exec: &Exec,
     ) -> Result<Vec<ColumnScore>> {
+        // Each batch gives a column other neighbours.
+        let layout =
+            random::permutation(&mut self.job.stream(Stream::Layout, &[round, batch.start]), columns.len())?;
+        let block = Block::new(self.order, layout.iter().map(|&column| columns[column]), exec)?;
+        let draws_strips = self.plan.limits.candidates(columns.len()) >= FEWEST_STRIPS * STRIP;
+        let plan = GrowthPlan { draws_strips, ..self.plan };
         let threads = exec.for_each(
-            trees,
-            || Ok((Grower::new(block, self.plan)?, buffer::filled((0, 0), block.width())?)),
+            batch,
+            || Ok((Grower::new(&block, plan)?, buffer::filled((0, 0), block.width())?)),
             |(grower, sums), tree| {
                 grower.grow(&self.sampler, &mut self.job.stream(Stream::Tree, &[round, tree]), exec)?;
                 if self.plan.search == Search::Graded {
@@ -48,11 +68,14 @@ impl ImportanceScorer<'_> {
                 exec.advance(1)
             },
         )?;
-        buffer::collect((0..block.width()).map(|column| {
-            let parts = threads.iter().map(|(_, sums)| sums[column]);
+        let mut scores = buffer::filled(ColumnScore::default(), columns.len())?;
+        for (place, &column) in layout.iter().enumerate() {
+            let parts = threads.iter().map(|(_, sums)| sums[place]);
             let steps: u128 = parts.clone().map(|(steps, _)| u128::from(steps)).sum();
-            ColumnScore { total: steps as f64 / STEPS, chances: parts.map(|(_, chances)| chances).sum() }
-        }))
+            let chances = parts.map(|(_, chances)| chances).sum();
+            scores[column] = ColumnScore { total: steps as f64 / STEPS, chances };
+        }
+        Ok(scores)
     }
 }
 
@@ -71,11 +94,10 @@ fn credit_splits(tree: &GrownTree, score: Score, sums: &mut [(u64, u64)]) {
 }
 
 /// The search has measured every candidate of the node, so every one is graded and not the winner
-/// alone: by the standard deviations that its gain lies above the others' mean, between two bounds.
+/// alone: by the standard deviations that its gain lies above the others' mean, if it does.
 /// That tells as much as several times the trees would by split counts.
 fn credit_candidates(grades: &[(u32, f32)], sums: &mut [(u64, u64)]) {
-    /// An ordinary showing scores nothing, and no one node decides.
-    const BOUNDS: (f32, f32) = (0.5, 6.0);
+    // Gains are taken from the first one, so that their squares keep their precision.
     let Some(base) = grades.iter().map(|grade| grade.1).find(|gain| gain.is_finite()) else { return };
     let gains = grades.iter().map(|grade| grade.1 - base).filter(|gain| gain.is_finite());
     let (count, sum, squares) =
@@ -84,8 +106,8 @@ fn credit_candidates(grades: &[(u32, f32)], sums: &mut [(u64, u64)]) {
     let scale = 1.0 / (libm::sqrtf((squares / count - mean * mean).max(0.0)) + 0.01);
     // A column that is constant in the node, perhaps because it was used further up, had no chance.
     for &(column, gain) in grades.iter().filter(|grade| grade.1.is_finite()) {
-        let points = ((gain - base - mean) * scale).clamp(BOUNDS.0, BOUNDS.1) - BOUNDS.0;
+        let points = ((gain - base - mean) * scale).max(0.0);
         let (steps, chances) = &mut sums[column as usize];
-        (*steps, *chances) = (*steps + u64::from((points * STEPS as f32) as u32), *chances + 1);
+        (*steps, *chances) = (*steps + (points * STEPS as f32) as i64 as u64, *chances + 1);
     }
 }

@@ -49,7 +49,9 @@ impl Tree {
                             let listed = Cow::Borrowed(&grown.categories[listed.clone()]);
                             Stored::Categories { column, missing_left, listed_left, listed }
                         }
-                        Rule::Unrecorded => unreachable!("forests do not use the coarse search"),
+                        Rule::Unrecorded | Rule::Between { .. } => {
+                            unreachable!("a forest's trees have every rule")
+                        }
                     }
                 }
             };

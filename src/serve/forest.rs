@@ -11,6 +11,9 @@ use crate::exec::buffer;
 use crate::tree::MAX_TREES;
 use crate::{Error, Result};
 
+/// The bytes that a core can count on in its second-level cache.
+const CACHE: usize = 500_000;
+
 /// Trees of equal weight. Every tree's columns and classes are within the forest's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
@@ -22,6 +25,9 @@ pub(crate) struct Forest {
     pub(super) trees: Arc<[Tree]>,
     #[serde(skip)]
     pub(super) is_plain: bool,
+    /// Whether a tree takes much of the second-level cache.
+    #[serde(skip)]
+    pub(super) has_large_trees: bool,
     /// Of all trees together.
     #[serde(skip)]
     pub(super) levels: usize,
@@ -53,7 +59,8 @@ impl Forest {
     pub(crate) fn new(columns: usize, classes: usize, categorical: Vec<usize>, trees: Vec<Tree>) -> Self {
         assert!(trees.iter().all(|tree| tree.columns == columns));
         let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
-        Self { columns, classes, categorical, trees: trees.into(), is_plain, levels }
+        let has_large_trees = trees.iter().any(|tree| size_of_val(tree.memory()) > CACHE);
+        Self { columns, classes, categorical, trees: trees.into(), is_plain, has_large_trees, levels }
     }
 
     pub(super) fn fields(&self) -> Fields {
@@ -106,11 +113,17 @@ impl Forest {
         Ok(Some((tested, forest)))
     }
 
-    /// The rows to walk at a time: enough to reuse each tree while it is cached, few enough that
-    /// their cells and leaves are cached too.
+    /// The rows to walk at a time: enough to reuse each tree while it is cached, and if that allows, few
+    /// enough that their cells and leaves are cached too.
     pub(crate) fn rows_at_a_time(&self) -> usize {
-        let fit_the_cache = 500_000 / (size_of::<u32>() * (self.columns + self.trees()));
+        /// A batch's keys and leaves take at most this, and its other buffers a few times the keys.
+        const MOST_BYTES: usize = 12_000_000;
+        let (row_bytes, tree_nodes) =
+            (size_of::<u32>() * (self.columns + self.trees()), self.nodes() / self.trees());
+        let cached = (CACHE / row_bytes).min(tree_nodes / 4 + 500).clamp(8, 4000);
+        // A large tree comes from memory for each batch. That takes longer than reading the rows in order.
+        let repaying_a_tree = (tree_nodes / 6).min(MOST_BYTES / row_bytes).min(32_000);
         // Not a power of two, or one row's leaves would compete for the same few places in the cache.
-        fit_the_cache.min(self.nodes() / self.trees() / 4 + 500).clamp(8, 4000) / 32 * 32 + 16
+        cached.max(repaying_a_tree) / 32 * 32 + 16
     }
 }

@@ -11,7 +11,7 @@ use crate::exec::buffer;
 #[derive(Clone, Copy)]
 pub(crate) struct Shares<'a> {
     pub(crate) all: &'a [f64],
-    /// In ascending order, where it is known that every other class has a share of 0.
+    /// In ascending order, where it is known that no other class has a vote.
     pub(crate) voted: Option<&'a [u32]>,
 }
 
@@ -47,8 +47,7 @@ impl Shares<'_> {
 
 /// The buffer for a row's [`Shares`].
 pub(crate) struct Votes {
-    /// Only a buffer that lists no classes may be changed from outside.
-    pub(crate) shares: Vec<f64>,
+    shares: Vec<f64>,
     voted: Option<Vec<u32>>,
 }
 
@@ -62,6 +61,33 @@ impl Votes {
     #[inline]
     pub(crate) fn shares(&self) -> Shares<'_> {
         Shares { all: &self.shares, voted: self.voted.as_deref() }
+    }
+
+    /// Lists `classes` too, and lets the listed shares be changed. Without a list, all may be.
+    pub(crate) fn also_listing(
+        &mut self,
+        classes: impl Iterator<Item = usize>,
+    ) -> (&mut [f64], Option<&[u32]>) {
+        if let Some(voted) = &mut self.voted {
+            for class in classes.filter(|&class| class < self.shares.len()) {
+                if let Err(place) = voted.binary_search(&(class as u32)) {
+                    voted.insert(place, class as u32);
+                }
+            }
+        }
+        (&mut self.shares, self.voted.as_deref())
+    }
+
+    /// Sets the shares of some classes, which ascend, and the others' to 0.
+    pub(crate) fn set(&mut self, shares: &[(u32, f64)]) {
+        match &mut self.voted {
+            Some(voted) => {
+                voted.drain(..).for_each(|class| self.shares[class as usize] = 0.0);
+                voted.extend(shares.iter().map(|&(class, _)| class));
+            }
+            None => self.shares.fill(0.0),
+        }
+        shares.iter().for_each(|&(class, share)| self.shares[class as usize] = share);
     }
 
     /// Sets the shares to the mean of the leaves that were not skipped, and says whether there were any.

@@ -93,6 +93,11 @@ impl Walker {
                 for (row, (&start, leaf)) in starts.iter().zip(&mut leaves[first_slot..]).enumerate() {
                     // A line of the next tree for each row. Asking for all of it at once is slower.
                     prefetch(next.as_ptr().wrapping_add((8 * row).min(next.len() - 1)));
+                    if forest.has_large_trees {
+                        // Such a batch's keys do not fit the cache either.
+                        prefetch(inputs.keys.as_ptr().wrapping_add(row * stride));
+                        prefetch(inputs.keys.as_ptr().wrapping_add(row * stride + stride / 2));
+                    }
                     let (here, is_wanted) = (nodes[start as usize], wanted(index, row));
                     *leaf = select_unpredictable(is_wanted, here.test, Self::SKIPPED);
                     let node = nodes.as_ptr().wrapping_add(start as usize);
@@ -152,7 +157,7 @@ impl WalkInputs<'_> {
     /// Each walk must be at a node of the forest, on a row of the keys, with a slot in `leaves`.
     unsafe fn sweep(&self, walks: &mut [Walk], leaves: &mut [u32]) -> usize {
         let fields = self.forest.fields();
-        let plain_step = |node: *const Node, _: &u32, key: u32| {
+        let plain_step = move |node: *const Node, _: &u32, key: u32| {
             // SAFETY: the caller's promise.
             let Node { test, link } = unsafe { *node };
             (link >> fields.distance_shift()) + u32::from(key > test)
@@ -172,10 +177,14 @@ impl WalkInputs<'_> {
         let kernels = Kernels::chosen().without_gathers();
         // SAFETY: the caller's promise.
         unsafe {
-            if self.forest.is_plain {
-                vectorized!(kernels, _simd => self.advance(walks, leaves, plain_step))
-            } else {
-                vectorized!(kernels, _simd => self.advance(walks, leaves, any_step))
+            match (self.forest.is_plain, self.forest.has_large_trees) {
+                (true, false) => {
+                    vectorized!(kernels, _simd => self.advance::<false>(walks, leaves, plain_step))
+                }
+                (true, true) => {
+                    vectorized!(kernels, _simd => self.advance::<true>(walks, leaves, plain_step))
+                }
+                (false, _) => vectorized!(kernels, _simd => self.advance::<false>(walks, leaves, any_step)),
             }
         }
     }
@@ -192,7 +201,7 @@ impl WalkInputs<'_> {
     /// # Safety
     /// As for [`sweep`](Self::sweep).
     #[inline(always)]
-    unsafe fn advance(
+    unsafe fn advance<const FETCH_AHEAD: bool>(
         &self,
         walks: &mut [Walk],
         leaves: &mut [u32],
@@ -209,6 +218,9 @@ impl WalkInputs<'_> {
                     for Walk { node, row, slot } in &mut walks[group.clone()] {
                         let key = *keys.add((((**node).link & cell_mask) + *row) as usize);
                         *node = node.add(step(*node, slot, key) as usize);
+                        if FETCH_AHEAD {
+                            prefetch(*node);
+                        }
                     }
                 }
                 for place in group {

@@ -5,8 +5,9 @@
 //! that was abandoned, and removes it.
 
 use std::fs::File;
-use std::io::{Result, Seek};
+use std::io::{ErrorKind, Result, Seek};
 use std::path::Path;
+use std::time::Duration;
 
 use tempfile::TempPath;
 
@@ -59,7 +60,7 @@ impl<'a> Draft<'a> {
                 Err(_) => return self.named_copy()?.commit(),
             },
         };
-        name.persist(self.target)?;
+        rename(name, self.target)?;
         // Makes the rename last through a power cut, on the systems that can sync a folder.
         let _ = File::open(folder_of(self.target)).and_then(|folder| folder.sync_all());
         Ok(())
@@ -72,6 +73,23 @@ impl<'a> Draft<'a> {
         std::io::copy(&mut self.file, &mut copy.file)?;
         Ok(copy)
     }
+}
+
+/// Windows refuses to replace a file while another process, such as a reader or a virus scanner, has it open.
+/// That seldom lasts, so there the rename is tried again for some seconds.
+fn rename(mut draft: TempPath, target: &Path) -> Result<()> {
+    const SHARING_VIOLATION: i32 = 32;
+    let mut pauses = (0..12).map(|doublings| Duration::from_millis(1 << doublings));
+    while let Err(refused) = draft.persist(target) {
+        let is_in_use = refused.error.kind() == ErrorKind::PermissionDenied
+            || refused.error.raw_os_error() == Some(SHARING_VIOLATION);
+        let Some(pause) = pauses.next().filter(|_| cfg!(windows) && is_in_use) else {
+            return Err(refused.error);
+        };
+        std::thread::sleep(pause);
+        draft = refused.path;
+    }
+    Ok(())
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -6,8 +6,8 @@ use rand_distr::StandardNormal;
 
 use super::{Distribution, SynthOptions, UsefulnessScheme};
 use crate::Result;
+use crate::exec::buffer;
 use crate::exec::random::Random;
-use crate::exec::{buffer, sort_by};
 
 impl Distribution {
     fn draw(self, random: &mut Random) -> f64 {
@@ -69,7 +69,7 @@ fn locations(options: &SynthOptions, sharing: usize, random: &mut Random) -> Res
         }
         location
     }))?;
-    sort_by(&mut locations, f64::total_cmp)?;
+    locations.sort_unstable_by(f64::total_cmp);
     let mut runs = buffer::collect(
         locations.chunk_by(|_, _| !run_ends(random, options.location_ordering_extent, classes)),
     )?;

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use super::candidates::ColumnPool;
 use super::node::{MAX_WEIGHT, Node, Run, SLACK, partition, spread};
-use super::split::{Candidates, Split, Splitter};
+use super::split::{Split, Splitter, threshold};
 use super::{Block, Limits, Rule, Sampler, Search};
 use crate::Result;
 use crate::exec::random::Random;
-use crate::exec::simd::Kernels;
+use crate::exec::simd::{Kernels, prefetch};
 use crate::exec::{Exec, buffer};
 
 /// Columns drawn at a time after a node's candidates gave no cut.
@@ -20,6 +21,9 @@ pub(crate) struct GrowthPlan {
     pub(crate) search: Search,
     /// The size of a tree's own subset of the columns. The rest are its reserve.
     pub(crate) own_columns: usize,
+    /// Whether nodes draw whole strips of columns, whose codes one load fetches. Neighbours then compete
+    /// together, so the block's columns must be in random order.
+    pub(crate) draws_strips: bool,
     pub(crate) extension: Option<Extension>,
     pub(crate) kernels: Kernels,
 }
@@ -27,7 +31,14 @@ pub(crate) struct GrowthPlan {
 impl GrowthPlan {
     /// Trees that see every column and stop at their limits.
     pub(crate) fn new(limits: Limits, search: Search) -> Self {
-        Self { limits, search, own_columns: usize::MAX, extension: None, kernels: Kernels::chosen() }
+        Self {
+            limits,
+            search,
+            own_columns: usize::MAX,
+            draws_strips: false,
+            extension: None,
+            kernels: Kernels::chosen(),
+        }
     }
 }
 
@@ -85,18 +96,20 @@ pub(crate) struct Grower<'a> {
     runs: Vec<Run>,
     spare_runs: Vec<Run>,
     pending: Vec<Pending>,
-    /// The tree's own columns, in the order that drawing left them, and then its reserve.
-    columns: Vec<u32>,
-    /// All columns, for the nodes that use the reserve.
-    with_reserve: Vec<u32>,
+    /// The tree's own columns.
+    columns: ColumnPool,
+    /// All columns, if nodes may use the reserve.
+    with_reserve: Option<(Extension, ColumnPool)>,
     pub(crate) tree: GrownTree,
 }
 
 impl<'a> Grower<'a> {
     pub(crate) fn new(block: &'a Block<'a>, plan: GrowthPlan) -> Result<Self> {
+        let with_reserve =
+            plan.extension.map(|rule| ColumnPool::new(block.width(), false).map(|all| (rule, all)));
         Ok(Self {
             block,
-            plan: GrowthPlan { own_columns: plan.own_columns.min(block.width()), ..plan },
+            plan,
             splitter: Splitter::new(block, plan.limits.criterion, plan.search)?,
             counts: buffer::filled(0, block.rows())?,
             rows: Vec::new(),
@@ -106,8 +119,8 @@ impl<'a> Grower<'a> {
             runs: Vec::new(),
             spare_runs: buffer::filled(Run::default(), block.order.ends.len())?,
             pending: Vec::new(),
-            columns: buffer::filled(0, block.width())?,
-            with_reserve: buffer::filled(0, if plan.extension.is_some() { block.width() } else { 0 })?,
+            columns: ColumnPool::new(block.width(), plan.draws_strips)?,
+            with_reserve: with_reserve.transpose()?,
             tree: GrownTree::default(),
         })
     }
@@ -121,12 +134,9 @@ impl<'a> Grower<'a> {
     ) -> Result<Option<Vec<u32>>> {
         let seen = sampler.sample(random, &mut self.counts)?;
         let draws = self.enter_rows()?;
-        // From a fixed order, so that a tree does not depend on which trees its thread grew before.
-        for columns in [&mut self.columns, &mut self.with_reserve] {
-            columns.iter_mut().zip(0..).for_each(|(slot, column)| *slot = column);
-        }
-        if self.plan.own_columns < self.columns.len() {
-            Candidates { pool: &mut self.columns, count: self.plan.own_columns }.draw(usize::MAX, random);
+        self.columns.start_tree(self.plan.own_columns, random);
+        if let Some((_, pool)) = &mut self.with_reserve {
+            pool.start_tree(usize::MAX, random);
         }
 
         let GrownTree { nodes, classes, categories, grade_ends, extended } = &mut self.tree;
@@ -153,7 +163,28 @@ impl<'a> Grower<'a> {
                 self.tree.nodes[pending.index] = GrownNode::Leaf(start..self.tree.classes.len());
             }
         }
+        self.set_thresholds();
         Ok(seen)
+    }
+
+    /// On tall data each value is a cache miss. Left until now, the misses overlap.
+    fn set_thresholds(&mut self) {
+        const NODES_AHEAD: usize = 64;
+        let nodes = &mut self.tree.nodes;
+        for index in 0..nodes.len() {
+            if let Some(&GrownNode::Split { column, rule: Rule::Between { ranks, .. }, .. }) =
+                nodes.get(index + NODES_AHEAD)
+            {
+                let values = self.block.column(column).values.as_ptr();
+                ranks.into_iter().for_each(|rank| prefetch(values.wrapping_add(rank as usize)));
+            }
+            if let GrownNode::Split { column, rule, .. } = &mut nodes[index]
+                && let Rule::Between { ranks, at, missing_left } = *rule
+            {
+                *rule =
+                    Rule::Threshold { at: threshold(self.block.column(*column), ranks, at), missing_left };
+            }
+        }
     }
 
     /// The grades of each node that a graded search visited in the last tree.
@@ -208,7 +239,7 @@ impl<'a> Grower<'a> {
             kernels: self.plan.kernels,
         };
         let (limits, width) = (&self.plan.limits, self.block.width());
-        let mut search = |splitter: &mut Splitter, columns: &mut [u32], min_leaf: u32| {
+        let mut search = |splitter: &mut Splitter, columns: &mut ColumnPool, min_leaf: u32| {
             best_split(splitter, &node, columns, limits, limits.candidates(width), min_leaf, random)
         };
 
@@ -218,21 +249,24 @@ impl<'a> Grower<'a> {
         if !pending.extended && within_limits {
             // Rounding must not turn a gain of exactly the minimum, such as 0, into a refusal.
             let enough = (limits.min_gain - 1e-9) * f64::from(node.draws);
-            found = search(&mut self.splitter, &mut self.columns[..self.plan.own_columns], limits.min_leaf)?
+            found = search(&mut self.splitter, &mut self.columns, limits.min_leaf)?
                 .filter(|&(_, gain)| gain >= enough);
         }
         if self.plan.search == Search::Graded {
             buffer::push(&mut self.tree.grade_ends, self.splitter.grades.len())?;
         }
         let extended = found.is_none();
-        if extended && pending.depth < width && self.plan.extension.is_some_and(|rule| rule.applies(&node)) {
-            found = search(&mut self.splitter, &mut self.with_reserve, 1)?;
+        if extended
+            && pending.depth < width
+            && let Some((rule, pool)) = &mut self.with_reserve
+            && rule.applies(&node)
+        {
+            found = search(&mut self.splitter, pool, 1)?;
         }
         let Some((split, gain)) = found else { return Ok(false) };
 
         let left_draws: u32 = self.splitter.left[..runs.len()].iter().map(|part| part.draws).sum();
-        let rule =
-            self.splitter.rule(&node, split, 2 * left_draws >= node.draws, &mut self.tree.categories)?;
+        let rule = self.splitter.rule(split, 2 * left_draws >= node.draws, &mut self.tree.categories)?;
         let left = self.tree.nodes.len();
         buffer::reserve(&mut self.tree.nodes, 2)?;
         self.tree.nodes.extend([GrownNode::Leaf(0..0), GrownNode::Leaf(0..0)]);
@@ -297,23 +331,23 @@ impl Extension {
 fn best_split(
     splitter: &mut Splitter,
     node: &Node,
-    columns: &mut [u32],
+    columns: &mut ColumnPool,
     limits: &Limits,
     candidates: usize,
     min_leaf: u32,
     random: &mut Random,
 ) -> Result<Option<(Split, f64)>> {
-    let mut drawn = 0..candidates.min(columns.len());
-    while !drawn.is_empty() {
-        let candidates = Candidates { pool: &mut columns[drawn.start..], count: drawn.len() };
-        if let Some(split) = splitter.find(node, candidates, min_leaf, random)? {
+    columns.start_node();
+    let mut count = candidates.min(columns.remaining());
+    while count > 0 {
+        if let Some(split) = splitter.find(node, columns, count, min_leaf, random)? {
             let whole = limits.criterion.side(node.runs.iter().map(|run| run.draws));
             return Ok(Some((split, splitter.purity(node) - limits.criterion.purity(whole))));
         }
         if (0..node.len).any(|entry| node.draws - node.weight(entry) < min_leaf) {
             break;
         }
-        drawn = drawn.end..columns.len().min(drawn.end + EXTRA_CANDIDATES);
+        count = EXTRA_CANDIDATES.min(columns.remaining());
     }
     Ok(None)
 }

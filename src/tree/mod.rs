@@ -1,6 +1,7 @@
 //! The one tree grower, for screening and for classification.
 
 mod block;
+mod candidates;
 mod criterion;
 mod grow;
 mod node;
@@ -10,7 +11,7 @@ mod split;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use block::Block;
+pub(crate) use block::{Block, STRIP};
 pub use criterion::Criterion;
 pub(crate) use grow::{Extension, Grower, GrownNode, GrownTree, GrowthPlan};
 pub use options::{Depth, GrowthOptions, Subfeatures};

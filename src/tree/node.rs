@@ -81,16 +81,24 @@ impl Node<'_> {
         })
     }
 
-    /// Lists the entries whose key is in `low..=high`, or returns `None` if `found` cannot hold them.
-    pub(super) fn find_within(&self, keys: &[i32], low: i32, high: i32, found: &mut [u32]) -> Option<usize> {
-        vectorized!(self.kernels, simd => find_within(simd, keys, self.len, low, high, found))
+    /// Lists the entries whose key is in `low..=high`. `found` has room for all entries, and slack.
+    pub(super) fn find_within<'f>(
+        &self,
+        keys: &[i32],
+        low: i32,
+        high: i32,
+        found: &'f mut [i32],
+    ) -> &'f [i32] {
+        let count = vectorized!(self.kernels, simd => find_within(simd, keys, self.len, low, high, found));
+        &found[..count]
     }
 }
+
+const LANES: [i32; SLACK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
 /// The first `count` lanes.
 #[inline(always)]
 pub(super) fn first_lanes<S: Simd>(simd: S, count: usize) -> S::mask32s {
-    const LANES: [i32; SLACK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
     S::i32s::splat(simd, count as i32).simd_gt(load(simd, &LANES, 0))
 }
 
@@ -122,26 +130,15 @@ fn keys_around<S: Simd>(simd: S, keys: &[i32], len: usize, cut: i32) -> (i32, i3
 }
 
 #[inline(always)]
-fn find_within<S: Simd>(
-    simd: S,
-    keys: &[i32],
-    len: usize,
-    low: i32,
-    high: i32,
-    found: &mut [u32],
-) -> Option<usize> {
+fn find_within<S: Simd>(simd: S, keys: &[i32], len: usize, low: i32, high: i32, found: &mut [i32]) -> usize {
     let mut count = 0;
     for at in (0..len).step_by(S::i32s::LEN) {
         let keys = load(simd, keys, at);
-        let mut within =
-            (keys.simd_gt(low - 1) & !keys.simd_gt(high) & first_lanes(simd, len - at)).to_bitmask();
-        while within != 0 {
-            *found.get_mut(count)? = at as u32 + within.trailing_zeros();
-            count += 1;
-            within &= within - 1;
-        }
+        let within = keys.simd_gt(low - 1) & !keys.simd_gt(high) & first_lanes(simd, len - at);
+        store::<S>((load(simd, &LANES, 0) + at as i32).compress(within), found, count);
+        count += within.to_bitmask().count_ones() as usize;
     }
-    Some(count)
+    count
 }
 
 /// Moves the items whose key is at most `cut` to the front, keeping the order on both sides.

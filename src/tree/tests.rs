@@ -98,7 +98,7 @@ fn goes_left(tree: &GrownTree, rule: &Rule, value: f64) -> bool {
         Rule::Categories { listed, listed_left, .. } => {
             tree.categories[listed.clone()].contains(&(value as u32)) == *listed_left
         }
-        Rule::Unrecorded => unreachable!(),
+        Rule::Unrecorded | Rule::Between { .. } => unreachable!(),
     }
 }
 

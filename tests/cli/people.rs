@@ -158,9 +158,11 @@ fn a_gallery_that_does_not_fit_in_memory_is_an_error() {
 fn enrolments_at_once_lose_nobody() {
     let desk = site();
     let start =
-        |id| desk.command(&format!("enrol m g probes.csv --id {id}")).stderr(Stdio::null()).spawn().unwrap();
-    let children: Vec<_> = (0..12).map(start).collect();
-    children.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
+        |id| desk.command(&format!("enrol m g probes.csv --id {id}")).stderr(Stdio::piped()).spawn().unwrap();
+    for child in (0..12).map(start).collect::<Vec<_>>() {
+        let ended = child.wait_with_output().unwrap();
+        assert!(ended.status.success(), "{ended:?}");
+    }
     assert_eq!(desk.json("inspect g")["people"].as_array().unwrap().len(), 12);
 }
 

@@ -94,17 +94,23 @@ def _of_pandas(name: object, column: Any, is_categorical: bool) -> NDArray[Any] 
 
     if column.dtype.kind in ("cm" if is_categorical else "cmM"):
         raise TypeError(f"column {name!r} holds {column.dtype}; convert it to real numbers")
-    if not is_categorical and (infer_dtype(column) in _NUMBERS or column.isna().all()):
-        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
     is_category = column.dtype.name == "category"
+    is_numbers = not (is_categorical or is_category) and infer_dtype(column) in _NUMBERS
+    if is_numbers or (not is_categorical and column.array.isna().all()):
+        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
     try:
-        coded = column.array.remove_unused_categories() if is_category else column.astype("category").array
+        coded = column.array if is_category else column.astype("category").array
     except TypeError:
         # Lists and arrays cannot be hashed. The library knows them by their text.
         coded = column.map(str, na_action="ignore").astype("category").array
-    values = coded.categories.tolist()
-    texts = values if coded.categories.inferred_type == "string" else list(map(category_text, values))
-    return Coded(coded.codes.astype(np.intp), texts, is_categorical or is_category)
+    codes, categories = coded.codes.astype(np.intp), coded.categories
+    # `remove_unused_categories` would sort the rows.
+    is_used = np.bincount(codes + 1, minlength=len(categories) + 1)[1:] > 0
+    if not is_used.all():
+        codes, categories = np.append(np.cumsum(is_used) - 1, -1)[codes], categories[is_used]
+    values = categories.tolist()
+    texts = values if categories.inferred_type == "string" else list(map(category_text, values))
+    return Coded(codes, texts, is_categorical or is_category)
 
 
 def coded_objects(column: NDArray[Any]) -> Coded:

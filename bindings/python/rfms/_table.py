@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from ._frames import Coded, as_frame, coded_objects, columns_of, index_columns, 
 
 Array: TypeAlias = NDArray[Any]
 
+_MOST_CACHED = 10_000
 _ELEMENTS = {
     np.dtype(f"{kind}{bits // 8}"): getattr(lib, f"RFMS_{kind.upper()}{bits}")
     for kind, widths in (("f", (32, 64)), ("i", (8, 16, 32, 64)), ("u", (8, 16, 32, 64)))
@@ -60,8 +62,11 @@ class Texts:
     """Texts in one buffer, for a `const char *const *`. Keep them alive while the pointers are in use."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        self._buffer = np.frombuffer(b"\0".join([*map(c_text, values), b""]), np.uint8)
+        ended = [*values, ""]
+        self._buffer = np.frombuffer("\0".join(ended).encode(), np.uint8)
         starts = np.append(0, np.flatnonzero(self._buffer == 0) + 1)[:-1]
+        if len(starts) != len(ended) - 1:
+            c_text(next(value for value in ended if "\0" in value))
         self._addresses = starts.astype(np.uintp) + np.uintp(self._buffer.ctypes.data)
 
     def arguments(self, order: Array | slice = slice(None)) -> tuple[CData, int]:
@@ -141,9 +146,8 @@ def training_table(X: Any) -> Table:
         # Only such a name can be one of IDs, and a wide frame has too many others to ask about.
         if name.rstrip().lower().endswith(("id", "index", "rownames")) and place not in table.categories:
             values, rows = np.unique(table.cells[:, place], return_counts=True)
-            read = _read_texts(name, [str(float(value)) for value in values], rows)[1]
-            if read.id_reason:
-                reasons[place] = text(read.id_reason)
+            if reason := _text_column(name, [str(float(value)) for value in values], rows).id_reason:
+                reasons[place] = reason
     ids = sorted(reasons.keys() - table.ids)
     notes = (f"left out column {names[at]!r}: {reasons[at]} (another name keeps it)" for at in ids)
     return table._replace(ids=(*table.ids, *ids), notes=(*table.notes, *notes))
@@ -187,29 +191,50 @@ def _from_columns(columns: Iterable[tuple[str, Array | Coded]], shape: tuple[int
             continue
         # A missing cell has the code -1, which picks the last text.
         codes, values = column.codes, [*column.texts, ""]
-        rows = None if column.is_declared else np.roll(np.bincount(codes + 1, minlength=len(values)), -1)
-        meanings, read = _read_texts(name, values, rows)
-        cells[:, place] = meanings[codes]
-        if read.is_categorical:
-            categories[place] = texts(read.categories)
+        if column.is_declared:
+            reader = _cached_column if len(values) <= _MOST_CACHED else _text_column
+            read = reader(name, tuple(values), None)
+        else:
+            read = _text_column(name, values, np.roll(np.bincount(codes + 1, minlength=len(values)), -1))
+        cells[:, place] = read.meanings.take(codes)
+        if read.categories is not None:
+            categories[place] = list(read.categories)
         if read.id_reason:
             ids.append(place)
-            notes.append(f"left out column {name!r}: {text(read.id_reason)} (a categorical dtype keeps it)")
+            notes.append(f"left out column {name!r}: {read.id_reason} (a categorical dtype keeps it)")
         if read.note:
-            notes.append(text(read.note))
+            notes.append(read.note)
     return Table(cells, categories, tuple(ids), tuple(notes))
 
 
-def _read_texts(name: str, values: Sequence[str], rows: Array | None) -> tuple[Array, CData]:
-    """The cell that each of a column's different texts stands for, and their `rfms_text_column *`."""
+class _TextColumn(NamedTuple):
+    """An `rfms_text_column`."""
+
+    meanings: Array
+    """The cell that each of the column's different texts stands for."""
+    categories: list[str] | None
+    id_reason: str
+    note: str
+
+
+def _text_column(name: str, values: Sequence[str], rows: Array | None) -> _TextColumn:
     given = Texts(values)
     counts = ffi.NULL if rows is None else ffi.from_buffer("size_t[]", rows.astype(np.uintp))
     read = make("text_column", lib.rfms_text_column_read, c_text(name), *given.arguments(), counts)
-    return np.frombuffer(ffi.buffer(read.cells, 8 * len(values))).copy(), read
+    return _TextColumn(
+        numbers(read.cells, len(values), np.float64),
+        texts(read.categories) if read.is_categorical else None,
+        text(read.id_reason) if read.id_reason else "",
+        text(read.note) if read.note else "",
+    )
+
+
+# Batch after batch declares the same categories, and reading them can take longer than predicting.
+_cached_column = lru_cache(maxsize=128)(_text_column)
 
 
 def canonical(values: Sequence[str]) -> Array:
     """Each text as the library knows it: without outer spaces, and with its accents composed."""
-    indexes, read = _read_texts("", [*values, ""], None)
-    known = np.array([*texts(read.categories), ""], object)
-    return known[np.nan_to_num(indexes[:-1], nan=-1).astype(np.intp)]
+    read = _text_column("", [*values, ""], None)
+    known = np.array([*(read.categories or ()), ""], object)
+    return known[np.nan_to_num(read.meanings[:-1], nan=-1).astype(np.intp)]

@@ -6,6 +6,7 @@ use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer, random};
 use crate::linalg::Scatter;
 use crate::matcher::limits::{Limits, Repeats, TIE};
+use crate::matcher::sizes::BATCH;
 use crate::matcher::sizes::MAX_COLUMNS;
 use crate::matcher::transform::Marginal;
 use crate::{Dataset, Labels, Result, Stage};
@@ -62,7 +63,7 @@ impl<'a> Sample<'a> {
         Ok(Self {
             columns,
             marginals: some.map_columns(exec, Vec::new, marginal)?,
-            least_present: least_present(&some)?,
+            least_present: least_present(&some, exec)?,
             people: labels.counts()?.iter().filter(|&&rows| rows > 0).count(),
             weights: relative_weights(&data)?,
             labels,
@@ -106,14 +107,14 @@ impl<'a> Sample<'a> {
             possible: self.marginals.iter().map(possible).collect(),
             common: self.marginals.iter().map(common).collect(),
             most_rare: 1.0,
-            repeats: self
-                .marginals
-                .iter()
-                .map(|it| Repeats { tolerance: TIE * it.middle_range, most: u32::MAX })
-                .collect(),
+            repeats: self.unlimited_repeats(),
             least_present: self.least_present,
             lengths: [0.0, f32::MAX],
         }
+    }
+
+    fn unlimited_repeats(&self) -> Vec<Repeats> {
+        self.marginals.iter().map(|it| Repeats { tolerance: TIE * it.middle_range, most: u32::MAX }).collect()
     }
 
     /// For each column, the number of equal values that all but a few people's rows start with.
@@ -122,7 +123,7 @@ impl<'a> Sample<'a> {
         const ROWS: usize = 8;
         /// The share of the people in whom a column may repeat for longer.
         const EXCEPTIONS: f64 = 0.02;
-        let (width, mut repeats) = (self.cells.columns(), self.limits().repeats);
+        let (width, mut repeats) = (self.cells.columns(), self.unlimited_repeats());
         // For each column, the people by the length of their run. The last counts runs that never ended.
         let mut runs = buffer::filled([0_u32; ROWS + 1], width)?;
         let mut cells = buffer::table(ROWS, width)?;
@@ -167,13 +168,20 @@ impl<'a> Sample<'a> {
 }
 
 /// The share of their values that all but the rarest rows have.
-fn least_present(rows: &Panel) -> Result<f32> {
+fn least_present(rows: &Panel, exec: &Exec) -> Result<f32> {
     const RAREST: f64 = 0.002;
-    let mut values = vec![0.0; rows.columns()];
-    let mut counts = buffer::collect((0..rows.rows()).map(|row| {
-        rows.read_rows(row..row + 1, &mut values);
-        values.iter().filter(|value| value.is_finite()).count()
-    }))?;
+    let mut counts = buffer::filled(0, rows.rows())?;
+    rows.for_each_batch(
+        BATCH,
+        counts.chunks_mut(BATCH),
+        || Ok(()),
+        exec,
+        |(), cells, counts| {
+            for (count, row) in counts.iter_mut().zip(cells.chunks(rows.columns())) {
+                *count = row.iter().filter(|value| value.is_finite()).count();
+            }
+        },
+    )?;
     // Blank training rows must not make blank probes usual.
     counts.retain(|&count| count > 0);
     counts.sort_unstable();

@@ -11,8 +11,8 @@ use crate::{Error, Result};
 /// Directions that a subspace has beyond those wanted, so that the last of them settle too.
 const SPARE: usize = 48;
 const ITERATIONS: usize = 4;
-/// Columns of a product between two looks at the cancel flag.
-const COLUMNS_AT_A_TIME: usize = 64;
+/// The columns of a product in one task.
+const COLUMNS_AT_A_TIME: usize = 32;
 
 /// `Mat::from_fn`, but running out of memory is an error.
 pub(super) fn matrix(rows: usize, columns: usize, cell: impl FnMut(usize, usize) -> f64) -> Result<Mat<f64>> {
@@ -69,12 +69,14 @@ pub(super) fn product(left: MatRef<f64>, right: MatRef<f64>, exec: &Exec) -> Res
     if !cells.is_empty() && depth > 0 {
         let (packed, right) =
             (Packed::from_columns(&by_columns(left.transpose())?, depth)?, by_columns(right)?);
-        for (right, out) in
-            right.chunks(COLUMNS_AT_A_TIME * depth).zip(cells.chunks_mut(COLUMNS_AT_A_TIME * rows))
-        {
-            packed.multiply(right, out);
-            exec.advance(0)?;
-        }
+        exec.for_each(
+            right.chunks(COLUMNS_AT_A_TIME * depth).zip(cells.chunks_mut(COLUMNS_AT_A_TIME * rows)),
+            || Ok(()),
+            |(), (right, out)| {
+                packed.multiply(right, out);
+                Ok(())
+            },
+        )?;
     }
     matrix(rows, columns, |i, j| cells[j * rows + i].into())
 }

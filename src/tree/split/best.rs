@@ -6,12 +6,13 @@ use rand::Rng;
 use super::keys::View;
 use super::lanes::SLOTS;
 use super::tiles::{CLOSE_UP, EXHAUSTIVE};
-use super::{Candidates, Search, Split, Splitter, sorted};
+use super::{Search, Split, Splitter, sorted};
 use crate::Result;
 use crate::data::ranks::shift_to_fit;
 use crate::exec::buffer;
 use crate::exec::random::Random;
 use crate::tree::Criterion;
+use crate::tree::candidates::ColumnPool;
 use crate::tree::node::Node;
 
 /// A column whose stored codes span fewer than this in a node is coded afresh from its ranks.
@@ -52,7 +53,8 @@ impl Splitter<'_> {
     pub(super) fn best_cut(
         &mut self,
         node: &Node,
-        mut candidates: Candidates,
+        pool: &mut ColumnPool,
+        mut count: usize,
         min_leaf: u32,
         random: &mut Random,
     ) -> Result<Option<Split>> {
@@ -65,8 +67,10 @@ impl Splitter<'_> {
             _ => 4 * SLOTS,
         };
         let (mut leader, mut is_loaded) = (None::<Leader>, false);
-        while candidates.count > 0 && leader.is_none_or(|leader| leader.score < ideal) {
-            self.load_stored(node, candidates.draw(at_a_time, random))?;
+        while count > 0 && leader.is_none_or(|leader| leader.score < ideal) {
+            let candidates = pool.draw(at_a_time.min(count), random);
+            count -= candidates.len();
+            self.load_stored(node, candidates)?;
             self.load_deferred(node, random)?;
             is_loaded = self.challenge(node, min_leaf, ideal, &mut leader);
             if self.search == Search::Graded {
@@ -74,27 +78,46 @@ impl Splitter<'_> {
             }
             at_a_time *= if node.len <= EXHAUSTIVE { 2 } else { 1 };
         }
-        let Some(Leader { mut slot, place, code, around, .. }) = leader else { return Ok(None) };
+        leader.map(|leader| self.split_at(node, leader, is_loaded, min_leaf)).transpose()
+    }
 
+    /// Sets the keys to the winning column's, and refines its cut. `is_loaded` says that it is still in the tiles.
+    fn split_at(&mut self, node: &Node, leader: Leader, is_loaded: bool, min_leaf: u32) -> Result<Split> {
+        let Leader { slot, place, code, around, .. } = leader;
         let column = self.block.column(slot.column);
+        let from_codes = is_loaded && slot.view.is_none();
         match slot.view {
             Some(view) => self.keys.order(node, column, view)?,
-            // The codes are at hand, and are all that this search needs.
-            None if is_loaded && (slot.shift == 0 || self.search.is_coarse()) => {
-                self.keys.fill_with(node, |keys| self.tiles.unpack(node, place, keys));
-                slot.shift = 0;
+            None if is_loaded => {
+                self.keys.fill_with(node, |keys| self.tiles.unpack(node, place, slot.shift, keys))
             }
             None => self.keys.fetch(node, column),
         }
-        let skipped_some =
-            slot.shift > 0 || (node.len > EXHAUSTIVE && (around.0 < code || around.1 > code + 1));
-        let cut = match self.search {
-            Search::Refined if skipped_some => {
-                self.refine(node, slot.first_key(around.0), slot.last_key(around.1), min_leaf)
+        // On tall data each rank is a cache miss, so only those near the cut replace their codes.
+        let lacks_ranks = from_codes && slot.shift > 0 && self.search == Search::Refined;
+        let (low, high) = (slot.first_key(around.0), slot.last_key(around.1));
+        let is_exhaustive = node.len <= EXHAUSTIVE;
+        let skipped_some = slot.shift > 0 || (!is_exhaustive && (around.0 < code || around.1 > code + 1));
+        let mut cut = slot.last_key(code);
+        if self.search == Search::Refined && skipped_some {
+            let near = node.find_within(&self.keys.keys, low, high, &mut self.listed);
+            let count = near.len();
+            if lacks_ranks {
+                self.keys.fetch_some(node, column, near);
             }
-            _ => None,
-        };
-        Ok(Some(Split { column: slot.column, cut: cut.unwrap_or(slot.last_key(code)), threshold: None }))
+            // Two entries of a small node have a code each, so the kernel has tried both cuts.
+            if !(is_exhaustive && count == 2) {
+                cut = self.refine(node, count, (low, high), min_leaf).unwrap_or(cut);
+            }
+        }
+        let mut around = node.keys_around(&self.keys.keys, cut);
+        if lacks_ranks && (around.0 < low || around.1 > high) {
+            let last = around.1 | ((1 << slot.shift) - 1);
+            let near = node.find_within(&self.keys.keys, around.0, last, &mut self.listed);
+            self.keys.fetch_some(node, column, near);
+            around = node.keys_around(&self.keys.keys, cut);
+        }
+        Ok(Split { column: slot.column, cut, around, threshold: None })
     }
 
     /// An exact score that no cut can beat, where that is cheap to know. A split's information is
@@ -161,7 +184,8 @@ impl Splitter<'_> {
                     let (ranked, span) = (self.block.column(column), high[slot] - low[slot]);
                     let is_constant =
                         || span == 0 && ranked.is_surely_constant(low[slot], &node.rows[..node.len]);
-                    if span < TOO_COARSE && ranked.shift > 0 && !is_constant() {
+                    // One branch that is seldom taken is cheaper than two that often are.
+                    if (span < TOO_COARSE) & (ranked.shift > 0) && !is_constant() {
                         self.deferred.push(column);
                     }
                 }
@@ -239,24 +263,18 @@ impl Splitter<'_> {
         self.purity(node)
     }
 
-    /// The best cut among the keys `low..=high`: the kernel narrows them until few enough are left to sort.
-    fn refine(&mut self, node: &Node, mut low: i32, mut high: i32, min_leaf: u32) -> Option<i32> {
-        let mut entries = [0; sorted::MOST];
-        loop {
-            if let Some(found) = node.find_within(&self.keys.keys, low, high, &mut entries) {
-                node.count_up_to(&self.keys.keys, low - 1, &mut self.left);
-                let left = &mut self.left[..node.runs.len()];
-                return sorted::best_cut(
-                    node,
-                    &self.keys.keys,
-                    &entries[..found],
-                    left,
-                    self.criterion,
-                    min_leaf,
-                );
-            }
-            (low, high) =
-                (node.keys_around(&self.keys.keys, low - 1).1, node.keys_around(&self.keys.keys, high).0);
+    /// The best cut among the keys `low..=high`, whose `count` entries are listed. The kernel narrows them
+    /// until few enough are left to sort.
+    fn refine(
+        &mut self,
+        node: &Node,
+        mut count: usize,
+        (mut low, mut high): (i32, i32),
+        min_leaf: u32,
+    ) -> Option<i32> {
+        while count > sorted::MOST {
+            let keys = self.listed[..count].iter().map(|&entry| self.keys.keys[entry as usize]);
+            (low, high) = keys.fold((high, low), |(low, high), key| (low.min(key), high.max(key)));
             let shift = shift_to_fit((high - low) as u64, CLOSE_UP.ilog2());
             self.tiles.quantize(node, 0..SLOTS, &self.keys.keys, low, shift);
             self.tiles.close_up_cuts();
@@ -267,7 +285,11 @@ impl Splitter<'_> {
             if shift == 0 {
                 return Some(codes.last_key(code));
             }
-            (low, high) = (codes.first_key(code), codes.last_key(code + 1));
+            (low, high) = (codes.first_key(code), codes.last_key(code + 1).min(high));
+            count = node.find_within(&self.keys.keys, low, high, &mut self.listed).len();
         }
+        node.count_up_to(&self.keys.keys, low - 1, &mut self.left);
+        let left = &mut self.left[..node.runs.len()];
+        sorted::best_cut(node, &self.keys.keys, &self.listed[..count], left, self.criterion, min_leaf)
     }
 }

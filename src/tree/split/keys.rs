@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rand::Rng;
 
-use super::Rule;
+use super::{Rule, Split};
 use crate::Result;
 use crate::data::ranks::{Fine, Ranked};
 use crate::exec::{buffer, random};
@@ -71,6 +71,20 @@ impl Keys {
             Fine::None => gather(&column.codes, rows, keys),
             Fine::Short(ranks) => gather(ranks, rows, keys),
             Fine::Long(ranks) => gather(ranks, rows, keys),
+        });
+    }
+
+    /// Fetches the ranks of just these entries.
+    pub(super) fn fetch_some(&mut self, node: &Node, column: &Ranked, entries: &[i32]) {
+        fn gather<T: Copy + Into<u32>>(ranks: &[T], rows: &[i32], entries: &[i32], keys: &mut [i32]) {
+            for &entry in entries {
+                keys[entry as usize] = ranks[rows[entry as usize] as usize].into() as i32;
+            }
+        }
+        self.fill_with(node, |keys| match &column.fine {
+            Fine::None => {}
+            Fine::Short(ranks) => gather(ranks, node.rows, entries, keys),
+            Fine::Long(ranks) => gather(ranks, node.rows, entries, keys),
         });
     }
 
@@ -153,17 +167,15 @@ impl Keys {
     }
 
     /// The rule that sends the keys up to `cut` left. Whatever the node did not see joins the larger side.
-    /// A threshold lies midway between the two sides, unless `threshold` gives it.
     pub(super) fn rule(
         &self,
-        node: &Node,
         column: &Ranked,
-        (cut, threshold): (i32, Option<f64>),
+        split: Split,
         left_is_larger: bool,
         categories: &mut Vec<u32>,
     ) -> Result<Rule> {
         if matches!(self.view, View::Shares(_) | View::Shuffled(_)) {
-            let (left, right) = self.present.split_at(cut as usize + 1);
+            let (left, right) = self.present.split_at(split.cut as usize + 1);
             let smaller = if left_is_larger { right } else { left };
             let start = categories.len();
             buffer::reserve(categories, smaller.len())?;
@@ -179,16 +191,20 @@ impl Keys {
             });
         }
 
-        let missing_left = self.missing.map_or(left_is_larger, |missing| missing <= cut);
-        let at = match node.keys_around(&self.keys, cut) {
-            (_, above) if Some(above) == self.missing => f64::INFINITY,
+        let missing_left = self.missing.map_or(left_is_larger, |missing| missing <= split.cut);
+        Ok(match split.around {
+            (_, above) if Some(above) == self.missing => Rule::Threshold { at: f64::INFINITY, missing_left },
             (below, above) => {
-                let gap = column.values[below as usize]..column.values[above as usize];
-                simplest(threshold.unwrap_or_else(|| midway(&gap)), gap)
+                Rule::Between { ranks: [below as u32, above as u32], at: split.threshold, missing_left }
             }
-        };
-        Ok(Rule::Threshold { at, missing_left })
+        })
     }
+}
+
+/// The threshold between two of a column's ranks: `at` if it is given, and otherwise midway.
+pub(in crate::tree) fn threshold(column: &Ranked, [below, above]: [u32; 2], at: Option<f64>) -> f64 {
+    let gap = column.values[below as usize]..column.values[above as usize];
+    simplest(at.unwrap_or_else(|| midway(&gap)), gap)
 }
 
 /// A value in `gap`, which neither overflows nor rounds onto its end.

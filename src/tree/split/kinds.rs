@@ -26,6 +26,8 @@ impl Search {
 pub(crate) enum Rule {
     /// A coarse search records none.
     Unrecorded,
+    /// Becomes a threshold between the values of these ranks, once the tree is grown.
+    Between { ranks: [u32; 2], at: Option<f64>, missing_left: bool },
     /// Values up to `at` go left.
     Threshold { at: f64, missing_left: bool },
     /// The categories at `listed` in the tree's list go one way, and all others the other.

@@ -20,9 +20,9 @@ use fearless_simd::u8x16;
 
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::simd::{load, vectorized};
+use crate::exec::simd::{MOST_LANES, load, vectorized};
 use crate::tree::Criterion;
-use crate::tree::node::Node;
+use crate::tree::node::{Node, first_lanes};
 
 /// Columns in a tile.
 pub(super) const SLOTS: usize = 4;
@@ -143,6 +143,8 @@ pub(super) struct Sheet<'a> {
     pub(super) cut_stride: usize,
     /// The cuts of each column. Any after them, up to the stride, repeat earlier ones.
     pub(super) cut_count: usize,
+    /// The same cuts come again after so many, or 0 if they do not.
+    pub(super) cut_period: usize,
     pub(super) slots: usize,
     pub(super) min_leaf: u32,
 }
@@ -176,62 +178,61 @@ fn score_sheet<S: Simd, const GINI: bool>(
     sheet: &Sheet,
     scores: &mut [f32],
 ) -> f32 {
-    let (lanes, tables) = (S::i32s::LEN, &*MIXING);
-    let (tiles, covered) = (sheet.slots.div_ceil(SLOTS), sheet.cut_count.next_multiple_of(lanes));
-    let after =
-        |(tile, cut): (usize, usize)| if cut + lanes < covered { (tile, cut + lanes) } else { (tile + 1, 0) };
+    let (lanes, tiles) = (S::i32s::LEN, sheet.slots.div_ceil(SLOTS));
+    let tile = |tile: usize| &sheet.tiles[tile * sheet.tile_stride..][..node.len];
+    let cuts = |tile: usize, cut: usize| load(simd, sheet.cuts, tile * sheet.cut_stride + cut);
+    let (weights, tables) = (&node.weights[..node.len], &*MIXING);
     let mut best = S::f32s::splat(simd, f32::NEG_INFINITY);
     let mut next = (0, 0);
+
+    // Where a tile's cuts fill half a vector and repeat in the other half, two tiles can share one.
+    while !GINI
+        && lanes == MOST_LANES
+        && sheet.cut_period == lanes / 2
+        && (next.0 + 2 * WAYS) * SLOTS <= sheet.slots
+    {
+        let (first, low) = (next.0, first_lanes(simd, lanes / 2));
+        let counter = Counter::<S, 2> {
+            simd,
+            words: [[tile(first), tile(first + 1)], [tile(first + 2), tile(first + 3)]],
+            weights,
+            tables,
+            cuts: [
+                low.select(cuts(first, 0), cuts(first + 1, 0)).bitcast(),
+                low.select(cuts(first + 2, 0), cuts(first + 3, 0)).bitcast(),
+            ],
+        };
+        let places = &[(first, 0), (first + 2, 0)];
+        counter.score::<GINI>(node, schedule, Record { scores, sheet, places, best: &mut best });
+        next.0 += 2 * WAYS;
+    }
+
+    let covered = sheet.cut_count.next_multiple_of(lanes);
+    let after =
+        |(tile, cut): (usize, usize)| if cut + lanes < covered { (tile, cut + lanes) } else { (tile + 1, 0) };
     while next.0 < tiles {
         let places = [next, after(next)];
         next = after(places[1]);
         let ways = if places[1].0 < tiles { WAYS } else { 1 };
         let [(first, first_cut), (last, last_cut)] = [places[0], places[ways - 1]];
-        let counter = Counter::<S> {
+        let counter = Counter::<S, 1> {
             simd,
-            words: [
-                &sheet.tiles[first * sheet.tile_stride..][..node.len],
-                &sheet.tiles[last * sheet.tile_stride..][..node.len],
-            ],
-            weights: &node.weights[..node.len],
+            words: [[tile(first)], [tile(last)]],
+            weights,
             tables,
-            cuts: [
-                load(simd, sheet.cuts, first * sheet.cut_stride + first_cut).bitcast(),
-                load(simd, sheet.cuts, last * sheet.cut_stride + last_cut).bitcast(),
-            ],
+            cuts: [cuts(first, first_cut).bitcast(), cuts(last, last_cut).bitcast()],
         };
-        let mut record = Record::<S> { scores, sheet, places: &places[..ways], best: &mut best };
-        match schedule.batches[..] {
-            [batch] if !GINI && node.draws <= TABLED => {
-                let sums = counter.sum::<GINI>(schedule, Batch::default(), batch);
-                record.all(
-                    #[inline(always)]
-                    |way, slot| sums[way].tabled_score(simd, tables, slot, node.draws, sheet.min_leaf),
-                );
-            }
-            [batch] if schedule.heavy.is_empty() => {
-                let sums = counter.sum::<GINI>(schedule, Batch::default(), batch);
-                record.all(
-                    #[inline(always)]
-                    |way, slot| sums[way].totals(slot, batch).score::<GINI>(simd, node.draws, sheet.min_leaf),
-                );
-            }
-            _ => {
-                let mut totals = [[Totals::<S>::zero(simd); SLOTS]; WAYS];
-                counter.add_light::<GINI>(schedule, &mut totals);
-                counter.add_heavy::<GINI>(schedule, BYTE / node.heaviest, &mut totals);
-                record.all(
-                    #[inline(always)]
-                    |way, slot| totals[way][slot].score::<GINI>(simd, node.draws, sheet.min_leaf),
-                );
-            }
-        }
+        counter.score::<GINI>(
+            node,
+            schedule,
+            Record { scores, sheet, places: &places[..ways], best: &mut best },
+        );
     }
     best.reduce_max()
 }
 
 /// Where the scores of the vectors in flight go.
-struct Record<'a, S: Simd> {
+struct Record<'a, S: Simd, const TILES: usize> {
     scores: &'a mut [f32],
     sheet: &'a Sheet<'a>,
     /// Each vector's tile and first cut.
@@ -239,19 +240,22 @@ struct Record<'a, S: Simd> {
     best: &'a mut S::f32s,
 }
 
-impl<S: Simd> Record<'_, S> {
+impl<S: Simd, const TILES: usize> Record<'_, S, TILES> {
     #[inline(always)]
     fn all(&mut self, score: impl Fn(usize, usize) -> S::f32s) {
         for way in 0..WAYS {
             let Some(&(tile, cut)) = self.places.get(way) else { break };
             for slot in 0..SLOTS {
-                if tile * SLOTS + slot < self.sheet.slots {
-                    let score = score(way, slot);
-                    score.store_slice(
-                        &mut self.scores[(tile * SLOTS + slot) * self.sheet.cut_stride + cut..]
-                            [..S::f32s::LEN],
-                    );
-                    *self.best = self.best.max(score);
+                if tile * SLOTS + slot >= self.sheet.slots {
+                    continue;
+                }
+                let (score, lanes) = (score(way, slot), S::f32s::LEN);
+                *self.best = self.best.max(score);
+                for part in 0..TILES {
+                    let start = ((tile + part) * SLOTS + slot) * self.sheet.cut_stride + cut;
+                    for copy in self.scores[start..][..lanes].chunks_exact_mut(lanes / TILES) {
+                        copy.copy_from_slice(&score.as_slice()[part * lanes / TILES..][..lanes / TILES]);
+                    }
                 }
             }
         }
@@ -322,15 +326,46 @@ impl<S: Simd> Totals<S> {
     }
 }
 
-struct Counter<'a, S: Simd> {
+/// Counts entries for the vectors in flight, each of which holds the cuts of one tile or of two.
+struct Counter<'a, S: Simd, const TILES: usize> {
     simd: S,
-    words: [&'a [i32]; WAYS],
+    words: [[&'a [i32]; TILES]; WAYS],
     weights: &'a [i32],
     cuts: [S::i8s; WAYS],
     tables: &'a Tables,
 }
 
-impl<S: Simd> Counter<'_, S> {
+impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
+    #[inline(always)]
+    fn score<const GINI: bool>(&self, node: &Node, schedule: &Schedule, mut record: Record<S, TILES>) {
+        let (simd, tables, sheet) = (self.simd, self.tables, record.sheet);
+        match schedule.batches[..] {
+            [batch] if !GINI && node.draws <= TABLED => {
+                let sums = self.sum::<GINI>(schedule, Batch::default(), batch);
+                record.all(
+                    #[inline(always)]
+                    |way, slot| sums[way].tabled_score(simd, tables, slot, node.draws, sheet.min_leaf),
+                );
+            }
+            [batch] if schedule.heavy.is_empty() => {
+                let sums = self.sum::<GINI>(schedule, Batch::default(), batch);
+                record.all(
+                    #[inline(always)]
+                    |way, slot| sums[way].totals(slot, batch).score::<GINI>(simd, node.draws, sheet.min_leaf),
+                );
+            }
+            _ => {
+                let mut totals = [[Totals::<S>::zero(simd); SLOTS]; WAYS];
+                self.add_light::<GINI>(schedule, &mut totals);
+                self.add_heavy::<GINI>(schedule, BYTE / node.heaviest, &mut totals);
+                record.all(
+                    #[inline(always)]
+                    |way, slot| totals[way][slot].score::<GINI>(simd, node.draws, sheet.min_leaf),
+                );
+            }
+        }
+    }
+
     /// Adds the draws of `entries` that go right of each cut to `counts`. They must fit a byte.
     ///
     /// # Safety
@@ -343,7 +378,12 @@ impl<S: Simd> Counter<'_, S> {
             let item = |items: &[i32]| unsafe { *items.get_unchecked(entry as usize) };
             let weight: S::u8s = S::i32s::splat(self.simd, item(self.weights)).bitcast();
             for way in 0..WAYS {
-                let codes: S::i8s = S::i32s::splat(self.simd, item(self.words[way])).bitcast();
+                let mut words = S::i32s::splat(self.simd, item(self.words[way][TILES - 1]));
+                if TILES == 2 {
+                    let first = S::i32s::splat(self.simd, item(self.words[way][0]));
+                    words = first_lanes(self.simd, S::i32s::LEN / 2).select(first, words);
+                }
+                let codes: S::i8s = words.bitcast();
                 counts[way] += codes.simd_gt(self.cuts[way]).select(weight, zero);
             }
         }

@@ -11,6 +11,7 @@ mod random;
 mod sorted;
 mod tiles;
 
+pub(super) use keys::threshold;
 use keys::{Keys, View};
 pub(crate) use kinds::{Rule, Search};
 use lanes::Schedule;
@@ -18,41 +19,22 @@ use lanes::Schedule;
 pub(super) use tiles::EXHAUSTIVE;
 use tiles::Tiles;
 
+use super::candidates::ColumnPool;
 use super::node::{Node, Part, SLACK};
 use super::{Block, Criterion};
 use crate::Result;
 use crate::exec::buffer;
-use crate::exec::random::{Random, below};
+use crate::exec::random::Random;
 
 /// A column, and the key up to which entries go left.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Split {
     pub(super) column: u32,
     pub(super) cut: i32,
+    /// The greatest key on the left, and the least on the right.
+    around: (i32, i32),
     /// Set where the search chose a value and not just a place between ranks.
     threshold: Option<f64>,
-}
-
-/// A node's candidate columns, drawn without replacement when the search gets to them.
-pub(super) struct Candidates<'a> {
-    /// The columns not drawn yet.
-    pub(super) pool: &'a mut [u32],
-    /// How many more to draw.
-    pub(super) count: usize,
-}
-
-impl<'a> Candidates<'a> {
-    /// Up to `most` more, which move to the front of the pool.
-    #[inline]
-    pub(super) fn draw(&mut self, most: usize, random: &mut Random) -> &'a [u32] {
-        let (pool, count) = (std::mem::take(&mut self.pool), most.min(self.count));
-        for place in 0..count {
-            pool.swap(place, place + below(random, pool.len() - place));
-        }
-        let (drawn, rest) = pool.split_at_mut(count);
-        (self.pool, self.count) = (rest, self.count - count);
-        drawn
-    }
 }
 
 /// One thread's buffers for searching.
@@ -68,6 +50,8 @@ pub(super) struct Splitter<'a> {
     recoded: Vec<best::Slot>,
     /// Candidates whose stored codes do not serve in this node.
     deferred: Vec<u32>,
+    /// Room for a list of the node's entries.
+    listed: Vec<i32>,
     /// After a graded search, each candidate with the score of its best cut, or −∞ if it has none.
     pub(super) grades: Vec<(u32, f32)>,
     /// After [`find`](Self::find), each run's entries that go left.
@@ -87,33 +71,33 @@ impl<'a> Splitter<'a> {
             stored: Vec::new(),
             recoded: Vec::new(),
             deferred: Vec::new(),
+            listed: Vec::new(),
             grades: Vec::new(),
             left: buffer::filled(Part::default(), classes)?,
         })
     }
 
-    /// The best split on `candidates` that leaves `min_leaf` draws on each side. Of equals, the first wins.
+    /// The best split on `count` more of the `pool` that leaves `min_leaf` draws on each side. Of equals, the first wins.
     pub(super) fn find(
         &mut self,
         node: &Node,
-        mut candidates: Candidates,
+        pool: &mut ColumnPool,
+        count: usize,
         min_leaf: u32,
         random: &mut Random,
     ) -> Result<Option<Split>> {
         buffer::grow(&mut self.keys.keys, node.len + SLACK)?;
+        buffer::grow(&mut self.listed, node.len + SLACK)?;
         let split = match self.search {
-            Search::Random => {
-                self.best_random_cut(node, candidates.draw(usize::MAX, random), min_leaf, random)?
-            }
-            _ => self.best_cut(node, candidates, min_leaf, random)?,
+            Search::Random => self.best_random_cut(node, pool.draw(count, random), min_leaf, random)?,
+            _ => self.best_cut(node, pool, count, min_leaf, random)?,
         };
         let Some(mut split) = split else { return Ok(None) };
         // "Missing or not" is stored with the missing values last, where no threshold has to lie below −∞.
-        if let Some(missing) =
-            self.keys.missing.filter(|&key| node.keys_around(self.keys(), split.cut).0 == key)
-        {
+        if let Some(missing) = self.keys.missing.filter(|&key| split.around.0 == key) {
             self.keys.order(node, self.block.column(split.column), View::Values)?;
             split.cut = self.keys.missing.unwrap_or(missing) - 1;
+            split.around = node.keys_around(self.keys(), split.cut);
         }
         node.count_up_to(&self.keys.keys, split.cut, &mut self.left);
         Ok(Some(split))
@@ -125,18 +109,12 @@ impl<'a> Splitter<'a> {
     }
 
     /// The rule of the split just found. Its categories, if any, are appended to `categories`.
-    pub(super) fn rule(
-        &self,
-        node: &Node,
-        split: Split,
-        left_is_larger: bool,
-        categories: &mut Vec<u32>,
-    ) -> Result<Rule> {
+    pub(super) fn rule(&self, split: Split, left_is_larger: bool, categories: &mut Vec<u32>) -> Result<Rule> {
         if self.search.is_coarse() {
             return Ok(Rule::Unrecorded);
         }
         let column = self.block.column(split.column);
-        self.keys.rule(node, column, (split.cut, split.threshold), left_is_larger, categories)
+        self.keys.rule(column, split, left_is_larger, categories)
     }
 
     /// The exact purity of the two sides, when `left` holds each run's draws on the left.

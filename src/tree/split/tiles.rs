@@ -62,7 +62,7 @@ impl Tiles {
     pub(super) unsafe fn gather(&mut self, node: &Node, block: &Block, columns: &[u32]) {
         let words = &mut self.words[..columns.len().div_ceil(SLOTS) * self.stride];
         // SAFETY: the caller's promise.
-        unsafe { gather(block, &node.rows[..node.len], columns, words, self.stride) };
+        unsafe { gather(node.kernels, block, &node.rows[..node.len], columns, words, self.stride) };
         vectorized!(node.kernels, simd => bias_and_pad(simd, words, self.stride, node.len));
     }
 
@@ -80,12 +80,10 @@ impl Tiles {
         vectorized!(node.kernels, simd => quantize(simd, keys, base, shift, ones, words));
     }
 
-    /// Copies a slot's codes to `keys`.
-    pub(super) fn unpack(&self, node: &Node, slot: usize, keys: &mut [i32]) {
-        let words = &self.words[slot / SLOTS * self.stride..][..node.len];
-        keys.iter_mut()
-            .zip(words)
-            .for_each(|(key, word)| *key = (word ^ BIAS) >> (8 * (slot % SLOTS)) & 0xff);
+    /// Sets `keys` to a slot's codes, shifted left.
+    pub(super) fn unpack(&self, node: &Node, slot: usize, shift: u32, keys: &mut [i32]) {
+        let words = &self.words[slot / SLOTS * self.stride..][..self.stride];
+        vectorized!(node.kernels, simd => unpack(simd, words, slot, shift, keys));
     }
 
     pub(super) fn ranges(&self, node: &Node, tile: usize) -> Ranges {
@@ -126,6 +124,7 @@ impl Tiles {
             cuts,
             cut_stride,
             cut_count,
+            cut_period: if self.exhaustive { 0 } else { self.sampled },
             slots,
             min_leaf,
         };
@@ -136,10 +135,17 @@ impl Tiles {
     pub(super) fn find(&self, node: &Node, from: usize, slots: usize, floor: f32) -> Option<(usize, u64)> {
         let (stride, count) = self.cut_shape(node);
         vectorized!(node.kernels, simd => {
-            for slot in from..slots {
-                let cuts = at_least(simd, &self.scores[slot * stride..][..stride], count, floor);
-                if cuts != 0 {
-                    return Some((slot, cuts));
+            for tile in from / SLOTS..slots.div_ceil(SLOTS) {
+                // Most tiles have none. Stale scores can only send one on to the closer look.
+                let scores = &self.scores[tile * SLOTS * stride..][..SLOTS * stride];
+                if !any_at_least(simd, scores, floor) {
+                    continue;
+                }
+                for slot in from.max(tile * SLOTS)..slots.min((tile + 1) * SLOTS) {
+                    let cuts = at_least(simd, &scores[slot % SLOTS * stride..][..stride], count, floor);
+                    if cuts != 0 {
+                        return Some((slot, cuts));
+                    }
                 }
             }
             None
@@ -170,18 +176,39 @@ impl Tiles {
 
     /// The codes after the cut before `code`, up to the cut after it: where a better cut could hide.
     pub(super) fn around(&self, node: &Node, slot: usize, code: u8) -> (u8, u8) {
-        let cuts = (0..self.cut_shape(node).1).map(|cut| self.cut(slot, cut));
-        cuts.fold((0, u8::MAX), |(first, last), cut| {
-            (
-                if cut < code { first.max(cut + 1) } else { first },
-                if cut > code { last.min(cut) } else { last },
-            )
-        })
+        let (stride, _) = self.cut_shape(node);
+        let cuts = &if self.exhaustive { &self.words } else { &self.sampled_cuts }[slot / SLOTS * stride..]
+            [..stride];
+        vectorized!(node.kernels, simd => around(simd, cuts, slot, code))
     }
 
     fn cut_shape(&self, node: &Node) -> (usize, usize) {
         if self.exhaustive { (self.stride, node.len) } else { (SAMPLED, self.sampled) }
     }
+}
+
+#[inline(always)]
+fn codes_of<S: Simd>(words: S::i32s, slot: usize) -> S::i32s {
+    ((words ^ BIAS) >> (8 * (slot % SLOTS) as u32)) & 0xff
+}
+
+#[inline(always)]
+fn unpack<S: Simd>(simd: S, words: &[i32], slot: usize, shift: u32, keys: &mut [i32]) {
+    for at in (0..words.len()).step_by(S::i32s::LEN) {
+        store::<S>(codes_of::<S>(load(simd, words, at), slot) << shift, keys, at);
+    }
+}
+
+#[inline(always)]
+fn around<S: Simd>(simd: S, cuts: &[i32], slot: usize, code: u8) -> (u8, u8) {
+    let code = S::i32s::splat(simd, code.into());
+    let (mut first, mut last) = (S::i32s::splat(simd, 0), S::i32s::splat(simd, u8::MAX.into()));
+    for at in (0..cuts.len()).step_by(S::i32s::LEN) {
+        let cuts = codes_of::<S>(load(simd, cuts, at), slot);
+        first = code.simd_gt(cuts).select(first.max(cuts + 1), first);
+        last = cuts.simd_gt(code).select(last.min(cuts), last);
+    }
+    (first.reduce_max() as u8, last.reduce_min() as u8)
 }
 
 /// Fills each tile up to the stride with its first word, which adds neither a cut nor to a range.
@@ -247,6 +274,17 @@ fn highest<S: Simd>(simd: S, scores: &[f32], count: usize) -> f32 {
         highest = highest.max(S::f32s::from_slice(simd, &scores[at..][..S::f32s::LEN]));
     }
     highest.reduce_max()
+}
+
+#[inline(always)]
+fn any_at_least<S: Simd>(simd: S, scores: &[f32], floor: f32) -> bool {
+    let mut highest = S::f32s::splat(simd, f32::NEG_INFINITY);
+    for scores in scores.as_chunks::<{ SLOTS * SAMPLED }>().0 {
+        for at in (0..SLOTS * SAMPLED).step_by(S::f32s::LEN) {
+            highest = highest.max(S::f32s::from_slice(simd, &scores[at..][..S::f32s::LEN]));
+        }
+    }
+    highest.simd_ge(floor).any_true()
 }
 
 #[inline(always)]
