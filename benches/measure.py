@@ -34,6 +34,18 @@ class Run(NamedTuple):
     megabytes: float
     bytes_read: int
     output: str
+    processor_seconds: float = math.nan
+
+
+def serial_share(seconds: float, processor_seconds: float) -> float:
+    """The share of a job's work that was done while the other of two cores was idle."""
+    return max(0.0, 2 * seconds / processor_seconds - 1)
+
+
+def serial_share_of(job: Callable[..., object], *arguments: object) -> float:
+    started = time.process_time()
+    seconds = timed(job, *arguments)[0]
+    return serial_share(seconds, time.process_time() - started)
 
 
 def run(*command: object, limit: int = 0, simd: str = "") -> Run:
@@ -42,7 +54,7 @@ def run(*command: object, limit: int = 0, simd: str = "") -> Run:
     command = ("timeout", limit, *command) if limit else command
     # A child's peak starts at its parent's, so a small program has to start the one that is measured.
     with tempfile.NamedTemporaryFile("r") as peak:
-        words = ["time", "-f", "%M", "-o", peak.name, *map(str, command)]
+        words = ["time", "-f", "%M %U %S", "-o", peak.name, *map(str, command)]
         read, started = _bytes_read(), time.perf_counter()
         process = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment)
         seconds = time.perf_counter() - started
@@ -50,7 +62,8 @@ def run(*command: object, limit: int = 0, simd: str = "") -> Run:
             return Run(math.inf, math.nan, 0, "")
         if process.returncode:
             raise RuntimeError(f"{' '.join(map(str, command))} failed: {process.stderr}")
-        return Run(seconds, int(peak.read()) * 1024 / 1e6, _bytes_read() - read, process.stdout)
+        kilobytes, user, system = map(float, peak.read().split())
+        return Run(seconds, kilobytes * 1024 / 1e6, _bytes_read() - read, process.stdout, user + system)
 
 
 def _bytes_read() -> int:

@@ -1,6 +1,7 @@
 """Other libraries' forests. Each is imported by the part that needs it, in that part's process."""
 
 import io
+import math
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any
@@ -9,6 +10,10 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from .bench import Array
+
+BOOSTER_DEPTH = 12
+"""Of the trees in XGBoost's and LightGBM's random-forest modes, which are not made for full ones."""
+IN_BAG = 0.632
 
 
 def scikit_learn(trees: int, n_jobs: int = -1, random_state: int = 0, **parameters: object) -> Any:
@@ -19,6 +24,26 @@ def onedal(trees: int, n_jobs: int = -1, **parameters: object) -> Any:
     from sklearnex.ensemble import RandomForestClassifier
 
     return RandomForestClassifier(trees, n_jobs=n_jobs, random_state=0, **parameters)
+
+
+def xgboost(trees: int, columns: int) -> Any:
+    from xgboost import XGBRFClassifier
+
+    return XGBRFClassifier(
+        n_estimators=trees, max_depth=BOOSTER_DEPTH, subsample=IN_BAG, colsample_bynode=_candidates(columns)
+    )
+
+
+def lightgbm(trees: int, columns: int) -> Any:
+    from lightgbm import LGBMClassifier
+
+    shape = {"max_depth": BOOSTER_DEPTH, "num_leaves": 2**BOOSTER_DEPTH, "n_estimators": trees}
+    draws = {"subsample": IN_BAG, "subsample_freq": 1, "feature_fraction_bynode": _candidates(columns)}
+    return LGBMClassifier(boosting_type="rf", verbose=-1).set_params(**shape, **draws)
+
+
+def _candidates(columns: int) -> float:
+    return math.isqrt(columns) / columns
 
 
 def onnx_runtime(forest: Any) -> Callable[[Array], Array]:

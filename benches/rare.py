@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold
 
 from .bench import Array, Bench
-from .measure import best_time, timed
+from .measure import best_time, serial_share, serial_share_of, timed
 from .native import command
 from .report import Table, at_least, at_most, duration, verdict
 from .screens import prototype_seconds
@@ -69,7 +69,7 @@ def cost_of_the_choice(bench: Bench) -> None:
     table = Table(
         "What the chosen trees cost",
         "In brackets, as a share of 500 full Gini trees, which is what 0.1.0 grew for a target rate.",
-        *("Set", "Bytes", "One row", "Fitting"),
+        *("Set", "Bytes", "One row", "Fitting", "Serial"),
     )
     full: dict[str, Any] = {"criterion": "gini", "max_features": "sqrt", "min_samples_leaf": 1}
     for name, (x, y, test_x, _) in splits.items():
@@ -78,16 +78,17 @@ def cost_of_the_choice(bench: Bench) -> None:
             rfms.RandomForestClassifier(10 if bench.quick else "auto", target_tnr=0.95),
             rfms.RandomForestClassifier(bench.size(500, 10), target_tnr=0.95, **full),
         ):
-            fitting = timed(forest.fit, x, y)[0]
+            fitting, serial = timed(serial_share_of, forest.fit, x, y)
             forest.save(bench.scratch / "rare.rfms")
             one_row = best_time(row_by_row, forest, test_x[:1000]) / 1000
-            costs.append(((bench.scratch / "rare.rfms").stat().st_size, one_row, fitting))
-        (size, one_row, fitting), shares = costs[0], np.divide(costs[0], costs[1])
+            costs.append(((bench.scratch / "rare.rfms").stat().st_size, one_row, fitting, serial))
+        (size, one_row, fitting, serial), shares = costs[0], np.divide(costs[0][:3], costs[1][:3])
         table.row(
             name,
             f"{size / 1e6:.1f} MB, {at_most(shares[0], 1 / 6)}",
             f"{duration(one_row)}, {at_most(shares[1], 1 / 4)}",
             f"{duration(fitting)}, {at_most(shares[2], 2)}",
+            at_most(serial, 0.05, ".1%"),
         )
 
 
@@ -122,21 +123,25 @@ def tenfold_classes(bench: Bench) -> None:
 
 def whole_jobs(bench: Bench) -> None:
     folder, prototype = bench.blender(), prototype_seconds(bench)
-    files = (
-        folder / "train_x.npy",
-        "--labels",
-        folder / "train_y.npy",
-        "--model",
-        bench.scratch / "job.rfms",
-    )
+    files = (folder / "train_x.npy", "--labels", folder / "train_y.npy")
     table = Table(
-        "Training with a screen",
-        "On the paper's benchmark, as a whole process, with the default estimate.",
-        *("Flags", "Time", "Share of the prototype's screen"),
+        "Whole jobs",
+        "On the paper's benchmark: the fastest of three whole processes, with default options. Serial is the "
+        "share of the work that left a core idle.",
+        *("Command", "Time", "Share of the prototype's screen", "Serial", "Peak memory, MB"),
     )
-    for flags, goal in (("--screen 500 --classifier matcher", 0.3), ("--screen auto", 0.6)):
-        seconds = command(bench, "train", *files, *flags.split()).seconds
-        table.row(f"`{flags}`", duration(seconds), at_most(seconds / prototype, goal))
+    goals = {
+        "screen": 0.15,
+        "screen --method paper": 0.4,
+        "train --screen 500 --classifier matcher": 0.3,
+        "train --screen auto": 0.6,
+    }
+    for job, goal in goals.items():
+        model = ("--model", bench.scratch / "job.rfms") if job.startswith("train") else ()
+        best = min(command(bench, *job.split(), *files, *model) for _ in bench.seeds)
+        share, serial = best.seconds / prototype, serial_share(best.seconds, best.processor_seconds)
+        verdicts = at_most(share, goal), at_most(serial, 0.05, ".1%")
+        table.row(f"`{job}`", duration(best.seconds), *verdicts, f"{best.megabytes:.0f}")
 
 
 PARTS = (against_lightgbm, cost_of_the_choice, tenfold_classes, whole_jobs)

@@ -108,7 +108,8 @@ def libraries(bench: Bench) -> None:
             growth = ""
             if name.endswith("tenfold"):
                 growth = f"{at_most(c / usual[job][0], 15, '.1f')}; {min(theirs) / usual[job][1]:.1f}"
-            table.row(name, x.shape, f"`{job}`", *times, at_least(min(theirs) / python, 1, ".1f"), growth)
+            speed_up = at_least(min(theirs) / python, 1 if labels else 2.5, ".1f")
+            table.row(name, x.shape, f"`{job}`", *times, speed_up, growth)
             usual[job] = (c, min(theirs))
 
 

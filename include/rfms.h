@@ -28,9 +28,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RFMS_VERSION "0.1.0"
+#define RFMS_VERSION "0.2.0"
 #define RFMS_VERSION_MAJOR 0
-#define RFMS_VERSION_MINOR 1
+#define RFMS_VERSION_MINOR 2
 #define RFMS_VERSION_PATCH 0
 /* For #if: release 1.2.3 is 1002003. */
 #define RFMS_VERSION_NUMBER (RFMS_VERSION_MAJOR * 1000000 + RFMS_VERSION_MINOR * 1000 + RFMS_VERSION_PATCH)
@@ -1038,7 +1038,7 @@ rfms_status rfms_gallery_options_set_target_fpir(rfms_gallery_options *options,
                                                  double rate,
                                                  rfms_error **error);
 
-// The release that is loaded, such as "0.1.0". `RFMS_VERSION` is that of the header.
+// The release that is loaded, such as "1.2.3". `RFMS_VERSION` is that of the header.
 RFMS_API const char *rfms_version(void);
 
 // The same as a number, to compare with `RFMS_VERSION_NUMBER`.

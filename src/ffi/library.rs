@@ -2,7 +2,7 @@
 
 use libc::c_char;
 
-/// The release that is loaded, such as "0.1.0". `RFMS_VERSION` is that of the header.
+/// The release that is loaded, such as "1.2.3". `RFMS_VERSION` is that of the header.
 #[unsafe(no_mangle)]
 pub extern "C" fn rfms_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

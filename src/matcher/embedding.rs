@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::constants::OUTLYING_RESIDUAL;
 use super::limits::{Limits, Unusual};
 use super::plda::Plda;
 use super::sizes::{BATCH, MAX_COLUMNS, MAX_RANK};
@@ -119,8 +120,6 @@ impl Embedder {
 
     /// The column of `rows` that the others explain worst, if no person's would stand out so far.
     pub(super) fn outlying_column(&self, rows: &Embeddings) -> Option<usize> {
-        /// In standard deviations of the residual.
-        const FURTHEST: f32 = 4.0;
         let mut mean = vec![0.0; rows.rank];
         for row in rows.iter() {
             let length = if self.plda.parameters.normalises_length { row.quality.length } else { 1.0 };
@@ -131,7 +130,7 @@ impl Embedder {
         let (column, residual) = self.plda.largest_residual(&mean)?;
         // A row that is far out in every column has no one column to blame.
         let others = (self.plda.length(&mean).powi(2) - residual.powi(2) / rows.rank as f32).max(0.0).sqrt();
-        (residual > FURTHEST * others.max(0.75)).then_some(column)
+        (residual > OUTLYING_RESIDUAL * others.max(0.75)).then_some(column)
     }
 
     fn room(&self, rows: usize) -> Result<Embeddings> {

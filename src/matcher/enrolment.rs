@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Matcher;
+use super::constants::{FEWEST_STUCK, ODD_FMR};
 use super::embedding::{Embedding, Embeddings};
 use super::likelihood::ProbeSize;
-use super::limits::{FEWEST_STUCK, Unusual};
+use super::limits::Unusual;
 use super::template::Template;
 use super::thresholds::TEMPLATE_ROWS;
 use crate::data::Panel;
@@ -123,9 +124,8 @@ impl<'a> EnrolmentRows<'a> {
 impl Matcher {
     /// Whether a row scores lower than nearly all of a person's own do, and as low as strangers' do.
     fn is_somebody_else(&self, template: &Template, row: Embedding) -> bool {
-        const STRANGERS_RATE: f64 = 0.001;
         let size = TEMPLATE_ROWS.partition_point(|&rows| rows <= template.trust().rows()) - 1;
-        let strangers = self.learnt.thresholds.at(STRANGERS_RATE, template.trust(), ProbeSize::ONE).score;
+        let strangers = self.learnt.thresholds.at(ODD_FMR, template.trust(), ProbeSize::ONE).score;
         self.score_row(template, row) < strangers.min(self.learnt.lowest_mated[size].into())
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::constants::PRIOR_ROWS;
 use super::sizes::are_moderate;
 use super::template::Template;
 use super::thresholds::Thresholds;
@@ -24,8 +25,6 @@ impl UsualVariances {
         columns: &[f32],
         room: &'a mut [f32; MAX_INPUTS],
     ) -> &'a [f32] {
-        /// Everyone's variance counts for this many rows beside the person's own.
-        const PRIOR_ROWS: f32 = 9.0;
         let rows = template.weight as f32;
         let (differences, last) = room.split_at_mut(columns.len());
         let own = template.columns.means.iter().zip(&template.columns.variances);

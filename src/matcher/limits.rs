@@ -4,18 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::constants::{COPIED, FEWEST_BLANK, FEWEST_STUCK, MOST_LOST};
 use super::plda::Plda;
-
-/// Of the values that the gappiest training rows have, a row may lack this share too.
-const MOST_LOST: f32 = 0.25;
-/// Fewer equal values than this can be chance.
-const FEWEST_BLANK: usize = 4;
-/// Fewer equal rows than this do not show that a column is stuck.
-pub(super) const FEWEST_STUCK: usize = 3;
-/// Rows that agree in this share of their columns are copies of one row, and show nothing stuck.
-const COPIED: f32 = 0.9;
-/// Values this many middle ranges apart count as equal, which includes those in far smaller units.
-pub(super) const TIE: f64 = 0.005;
 
 /// How a row is unlike the training rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

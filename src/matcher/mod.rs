@@ -9,6 +9,7 @@
 
 mod classifier;
 mod cohort;
+mod constants;
 mod decision;
 mod embedding;
 mod enrolment;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroize;
 
+use super::constants::{OWN_SHARE, SPREAD_RATIOS};
 use super::embedding::Embedding;
 use super::likelihood::{Reference, Trust};
 use super::sizes::are_moderate;
@@ -116,13 +117,9 @@ impl Template {
 
     /// What a score needs. A person's own spread counts for a little beside the `usual_spread`, if that is known.
     pub(super) fn reference(&self, usual_spread: Option<f64>) -> Reference<'_> {
-        /// Enrolment rows are often of one session, and say little of later ones. A larger share did worse.
-        const OWN_SHARE: f64 = 0.2;
-        /// Keeps careless enrolment from making a template lenient.
-        const RATIOS: (f64, f64) = (0.5, 2.0);
         let variance = self.own_spread().zip(usual_spread).map_or(1.0, |(own, usual)| {
             let share = OWN_SHARE * (self.weight - 1.0) / (self.weight + 0.5);
-            1.0 + share * ((own / usual).clamp(RATIOS.0, RATIOS.1) - 1.0)
+            1.0 + share * ((own / usual).clamp(SPREAD_RATIOS.0, SPREAD_RATIOS.1) - 1.0)
         });
         Reference { mean: &self.mean, trust: self.trust(), variance }
     }

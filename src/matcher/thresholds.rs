@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::constants::{
+    FALSE_MATCHES_NEEDED, FEW_FALSE_MATCHES, FEW_PEOPLE, FEWEST_PEOPLE, MOST_CAUTION, ONE_PAIRS_REACH,
+    RATE_CAUTION,
+};
 use super::likelihood::{ProbeSize, TRUSTED_ROWS, Trust};
 use super::sizes::are_moderate;
 
@@ -11,12 +15,6 @@ pub(super) const TEMPLATE_ROWS: [usize; 6] = [1, 2, 3, 5, 8, TRUSTED_ROWS];
 pub(super) const RARITY_STEP: f64 = 0.25;
 /// Thresholds are kept down to a rate of about 1e-10.
 const STEPS: usize = 93;
-/// A rate is measurable once this many false matches are expected among different people: the rule of three.
-pub(super) const FALSE_MATCHES_NEEDED: f64 = 3.0;
-/// Fewer people than this may all happen to be unlike each other, so they measure no rate at all.
-pub(super) const FEWEST_PEOPLE: u64 = 20;
-/// Fewer people than this do not show the shape of the tail beyond the rates that they measure.
-pub(super) const FEW_PEOPLE: u64 = 100;
 
 /// A score to accept from, and the evidence behind it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,13 +111,9 @@ impl ThresholdCurve {
     /// aim is lowered and, where the true claims leave a gap, the threshold rises up to half way into it, which
     /// costs next to no rejections. Both fade as the false matches expected among the pairs grow many.
     pub(super) fn with_margin(strangers: &Strangers, mated: Mated, evidence: Evidence) -> Self {
-        const FEW_FALSE_MATCHES: f64 = 10.0;
-        const MOST_CAUTION: f64 = 1.3;
-        /// Beyond the score that all other pairs reach this many times as rarely, one pair has no say.
-        const ONE_PAIRS_REACH: f64 = 4.0;
         Self::from_fn(|rarity| {
             let expected = evidence.trials() * libm::exp(-rarity);
-            let aim = rarity + libm::log1p(MOST_CAUTION / (1.0 + expected));
+            let aim = rarity + libm::log1p(RATE_CAUTION / (1.0 + expected));
             let but_one_pair = |quantiles: &Vec<f32>| Tail(quantiles).score(aim + libm::log(ONE_PAIRS_REACH));
             let reached = Tail(&strangers.all)
                 .score(aim)
@@ -135,8 +129,6 @@ impl ThresholdCurve {
     /// For scores that can be taken for log likelihood ratios, of which strangers reach ln(1/r) at a rate of
     /// at most r. That stands in for the `quantiles` where those rest on too few people.
     pub(super) fn of_likelihood_ratios(quantiles: &[f32], evidence: Evidence) -> Self {
-        /// The most that a rate is divided by, for want of people. More would reject nearly everyone.
-        const MOST_CAUTION: f64 = 8.0;
         let people = evidence.people();
         Self::from_fn(|rarity| {
             let needed = evidence.people_needed(libm::exp(-rarity));

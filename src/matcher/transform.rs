@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::constants::{RAREST_VALUES, TAIL_SLOPE};
 use super::sizes::{BATCH, MAX_COLUMNS, are_moderate};
 use crate::Result;
 use crate::data::Panel;
@@ -20,8 +21,6 @@ pub(super) const LEVELS: [f64; 13] =
 const STEPS: usize = LEVELS.len() - 1;
 /// A step at a tied value is this wide, so that rounding the value to `f32` cannot cross it.
 const NARROWEST_STEP: f32 = 1e-3;
-/// The share of the squashed value that a normal score keeps, so that the tails stay in order for trees.
-const TAIL_SLOPE: f32 = 0.3;
 /// Scaled values count as no larger than this, infinite ones too.
 const FARTHEST: f64 = 1e12;
 
@@ -54,8 +53,6 @@ pub(super) struct Marginal {
 impl Marginal {
     /// Sorts `values`, which are finite.
     pub(super) fn of(values: &mut [f64]) -> Self {
-        /// So that one wild training value does not make wild values usual.
-        const RAREST: f64 = 0.002;
         let Some(last) = values.len().checked_sub(1) else {
             return Self {
                 quantiles: [0.0; LEVELS.len()],
@@ -72,7 +69,7 @@ impl Marginal {
         Self {
             quantiles: LEVELS.map(quantile),
             middle_range: ranges.into_iter().find(|range| range.recip().is_normal()).unwrap_or(1.0),
-            extremes: [RAREST, 1.0 - RAREST].map(quantile),
+            extremes: [RAREST_VALUES, 1.0 - RAREST_VALUES].map(quantile),
             least: values[0],
         }
     }

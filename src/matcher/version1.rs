@@ -4,8 +4,9 @@ use serde::Deserialize;
 
 use super::Learnt;
 use super::classifier::KnownClasses;
+use super::constants::TIE;
 use super::embedding::Embedder;
-use super::limits::{Limits, Repeats, TIE};
+use super::limits::{Limits, Repeats};
 use super::plda::{Axes, Parameters, Plda};
 use super::sizes::are_moderate;
 use super::thresholds::{Evidence, TEMPLATE_ROWS, ThresholdCurve, Thresholds};

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::constants::{DOUBT, PERSONAL_TREES};
 use super::sizes::MAX_COLUMNS;
 use crate::exec::{Exec, buffer};
 use crate::forest::{Forest, ForestOptions, Recipe, Walker};
@@ -11,9 +12,6 @@ use crate::{Dataset, Error, Labels, Matrix, Order, Result};
 
 /// The most values in a row that is voted on.
 pub(super) const MAX_INPUTS: usize = MAX_COLUMNS + 1;
-const TREES: usize = 400;
-/// Added to both shares of the vote, so that a unanimous one has finite odds.
-const DOUBT: f64 = 0.01;
 
 #[derive(Deserialize)]
 #[serde(try_from = "Forest")]
@@ -70,7 +68,7 @@ impl Voter {
             Dataset::new(Matrix::new(&examples.cells, rows, examples.cells.len() / rows, Order::RowMajor)?)?;
         let data = data.with_labels(Labels::from_integers(&examples.is_genuine)?)?;
         let mut options = options.clone();
-        options.growth.n_trees.get_or_insert(TREES);
+        options.growth.n_trees.get_or_insert(PERSONAL_TREES);
         let recipe = Recipe { options: &options, extra_trees: true, tuned: false, out_of_bag: false, seed };
         Forest::fit(&data, recipe, exec)?.forest.try_into()
     }

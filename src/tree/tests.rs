@@ -214,12 +214,56 @@ fn sampled_cuts_come_close_to_the_best() {
             .zip(&table.classes)
             .for_each(|(value, &class)| *value += f64::from(class * 90_000 / classes));
         let limits = Limits { max_depth: 1, ..all_columns(entropy, 1) };
-        walk(&table, GrowthPlan::new(limits, Search::Refined), Draw::All, |draws, _, gain| {
-            if let Some(gain) = gain {
-                let best = naive_best(&table, draws, &limits).unwrap();
-                assert!(gain > 0.8 * best, "{classes} classes: {gain} of {best}");
-            }
-        });
+        let mut gains = Vec::new();
+        walk(&table, GrowthPlan::new(limits, Search::Refined), Draw::All, |_, _, gain| gains.extend(gain));
+        let best = naive_best(&table, &Vec::from_iter(0..1500), &limits).unwrap();
+        assert!(matches!(gains[..], [gain] if gain > 0.8 * best), "{classes} classes: {gains:?} of {best}");
+    }
+}
+
+#[test]
+fn thresholds_lie_midway_between_the_two_sides() {
+    let table = table(3, 3000, 3, 5, 100_000, false);
+    let (tree, counts) = grow(&table, GrowthPlan::new(Limits::FULL, Search::Refined), Draw::Bootstrap(3000));
+    let mut pending = vec![(0, Vec::from_iter((0..3000).filter(|&row| counts[row] > 0)))];
+    while let Some((index, rows)) = pending.pop() {
+        if let GrownNode::Split { column, left, rule: Rule::Threshold { at, .. }, .. } = tree.nodes[index] {
+            let values = &table.columns[column as usize];
+            let (below, above): (Vec<_>, Vec<_>) = rows.iter().partition(|&&row| values[row] <= at);
+            let highest = below.iter().map(|&row| values[row]).fold(f64::MIN, f64::max);
+            assert_eq!(at, highest.midpoint(above.iter().map(|&row| values[row]).fold(f64::MAX, f64::min)));
+            pending.extend([(left as usize, below), (left as usize + 1, above)]);
+        }
+    }
+    assert!(tree.nodes.len() > 500);
+}
+
+#[test]
+fn every_kernel_grades_strips_of_columns_alike() {
+    for (columns, candidates) in [(70, 70), (200, 96), (200, 100)] {
+        let table = table(1, 300, 12, columns, 1000, false);
+        let limits =
+            Limits { subfeatures: Subfeatures::Count(candidates), max_depth: 4, ..all_columns(true, 2) };
+        let plan = GrowthPlan { draws_strips: true, ..GrowthPlan::new(limits, Search::Graded) };
+        let grades_of = |kernels| {
+            Exec::inline(|exec| {
+                let (order, rank) = (ClassOrder::new(&table.classes)?, |it: &Vec<f64>| {
+                    Ranker::default().rank(it, false, false, exec)
+                });
+                let ranked = table.columns.iter().map(rank).collect::<Result<Vec<_>>>()?;
+                let block = Block::new(&order, &ranked, exec)?;
+                let mut grower = Grower::new(&block, GrowthPlan { kernels, ..plan })?;
+                grower.grow(
+                    &Sampler::new(&order, Draw::All, None, None)?,
+                    &mut random::stream(5, &[]),
+                    exec,
+                )?;
+                Ok(grower.node_grades().map(<[_]>::to_vec).collect::<Vec<_>>())
+            })
+        };
+        let grades: Vec<_> =
+            Kernels::available().into_iter().map(|kernels| grades_of(kernels).unwrap()).collect();
+        assert!(grades[0][0].len() == candidates && grades.iter().all(|other| *other == grades[0]));
     }
 }
 

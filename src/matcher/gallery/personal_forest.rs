@@ -9,6 +9,7 @@ use crate::data::people;
 use crate::error::ensure;
 use crate::exec::{Exec, random};
 use crate::forest::ForestOptions;
+use crate::matcher::constants::VOTE_WEIGHT;
 use crate::matcher::embedding::Embedding;
 use crate::matcher::enrolment::EnrolmentRows;
 use crate::matcher::histogram::Histogram;
@@ -20,8 +21,6 @@ use crate::matcher::{Matcher, Threshold};
 use crate::tree::Subfeatures;
 use crate::{Dataset, Result};
 
-/// What the trees' log odds count for, beside the template's log likelihood ratio.
-const VOTE_WEIGHT: f64 = 10.0;
 /// Background people take turns in this many parts to be strangers to a forest.
 const FOLDS: usize = 4;
 /// A quantile is kept while at least this many background rows lie beyond it.

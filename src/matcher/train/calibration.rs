@@ -5,27 +5,18 @@ use std::ops::Range;
 use super::trial::{ProbeSet, Trial};
 use crate::exec::{Exec, buffer};
 use crate::matcher::Learnt;
+use crate::matcher::constants::{
+    COMPARISONS, FEW_PEOPLE, FEWEST_BEYOND, FEWEST_PAIRS_BEYOND, FEWEST_PEOPLE, FEWEST_RARE_MARGIN,
+    LENGTH_MARGIN, LENGTH_RATE, MARGIN_RATE, ODD_RATE, RARE_MARGIN,
+};
 use crate::matcher::histogram::Histogram;
 use crate::matcher::likelihood::{ProbeSize, Probes};
 use crate::matcher::template::Template;
-use crate::matcher::thresholds::{
-    Evidence, FEW_PEOPLE, FEWEST_PEOPLE, Mated, Strangers, TEMPLATE_ROWS, ThresholdCurve, Thresholds,
-};
+use crate::matcher::thresholds::{Evidence, Mated, Strangers, TEMPLATE_ROWS, ThresholdCurve, Thresholds};
 use crate::{Result, Stage};
 
-/// About the most comparisons for each size of template: with probes of one row, and of each larger size.
-const COMPARISONS: [usize; 2] = [12_000_000, 1_000_000];
-/// A quantile is kept while this many comparisons lie beyond it, or those of so many pairs of people.
-const FEWEST_BEYOND: f64 = 100.0;
-const FEWEST_PAIRS_BEYOND: f64 = 0.1;
 /// Among so few people, one pair of look-alikes can set a threshold alone.
 const EASILY_SWAYED: Range<u64> = FEWEST_PEOPLE..FEW_PEOPLE;
-/// The share of true claims that a threshold's margin may turn away, if it took the whole gap.
-const MARGIN_RATE: f64 = 0.02;
-/// The share of a person's own rows that enrolment may call odd.
-const ODD_RATE: f64 = 0.005;
-/// The share of usual rows that lie beyond each limit of length or rarity, before its margin.
-const LENGTH_RATE: f64 = 0.002;
 
 /// Sets the thresholds of `learnt`, and what else it needs to know of new people.
 pub(super) fn measure(trials: &[Trial], evidence: Evidence, learnt: &mut Learnt, exec: &Exec) -> Result<()> {
@@ -93,13 +84,10 @@ pub(super) fn measure(trials: &[Trial], evidence: Evidence, learnt: &mut Learnt,
 
 /// The largest share of rare values in all but a few held-out rows, with a margin.
 fn most_rare(trials: &[Trial]) -> Result<f32> {
-    /// The margin is this share of the columns, and at least so many.
-    const MARGIN: f64 = 0.15;
-    const FEWEST: f64 = 3.0;
     let rows = trials.iter().flat_map(|trial| trial.people.iter().flat_map(|rows| trial.get(rows)));
     let mut shares = buffer::collect(rows.map(|row| f64::from(row.quality.rare)))?;
     let columns = trials.first().map_or(1, |trial| trial.embedder.plda.columns());
-    let margin = MARGIN.max(FEWEST / columns as f64);
+    let margin = RARE_MARGIN.max(FEWEST_RARE_MARGIN / columns as f64);
     Ok(quantile(&mut shares, 1.0 - LENGTH_RATE).map_or(1.0, |share| (share + margin).min(1.0) as f32))
 }
 
@@ -168,7 +156,7 @@ fn add_mated_scores(
 fn usual_lengths(trials: &[Trial], evidence: Evidence) -> Result<Option<[f32; 2]>> {
     let rows = trials.iter().flat_map(|trial| trial.people.iter().flat_map(|rows| trial.get(rows)));
     let mut lengths = buffer::collect(rows.map(|row| f64::from(row.quality.length)))?;
-    let margin = 1.3 + 3.0 / (evidence.people() as f64).sqrt();
+    let margin = LENGTH_MARGIN.0 + LENGTH_MARGIN.1 / (evidence.people() as f64).sqrt();
     let limits = quantile(&mut lengths, LENGTH_RATE).zip(quantile(&mut lengths, 1.0 - LENGTH_RATE));
     Ok(limits.map(|(shortest, longest)| [(shortest / margin) as f32, (longest * margin) as f32]))
 }

@@ -1,7 +1,7 @@
 //! The model that classifies the training people. Its squashing, shrinkage and rank are chosen by how well
 //! held-out rows are classified: telling known people apart takes fewer axes than leaving room for new ones.
 
-use super::discriminant::{Discriminant, LEADING, Ranked};
+use super::discriminant::{Discriminant, Ranked};
 use super::draw::Draw;
 use super::sample::{Sample, relative_weights};
 use crate::data::Folds;
@@ -9,6 +9,9 @@ use crate::exec::{Exec, buffer, random};
 use crate::linalg::Scatter;
 use crate::matcher::MatcherOptions;
 use crate::matcher::classifier::{KnownClasses, class_matrix, posterior, score_classes};
+use crate::matcher::constants::{
+    CLASSIFIER_FOLDS, CLASSIFIER_PROBES, LEADING_AXES, RIVALS, SHRINKAGES, TEMPERATURES,
+};
 use crate::matcher::plda::{Axes, Parameters, Plda};
 use crate::matcher::sizes::BATCH;
 use crate::matcher::transform::{Curve, Transform};
@@ -16,13 +19,6 @@ use crate::{Dataset, Result};
 
 /// Squashing that bends hardly at all, or soon.
 const CURVES: [Curve; 2] = [Curve::NEARLY_STRAIGHT, Curve::Squash(1.25)];
-const SHRINKAGES: [f64; 5] = [0.3, 0.02, 0.1, 0.6, 0.9];
-const TEMPERATURES: [f64; 12] = [1.0, 0.8, 1.2, 1.5, 2.0, 3.0, 5.0, 10.0, 30.0, 100.0, 1e3, 1e4];
-const FOLDS: usize = 4;
-/// Folds are scored until they have given this many probes, and none gives more.
-const PROBES: usize = 2_000;
-/// The wrong classes of a probe that its loss takes into account.
-const RIVALS: usize = 7;
 
 #[derive(Clone, Copy, Debug)]
 struct Settings {
@@ -63,7 +59,7 @@ fn choose(sample: &Sample, options: &MatcherOptions, seed: u64, exec: &Exec) -> 
     let shrinkages = options.shrinkage.map_or(SHRINKAGES.to_vec(), |given| vec![given]);
     let holdouts = holdouts(sample, seed, exec)?;
     if holdouts.is_empty() {
-        let rank = options.rank.unwrap_or(LEADING);
+        let rank = options.rank.unwrap_or(LEADING_AXES);
         return Ok(Settings { curve: CURVES[0], shrinkage: shrinkages[0], rank, temperature: 1.0 });
     }
     let validation = |&curve| Validation::new(sample, curve, &holdouts, exec);
@@ -74,7 +70,7 @@ fn choose(sample: &Sample, options: &MatcherOptions, seed: u64, exec: &Exec) -> 
     };
     let better = |a: Outcome, b: Outcome| if b.loss < a.loss { b } else { a };
 
-    let coarse = validations[0].best(shrinkages[0], &ranks(LEADING as f64, 1.0, 1.5), exec)?;
+    let coarse = validations[0].best(shrinkages[0], &ranks(LEADING_AXES as f64, 1.0, 1.5), exec)?;
     let rank = coarse.settings.rank;
     let mut best = better(coarse, validations[1].best(shrinkages[0], &[rank], exec)?);
     let validation = &validations[usize::from(best.settings.curve != CURVES[0])];
@@ -87,7 +83,7 @@ fn choose(sample: &Sample, options: &MatcherOptions, seed: u64, exec: &Exec) -> 
 
 fn falling_ranks(from: f64, to: f64, step: f64) -> Vec<usize> {
     let ranks = std::iter::successors(Some(from), |rank| Some(rank / step)).take_while(|&rank| rank >= to);
-    ranks.map(|rank| (rank.round() as usize).clamp(1, LEADING)).collect()
+    ranks.map(|rank| (rank.round() as usize).clamp(1, LEADING_AXES)).collect()
 }
 
 /// The position of the first lowest loss.
@@ -105,7 +101,7 @@ struct Holdout {
 
 fn holdouts(sample: &Sample, seed: u64, exec: &Exec) -> Result<Vec<Holdout>> {
     let (labels, classes) = (sample.labels.indexes(), sample.labels.classes().count());
-    let count = Folds::most(&sample.data)?.min(FOLDS);
+    let count = Folds::most(&sample.data)?.min(CLASSIFIER_FOLDS);
     if count < 2 {
         return Ok(Vec::new());
     }
@@ -126,11 +122,11 @@ fn holdouts(sample: &Sample, seed: u64, exec: &Exec) -> Result<Vec<Holdout>> {
             is_known[class as usize] |= !is_held(row);
         }
         let probes = order.iter().copied().filter(|&row| is_held(row) && is_known[labels[row] as usize]);
-        let probes = buffer::collect(probes.take(PROBES))?;
+        let probes = buffer::collect(probes.take(CLASSIFIER_PROBES))?;
         if !probes.is_empty() {
             holdouts.push(Holdout { training_weights, probes });
         }
-        if holdouts.iter().map(|holdout| holdout.probes.len()).sum::<usize>() >= PROBES {
+        if holdouts.iter().map(|holdout| holdout.probes.len()).sum::<usize>() >= CLASSIFIER_PROBES {
             break;
         }
     }

@@ -7,17 +7,12 @@ use super::spectrum::{eigen, leading_eigen, matrix, product};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::linalg::{Scatter, complete_basis, whitening};
+use crate::matcher::constants::{
+    FEWEST_AXES, LEADING_AXES, LEAST_BETWEEN, LEAST_WITHIN_SCORES, LEAST_WITHIN_SHARE, RIDGE, UNSEEN_VARIANCE,
+};
 use crate::matcher::plda::Axes;
 use crate::matcher::transform::Curve;
 
-/// The most directions whose variance between people is measured one by one. The rest share their mean.
-pub(super) const LEADING: usize = 256;
-/// A column varies within people by at least this share of its variance between them.
-const LEAST_WITHIN_SHARE: f64 = 1e-3;
-/// Added to the variance within people of normal scores, so that a rare value cannot outweigh a whole row.
-const LEAST_WITHIN_SCORES: f64 = 1e-2;
-/// Added to every variance of the standardised columns, for those that are sums of others.
-const RIDGE: f64 = 1e-2;
 /// Variance between people below this share of the largest is rounding error.
 const NEGLIGIBLE: f64 = 1e-6;
 
@@ -81,7 +76,7 @@ impl Discriminant {
         };
         Ok(Self {
             within: standardised(&within, RIDGE)?,
-            between: if people.len() < columns.min(LEADING + 48) {
+            between: if people.len() < columns.min(LEADING_AXES + 48) {
                 Between::Offsets(matrix(columns, people.len(), offset)?)
             } else {
                 Between::Whole(standardised(&between, 0.0)?)
@@ -99,7 +94,7 @@ impl Discriminant {
         let shrunk = |i, j| (1.0 - shrinkage) * self.within[(i, j)] + if i == j { shrinkage } else { 0.0 };
         let cells = whitening(columns, &shrunk, exec)?;
         let whitening = matrix(columns, columns, |i, j| cells[j * columns + i])?;
-        let most = LEADING.min(self.people - 1);
+        let most = LEADING_AXES.min(self.people - 1);
         let trace = |square: &Mat<f64>| (0..square.nrows()).map(|at| square[(at, at)]).sum::<f64>();
         let significant = |falling: &[f64]| {
             falling.partition_point(|&value| value > NEGLIGIBLE * falling[0].max(NEGLIGIBLE)).min(most)
@@ -144,10 +139,6 @@ impl Discriminant {
         most: usize,
         exec: &Exec,
     ) -> Result<Axes> {
-        /// An axis on which people vary less than this adds next to nothing, unless none is much better.
-        const LEAST_BETWEEN: f64 = 0.05;
-        /// So many cost little, and even idle axes hold the correlations that missing values are imputed by.
-        const ALWAYS_KEPT: usize = 128;
         let Spectrum { whitening, variances, directions, total, noise, basis } = spectrum;
         let (columns, leading) = (self.scales.len(), variances.len());
         if leading == 0 {
@@ -159,7 +150,7 @@ impl Discriminant {
             (1.0 - shrinkage) * measured + shrinkage * *total / columns as f64
         };
         let least = LEAST_BETWEEN * shrunk(0).min(1.0);
-        let kept = (0..columns.min(most)).take_while(|&axis| axis < ALWAYS_KEPT || shrunk(axis) >= least);
+        let kept = (0..columns.min(most)).take_while(|&axis| axis < FEWEST_AXES || shrunk(axis) >= least);
         let between: Vec<f64> = kept.map(shrunk).collect();
         if basis.ncols() < between.len() {
             let known =
@@ -221,9 +212,6 @@ impl Ranked<'_> {
     /// Axes for classifying, which span the best `rank` directions or all if there are fewer. Shrinkage
     /// chose that subspace. Within it the variances are measured again, so that scores rely on real ones.
     pub(super) fn keep(&self, rank: usize, exec: &Exec) -> Result<Axes> {
-        /// Each axis gets this much more variance between people, times columns / (columns + people), so
-        /// that none is lost to the noise of a few.
-        const UNSEEN_VARIANCE: f64 = 0.6;
         let Discriminant { scales, people, mean_noise, .. } = self.of;
         let rank = rank.min(self.rank());
         if rank == 0 {

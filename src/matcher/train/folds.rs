@@ -5,16 +5,12 @@ use super::sample::Sample;
 use crate::data::{Panel, people};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
+use crate::matcher::constants::{AMPLE_PEOPLE, AUTO_PEOPLE, HELD_OUT_ROWS};
 use crate::matcher::likelihood::TRUSTED_ROWS;
 use crate::matcher::thresholds::Evidence;
 use crate::options::Count;
 use crate::{Dataset, Result};
 
-/// More held-out people than this cost more than they add. So many measure an FPIR of 1% among 10,000.
-const AUTO_PEOPLE: usize = 2_000;
-/// With this many people left to learn from, the held-out ones would add nothing. They then stay
-/// out, and the thresholds are measured on the very model that they serve.
-const AMPLE_PEOPLE: usize = 3_000;
 /// Two to learn from, and two to compare.
 const FEWEST_PEOPLE: usize = 4;
 
@@ -137,9 +133,7 @@ pub(super) struct HeldOut<'a> {
 
 impl<'a> HeldOut<'a> {
     fn load(data: &Dataset<'a>, people: &[usize], exec: &Exec) -> Result<Self> {
-        /// About the most rows that are held, unless that leaves a person too few for the largest template.
-        const ROWS: usize = 16_000;
-        let each = ROWS.div_ceil(people.len()).max(TRUSTED_ROWS);
+        let each = HELD_OUT_ROWS.div_ceil(people.len()).max(TRUSTED_ROWS);
         let mut members = data.required_labels()?.members()?;
         let (mut order, mut counts) = (Vec::new(), Vec::new());
         for &person in people {

@@ -8,21 +8,19 @@ use crate::data::people;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
+use crate::matcher::constants::{
+    EXAMPLE_TEMPLATES, FALSE_MATCHES_NEEDED, FORGERY_ROWS, FORGERY_ROWS_A_PERSON, FORGERY_TREES,
+    MOST_MATCH_WEIGHT,
+};
 use crate::matcher::embedding::{Embedder, Embedding, Embeddings};
 use crate::matcher::forgery::{ForgeryDetector, ForgeryForest, UsualVariances};
 use crate::matcher::histogram::Histogram;
 use crate::matcher::probe::Probe;
 use crate::matcher::template::{Moments, Template};
-use crate::matcher::thresholds::{Evidence, FALSE_MATCHES_NEEDED, TEMPLATE_ROWS, ThresholdCurve, Thresholds};
+use crate::matcher::thresholds::{Evidence, TEMPLATE_ROWS, ThresholdCurve, Thresholds};
 use crate::matcher::voter::{Examples, MAX_INPUTS, Voter};
 use crate::{Dataset, Result};
 
-/// Each forged person is enrolled from so many rows in turn, to make the forest's examples.
-const EXAMPLE_TEMPLATES: [usize; 4] = [5, 3, 8, 1];
-/// About the most genuine rows, and the most forged ones, that are used.
-const ROWS: usize = 3_000;
-/// No fewer of each kind are taken of a person who has them.
-const ROWS_A_PERSON: usize = 10;
 const TOO_FEW: &str =
     "learning from forgeries takes at least 4 people who each have one, and two rows of their own";
 
@@ -49,8 +47,9 @@ impl Victims {
             .into_iter()
             .zip(rows.forged.required_labels()?.members()?);
         let members = members.filter(|(genuine, forged)| genuine.len() > 1 && !forged.is_empty());
-        let members = buffer::collect(members.map(<[_; 2]>::from).take(ROWS / ROWS_A_PERSON))?;
-        let each = ROWS / members.len().max(1);
+        let members =
+            buffer::collect(members.map(<[_; 2]>::from).take(FORGERY_ROWS / FORGERY_ROWS_A_PERSON))?;
+        let each = FORGERY_ROWS / members.len().max(1);
 
         let mut people = buffer::filled([Vec::new(), Vec::new()], members.len())?;
         let mut embed = |kind: usize, data: &Dataset| {
@@ -126,7 +125,7 @@ fn try_grow(
     let mut options = ForestOptions::default();
     // The examples repeat each row against several templates, which single-row leaves would learn by heart.
     options.growth.min_samples_leaf = Some(EXAMPLE_TEMPLATES.len());
-    options.growth.n_trees = Some(300);
+    options.growth.n_trees = Some(FORGERY_TREES);
     Ok(Some(ForgeryForest { voter: Arc::new(Voter::fit(&examples, &options, seed, exec)?), variances }))
 }
 
@@ -194,8 +193,6 @@ pub(super) fn calibrate(
 
 /// The weight of the match score beside the vote, by Fisher's linear discriminant.
 fn match_weight<'a>(claims: impl Iterator<Item = &'a Claim> + Clone) -> f64 {
-    /// The most that it may count for, in standard deviations of each.
-    const MOST: f64 = 3.0;
     let mean_of = |is_genuine: bool| {
         let kind = claims.clone().filter(|claim| claim.is_genuine == is_genuine);
         let count = kind.clone().count() as f64;
@@ -212,5 +209,5 @@ fn match_weight<'a>(claims: impl Iterator<Item = &'a Claim> + Clone) -> f64 {
     }
     let [vote_gap, score_gap] = [0, 1].map(|part| means[1][part] - means[0][part]);
     let of_vote = (scores * vote_gap - both * score_gap).max(f64::MIN_POSITIVE);
-    ((votes * score_gap - both * vote_gap) / of_vote).clamp(0.0, MOST * (votes / scores).sqrt())
+    ((votes * score_gap - both * vote_gap) / of_vote).clamp(0.0, MOST_MATCH_WEIGHT * (votes / scores).sqrt())
 }

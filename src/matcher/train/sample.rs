@@ -5,14 +5,12 @@ use crate::data::Panel;
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer, random};
 use crate::linalg::Scatter;
-use crate::matcher::limits::{Limits, Repeats, TIE};
+use crate::matcher::constants::{GAPPIEST_ROWS, MARGINAL_ROWS, REPEATING_PEOPLE, TAIL_STRETCH, TIE};
+use crate::matcher::limits::{Limits, Repeats};
 use crate::matcher::sizes::BATCH;
 use crate::matcher::sizes::MAX_COLUMNS;
 use crate::matcher::transform::Marginal;
 use crate::{Dataset, Labels, Result, Stage};
-
-/// The rows that the columns' quantiles are taken from.
-const MARGINAL_ROWS: usize = 4096;
 
 /// Rows to learn from, in memory.
 #[derive(Clone)]
@@ -89,11 +87,10 @@ impl<'a> Sample<'a> {
 
     /// The limits on single values. They take no column for stuck, and let any row as a whole pass.
     pub(super) fn limits(&self) -> Limits {
-        // Each tail is stretched to where a normal one has one value in millions, and further if the people
-        // are few. The floor lets a constant pass in either precision.
-        let stretch = 0.8 + 40.0 / self.people as f64;
+        let stretch = TAIL_STRETCH.0 + TAIL_STRETCH.1 / self.people as f64;
         let margin = |it: &Marginal, side: usize| {
             let tail = (it.extremes[side] - it.median()).abs().max(0.1 * (it.extremes[1] - it.extremes[0]));
+            // The floor lets a constant pass in either precision.
             (stretch * tail).max(1e-6 * it.median().abs())
         };
         // A size or a duration is never 0, which is what a dead sensor reads.
@@ -121,8 +118,6 @@ impl<'a> Sample<'a> {
     pub(super) fn repeats(&self) -> Result<Vec<Repeats>> {
         const PEOPLE: usize = 1000;
         const ROWS: usize = 8;
-        /// The share of the people in whom a column may repeat for longer.
-        const EXCEPTIONS: f64 = 0.02;
         let (width, mut repeats) = (self.cells.columns(), self.unlimited_repeats());
         // For each column, the people by the length of their run. The last counts runs that never ended.
         let mut runs = buffer::filled([0_u32; ROWS + 1], width)?;
@@ -138,7 +133,7 @@ impl<'a> Sample<'a> {
             }
         }
         for (repeats, runs) in repeats.iter_mut().zip(runs) {
-            let allowed = EXCEPTIONS * f64::from(runs.iter().sum::<u32>());
+            let allowed = REPEATING_PEOPLE * f64::from(runs.iter().sum::<u32>());
             let is_usual = |&run: &usize| f64::from(runs[run..].iter().sum::<u32>()) <= allowed;
             repeats.most = (1..=ROWS).find(is_usual).map_or(u32::MAX, |run| run as u32);
         }
@@ -169,7 +164,6 @@ impl<'a> Sample<'a> {
 
 /// The share of their values that all but the rarest rows have.
 fn least_present(rows: &Panel, exec: &Exec) -> Result<f32> {
-    const RAREST: f64 = 0.002;
     let mut counts = buffer::filled(0, rows.rows())?;
     rows.for_each_batch(
         BATCH,
@@ -185,7 +179,7 @@ fn least_present(rows: &Panel, exec: &Exec) -> Result<f32> {
     // Blank training rows must not make blank probes usual.
     counts.retain(|&count| count > 0);
     counts.sort_unstable();
-    let least = counts.get((RAREST * counts.len() as f64).ceil() as usize).or(counts.first());
+    let least = counts.get((GAPPIEST_ROWS * counts.len() as f64).ceil() as usize).or(counts.first());
     Ok(least.map_or(1.0, |&count| count as f32 / rows.columns() as f32))
 }
 

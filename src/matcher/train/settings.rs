@@ -8,23 +8,15 @@ use super::trial::{ProbeSet, Trial};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::matcher::MatcherOptions;
+use crate::matcher::constants::{
+    ANY_GAIN, BETWEEN_SHRINKAGE, CLEAR_GAINS, FEWEST_COLUMNS_TO_NORMALISE, ROWS_A_COLUMN, SEARCH_PEOPLE,
+    SEARCH_ROWS, SEARCH_TEMPLATE_ROWS, SHRINKAGE_RANGE, SHRINKAGE_STEP, WITHIN_SHRINKAGE,
+};
 use crate::matcher::likelihood::ProbeSize;
 use crate::matcher::plda::{Parameters, Plda};
 use crate::matcher::sizes::MAX_RANK;
 use crate::matcher::transform::{Curve, Transform};
 use crate::metrics::Comparisons;
-
-/// Scaling a point to one length takes a degree of freedom, which fewer columns than this cannot spare.
-const FEWEST_COLUMNS_TO_NORMALISE: usize = 24;
-/// A change must lower the loss by so many standard errors, and by such a share: surely, or else by much.
-const CLEAR_GAINS: [(f64, f64); 2] = [(3.0, 0.02), (2.0, 0.25)];
-/// Enough to go further in a direction that has shown a clear gain.
-const ANY_GAIN: [(f64, f64); 1] = [(0.0, 0.02)];
-/// The most held-out people and rows of each fold that settings are tried on.
-const PEOPLE: usize = 400;
-const ROWS: usize = 2_400;
-/// Small templates make more errors, and so tell settings apart sooner.
-const TEMPLATE_ROWS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Settings {
@@ -45,8 +37,10 @@ impl Settings {
         let spare_rows = (sample.cells.rows() - sample.people) as f64;
         Self {
             curve: Curve::NormalScores,
-            within_shrinkage: options.shrinkage.unwrap_or(0.1 + 0.6 * columns / (columns + spare_rows / 3.0)),
-            between_shrinkage: 0.55 * columns / (columns + sample.people as f64),
+            within_shrinkage: options.shrinkage.unwrap_or(
+                WITHIN_SHRINKAGE.0 + WITHIN_SHRINKAGE.1 * columns / (columns + spare_rows / ROWS_A_COLUMN),
+            ),
+            between_shrinkage: BETWEEN_SHRINKAGE * columns / (columns + sample.people as f64),
             normalises_length: sample.cells.columns() >= FEWEST_COLUMNS_TO_NORMALISE,
             most_axes: options.rank.unwrap_or(MAX_RANK),
         }
@@ -66,18 +60,24 @@ pub(super) fn choose(
 ) -> Result<(Settings, Vec<Plda>)> {
     let mut search = Search::new(Settings::rule_of_thumb(whole, options), folds, exec)?;
     let straight = |it: Settings| Settings { curve: Curve::NEARLY_STRAIGHT, ..it };
-    let lower = |it: Settings| Settings { within_shrinkage: it.within_shrinkage / 4.0, ..it };
+    let lower = |it: Settings| Settings { within_shrinkage: it.within_shrinkage / SHRINKAGE_STEP, ..it };
     let is_straight = search.attempt(straight)?;
     if options.shrinkage.is_none() {
         // A nuisance that columns share cancels only if they stay straight and their correlations are believed.
         if (!is_straight && search.attempt(|it| straight(lower(it)))?) || search.attempt(lower)? {
-            while search.best.within_shrinkage > 0.002 && search.take_if(lower, &ANY_GAIN)? {}
+            while search.best.within_shrinkage > SHRINKAGE_RANGE.0 && search.take_if(lower, &ANY_GAIN)? {}
         } else {
-            search.attempt(|it| Settings { within_shrinkage: it.within_shrinkage.midpoint(0.8), ..it })?;
+            search.attempt(|it| Settings {
+                within_shrinkage: it.within_shrinkage.midpoint(SHRINKAGE_RANGE.1),
+                ..it
+            })?;
         }
     }
-    if !search.attempt(|it| Settings { between_shrinkage: it.between_shrinkage / 4.0, ..it })? {
-        search.attempt(|it| Settings { between_shrinkage: it.between_shrinkage.midpoint(0.8), ..it })?;
+    if !search.attempt(|it| Settings { between_shrinkage: it.between_shrinkage / SHRINKAGE_STEP, ..it })? {
+        search.attempt(|it| Settings {
+            between_shrinkage: it.between_shrinkage.midpoint(SHRINKAGE_RANGE.1),
+            ..it
+        })?;
     }
     search.attempt(|it| Settings { normalises_length: !it.normalises_length, ..it })?;
     Ok((search.best, search.models))
@@ -95,7 +95,9 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(start: Settings, folds: &'a [Fold], exec: &'a Exec) -> Result<Self> {
-        let folds = folds.iter().map(|fold| Ok((Learner::new(&fold.kept), fold.held.sample(PEOPLE, ROWS)?)));
+        let folds = folds
+            .iter()
+            .map(|fold| Ok((Learner::new(&fold.kept), fold.held.sample(SEARCH_PEOPLE, SEARCH_ROWS)?)));
         let folds = folds.collect::<Result<_>>()?;
         let mut search = Self { folds, best: start, models: Vec::new(), losses: Vec::new(), exec };
         (search.models, search.losses) = search.evaluate(&start)?;
@@ -154,16 +156,16 @@ fn is_lower(losses: &[f64], than: &[f64], gains: &[(f64, f64)]) -> bool {
 fn losses(trial: &Trial, exec: &Exec) -> Result<Vec<f64>> {
     let (mut templates, mut probes) = (Vec::new(), ProbeSet::default());
     for rows in trial.people.iter().filter(|rows| rows.len() > 1) {
-        let (own, rest) = rows.split_at(TEMPLATE_ROWS.min(rows.len() - 1));
+        let (own, rest) = rows.split_at(SEARCH_TEMPLATE_ROWS.min(rows.len() - 1));
         trial.add_probes(&mut probes, templates.len(), rest, ProbeSize::ONE, rest.len())?;
-        templates.push(trial.template(own, TEMPLATE_ROWS)?);
+        templates.push(trial.template(own, SEARCH_TEMPLATE_ROWS)?);
     }
     if templates.len() < 2 {
         return Ok(Vec::new());
     }
     let (mut mated, mut non_mated) =
         (Vec::new(), buffer::with_capacity(probes.owners.len() * templates.len())?);
-    trial.compare((&templates, TEMPLATE_ROWS), (&probes, ProbeSize::ONE), exec, |owner, scores| {
+    trial.compare((&templates, SEARCH_TEMPLATE_ROWS), (&probes, ProbeSize::ONE), exec, |owner, scores| {
         non_mated.extend_from_slice(&scores[..owner]);
         non_mated.extend_from_slice(&scores[owner + 1..]);
         buffer::push(&mut mated, scores[owner])

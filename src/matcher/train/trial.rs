@@ -4,14 +4,12 @@ use super::folds::HeldOut;
 use super::sample::Sample;
 use crate::Result;
 use crate::exec::{Exec, buffer};
+use crate::matcher::constants::SPREAD_ROWS;
 use crate::matcher::embedding::{Embedder, Embedding, Embeddings};
 use crate::matcher::likelihood::{Likelihood, ProbeSize, Probes, Reference, TemplateMatrix, Trust};
 use crate::matcher::plda::Plda;
 use crate::matcher::sizes::BATCH;
 use crate::matcher::template::{Moments, Template};
-
-/// The rows that a person's spread is measured on: as many as an enrolment usually has.
-const SPREAD_ROWS: usize = 5;
 
 pub(super) struct Trial {
     pub(super) embedder: Embedder,

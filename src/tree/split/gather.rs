@@ -279,3 +279,55 @@ unsafe fn fill<const N: usize, T>(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::data::ClassOrder;
+    use crate::data::ranks::Ranker;
+    use crate::exec::{Exec, random};
+
+    #[test]
+    fn every_way_of_gathering_copies_each_cell() {
+        let random = &mut random::stream(1, &[]);
+        for (height, width) in [(5, 3), (700, 16), (700, 23), (900, 41), (700, 64), (300, 65), (2100, 300)] {
+            let order = ClassOrder::new(&vec![0; height]).unwrap();
+            let mut column = |_| {
+                let values: Vec<f64> = (0..height).map(|_| random.random()).collect();
+                Exec::inline(|exec| Ranker::default().rank(&values, false, false, exec)).unwrap()
+            };
+            let ranked: Vec<_> = (0..width).map(&mut column).collect();
+            let block = Exec::inline(|exec| Block::new(&order, &ranked, exec)).unwrap();
+            for case in 0..40 {
+                let rows: Vec<i32> = (0..height as i32)
+                    .filter(|&row| row == 2 || random.random_ratio(1, 1 + case * case))
+                    .collect();
+                let mut columns: Vec<u32> = (0..width).collect();
+                if case % 2 == 0 {
+                    columns.chunks_mut(STRIP).for_each(<[u32]>::reverse);
+                } else {
+                    rand::seq::SliceRandom::shuffle(&mut columns[..], random);
+                }
+                columns.truncate(random.random_range(1..=width as usize));
+                let stride = rows.len().next_multiple_of(16);
+                for kernels in Kernels::available() {
+                    let mut tiles = vec![0; columns.len().div_ceil(SLOTS) * stride];
+                    // SAFETY: the rows are below the block's height.
+                    unsafe { gather(kernels, &block, &rows, &columns, &mut tiles, stride) };
+                    for (slot, &column) in columns.iter().enumerate() {
+                        let found = tiles[slot / SLOTS * stride..]
+                            .iter()
+                            .map(|word| word.to_le_bytes()[slot % SLOTS]);
+                        let expected = rows.iter().map(|&row| ranked[column as usize].codes[row as usize]);
+                        assert!(
+                            found.take(rows.len()).eq(expected),
+                            "width {width}, case {case}, slot {slot}"
+                        );
+                    }
+                }
+            }
+        }
+    }
+}
