@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::likelihood::{Likelihood, ProbeSize, Probes, Reference, TemplateMatrix, Trust};
+use super::likelihood::{Likelihood, ProbeSize, Probes, Reference, TemplateMatrix, TemplateSize};
 use super::plda::Plda;
 use super::sizes::{MAX_COLUMNS, MAX_RANK, are_moderate};
 use crate::Result;
@@ -32,20 +32,20 @@ impl KnownClasses {
 
 /// The classes whose `means` were made of so many `rows`, ready to be scored.
 pub(super) fn class_matrix(likelihood: &Likelihood, means: &[f32], rows: &[u64]) -> Result<TemplateMatrix> {
-    let class = |(mean, &rows)| Reference { mean, trust: Trust::of(rows), variance: 1.0 };
+    let class = |(mean, &rows)| Reference { mean, template_size: TemplateSize::of(rows), variance: 1.0 };
     TemplateMatrix::new(likelihood, means.chunks(likelihood.rank()).zip(rows).map(class), ProbeSize::ONE)
 }
 
-/// Writes each transformed row's score against each class. `room` holds two points for each row.
+/// Writes each transformed row's score against each class. `scratch` holds two points for each row.
 pub(super) fn score_classes(
     plda: &Plda,
     classes: &TemplateMatrix,
     rows: &[f32],
-    room: &mut [f32],
+    scratch: &mut [f32],
     out: &mut [f64],
 ) {
     let len = rows.len() / plda.columns() * plda.rank();
-    let (values, squares) = room[..2 * len].split_at_mut(len);
+    let (values, squares) = scratch[..2 * len].split_at_mut(len);
     plda.project(rows, values);
     for (square, value) in squares.iter_mut().zip(&*values) {
         *square = value * value;
@@ -77,14 +77,14 @@ impl Classifier {
     pub(super) fn probabilities(&self, plda: &Plda, cells: &[f64], out: &mut [f64]) -> Result<()> {
         let rows = cells.len() / plda.columns();
         let (mut on_stack, mut on_heap);
-        let room: &mut [f32] = if rows == 1 {
+        let scratch: &mut [f32] = if rows == 1 {
             on_stack = [0.0; MAX_COLUMNS + 2 * MAX_RANK];
             &mut on_stack
         } else {
             on_heap = buffer::table(rows, plda.columns() + 2 * plda.rank())?;
             &mut on_heap
         };
-        let (transformed, points) = room.split_at_mut(cells.len());
+        let (transformed, points) = scratch.split_at_mut(cells.len());
         plda.transform().apply(cells, transformed);
         score_classes(plda, &self.classes, transformed, points, out);
         for scores in out.chunks_mut(self.classes()) {

@@ -19,7 +19,7 @@ pub(super) const LEADING_AXES: usize = 256;
 /// decide every match alone.
 pub(super) const LEAST_WITHIN_SHARE: f64 = 1e-3;
 /// Added to the variance within people of normal scores, so that a rare value cannot outweigh a whole row.
-pub(super) const LEAST_WITHIN_SCORES: f64 = 1e-2;
+pub(super) const NORMAL_SCORE_VARIANCE_FLOOR: f64 = 1e-2;
 /// Added to every variance of the standardised columns, for those that are sums of others.
 pub(super) const RIDGE: f64 = 1e-2;
 /// An axis on which people vary less than this adds next to nothing, unless none is much better.
@@ -106,11 +106,11 @@ pub(super) const FEW_FALSE_MATCHES: f64 = 10.0;
 /// 2.5 times the target.
 pub(super) const RATE_CAUTION: f64 = 1.3;
 /// The most that a rate is divided by, for want of people. More would reject nearly everyone.
-pub(super) const MOST_CAUTION: f64 = 8.0;
+pub(super) const MOST_RATE_DIVISOR: f64 = 8.0;
 /// Beyond the score that all other pairs reach this many times as rarely, one pair has no say.
-pub(super) const ONE_PAIRS_REACH: f64 = 4.0;
+pub(super) const CLOSEST_PAIR_RATE_DIVISOR: f64 = 4.0;
 /// The share of true claims that a threshold's margin may turn away, if it took the whole gap.
-pub(super) const MARGIN_RATE: f64 = 0.02;
+pub(super) const MARGIN_FNMR: f64 = 0.02;
 
 // Unusual rows
 
@@ -119,7 +119,7 @@ pub(super) const MARGIN_RATE: f64 = 0.02;
 pub(super) const TAIL_STRETCH: (f64, f64) = (0.8, 40.0);
 /// The share of training rows that may lack more values than is taken for usual, so that a few broken rows set no
 /// limit.
-pub(super) const GAPPIEST_ROWS: f64 = 0.002;
+pub(super) const INCOMPLETE_ROW_RATE: f64 = 0.002;
 /// Of the values that the gappiest training rows have, a row may lack this share too.
 pub(super) const MOST_LOST: f32 = 0.25;
 /// Fewer equal values than this can be chance.
@@ -127,13 +127,13 @@ pub(super) const FEWEST_BLANK: usize = 4;
 /// Fewer equal rows than this do not show that a column is stuck.
 pub(super) const FEWEST_STUCK: usize = 3;
 /// Rows that agree in this share of their columns are copies of one row, and show nothing stuck.
-pub(super) const COPIED: f32 = 0.9;
+pub(super) const DUPLICATE_ROW_SHARE: f32 = 0.9;
 /// Values this many middle ranges apart count as equal, which includes those in far smaller units.
-pub(super) const TIE: f64 = 0.005;
+pub(super) const TIE_TOLERANCE: f64 = 0.005;
 /// The share of the people in whom a column may repeat for longer than is taken for usual.
 pub(super) const REPEATING_PEOPLE: f64 = 0.02;
 /// The share of usual rows that lie beyond each limit of length or rarity, before its margin.
-pub(super) const LENGTH_RATE: f64 = 0.002;
+pub(super) const OUTLYING_ROW_RATE: f64 = 0.002;
 /// The limits of length are widened by this factor, plus the second over the root of the number of people. Real
 /// rows have lengths of 0.9 to 1.5, and a blank one of 0.05 to 0.16.
 pub(super) const LENGTH_MARGIN: (f64, f64) = (1.3, 3.0);
@@ -150,7 +150,7 @@ pub(super) const OUTLYING_RESIDUAL: f32 = 4.0;
 
 /// How much a person's own spread counts beside everyone's. Enrolment rows are often of one session, and say
 /// little of later ones. A larger share did worse.
-pub(super) const OWN_SHARE: f64 = 0.2;
+pub(super) const OWN_SPREAD_WEIGHT: f64 = 0.2;
 /// The bounds on that spread, which keep careless enrolment from making a template lenient.
 pub(super) const SPREAD_RATIOS: (f64, f64) = (0.5, 2.0);
 /// The share of a person's own rows that enrolment may call odd.
@@ -180,7 +180,7 @@ pub(super) const PRIOR_ROWS: f32 = 9.0;
 /// on typing was 1% higher.
 pub(super) const PERSONAL_TREES: usize = 400;
 /// Added to both shares of the vote, so that a unanimous one has finite odds.
-pub(super) const DOUBT: f64 = 0.01;
+pub(super) const VOTE_SMOOTHING: f64 = 0.01;
 /// What the trees' log odds count for, beside the template's log likelihood ratio. Votes span a far narrower
 /// range.
 pub(super) const VOTE_WEIGHT: f64 = 10.0;

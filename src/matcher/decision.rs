@@ -89,10 +89,7 @@ impl Matcher {
             detector.forest.vote(template, row.columns)
                 + f64::from(detector.match_weight) * self.score_row(template, row)
         });
-        Some(ForgeryCheck {
-            score,
-            threshold: detector.thresholds.at(rate, template.trust(), ProbeSize::ONE),
-        })
+        Some(ForgeryCheck { score, threshold: detector.thresholds.at(rate, template.size(), ProbeSize::ONE) })
     }
 
     /// The verdict on an `attempt` that has this `score` against `template`.

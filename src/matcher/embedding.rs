@@ -21,7 +21,7 @@ pub(super) struct Embedder {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Quality {
     /// The share of the point's length that the row's values vouch for.
-    pub(super) reliance: f32,
+    pub(super) reliability: f32,
     /// The point's [length](Plda::length) before it was normalised.
     pub(super) length: f32,
     /// The row's [share of rare values](Limits::rare_share).
@@ -49,7 +49,7 @@ impl Scratch {
     pub(super) const EMPTY: Self = Self {
         columns: [0.0; MAX_COLUMNS],
         point: [0.0; MAX_RANK],
-        quality: [Quality { reliance: 0.0, length: 0.0, rare: 0.0, unusual: None }],
+        quality: [Quality { reliability: 0.0, length: 0.0, rare: 0.0, unusual: None }],
     };
 
     /// The row that `embedder` last left here.
@@ -96,13 +96,13 @@ impl Embedder {
 
     /// Embeds whole rows that lie one after another.
     pub(super) fn few(&self, cells: &[f64]) -> Result<Embeddings> {
-        let mut all = self.room(cells.len() / self.plda.columns())?;
+        let mut all = self.allocate(cells.len() / self.plda.columns())?;
         self.embed(cells, &mut all.columns, &mut all.points, &mut all.qualities);
         Ok(all)
     }
 
     pub(super) fn many(&self, rows: &Panel, exec: &Exec) -> Result<Embeddings> {
-        let mut all = self.room(rows.rows())?;
+        let mut all = self.allocate(rows.rows())?;
         let width = all.width;
         let batches = all.columns.chunks_mut(BATCH * width).zip(all.points.chunks_mut(BATCH * all.rank));
         let batches = batches.zip(all.qualities.chunks_mut(BATCH));
@@ -133,7 +133,7 @@ impl Embedder {
         (residual > OUTLYING_RESIDUAL * others.max(0.75)).then_some(column)
     }
 
-    fn room(&self, rows: usize) -> Result<Embeddings> {
+    fn allocate(&self, rows: usize) -> Result<Embeddings> {
         let (width, rank) = (self.plda.columns(), self.plda.rank());
         Ok(Embeddings {
             width,
@@ -147,10 +147,10 @@ impl Embedder {
     fn embed(&self, cells: &[f64], columns: &mut [f32], points: &mut [f32], qualities: &mut [Quality]) {
         let Self { plda, limits } = self;
         let width = plda.columns();
-        let room = &mut [0; MAX_COLUMNS];
+        let scratch = &mut [0; MAX_COLUMNS];
         plda.transform().apply(cells, columns);
         for (row, columns) in cells.chunks(width).zip(columns.chunks_mut(width)) {
-            for &column in limits.missing(row, room) {
+            for &column in limits.missing(row, scratch) {
                 columns[usize::from(column)] = 0.0;
             }
         }
@@ -158,19 +158,23 @@ impl Embedder {
 
         let rows = cells.chunks(width).zip(columns.chunks_mut(width));
         for (((row, columns), point), quality) in rows.zip(points.chunks_mut(plda.rank())).zip(qualities) {
-            let missing = limits.missing(row, room);
+            let missing = limits.missing(row, scratch);
             if !missing.is_empty() {
                 plda.impute(missing, columns, point);
             }
             // Lost values shorten a point. It is stretched back, and relied on less.
-            let reliance = limits.completeness(missing.len()).sqrt().max(0.1);
-            let length = plda.length(point) / reliance;
-            let divisor = if plda.parameters.normalises_length { reliance * length } else { reliance };
+            let reliability = limits.completeness(missing.len()).sqrt().max(0.1);
+            let length = plda.length(point) / reliability;
+            let divisor = if plda.parameters.normalises_length { reliability * length } else { reliability };
             let factor = divisor.max(1e-6).recip();
             point.iter_mut().for_each(|x| *x *= factor);
             let rare = limits.rare_share(row);
-            *quality =
-                Quality { reliance, length, rare, unusual: limits.judge(row, missing.len(), rare, length) };
+            *quality = Quality {
+                reliability,
+                length,
+                rare,
+                unusual: limits.judge(row, missing.len(), rare, length),
+            };
         }
     }
 }

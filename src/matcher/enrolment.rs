@@ -65,7 +65,7 @@ impl<'a> EnrolmentRows<'a> {
         // Now and then a real row is just past a limit. It is left out, where a broken one is refused.
         let unusual = || all.iter().enumerate().filter_map(|(row, it)| Some((row, it.quality.unusual?)));
         let are_many = 2 * unusual().count() >= rows.rows();
-        let is_mostly_missing = |row: usize| all.get(row).quality.reliance.powi(2) <= 0.5;
+        let is_mostly_missing = |row: usize| all.get(row).quality.reliability.powi(2) <= 0.5;
         let is_refused =
             |&(row, cause): &(usize, Unusual)| are_many || cause == Unusual::Blank || is_mostly_missing(row);
         if let Some((row, cause)) = unusual().find(is_refused) {
@@ -124,8 +124,8 @@ impl<'a> EnrolmentRows<'a> {
 impl Matcher {
     /// Whether a row scores lower than nearly all of a person's own do, and as low as strangers' do.
     fn is_somebody_else(&self, template: &Template, row: Embedding) -> bool {
-        let size = TEMPLATE_ROWS.partition_point(|&rows| rows <= template.trust().rows()) - 1;
-        let strangers = self.learnt.thresholds.at(ODD_FMR, template.trust(), ProbeSize::ONE).score;
-        self.score_row(template, row) < strangers.min(self.learnt.lowest_mated[size].into())
+        let size = TEMPLATE_ROWS.partition_point(|&rows| rows <= template.size().rows()) - 1;
+        let threshold = self.learnt.thresholds.at(ODD_FMR, template.size(), ProbeSize::ONE).score;
+        self.score_row(template, row) < threshold.min(self.learnt.lowest_mated[size].into())
     }
 }

@@ -23,10 +23,10 @@ impl UsualVariances {
         &self,
         template: &Template,
         columns: &[f32],
-        room: &'a mut [f32; MAX_INPUTS],
+        scratch: &'a mut [f32; MAX_INPUTS],
     ) -> &'a [f32] {
         let rows = template.weight as f32;
-        let (differences, last) = room.split_at_mut(columns.len());
+        let (differences, last) = scratch.split_at_mut(columns.len());
         let own = template.columns.means.iter().zip(&template.columns.variances);
         for (((difference, value), (mean, own)), usual) in
             differences.iter_mut().zip(columns).zip(own).zip(&self.0)
@@ -35,7 +35,7 @@ impl UsualVariances {
             *difference = (value - mean) / variance.max(1e-12).sqrt();
         }
         last[0] = libm::logf(differences.iter().map(|it| it * it).sum::<f32>() / columns.len() as f32 + 1e-6);
-        &room[..=columns.len()]
+        &scratch[..=columns.len()]
     }
 }
 

@@ -1,6 +1,6 @@
 //! Quantiles of more scores than could be stored.
 
-use super::thresholds::RARITY_STEP;
+use super::thresholds::SURPRISAL_STEP;
 use crate::Result;
 use crate::exec::buffer;
 
@@ -39,7 +39,7 @@ impl Histogram {
     /// Scores at each step in rarity, while at least `fewest_beyond` lie beyond.
     pub(super) fn quantiles(&self, fewest_beyond: f64) -> Vec<f32> {
         let total = self.total();
-        let allowed = |step: usize| total * libm::exp(-RARITY_STEP * step as f64);
+        let allowed = |step: usize| total * libm::exp(-SURPRISAL_STEP * step as f64);
         let (mut quantiles, mut beyond) = (Vec::new(), total);
         for (bin, &count) in self.0.iter().enumerate().filter(|(_, count)| **count > 0) {
             beyond -= f64::from(count);

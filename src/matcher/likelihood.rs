@@ -15,20 +15,20 @@ use crate::exec::simd::{Kernels, vectorized};
 use crate::linalg::Packed;
 
 /// Further rows improve a person's mean, but no longer change how far it is trusted.
-pub(super) const TRUSTED_ROWS: usize = 32;
+pub(super) const MAX_TEMPLATE_SIZE: usize = 32;
 
-/// How far a template's mean is trusted: its rows, up to [`TRUSTED_ROWS`], less one.
+/// How far a template's mean is trusted: its rows, up to [`MAX_TEMPLATE_SIZE`], less one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Trust(u8);
+pub(super) struct TemplateSize(u8);
 
-impl Trust {
+impl TemplateSize {
     pub(super) fn of(rows: u64) -> Self {
-        Self(rows.clamp(1, TRUSTED_ROWS as u64) as u8 - 1)
+        Self(rows.clamp(1, MAX_TEMPLATE_SIZE as u64) as u8 - 1)
     }
 
     #[inline(always)]
     pub(super) fn index(self) -> usize {
-        usize::from(self.0) % TRUSTED_ROWS
+        usize::from(self.0) % MAX_TEMPLATE_SIZE
     }
 
     pub(super) fn rows(self) -> usize {
@@ -62,7 +62,7 @@ impl ProbeSize {
 #[derive(Clone, Copy)]
 pub(super) struct Reference<'a> {
     pub(super) mean: &'a [f32],
-    pub(super) trust: Trust,
+    pub(super) template_size: TemplateSize,
     /// τ: the variance of their rows, relative to everyone's.
     pub(super) variance: f64,
 }
@@ -78,22 +78,22 @@ pub(super) struct Probes<'a> {
 #[derive(Clone, Copy)]
 struct Axis {
     /// a: how far the person's mean is believed.
-    reliance: f64,
-    own_precision: f64,
-    strangers_precision: f64,
+    mean_weight: f64,
+    mated_precision: f64,
+    non_mated_precision: f64,
 }
 
 impl Axis {
     #[inline(always)]
-    fn new(between: f32, trust: Trust, size: ProbeSize) -> Self {
+    fn new(between: f32, template_size: TemplateSize, size: ProbeSize) -> Self {
         let between = f64::from(between);
-        let rows = trust.rows() as f64;
+        let rows = template_size.rows() as f64;
         let probe_noise = 1.0 / size.rows() as f64;
-        let doubt = between / (rows * between + 1.0);
+        let posterior_variance = between / (rows * between + 1.0);
         Self {
-            reliance: rows * doubt,
-            own_precision: 1.0 / (probe_noise + doubt),
-            strangers_precision: 1.0 / (probe_noise + between),
+            mean_weight: rows * posterior_variance,
+            mated_precision: 1.0 / (probe_noise + posterior_variance),
+            non_mated_precision: 1.0 / (probe_noise + between),
         }
     }
 }
@@ -103,22 +103,24 @@ pub(super) struct Likelihood {
     /// ψ for each axis.
     between: Vec<f32>,
     /// For each probe size and trust, the log of the ratio of the two densities' determinants.
-    log_determinants: [[f64; TRUSTED_ROWS]; ProbeSize::ALL.len()],
+    log_determinants: [[f64; MAX_TEMPLATE_SIZE]; ProbeSize::ALL.len()],
 }
 
 impl Likelihood {
     pub(super) fn new(between: &[f32]) -> Self {
         /// So many ratios can be multiplied without overflow, to share one logarithm.
         const FACTORS: usize = 16;
-        let log_determinant = |trust: Trust, size: ProbeSize| {
+        let log_determinant = |template_size: TemplateSize, size: ProbeSize| {
             let ratio = |&between: &f32| {
-                let axis = Axis::new(between, trust, size);
-                axis.own_precision / axis.strangers_precision
+                let axis = Axis::new(between, template_size, size);
+                axis.mated_precision / axis.non_mated_precision
             };
             between.chunks(FACTORS).map(|axes| libm::log(axes.iter().map(ratio).product())).sum()
         };
-        let by_trust = |size| std::array::from_fn(|trust| log_determinant(Trust(trust as u8), size));
-        Self { between: between.to_vec(), log_determinants: ProbeSize::ALL.map(by_trust) }
+        let by_template_size = |size| {
+            std::array::from_fn(|template_size| log_determinant(TemplateSize(template_size as u8), size))
+        };
+        Self { between: between.to_vec(), log_determinants: ProbeSize::ALL.map(by_template_size) }
     }
 
     pub(super) fn rank(&self) -> usize {
@@ -126,8 +128,8 @@ impl Likelihood {
     }
 
     /// The mean score of a person's own single rows, if the model is true.
-    pub(super) fn expected_score(&self, trust: Trust) -> f64 {
-        0.5 * self.log_determinants[0][trust.index()]
+    pub(super) fn expected_score(&self, template_size: TemplateSize) -> f64 {
+        0.5 * self.log_determinants[0][template_size.index()]
     }
 
     /// The score of one probe, in `f64`.
@@ -145,10 +147,10 @@ impl Likelihood {
                 let probe = values[first..].iter().zip(&squares[first..]);
                 terms.fill(0.0);
                 for ((term, (&between, &mean)), (&value, &square)) in terms.iter_mut().zip(axes).zip(probe) {
-                    let axis = Axis::new(between, person.trust, size);
-                    let expected = axis.reliance * f64::from(mean);
+                    let axis = Axis::new(between, person.template_size, size);
+                    let expected = axis.mean_weight * f64::from(mean);
                     let distance = f64::from(square) + expected * (expected - 2.0 * f64::from(value));
-                    *term = axis.strangers_precision * f64::from(square) - precision * axis.own_precision * distance;
+                    *term = axis.non_mated_precision * f64::from(square) - precision * axis.mated_precision * distance;
                 }
                 for terms in terms.as_chunks::<SUMS>().0 {
                     for (sum, term) in sums.iter_mut().zip(terms) {
@@ -165,17 +167,21 @@ impl Likelihood {
         let precision = person.variance.recip();
         let mut offset = self.constant(person, size);
         for ((&between, &mean), weight) in self.between.iter().zip(person.mean).zip(weights) {
-            let axis = Axis::new(between, person.trust, size);
-            let expected = axis.reliance * f64::from(mean);
-            let exact = precision * axis.own_precision * expected;
+            let axis = Axis::new(between, person.template_size, size);
+            let expected = axis.mean_weight * f64::from(mean);
+            let exact = precision * axis.mated_precision * expected;
             *weight = exact as f32;
             offset -= exact * expected;
         }
-        PersonTerms { offset: (0.5 * offset) as f32, precision: precision as f32, trust: person.trust }
+        PersonTerms {
+            offset: (0.5 * offset) as f32,
+            precision: precision as f32,
+            template_size: person.template_size,
+        }
     }
 
     fn constant(&self, person: Reference, size: ProbeSize) -> f64 {
-        self.log_determinants[size.index()][person.trust.index()]
+        self.log_determinants[size.index()][person.template_size.index()]
             - self.rank() as f64 * libm::log(person.variance)
     }
 }
@@ -186,25 +192,30 @@ pub(super) struct PersonTerms {
     pub(super) offset: f32,
     /// 1/τ.
     pub(super) precision: f32,
-    pub(super) trust: Trust,
+    pub(super) template_size: TemplateSize,
 }
 
-/// The part of a score that depends on the probe's squares: `strangers + precision * own[trust]`.
+/// The part of a score that depends on the probe's squares: `non_mated + precision * mated[template_size]`.
 pub(super) struct ProbeTerms {
     /// None is above 0.
-    pub(super) own: [f32; TRUSTED_ROWS],
-    pub(super) strangers: f32,
+    pub(super) mated: [f32; MAX_TEMPLATE_SIZE],
+    pub(super) non_mated: f32,
 }
 
 /// For each axis, the weights of a probe's square in its [`ProbeTerms`].
 #[derive(Clone, Debug)]
-pub(super) struct SquareWeights(Vec<([f32; TRUSTED_ROWS], f32)>);
+pub(super) struct SquareWeights(Vec<([f32; MAX_TEMPLATE_SIZE], f32)>);
 
 impl SquareWeights {
     pub(super) fn new(likelihood: &Likelihood, size: ProbeSize) -> Result<Self> {
         let weights = |&between: &f32| {
-            let own = |trust| (-0.5 * Axis::new(between, Trust(trust as u8), size).own_precision) as f32;
-            (std::array::from_fn(own), (0.5 * Axis::new(between, Trust(0), size).strangers_precision) as f32)
+            let mated = |template_size| {
+                (-0.5 * Axis::new(between, TemplateSize(template_size as u8), size).mated_precision) as f32
+            };
+            (
+                std::array::from_fn(mated),
+                (0.5 * Axis::new(between, TemplateSize(0), size).non_mated_precision) as f32,
+            )
         };
         buffer::collect(likelihood.between.iter().map(weights)).map(Self)
     }
@@ -215,14 +226,17 @@ impl SquareWeights {
 
     #[inline(always)]
     fn sums<S: Simd>(&self, simd: S, squares: &[f32]) -> ProbeTerms {
-        let (mut own, mut strangers) = ([f32x16::splat(simd, 0.0); TRUSTED_ROWS / 16], 0.0);
+        let (mut mated, mut non_mated) = ([f32x16::splat(simd, 0.0); MAX_TEMPLATE_SIZE / 16], 0.0);
         for (&square, weights) in squares.iter().zip(&self.0) {
-            for (sum, weights) in own.iter_mut().zip(weights.0.as_chunks().0) {
+            for (sum, weights) in mated.iter_mut().zip(weights.0.as_chunks().0) {
                 *sum += f32x16::load_array_ref(simd, weights) * square;
             }
-            strangers += weights.1 * square;
+            non_mated += weights.1 * square;
         }
-        ProbeTerms { own: std::array::from_fn(|trust| own[trust / 16][trust % 16]), strangers }
+        ProbeTerms {
+            mated: std::array::from_fn(|template_size| mated[template_size / 16][template_size % 16]),
+            non_mated,
+        }
     }
 }
 
@@ -268,8 +282,8 @@ impl TemplateMatrix {
         for (squares, out) in probes.squares.chunks(self.rank).zip(out.chunks_mut(self.people())) {
             let terms = self.square_weights.apply(squares);
             for (out, person) in out.iter_mut().zip(&self.people) {
-                let rest = person.offset + person.precision * terms.own[person.trust.index()];
-                *out += f64::from(rest + terms.strangers);
+                let rest = person.offset + person.precision * terms.mated[person.template_size.index()];
+                *out += f64::from(rest + terms.non_mated);
             }
         }
     }
@@ -286,7 +300,7 @@ mod tests {
     /// The exact score, once the matrix has agreed with it.
     fn score(rows: u64, size: ProbeSize, variance: f64) -> f64 {
         let likelihood = Likelihood::new(&BETWEEN);
-        let person = Reference { mean: &MEAN, trust: Trust::of(rows), variance };
+        let person = Reference { mean: &MEAN, template_size: TemplateSize::of(rows), variance };
         let probe = Probes { values: &PROBE, squares: &PROBE.map(|x| x * x) };
         let mut fast = [0.0];
         TemplateMatrix::new(&likelihood, [person].into_iter(), size).unwrap().score(probe, &mut fast);
@@ -317,8 +331,8 @@ mod tests {
         let log_normal = |x: f64, variance: f64| -0.5 * (x * x / variance + variance.ln());
         let axis = |axis: usize| {
             let [between, m, x] = [BETWEEN, MEAN, PROBE].map(|values| f64::from(values[axis]));
-            let reliance = 4.0 * between / (4.0 * between + 1.0);
-            log_normal(x - reliance * m, 1.2 * (1.0 + reliance / 4.0)) - log_normal(x, 1.0 + between)
+            let mean_weight = 4.0 * between / (4.0 * between + 1.0);
+            log_normal(x - mean_weight * m, 1.2 * (1.0 + mean_weight / 4.0)) - log_normal(x, 1.0 + between)
         };
         assert!((score(4, ProbeSize::ONE, 1.2) - axis(0) - axis(1)).abs() < 1e-12);
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::constants::{COPIED, FEWEST_BLANK, FEWEST_STUCK, MOST_LOST};
+use super::constants::{DUPLICATE_ROW_SHARE, FEWEST_BLANK, FEWEST_STUCK, MOST_LOST};
 use super::plda::Plda;
 
 /// How a row is unlike the training rows.
@@ -112,16 +112,16 @@ impl Limits {
         (present - common) as f32 / present.max(1) as f32
     }
 
-    /// The columns whose values are missing or impossible, as the start of `room`.
-    pub(super) fn missing<'a>(&self, row: &[f64], room: &'a mut [u16]) -> &'a [u16] {
+    /// The columns whose values are missing or impossible, as the start of `scratch`.
+    pub(super) fn missing<'a>(&self, row: &[f64], scratch: &'a mut [u16]) -> &'a [u16] {
         let mut count = 0;
         if !self.possible.contain(row).fold(true, |all, is_allowed| all & is_allowed) {
             for (is_allowed, column) in self.possible.contain(row).zip(0..) {
-                room[count] = column;
+                scratch[count] = column;
                 count += usize::from(!is_allowed);
             }
         }
-        &room[..count]
+        &scratch[..count]
     }
 
     /// The columns whose values are missing or impossible in all `rows`.
@@ -179,6 +179,6 @@ impl Limits {
                 Some(_) => {}
             }
         }
-        if tied as f32 >= COPIED * (tied + varied) as f32 { Vec::new() } else { stuck }
+        if tied as f32 >= DUPLICATE_ROW_SHARE * (tied + varied) as f32 { Vec::new() } else { stuck }
     }
 }

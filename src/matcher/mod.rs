@@ -7,8 +7,8 @@
 //! training rows; `embedding` does the three in turn. A person's rows become a `template`, and an attempt's a
 //! `probe`. `likelihood` scores one against the other, and `decision` holds the score to its `thresholds`.
 
+mod batch_gallery;
 mod classifier;
-mod cohort;
 mod constants;
 mod decision;
 mod embedding;
@@ -31,8 +31,8 @@ mod voter;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+pub(crate) use self::batch_gallery::{BatchGallery, PersonalThresholds};
 use self::classifier::{Classifier, KnownClasses};
-pub(crate) use self::cohort::{Cohort, PersonalThresholds};
 pub use self::decision::{Decision, ForgeryCheck, Reason};
 use self::embedding::Embedder;
 pub use self::enrolment::Agreement;
@@ -40,7 +40,7 @@ use self::forgery::ForgeryDetector;
 #[cfg(feature = "cli")]
 pub(crate) use self::gallery::contents::{Contents, Enrolled};
 pub use self::gallery::{Candidate, Gallery, Search};
-use self::likelihood::{Likelihood, ProbeSize, Reference, SquareWeights, Trust};
+use self::likelihood::{Likelihood, ProbeSize, Reference, SquareWeights, TemplateSize};
 pub use self::options::{GalleryOptions, MatcherOptions};
 use self::plda::Plda;
 use self::probe::Attempt;
@@ -194,7 +194,7 @@ impl Matcher {
 fn threshold_of(thresholds: &Thresholds, rate: f64, rows: u64) -> Result<Threshold> {
     ensure!(rate > 0.0 && rate < 1.0, Argument, "a rate lies between 0 and 1, unlike {rate}");
     ensure!(rows > 0, Argument, "a template has at least one row");
-    Ok(thresholds.at(rate, Trust::of(rows), ProbeSize::ONE))
+    Ok(thresholds.at(rate, TemplateSize::of(rows), ProbeSize::ONE))
 }
 
 impl TryFrom<Learnt> for Matcher {

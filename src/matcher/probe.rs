@@ -15,20 +15,21 @@ pub(super) struct Probe {
 }
 
 /// A running mean and sum of squared deviations (Welford, 1962).
-struct Sums {
+struct RunningMoments {
     rows: usize,
-    reliance: f32,
+    reliability: f32,
     means: [f32; MAX_RANK],
     deviations: [f32; MAX_RANK],
 }
 
-impl Sums {
-    const EMPTY: Self = Self { rows: 0, reliance: 0.0, means: [0.0; MAX_RANK], deviations: [0.0; MAX_RANK] };
+impl RunningMoments {
+    const EMPTY: Self =
+        Self { rows: 0, reliability: 0.0, means: [0.0; MAX_RANK], deviations: [0.0; MAX_RANK] };
 
     fn add(&mut self, row: Embedding) {
         self.rows += 1;
         let share = (self.rows as f32).recip();
-        self.reliance += share * (row.quality.reliance - self.reliance);
+        self.reliability += share * (row.quality.reliability - self.reliability);
         for ((mean, deviation), x) in self.means.iter_mut().zip(&mut self.deviations).zip(row.point) {
             let step = x - *mean;
             *mean += share * step;
@@ -44,7 +45,7 @@ impl Sums {
         let surplus = (1.0 / size.rows() as f32 - 1.0 / rows) / (rows - 1.0).max(1.0);
         let mut probe = Probe { values: [0.0; MAX_RANK], squares: [0.0; MAX_RANK], rank, size };
         for axis in 0..rank {
-            probe.values[axis] = self.reliance * self.means[axis];
+            probe.values[axis] = self.reliability * self.means[axis];
             probe.squares[axis] = self.means[axis] * self.means[axis] + surplus * self.deviations[axis];
         }
         probe
@@ -54,12 +55,12 @@ impl Sums {
 impl Probe {
     /// There is at least one row.
     pub(super) fn of<'a>(rows: impl IntoIterator<Item = Embedding<'a>>) -> Self {
-        let (mut sums, mut rank) = (Sums::EMPTY, 0);
+        let (mut moments, mut rank) = (RunningMoments::EMPTY, 0);
         for row in rows {
-            sums.add(row);
+            moments.add(row);
             rank = row.point.len();
         }
-        sums.probe(rank, ProbeSize::within(usize::MAX))
+        moments.probe(rank, ProbeSize::within(usize::MAX))
     }
 
     pub(super) fn get(&self) -> Probes<'_> {
@@ -81,17 +82,17 @@ impl<'a> Attempt<'a> {
     pub(super) fn new(embedder: &'a Embedder, rows: &'a Matrix<'a>, largest: ProbeSize) -> Result<Self> {
         ensure!(rows.rows() > 0, Argument, "a probe needs at least one row");
         embedder.plda.check_width(rows.columns())?;
-        let (mut last_row, mut sums) = (Scratch::EMPTY, Sums::EMPTY);
+        let (mut last_row, mut moments) = (Scratch::EMPTY, RunningMoments::EMPTY);
         for_each_row(embedder, rows, &mut last_row, |row| {
             if row.quality.unusual.is_none() {
-                sums.add(row);
+                moments.add(row);
             }
         });
-        let is_unusual = 2 * sums.rows <= rows.rows();
-        if sums.rows == 0 {
-            sums.add(last_row.get(embedder));
+        let is_unusual = 2 * moments.rows <= rows.rows();
+        if moments.rows == 0 {
+            moments.add(last_row.get(embedder));
         }
-        Ok(Self { embedder, rows, last_row, probe: sums.probe(embedder.plda.rank(), largest), is_unusual })
+        Ok(Self { embedder, rows, last_row, probe: moments.probe(embedder.plda.rank(), largest), is_unusual })
     }
 
     /// The mean of a score that takes one row at a time. It varies less than that of one row, so a threshold
@@ -129,7 +130,7 @@ mod tests {
     #[test]
     fn surplus_rows_give_the_mean_over_all_subsets() {
         let points = [[1.0], [4.0], [-2.0]];
-        let quality = Quality { reliance: 1.0, ..Quality::default() };
+        let quality = Quality { reliability: 1.0, ..Quality::default() };
         let of = |rows: &[usize]| {
             Probe::of(rows.iter().map(|&row| Embedding { columns: &[], point: &points[row], quality }))
         };

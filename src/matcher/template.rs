@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroize;
 
-use super::constants::{OWN_SHARE, SPREAD_RATIOS};
+use super::constants::{OWN_SPREAD_WEIGHT, SPREAD_RATIOS};
 use super::embedding::Embedding;
-use super::likelihood::{Reference, Trust};
+use super::likelihood::{Reference, TemplateSize};
 use super::sizes::are_moderate;
 use crate::Result;
 use crate::exec::buffer;
@@ -106,8 +106,8 @@ impl Template {
         }
     }
 
-    pub(super) fn trust(&self) -> Trust {
-        Trust::of(self.weight.round() as u64)
+    pub(super) fn size(&self) -> TemplateSize {
+        TemplateSize::of(self.weight.round() as u64)
     }
 
     /// An unbiased estimate of the variance that [`spread`](Self::spread) measures, if there are rows for one.
@@ -118,10 +118,10 @@ impl Template {
     /// What a score needs. A person's own spread counts for a little beside the `usual_spread`, if that is known.
     pub(super) fn reference(&self, usual_spread: Option<f64>) -> Reference<'_> {
         let variance = self.own_spread().zip(usual_spread).map_or(1.0, |(own, usual)| {
-            let share = OWN_SHARE * (self.weight - 1.0) / (self.weight + 0.5);
+            let share = OWN_SPREAD_WEIGHT * (self.weight - 1.0) / (self.weight + 0.5);
             1.0 + share * ((own / usual).clamp(SPREAD_RATIOS.0, SPREAD_RATIOS.1) - 1.0)
         });
-        Reference { mean: &self.mean, trust: self.trust(), variance }
+        Reference { mean: &self.mean, template_size: self.size(), variance }
     }
 }
 

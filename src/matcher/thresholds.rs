@@ -3,16 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::constants::{
-    FALSE_MATCHES_NEEDED, FEW_FALSE_MATCHES, FEW_PEOPLE, FEWEST_PEOPLE, MOST_CAUTION, ONE_PAIRS_REACH,
-    RATE_CAUTION,
+    CLOSEST_PAIR_RATE_DIVISOR, FALSE_MATCHES_NEEDED, FEW_FALSE_MATCHES, FEW_PEOPLE, FEWEST_PEOPLE,
+    MOST_RATE_DIVISOR, RATE_CAUTION,
 };
-use super::likelihood::{ProbeSize, TRUSTED_ROWS, Trust};
+use super::likelihood::{MAX_TEMPLATE_SIZE, ProbeSize, TemplateSize};
 use super::sizes::are_moderate;
 
 /// The template sizes that are measured. Those between are interpolated.
-pub(super) const TEMPLATE_ROWS: [usize; 6] = [1, 2, 3, 5, 8, TRUSTED_ROWS];
+pub(super) const TEMPLATE_ROWS: [usize; 6] = [1, 2, 3, 5, 8, MAX_TEMPLATE_SIZE];
 /// The *rarity* of a rate is minus its logarithm. Quantiles and thresholds are kept at these steps of it.
-pub(super) const RARITY_STEP: f64 = 0.25;
+pub(super) const SURPRISAL_STEP: f64 = 0.25;
 /// Thresholds are kept down to a rate of about 1e-10.
 const STEPS: usize = 93;
 
@@ -74,10 +74,10 @@ impl Evidence {
 
 /// The quantiles of strangers' scores.
 #[derive(Default)]
-pub(super) struct Strangers {
+pub(super) struct NonMated {
     pub(super) all: Vec<f32>,
     /// Among few people, one pair of look-alikes could set a threshold that turns nearly every owner away.
-    pub(super) but_closest_pair: Option<Vec<f32>>,
+    pub(super) without_closest_pair: Option<Vec<f32>>,
 }
 
 /// The scores that nearly all true claims reach, and that half do.
@@ -94,7 +94,7 @@ pub(super) struct ThresholdCurve(Vec<f32>);
 impl ThresholdCurve {
     fn from_fn(score: impl Fn(f64) -> f64) -> Self {
         let rising = |highest: &mut f32, step: usize| {
-            *highest = highest.max(score(RARITY_STEP * step as f64).clamp(-1e12, 1e12) as f32);
+            *highest = highest.max(score(SURPRISAL_STEP * step as f64).clamp(-1e12, 1e12) as f32);
             Some(*highest)
         };
         Self((0..STEPS).scan(f32::MIN, rising).collect())
@@ -102,7 +102,7 @@ impl ThresholdCurve {
 
     /// From the `quantiles` of false claims alone.
     pub(super) fn measured(quantiles: &[f32]) -> Self {
-        Self::from_fn(|rarity| Tail(quantiles).score(rarity))
+        Self::from_fn(|surprisal| Tail(quantiles).score(surprisal))
     }
 
     /// From strangers' scores and those of true claims.
@@ -110,19 +110,20 @@ impl ThresholdCurve {
     /// Few pairs of people say little of the closest pairs to come, and those cause most false matches. So the
     /// aim is lowered and, where the true claims leave a gap, the threshold rises up to half way into it, which
     /// costs next to no rejections. Both fade as the false matches expected among the pairs grow many.
-    pub(super) fn with_margin(strangers: &Strangers, mated: Mated, evidence: Evidence) -> Self {
-        Self::from_fn(|rarity| {
-            let expected = evidence.trials() * libm::exp(-rarity);
-            let aim = rarity + libm::log1p(RATE_CAUTION / (1.0 + expected));
-            let but_one_pair = |quantiles: &Vec<f32>| Tail(quantiles).score(aim + libm::log(ONE_PAIRS_REACH));
-            let reached = Tail(&strangers.all)
+    pub(super) fn with_margin(non_mated: &NonMated, mated: Mated, evidence: Evidence) -> Self {
+        Self::from_fn(|surprisal| {
+            let expected = evidence.trials() * libm::exp(-surprisal);
+            let aim = surprisal + libm::log1p(RATE_CAUTION / (1.0 + expected));
+            let without_pair =
+                |quantiles: &Vec<f32>| Tail(quantiles).score(aim + libm::log(CLOSEST_PAIR_RATE_DIVISOR));
+            let reached = Tail(&non_mated.all)
                 .score(aim)
-                .min(strangers.but_closest_pair.as_ref().map_or(f64::MAX, but_one_pair));
+                .min(non_mated.without_closest_pair.as_ref().map_or(f64::MAX, without_pair));
             let raised =
                 reached + 0.5 * (FEW_FALSE_MATCHES / expected).min(1.0) * (mated.lowest - reached).max(0.0);
             // Strangers reach a true likelihood ratio of 1/r at a rate of at most r. Shrinkage can make the
             // scores too timid for that, so it must not turn most owners away.
-            if evidence.people() < FEWEST_PEOPLE { raised.max(rarity.min(mated.median)) } else { raised }
+            if evidence.people() < FEWEST_PEOPLE { raised.max(surprisal.min(mated.median)) } else { raised }
         })
     }
 
@@ -130,13 +131,14 @@ impl ThresholdCurve {
     /// at most r. That stands in for the `quantiles` where those rest on too few people.
     pub(super) fn of_likelihood_ratios(quantiles: &[f32], evidence: Evidence) -> Self {
         let people = evidence.people();
-        Self::from_fn(|rarity| {
-            let needed = evidence.people_needed(libm::exp(-rarity));
+        Self::from_fn(|surprisal| {
+            let needed = evidence.people_needed(libm::exp(-surprisal));
             if people >= needed {
-                return Tail(quantiles).likelihood_ratio(rarity);
+                return Tail(quantiles).likelihood_ratio(surprisal);
             }
             // Ratios learnt from few people are a little too sure, so the aim is lowered in proportion.
-            let aim = rarity + libm::log((FEW_PEOPLE as f64 / people as f64).clamp(1.0, MOST_CAUTION));
+            let aim =
+                surprisal + libm::log((FEW_PEOPLE as f64 / people as f64).clamp(1.0, MOST_RATE_DIVISOR));
             // One person's few look-alikes show no tail, however many others there are.
             let shows_tail = people >= FEW_PEOPLE && matches!(evidence, Evidence::Pairs { .. });
             let score = Tail(quantiles).likelihood_ratio(aim);
@@ -150,7 +152,7 @@ impl ThresholdCurve {
 
     /// Rates beyond the last step follow its slope.
     pub(super) fn at(&self, rate: f64) -> f64 {
-        let position = -libm::log(rate) / RARITY_STEP;
+        let position = -libm::log(rate) / SURPRISAL_STEP;
         let step = (position as usize).min(STEPS - 2);
         let [from, to] = [step, step + 1].map(|step| f64::from(self.0[step]));
         from + (to - from) * (position - step as f64)
@@ -163,14 +165,14 @@ struct Tail<'a>(&'a [f32]);
 impl Tail<'_> {
     /// Beyond the last quantile the tail is taken to be normal: it grows with the root of the rarity.
     /// Real tails flatten as they near the scores of true claims, so only the last steps give the slope.
-    fn score(&self, rarity: f64) -> f64 {
-        self.extrapolated(rarity, 4)
+    fn score(&self, surprisal: f64) -> f64 {
+        self.extrapolated(surprisal, 4)
     }
 
-    fn extrapolated(&self, rarity: f64, steps_of_slope: usize) -> f64 {
-        let Some(last) = self.0.len().checked_sub(1) else { return rarity };
+    fn extrapolated(&self, surprisal: f64, steps_of_slope: usize) -> f64 {
+        let Some(last) = self.0.len().checked_sub(1) else { return surprisal };
         let quantile = |step: usize| f64::from(self.0[step]);
-        let position = rarity / RARITY_STEP;
+        let position = surprisal / SURPRISAL_STEP;
         let step = position as usize;
         if step < last {
             return quantile(step) + (quantile(step + 1) - quantile(step)) * position.fract();
@@ -178,26 +180,26 @@ impl Tail<'_> {
         let first = last.saturating_sub(steps_of_slope);
         let root = |step: usize| (step as f64).sqrt();
         let slope = (quantile(last) - quantile(first)) / (root(last) - root(first)).max(f64::EPSILON);
-        (quantile(last) + slope * (position.sqrt() - root(last))).max(self.least_rise(rarity))
+        (quantile(last) + slope * (position.sqrt() - root(last))).max(self.least_rise(surprisal))
     }
 
     /// As [`score`](Self::score), but a log likelihood ratio stays below the rarity. That bound is stretched
     /// by as much as the last quantile shows the scores to be too sure.
-    fn likelihood_ratio(&self, rarity: f64) -> f64 {
-        let Some(&last) = self.0.last().filter(|_| rarity > self.last_rarity()) else {
-            return self.score(rarity);
+    fn likelihood_ratio(&self, surprisal: f64) -> f64 {
+        let Some(&last) = self.0.last().filter(|_| surprisal > self.last_surprisal()) else {
+            return self.score(surprisal);
         };
-        let bound = rarity * (f64::from(last) / self.last_rarity().max(1.0)).max(1.0);
-        self.extrapolated(rarity, 12).min(bound).max(self.least_rise(rarity))
+        let bound = surprisal * (f64::from(last) / self.last_surprisal().max(1.0)).max(1.0);
+        self.extrapolated(surprisal, 12).min(bound).max(self.least_rise(surprisal))
     }
 
     /// A floor for quantiles that are too few or too tied to show a slope.
-    fn least_rise(&self, rarity: f64) -> f64 {
-        self.0.last().map_or(0.0, |&last| f64::from(last)) + rarity - self.last_rarity()
+    fn least_rise(&self, surprisal: f64) -> f64 {
+        self.0.last().map_or(0.0, |&last| f64::from(last)) + surprisal - self.last_surprisal()
     }
 
-    fn last_rarity(&self) -> f64 {
-        RARITY_STEP * self.0.len().saturating_sub(1) as f64
+    fn last_surprisal(&self) -> f64 {
+        SURPRISAL_STEP * self.0.len().saturating_sub(1) as f64
     }
 }
 
@@ -211,12 +213,12 @@ pub(super) struct Thresholds {
 
 impl Thresholds {
     /// Thresholds that rest on the model alone, which expects true claims against a template to score `mated`.
-    pub(super) fn unmeasured(mated: impl Fn(Trust) -> f64) -> Self {
+    pub(super) fn unmeasured(mated: impl Fn(TemplateSize) -> f64) -> Self {
         let evidence = Evidence::Pairs { people: 0, share: 1.0 };
         let curve = |rows: usize| {
             ThresholdCurve::with_margin(
-                &Strangers::default(),
-                Mated { lowest: mated(Trust::of(rows as u64)), median: f64::MAX },
+                &NonMated::default(),
+                Mated { lowest: mated(TemplateSize::of(rows as u64)), median: f64::MAX },
                 evidence,
             )
         };
@@ -233,12 +235,13 @@ impl Thresholds {
     }
 
     /// `size` is at most the [largest](Self::largest_probe).
-    pub(super) fn at(&self, rate: f64, trust: Trust, size: ProbeSize) -> Threshold {
-        let above = TEMPLATE_ROWS.partition_point(|&measured| measured < trust.rows()).max(1);
+    pub(super) fn at(&self, rate: f64, template_size: TemplateSize, size: ProbeSize) -> Threshold {
+        let above = TEMPLATE_ROWS.partition_point(|&measured| measured < template_size.rows()).max(1);
         let [few, many] = [above - 1, above].map(|at| self.curves[size.index()][at].at(rate));
         // Strangers' scores move with the precision of the difference between the two means.
         let precision = |rows: usize| (1.0 / rows as f64 + 1.0 / size.rows() as f64).recip();
-        let [from, at, to] = [TEMPLATE_ROWS[above - 1], trust.rows(), TEMPLATE_ROWS[above]].map(precision);
+        let [from, at, to] =
+            [TEMPLATE_ROWS[above - 1], template_size.rows(), TEMPLATE_ROWS[above]].map(precision);
         self.evidence.threshold(few + (many - few) * (at - from) / (to - from), rate)
     }
 
@@ -255,8 +258,8 @@ mod tests {
     /// Quantiles that start far below zero and rise steeply, as the bulk of strangers' scores does.
     const STEEP: [f32; 11] = [-150.0, -70.0, -55.0, -45.0, -40.0, -35.0, -31.0, -28.0, -25.0, -22.0, -20.0];
 
-    fn steep() -> Strangers {
-        Strangers { all: STEEP.to_vec(), but_closest_pair: None }
+    fn steep() -> NonMated {
+        NonMated { all: STEEP.to_vec(), without_closest_pair: None }
     }
 
     fn pairs(people: u64) -> Evidence {
@@ -265,7 +268,7 @@ mod tests {
 
     #[test]
     fn a_measured_threshold_is_the_quantile() {
-        let rate = libm::exp(-8.0 * RARITY_STEP);
+        let rate = libm::exp(-8.0 * SURPRISAL_STEP);
         assert!(
             (ThresholdCurve::with_margin(&steep(), Mated { lowest: -60.0, median: 0.0 }, pairs(2000))
                 .at(rate)
@@ -300,14 +303,14 @@ mod tests {
     }
 
     #[test]
-    fn a_likelihood_ratio_stays_near_its_rarity_unless_it_is_too_sure() {
+    fn a_likelihood_ratio_stays_near_its_surprisal_unless_it_is_overconfident() {
         for people in [0, 5, 25, 99, 100, 2000] {
             let curve = ThresholdCurve::of_likelihood_ratios(&STEEP, pairs(people));
             assert!(curve.is_valid() && (1..30).map(f64::from).all(|it| curve.at(libm::exp(-it)) < it + 2.5));
         }
-        let thrice_the_rarity = Vec::from_iter((0..20).map(|step| 0.75 * step as f32));
+        let thrice_the_surprisal = Vec::from_iter((0..20).map(|step| 0.75 * step as f32));
         assert!(
-            ThresholdCurve::of_likelihood_ratios(&thrice_the_rarity, pairs(25)).at(libm::exp(-7.0)) > 18.0
+            ThresholdCurve::of_likelihood_ratios(&thrice_the_surprisal, pairs(25)).at(libm::exp(-7.0)) > 18.0
         );
     }
 }

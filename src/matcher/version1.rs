@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Learnt;
 use super::classifier::KnownClasses;
-use super::constants::TIE;
+use super::constants::TIE_TOLERANCE;
 use super::embedding::Embedder;
 use super::limits::{Limits, Repeats};
 use super::plda::{Axes, Parameters, Plda};
@@ -74,7 +74,10 @@ fn limits(plda: &Plda) -> Limits {
             .collect(),
         common: columns().map(common).collect(),
         most_rare: if off_centre < FEWEST_OFF_CENTRE { 1.0 } else { MOST_RARE * share },
-        repeats: scales.iter().map(|scale| Repeats { tolerance: TIE / 8.0 / scale, most: 2 }).collect(),
+        repeats: scales
+            .iter()
+            .map(|scale| Repeats { tolerance: TIE_TOLERANCE / 8.0 / scale, most: 2 })
+            .collect(),
         least_present: 1.0,
         lengths: Limits::theoretical_lengths(plda),
     }

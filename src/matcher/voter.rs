@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::constants::{DOUBT, PERSONAL_TREES};
+use super::constants::{PERSONAL_TREES, VOTE_SMOOTHING};
 use super::sizes::MAX_COLUMNS;
 use crate::exec::{Exec, buffer};
 use crate::forest::{Forest, ForestOptions, Recipe, Walker};
@@ -86,6 +86,6 @@ impl Voter {
         }
         let walker = &mut self.walker.lock().unwrap_or_else(PoisonError::into_inner);
         let shares = self.forest.predict_two_classes(walker, cells);
-        libm::log((shares[1] + DOUBT) / (shares[0] + DOUBT))
+        libm::log((shares[1] + VOTE_SMOOTHING) / (shares[0] + VOTE_SMOOTHING))
     }
 }

@@ -3,7 +3,7 @@
 use super::interval::Counts;
 use super::split::{Attempt, ProtocolSplit};
 use crate::exec::{Exec, buffer};
-use crate::matcher::{BATCH, Cohort, Decision, PersonalThresholds, Reason};
+use crate::matcher::{BATCH, BatchGallery, Decision, PersonalThresholds, Reason};
 use crate::metrics::{Comparisons, Searches};
 use crate::{Result, Stage};
 
@@ -16,10 +16,10 @@ pub(super) struct Claim {
 
 impl Claim {
     /// Judges each of `attempts` as a claim to be its person.
-    pub(super) fn all(cohort: &Cohort, attempts: &[Attempt], exec: &Exec) -> Result<Vec<Self>> {
+    pub(super) fn all(gallery: &BatchGallery, attempts: &[Attempt], exec: &Exec) -> Result<Vec<Self>> {
         let judge = |(): &mut (), at: usize| {
             let Attempt { rows, person } = &attempts[at];
-            Ok(Self { person: *person, decision: cohort.verify(rows, *person)? })
+            Ok(Self { person: *person, decision: gallery.verify(rows, *person)? })
         };
         exec.map(attempts.len(), || Ok(()), judge)
     }
@@ -33,7 +33,7 @@ impl Claim {
     }
 
     pub(super) fn score(&self) -> f64 {
-        self.usual_decision().map_or(Cohort::REJECTED, |decision| decision.score)
+        self.usual_decision().map_or(BatchGallery::REJECTED, |decision| decision.score)
     }
 
     /// The score that is best at telling forgeries.
@@ -97,14 +97,14 @@ pub(super) struct Outcomes {
     /// The mated searches, for their ranks.
     pub(super) searches: Searches,
     /// Searches that name the wrong person or nobody, and strangers' searches that name somebody.
-    pub(super) missed: Counts,
-    pub(super) misnamed: Counts,
+    pub(super) false_negatives: Counts,
+    pub(super) false_positives: Counts,
 }
 
 impl Outcomes {
     /// At the matcher's own thresholds. `mated` are the claims of the enrolled people's attempts.
     pub(super) fn measure(
-        cohort: &Cohort,
+        gallery: &BatchGallery,
         split: &ProtocolSplit,
         mated: &[Claim],
         exec: &Exec,
@@ -113,47 +113,51 @@ impl Outcomes {
             comparisons: Comparisons::new(&buffer::collect(mated.iter().map(Claim::score))?)?,
             false_matches: FalseMatches::new(split)?,
             searches: Searches::default(),
-            missed: Counts::new(split.people())?,
-            misnamed: Counts::new(split.people())?,
+            false_negatives: Counts::new(split.people())?,
+            false_positives: Counts::new(split.people())?,
         };
-        let add = |part: &mut Self, attempt: &Attempt, scores: &[f64], limits: &PersonalThresholds| {
-            part.add(cohort, attempt, scores, limits)
+        let add = |part: &mut Self, attempt: &Attempt, scores: &[f64], thresholds: &PersonalThresholds| {
+            part.add(gallery, attempt, scores, thresholds)
         };
-        for mut part in for_each_attempt(cohort, split, &whole.clone(), add, exec)? {
+        for mut part in for_each_attempt(gallery, split, &whole.clone(), add, exec)? {
             whole.comparisons.merge(&part.comparisons)?;
             whole.false_matches.merge(&part.false_matches);
             buffer::reserve(&mut whole.searches.mated, part.searches.mated.len())?;
             whole.searches.mated.append(&mut part.searches.mated);
-            whole.missed.merge(&part.missed);
-            whole.misnamed.merge(&part.misnamed);
+            whole.false_negatives.merge(&part.false_negatives);
+            whole.false_positives.merge(&part.false_positives);
         }
         Ok(whole)
     }
 
     fn add(
         &mut self,
-        cohort: &Cohort,
+        gallery: &BatchGallery,
         attempt: &Attempt,
         scores: &[f64],
-        limits: &PersonalThresholds,
+        thresholds: &PersonalThresholds,
     ) -> Result<()> {
         let Attempt { rows, person } = attempt;
-        let accepts = |limits: &[f64], claimed: usize| {
-            Ok(scores[claimed] >= limits[claimed] && cohort.is_genuine(rows, claimed)?)
+        let accepts = |thresholds: &[f64], claimed: usize| {
+            Ok(scores[claimed] >= thresholds[claimed] && gallery.is_genuine(rows, claimed)?)
         };
-        self.false_matches.add(*person, scores.len(), |claimed| accepts(&limits.verify, claimed))?;
+        self.false_matches.add(*person, scores.len(), |claimed| accepts(&thresholds.verify, claimed))?;
 
         // Somebody else is named if they are accepted, and score no lower than the owner.
         let own_score = scores.get(*person).copied().unwrap_or(f64::MIN);
         let mut names_another = false;
         for other in (0..scores.len()).filter(|&other| other != *person && scores[other] >= own_score) {
-            names_another = names_another || accepts(&limits.identify, other)?;
+            names_another = names_another || accepts(&thresholds.identify, other)?;
         }
         if *person >= scores.len() {
-            self.misnamed.add(*person, names_another.into(), 1);
+            self.false_positives.add(*person, names_another.into(), 1);
             return self.comparisons.add_non_mated(scores);
         }
-        self.missed.add(*person, (names_another || !accepts(&limits.identify, *person)?).into(), 1);
+        self.false_negatives.add(
+            *person,
+            (names_another || !accepts(&thresholds.identify, *person)?).into(),
+            1,
+        );
         self.comparisons.add_non_mated(&scores[..*person])?;
         self.comparisons.add_non_mated(&scores[*person + 1..])?;
         self.searches.add(scores, Some(*person))
@@ -163,7 +167,7 @@ impl Outcomes {
 /// The false matches at one `threshold` for everybody.
 pub(super) fn false_matches_at(
     threshold: f64,
-    cohort: &Cohort,
+    gallery: &BatchGallery,
     split: &ProtocolSplit,
     exec: &Exec,
 ) -> Result<FalseMatches> {
@@ -171,7 +175,7 @@ pub(super) fn false_matches_at(
     let add = |part: &mut FalseMatches, attempt: &Attempt, scores: &[f64], _: &PersonalThresholds| {
         part.add(attempt.person, scores.len(), |claimed| Ok(scores[claimed] >= threshold))
     };
-    for part in for_each_attempt(cohort, split, &whole.clone(), add, exec)? {
+    for part in for_each_attempt(gallery, split, &whole.clone(), add, exec)? {
         whole.merge(&part);
     }
     Ok(whole)
@@ -179,7 +183,7 @@ pub(super) fn false_matches_at(
 
 /// Has each thread `add` attempts and their scores to its own copy of `empty`, and returns those.
 fn for_each_attempt<T: Clone + Send + Sync>(
-    cohort: &Cohort,
+    gallery: &BatchGallery,
     split: &ProtocolSplit,
     empty: &T,
     add: impl Fn(&mut T, &Attempt, &[f64], &PersonalThresholds) -> Result<()> + Sync,
@@ -191,8 +195,8 @@ fn for_each_attempt<T: Clone + Send + Sync>(
         || Ok(empty.clone()),
         |part, attempts| {
             let rows = attempts.iter().map(|attempt| attempt.rows.as_slice());
-            cohort.score(rows, |at, scores, limits| {
-                exec.check().and_then(|()| add(part, &attempts[at], scores, limits))
+            gallery.score(rows, |at, scores, thresholds| {
+                exec.check().and_then(|()| add(part, &attempts[at], scores, thresholds))
             })?;
             exec.advance(attempts.len())
         },

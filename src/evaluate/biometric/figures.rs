@@ -9,7 +9,7 @@ use super::split::ProtocolSplit;
 use crate::Result;
 use crate::data::Panel;
 use crate::exec::{Exec, buffer};
-use crate::matcher::{Cohort, Matcher, Threshold};
+use crate::matcher::{BatchGallery, Matcher, Threshold};
 use crate::metrics::Det;
 
 /// How a way of training a matcher does on new people.
@@ -98,7 +98,7 @@ pub(super) struct Test<'a> {
     matcher: &'a Matcher,
     split: &'a ProtocolSplit,
     protocol: &'a ProtocolOptions,
-    cohort: Cohort<'a>,
+    gallery: BatchGallery<'a>,
     mated: Vec<Claim>,
     outcomes: Outcomes,
 }
@@ -111,11 +111,17 @@ impl<'a> Test<'a> {
         protocol: &'a ProtocolOptions,
         exec: &Exec,
     ) -> Result<Self> {
-        let cohort =
-            Cohort::new(matcher, cells, &split.templates, protocol.probe_rows, &protocol.gallery, exec)?;
-        let mated = Claim::all(&cohort, split.mated(), exec)?;
-        let outcomes = Outcomes::measure(&cohort, split, &mated, exec)?;
-        Ok(Self { matcher, split, protocol, cohort, mated, outcomes })
+        let gallery = BatchGallery::new(
+            matcher,
+            cells,
+            &split.templates,
+            protocol.probe_rows,
+            &protocol.gallery,
+            exec,
+        )?;
+        let mated = Claim::all(&gallery, split.mated(), exec)?;
+        let outcomes = Outcomes::measure(&gallery, split, &mated, exec)?;
+        Ok(Self { matcher, split, protocol, gallery, mated, outcomes })
     }
 
     pub(super) fn det(&self) -> Result<Det> {
@@ -124,11 +130,11 @@ impl<'a> Test<'a> {
 
     /// All but the figures that come from the training.
     pub(super) fn figures(&self, seed: u64, exec: &Exec) -> Result<BiometricEvaluation> {
-        let Self { matcher, split, protocol, cohort, mated, outcomes } = self;
+        let Self { matcher, split, protocol, gallery, mated, outcomes } = self;
         let bootstrap = Bootstrap { people: split.people(), seed, exec };
         let det = self.det()?;
         let equal = det.equal_error_threshold();
-        let matches_at_equal = false_matches_at(equal, cohort, split, exec)?;
+        let matches_at_equal = false_matches_at(equal, gallery, split, exec)?;
         let misses_at_equal = self.count(mated, |claim| claim.score() < equal)?;
         let eer = |draws: &[u64]| {
             matches_at_equal.resampled(draws).midpoint(misses_at_equal.resampled(draws.iter().copied()))
@@ -145,7 +151,7 @@ impl<'a> Test<'a> {
             training_people: 0,
             enrolled_people,
             strangers: split.strangers,
-            failures_to_enrol: cohort.failures_to_enrol(),
+            failures_to_enrol: gallery.failures_to_enrol(),
             unusual_probes: mated.iter().filter(|claim| claim.is_unusual()).count(),
             fmr,
             fnmr: rejections.rate(),
@@ -154,8 +160,8 @@ impl<'a> Test<'a> {
                 .interval(fmr, det.non_mated, |draws| outcomes.false_matches.resampled(draws))?,
             fnmr_interval: bootstrap.of(&rejections)?,
             template_fmrs,
-            fpir: (split.strangers > 0).then(|| outcomes.misnamed.rate()),
-            fnir: outcomes.missed.rate(),
+            fpir: (split.strangers > 0).then(|| outcomes.false_positives.rate()),
+            fnir: outcomes.false_negatives.rate(),
             cmc: outcomes.searches.cmc(enrolled_people)?,
             verify_threshold: matcher.threshold(protocol.gallery.target_fmr, median_size)?,
             identify_threshold: matcher
@@ -168,7 +174,7 @@ impl<'a> Test<'a> {
     }
 
     fn forgery_rates(&self, bootstrap: &Bootstrap) -> Result<ForgeryRates> {
-        let forged = Claim::all(&self.cohort, &self.split.forgeries, bootstrap.exec)?;
+        let forged = Claim::all(&self.gallery, &self.split.forgeries, bootstrap.exec)?;
         let scores = |claims: &[Claim]| buffer::collect(claims.iter().map(Claim::forgery_score));
         let det = Det::new(&scores(&self.mated)?, &scores(&forged)?)?;
         let equal = det.equal_error_threshold();

@@ -130,7 +130,7 @@ mod tests {
             }
             probes.extend(rest.iter().map(|&row| (person.to_string(), cells(&[row]))));
         }
-        let (mut mated, mut non_mated, mut named, mut missed, mut first) =
+        let (mut mated, mut non_mated, mut named, mut false_negatives, mut first) =
             (vec![], vec![], vec![], vec![], vec![]);
         for (person, probe) in &probes {
             for id in gallery.ids().unwrap() {
@@ -140,7 +140,8 @@ mod tests {
             let best = &gallery.nearest(probe, 1).unwrap()[0];
             if gallery.contains(person) {
                 first.push(best.id == *person);
-                missed.push(gallery.identify(probe, 1).unwrap().first().is_none_or(|it| it.id != *person));
+                false_negatives
+                    .push(gallery.identify(probe, 1).unwrap().first().is_none_or(|it| it.id != *person));
             } else {
                 named.push(!gallery.identify(probe, 150).unwrap().is_empty());
             }
@@ -148,7 +149,10 @@ mod tests {
         let share = |flags: Vec<bool>| flags.iter().filter(|&&flag| flag).count() as f64 / flags.len() as f64;
         assert_eq!(found.fmr, share(non_mated.iter().map(|it| it.accepted).collect()));
         assert_eq!(found.fnmr, share(mated.iter().map(|it| !it.accepted).collect()));
-        assert_eq!((found.fpir, found.fnir, found.cmc[0]), (Some(share(named)), share(missed), share(first)));
+        assert_eq!(
+            (found.fpir, found.fnir, found.cmc[0]),
+            (Some(share(named)), share(false_negatives), share(first))
+        );
         let [mated, non_mated] = [mated, non_mated].map(|all| Vec::from_iter(all.iter().map(|it| it.score)));
         assert_eq!(found.det.eer(), Det::new(&mated, &non_mated).unwrap().eer());
         let rates = [found.fmr, found.fnmr, found.fpir.unwrap(), found.fnir];

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::number::{Looks, looks};
+use super::number::{CellKind, cell_kind};
 use super::orange;
 use super::sample::{Row, Sample, all_differ};
 use crate::Result;
@@ -88,17 +88,17 @@ struct Survey<'a> {
 impl<'a> Survey<'a> {
     fn new(sample: &'a Sample) -> Result<Self> {
         let lower = &sample.rows[sample.rows.len() / 2..];
-        let count = |column, kind| lower.iter().filter(|row| looks(row.cell(column)) == kind).count();
-        let numeric = (0..sample.width).filter(|&column| match count(column, Looks::Number) {
+        let count = |column, kind| lower.iter().filter(|row| cell_kind(row.cell(column)) == kind).count();
+        let numeric = (0..sample.width).filter(|&column| match count(column, CellKind::Number) {
             0 => false,
-            numbers => numbers * 2 > lower.len() || numbers >= count(column, Looks::Word),
+            numbers => numbers * 2 > lower.len() || numbers >= count(column, CellKind::Word),
         });
         Ok(Self { rows: &sample.rows, width: sample.width, numeric: buffer::collect(numeric)? })
     }
 
     /// How many of the numeric columns look like `kind` in this row.
-    fn count(&self, row: &Row, kind: Looks) -> usize {
-        self.numeric.iter().filter(|&&column| looks(row.cell(column)) == kind).count()
+    fn count(&self, row: &Row, kind: CellKind) -> usize {
+        self.numeric.iter().filter(|&&column| cell_kind(row.cell(column)) == kind).count()
     }
 
     fn spans_table(&self, row: &Row) -> bool {
@@ -107,14 +107,14 @@ impl<'a> Survey<'a> {
 
     /// The words over numeric columns, in a row that has no numbers there.
     fn headings(&self, row: &Row) -> usize {
-        if self.count(row, Looks::Number) > 0 { 0 } else { self.count(row, Looks::Word) }
+        if self.count(row, CellKind::Number) > 0 { 0 } else { self.count(row, CellKind::Word) }
     }
 
     /// The header's row, if there is one, and the first row of data.
     fn locate(&self, options: &ReadOptions, expected: Option<Expected>) -> Result<(Option<usize>, usize)> {
         let rows = self.rows;
         let is_full = |row: &Row| self.spans_table(row) && row.filled() * 2 > self.width;
-        let numbers = rows.iter().position(|row| is_full(row) && self.count(row, Looks::Number) > 0);
+        let numbers = rows.iter().position(|row| is_full(row) && self.count(row, CellKind::Number) > 0);
         let above = 0..numbers.unwrap_or(rows.len());
         let is_heading = |&row: &usize| self.spans_table(&rows[row]) && self.headings(&rows[row]) > 0;
         let mut headings: Vec<usize> = above.filter(is_heading).collect();
@@ -154,7 +154,7 @@ impl<'a> Survey<'a> {
         let (row, below) = (&self.rows[at], &self.rows[at + 1..]);
         let names = names_in(row);
         let is_new = |column| !below.iter().any(|other| other.cell(column) == row.cell(column));
-        let words = (0..row.cells.len()).filter(|&column| looks(row.cell(column)) == Looks::Word);
+        let words = (0..row.cells.len()).filter(|&column| cell_kind(row.cell(column)) == CellKind::Word);
         let words = buffer::collect(words)?;
         if let Some(expected) = expected {
             let known = expected.schema.names().unwrap_or_default();
@@ -174,7 +174,7 @@ impl<'a> Survey<'a> {
         let numbers = row.cells.iter().filter_map(|cell| fast_float2::parse(cell).ok());
         let numbers: Vec<f64> = buffer::collect(numbers)?;
         let counts_columns = numbers.len() > 3 && numbers.iter().zip(0..).all(|(&n, at)| n == f64::from(at));
-        let alone_quoted = row.quoted[0] && !next.quoted[0] && looks(row.cell(0)) == Looks::Number;
+        let alone_quoted = row.quoted[0] && !next.quoted[0] && cell_kind(row.cell(0)) == CellKind::Number;
         // pandas leaves the corner above its index empty.
         let is_index = |cell: &[u8]| !cell.is_empty() && !cell.contains(&b'.');
         let heads_index = row.cell(0).is_empty()
@@ -213,7 +213,7 @@ impl<'a> Survey<'a> {
             return Ok(true);
         }
         ensure!(
-            self.count(row, Looks::Word) == 0 && !alone_whole && !(alone_rising && numbers.len() > 11),
+            self.count(row, CellKind::Word) == 0 && !alone_whole && !(alone_rising && numbers.len() > 11),
             Format,
             "line {0} could hold names or data; give `header={0}` or `header=off`",
             row.line

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::number::{Looks, looks};
+use super::number::{CellKind, cell_kind};
 use super::sample::{Row, all_differ};
 use crate::data::ColumnKind;
 use crate::data::text::is_missing;
@@ -30,7 +30,7 @@ pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options
     let is_corner = |name: &String| CORNERS.iter().any(|corner| name.eq_ignore_ascii_case(corner));
     let has_sample_names = options.transpose
         && all_differ(sample.iter().map(|row| row.cell(0)))
-        && (is_corner(&names[0]) || sample.iter().all(|row| looks(row.cell(0)) == Looks::Word));
+        && (is_corner(&names[0]) || sample.iter().all(|row| cell_kind(row.cell(0)) == CellKind::Word));
     let leading = leading.max(has_sample_names.into());
     let found: Vec<_> = (spacers.map(|column| (column, "it has no name and starts empty")))
         .chain((0..leading).map(|column| (column, "it holds row names")))
@@ -102,7 +102,7 @@ fn check_guessed_label(
     };
     let could_be_feature = match expected.kinds().find(|&(place, _)| place + 1 == expected.width()) {
         Some((_, ColumnKind::Category(known))) => given().any(|text| known.iter().any(|it| *it == text)),
-        _ => given().all(|text| looks(text.as_bytes()) != Looks::Word),
+        _ => given().all(|text| cell_kind(text.as_bytes()) != CellKind::Word),
     };
     let first = columns.features()?[0];
     let values = Values { cells, column: first, texts: texts.get(&first).map(Vec::len) };

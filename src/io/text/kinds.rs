@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use unicode_normalization::UnicodeNormalization;
 
 use super::cell;
-use super::number::{Looks, Notation, is_date, is_list, looks, stray};
+use super::number::{CellKind, Notation, cell_kind, is_date, is_list, stray};
 use super::parse::{Dictionary, Entry, Parsed};
 use crate::Result;
 use crate::error::fail;
@@ -24,7 +24,8 @@ pub(super) fn settle(
 ) -> Result<BTreeMap<usize, Vec<String>>> {
     let (mut texts, mut recodings) = (BTreeMap::new(), buffer::with_capacity(parsed.text_columns.len())?);
     for (slot, &column) in parsed.text_columns.iter().enumerate() {
-        let seen = Seen(parsed.workers.iter().map(|worker| &worker.dictionaries[slot]).collect());
+        let seen =
+            ColumnDictionaries(parsed.workers.iter().map(|worker| &worker.dictionaries[slot]).collect());
         let role = columns.roles[column];
         recodings.push(if role == Role::Feature && seen.holds_numbers(notation, column, columns)? {
             seen.numbers(notation)?
@@ -63,11 +64,11 @@ pub(super) fn is_numeric<'a>(
     let (mut number_rows, mut word_rows, mut list_rows) = (0, 0, 0);
     let (mut numbers, mut words) = (HashSet::new(), HashSet::new());
     for (text, rows) in texts {
-        let (count, distinct) = match looks(text) {
-            Looks::Number => (&mut number_rows, &mut numbers),
-            Looks::Word if is_list(text) => (&mut list_rows, &mut words),
-            Looks::Word => (&mut word_rows, &mut words),
-            Looks::Missing => continue,
+        let (count, distinct) = match cell_kind(text) {
+            CellKind::Number => (&mut number_rows, &mut numbers),
+            CellKind::Word if is_list(text) => (&mut list_rows, &mut words),
+            CellKind::Word => (&mut word_rows, &mut words),
+            CellKind::Missing => continue,
         };
         *count += rows;
         if distinct.len() < MANY_NUMBERS {
@@ -106,9 +107,9 @@ fn lookalikes(texts: &[String]) -> Option<[&String; 2]> {
 }
 
 /// Every worker's dictionary of one column.
-struct Seen<'a>(Vec<&'a Dictionary>);
+struct ColumnDictionaries<'a>(Vec<&'a Dictionary>);
 
-impl Seen<'_> {
+impl ColumnDictionaries<'_> {
     fn entries(&self) -> impl Iterator<Item = (usize, &[u8], Entry)> {
         let of_workers = self.0.iter().enumerate();
         of_workers

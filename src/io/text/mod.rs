@@ -37,7 +37,7 @@ use arff::Arff;
 use blocks::Blocks;
 use cursor::Cursor;
 use header::Header;
-use number::{Looks, Notation, looks};
+use number::{CellKind, Notation, cell_kind};
 use parse::Parser;
 use sample::{Row, Sample, all_differ, quotes_its_text};
 use transpose::Transposed;

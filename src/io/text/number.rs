@@ -11,25 +11,25 @@ use crate::{Error, Result};
 const GROUP_MARKS: [char; 6] = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}'];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Looks {
+pub(super) enum CellKind {
     Missing,
     /// In any notation, even one that is refused, such as `$1,200` or `(3.5)`.
     Number,
     Word,
 }
 
-pub(super) fn looks(cell: &[u8]) -> Looks {
+pub(super) fn cell_kind(cell: &[u8]) -> CellKind {
     if is_missing(cell) {
-        return Looks::Missing;
+        return CellKind::Missing;
     }
     if fast_float2::parse::<f64, _>(cell).is_ok() {
-        return Looks::Number;
+        return CellKind::Number;
     }
     let text = String::from_utf8_lossy(cell);
     let core = text.trim_matches(|mark: char| mark.is_whitespace() || "+-−()%$€£¥".contains(mark));
     let digits = core.contains(char::is_numeric)
         && core.chars().all(|mark| mark.is_numeric() || GROUP_MARKS.contains(&mark));
-    if digits || Notation::COMMA.parse(cell).is_some() { Looks::Number } else { Looks::Word }
+    if digits || Notation::COMMA.parse(cell).is_some() { CellKind::Number } else { CellKind::Word }
 }
 
 /// Whether a cell holds a whole vector, as Python, R or a database prints one: `[0.1, 0.2]`, `c(1, 2)`.

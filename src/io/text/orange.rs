@@ -1,6 +1,6 @@
 //! The header of Orange's `.tab` files: a line of names, a line of kinds, and a line of roles.
 
-use super::number::{Looks, looks};
+use super::number::{CellKind, cell_kind};
 use super::sample::{Row, Sample};
 use crate::io::roles::Role;
 
@@ -23,7 +23,7 @@ pub(super) fn declarations(sample: &Sample) -> Option<(Vec<Role>, usize)> {
         |row: &Row| row.cells.iter().any(|cell| cell.len() > 1 && cell.iter().all(u8::is_ascii_alphabetic));
     let heads_numbers = |column| {
         kinds.cell(column) == b"c"
-            && sample.rows[data..].iter().any(|row| looks(row.cell(column)) == Looks::Number)
+            && sample.rows[data..].iter().any(|row| cell_kind(row.cell(column)) == CellKind::Number)
     };
     (has_word(kinds) || flags.is_some_and(has_word) || columns.into_iter().any(heads_numbers))
         .then_some((roles, data))

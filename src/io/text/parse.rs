@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::blocks::{Block, Blocks};
 use super::cursor::Cursor;
-use super::number::{Looks, Notation, looks, stray};
+use super::number::{CellKind, Notation, cell_kind, stray};
 use super::sample::{Row, quotes_its_text};
 use crate::data::text::truth_value;
 use crate::data::{MAX_CLASSES, MAX_ROWS};
@@ -85,7 +85,7 @@ impl<'a> Parser<'a> {
         let is_numeric = |column| {
             let mut cells = sample.iter().map(|row| row.cell(column));
             cells.clone().all(|cell| notation.parse(cell).is_some())
-                && cells.any(|cell| looks(cell) == Looks::Number)
+                && cells.any(|cell| cell_kind(cell) == CellKind::Number)
         };
         let (mut modes, mut text_columns) = (buffer::with_capacity(columns.roles.len())?, Vec::new());
         for (column, role) in columns.roles.iter().enumerate() {

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
 use crate::matcher::likelihood::{
-    Likelihood, ProbeSize, ProbeTerms, Probes, Reference, SquareWeights, Trust,
+    Likelihood, ProbeSize, ProbeTerms, Probes, Reference, SquareWeights, TemplateSize,
 };
 use crate::matcher::sizes::MAX_RANK;
 
@@ -40,17 +40,17 @@ impl DefaultIsZeroes for Codes {}
 
 /// Each block has its own allocation, so that growth neither moves codes nor leaves copies of them.
 #[derive(Default)]
-struct Block {
+struct CodeBlock {
     codes: Vec<Codes>,
     steps: [f32; LANES],
     offsets: [f32; LANES],
     /// The most that the dot product can be off by, for a probe of length 1.
-    slacks: [f32; LANES],
+    error_bounds: [f32; LANES],
     precisions: [f32; LANES],
-    trusts: [Trust; LANES],
+    template_sizes: [TemplateSize; LANES],
 }
 
-impl Drop for Block {
+impl Drop for CodeBlock {
     fn drop(&mut self) {
         self.codes.zeroize();
     }
@@ -58,14 +58,14 @@ impl Drop for Block {
 
 #[derive(Default)]
 pub(super) struct Index {
-    blocks: Vec<Block>,
+    blocks: Vec<CodeBlock>,
     len: usize,
 }
 
 impl Index {
     pub(super) fn push(&mut self, likelihood: &Likelihood, person: Reference) -> Result<()> {
         if self.len.is_multiple_of(LANES) {
-            let mut block = Block::default();
+            let mut block = CodeBlock::default();
             block.codes = buffer::filled(Codes::default(), likelihood.rank().div_ceil(2))?;
             buffer::push(&mut self.blocks, block)?;
         }
@@ -86,9 +86,9 @@ impl Index {
         let error = length(weights.iter().map(|&weight| weight - step * f32::from(code(weight))));
         block.steps[lane] = step;
         block.offsets[lane] = raised(terms.offset);
-        block.slacks[lane] = error + ROUNDING * (length(weights.iter().copied()) + error);
+        block.error_bounds[lane] = error + ROUNDING * (length(weights.iter().copied()) + error);
         block.precisions[lane] = terms.precision;
-        block.trusts[lane] = terms.trust;
+        block.template_sizes[lane] = terms.template_size;
     }
 
     /// Erases the last slot.
@@ -96,8 +96,8 @@ impl Index {
         self.len -= 1;
         let (block, lane) = (&mut self.blocks[self.len / LANES], self.len % LANES);
         block.codes.iter_mut().for_each(|codes| codes.0[2 * lane..][..2].fill(0));
-        (block.steps[lane], block.offsets[lane], block.slacks[lane]) = (0.0, 0.0, 0.0);
-        (block.precisions[lane], block.trusts[lane]) = (0.0, Trust::default());
+        (block.steps[lane], block.offsets[lane], block.error_bounds[lane]) = (0.0, 0.0, 0.0);
+        (block.precisions[lane], block.template_sizes[lane]) = (0.0, TemplateSize::default());
         self.blocks.truncate(self.len.div_ceil(LANES));
     }
 
@@ -111,7 +111,7 @@ impl Index {
         cutoff: f64,
         visit: &mut dyn FnMut(usize) -> f64,
     ) {
-        let probe = NarrowProbe::new(square_weights, probe);
+        let probe = QuantisedProbe::new(square_weights, probe);
         let mut cutoff = (cutoff as f32).next_down();
         vectorized!(kernels, simd => {
             for (block, first) in self.blocks.iter().zip((0..).step_by(LANES)) {
@@ -128,7 +128,7 @@ impl Index {
     }
 }
 
-struct NarrowProbe {
+struct QuantisedProbe {
     /// Two 16-bit axes in each.
     pairs: [i32; MAX_RANK / 2],
     step: f32,
@@ -136,9 +136,9 @@ struct NarrowProbe {
     terms: ProbeTerms,
 }
 
-impl NarrowProbe {
+impl QuantisedProbe {
     fn new(square_weights: &SquareWeights, Probes { values: probe, squares }: Probes) -> Self {
-        let ProbeTerms { own, strangers } = square_weights.apply(squares);
+        let ProbeTerms { mated, non_mated } = square_weights.apply(squares);
         let step = step_for(probe, PROBE_RANGE);
         let mut pairs = [0; MAX_RANK / 2];
         for (pair, axes) in pairs.iter_mut().zip(probe.chunks(2)) {
@@ -150,14 +150,14 @@ impl NarrowProbe {
             pairs,
             step,
             length: length(probe.iter().copied()),
-            terms: ProbeTerms { own: own.map(raised), strangers: raised(strangers) },
+            terms: ProbeTerms { mated: mated.map(raised), non_mated: raised(non_mated) },
         }
     }
 }
 
-impl Block {
+impl CodeBlock {
     #[inline(always)]
-    fn bounds<S: Simd>(&self, simd: S, probe: &NarrowProbe) -> [f32; LANES] {
+    fn bounds<S: Simd>(&self, simd: S, probe: &QuantisedProbe) -> [f32; LANES] {
         let mut sums = [i32x16::splat(simd, 0); 2];
         for (codes, &pair) in self.codes.iter().zip(&probe.pairs) {
             let pair = i32x16::splat(simd, pair).bitcast();
@@ -171,9 +171,9 @@ impl Block {
         let mut bounds = [0.0; LANES];
         for (lane, bound) in bounds.iter_mut().enumerate() {
             let dot = dots[lane] as f32 * probe.step * self.steps[lane];
-            let own = self.precisions[lane] * probe.terms.own[self.trusts[lane].index()];
-            let rest = self.offsets[lane] + own + probe.terms.strangers;
-            *bound = dot + probe.length * self.slacks[lane] + rest;
+            let mated = self.precisions[lane] * probe.terms.mated[self.template_sizes[lane].index()];
+            let rest = self.offsets[lane] + mated + probe.terms.non_mated;
+            *bound = dot + probe.length * self.error_bounds[lane] + rest;
         }
         bounds
     }
@@ -211,7 +211,7 @@ mod tests {
             let means: Vec<_> = (0..LANES).map(|_| point(reach)).collect();
             let person = |at: usize| Reference {
                 mean: &means[at],
-                trust: Trust::of(at as u64),
+                template_size: TemplateSize::of(at as u64),
                 variance: 0.9 + at as f64 / 100.0,
             };
             let mut index = Index::default();
@@ -219,9 +219,9 @@ mod tests {
             for values in [point(reach), point(1.0), means[5].clone(), vec![0.0; rank]] {
                 let probe =
                     Probes { values: &values, squares: &Vec::from_iter(values.iter().map(|x| x * x)) };
-                let narrow = NarrowProbe::new(&square_weights, probe);
+                let quantised = QuantisedProbe::new(&square_weights, probe);
                 for kernels in Kernels::available() {
-                    let bounds = vectorized!(kernels, simd => index.blocks[0].bounds(simd, &narrow));
+                    let bounds = vectorized!(kernels, simd => index.blocks[0].bounds(simd, &quantised));
                     for (at, bound) in bounds.into_iter().enumerate() {
                         let gap = f64::from(bound) - likelihood.score(person(at), probe, ProbeSize::ONE);
                         let size = rank as f32 * reach.max(1.0).powi(2);

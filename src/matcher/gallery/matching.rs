@@ -90,7 +90,7 @@ impl Gallery {
             Some(forest) => forest.score(matcher, attempt, fmr),
             None => (
                 matcher.score(template, &attempt.probe),
-                matcher.learnt.thresholds.at(fmr, template.trust(), attempt.probe.size),
+                matcher.learnt.thresholds.at(fmr, template.size(), attempt.probe.size),
             ),
         };
         matcher.decide(template, attempt, scored, targets.forgery_rate())
@@ -108,7 +108,7 @@ impl Gallery {
         let fmr = targets.fmr_among(roster.people().len());
         let decide = |score: f64, person: &Person| {
             let template = &person.enrolment.template;
-            let threshold = thresholds.at(fmr, template.trust(), size);
+            let threshold = thresholds.at(fmr, template.size(), size);
             self.matcher.decide(template, &attempt, (score, threshold), targets.forgery_rate())
         };
         // Thresholds differ by person, so the best who are accepted need not be the best.

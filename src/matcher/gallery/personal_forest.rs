@@ -58,8 +58,8 @@ impl PersonalForest {
         let background = background.learnable()?;
         matcher.embedder().plda.check_width(background.columns())?;
         let labels = background.required_labels()?;
-        let strangers = people::shuffled(labels, &mut random::stream(seed, &[u64::MAX]))?;
-        let count = strangers.len();
+        let impostors = people::shuffled(labels, &mut random::stream(seed, &[u64::MAX]))?;
+        let count = impostors.len();
         ensure!(count >= FOLDS, Data, "a background needs at least {FOLDS} people, not {count}");
         let others = matcher.embedder().many(&background.panel(exec)?, exec)?;
 
@@ -85,7 +85,7 @@ impl PersonalForest {
 
         let template = Template::of(own.usual(), false)?;
         let mut histogram = Histogram::new()?;
-        for held in people::deal(&strangers, FOLDS)? {
+        for held in people::deal(&impostors, FOLDS)? {
             let [known, unknown] = people::split_rows(labels, &held)?;
             let voter = grow(&known)?;
             for row in unknown {

@@ -3,7 +3,7 @@
 
 use super::discriminant::{Discriminant, Ranked};
 use super::draw::Draw;
-use super::sample::{Sample, relative_weights};
+use super::training_set::{TrainingSet, relative_weights};
 use crate::data::Folds;
 use crate::exec::{Exec, buffer, random};
 use crate::linalg::Scatter;
@@ -28,22 +28,23 @@ struct Settings {
     temperature: f64,
 }
 
-/// Learns the axes from `sample`, and places every class of `data` on them.
+/// Learns the axes from `training_set`, and places every class of `data` on them.
 pub(super) fn fit(
-    sample: &Sample,
+    training_set: &TrainingSet,
     data: &Dataset,
     options: &MatcherOptions,
     seed: u64,
     exec: &Exec,
 ) -> Result<(Plda, KnownClasses)> {
-    let Settings { curve, shrinkage, rank, temperature } = choose(sample, options, seed, exec)?;
-    let transform = Transform::new(&sample.marginals, curve);
-    let (scatter, rows) = sample.scatter(&transform.table(&sample.cells, exec)?, &sample.weights, exec)?;
+    let Settings { curve, shrinkage, rank, temperature } = choose(training_set, options, seed, exec)?;
+    let transform = Transform::new(&training_set.marginals, curve);
+    let (scatter, rows) =
+        training_set.scatter(&transform.table(&training_set.cells, exec)?, &training_set.weights, exec)?;
     let axes = Discriminant::new(&scatter, &rows, curve, exec)?.ranked(shrinkage, exec)?.keep(rank, exec)?;
     let plda = model(transform, axes, shrinkage)?;
 
     let (labels, rank) = (data.required_labels()?, plda.rank());
-    let points = plda.points(&data.select_columns(&sample.columns)?.panel(exec)?, exec)?;
+    let points = plda.points(&data.select_columns(&training_set.columns)?.panel(exec)?, exec)?;
     let rows = buffer::collect(labels.counts()?.into_iter().map(|rows| rows as u64))?;
     let Scatter { means, class_weights, .. } =
         Scatter::of(&points, rank, labels.indexes(), rows.len(), Some(&relative_weights(data)?), exec)?;
@@ -55,14 +56,14 @@ fn model(transform: Transform, axes: Axes, shrinkage: f64) -> Result<Plda> {
 }
 
 /// Searches the rank coarsely, then the curve, then the shrinkage, then the rank finely.
-fn choose(sample: &Sample, options: &MatcherOptions, seed: u64, exec: &Exec) -> Result<Settings> {
+fn choose(training_set: &TrainingSet, options: &MatcherOptions, seed: u64, exec: &Exec) -> Result<Settings> {
     let shrinkages = options.shrinkage.map_or(SHRINKAGES.to_vec(), |given| vec![given]);
-    let holdouts = holdouts(sample, seed, exec)?;
+    let holdouts = holdouts(training_set, seed, exec)?;
     if holdouts.is_empty() {
         let rank = options.rank.unwrap_or(LEADING_AXES);
         return Ok(Settings { curve: CURVES[0], shrinkage: shrinkages[0], rank, temperature: 1.0 });
     }
-    let validation = |&curve| Validation::new(sample, curve, &holdouts, exec);
+    let validation = |&curve| Validation::new(training_set, curve, &holdouts, exec);
     let validations = CURVES.iter().map(validation).collect::<Result<Vec<_>>>()?;
     let ranks = |from: f64, to: f64, step: f64| match options.rank {
         Some(given) => vec![given],
@@ -99,20 +100,20 @@ struct Holdout {
     probes: Vec<usize>,
 }
 
-fn holdouts(sample: &Sample, seed: u64, exec: &Exec) -> Result<Vec<Holdout>> {
-    let (labels, classes) = (sample.labels.indexes(), sample.labels.classes().count());
-    let count = Folds::most(&sample.data)?.min(CLASSIFIER_FOLDS);
+fn holdouts(training_set: &TrainingSet, seed: u64, exec: &Exec) -> Result<Vec<Holdout>> {
+    let (labels, classes) = (training_set.labels.indexes(), training_set.labels.classes().count());
+    let count = Folds::most(&training_set.data)?.min(CLASSIFIER_FOLDS);
     if count < 2 {
         return Ok(Vec::new());
     }
     let random = &mut Draw::Rows.stream(seed);
-    let folds = Folds::new(&sample.data, count, random)?;
+    let folds = Folds::new(&training_set.data, count, random)?;
     let order = random::permutation(random, labels.len())?;
 
     let mut holdouts: Vec<Holdout> = Vec::new();
     for fold in 0..count {
         exec.check_for(labels.len())?;
-        let mut training_weights = buffer::collect(sample.weights.iter().copied())?;
+        let mut training_weights = buffer::collect(training_set.weights.iter().copied())?;
         for row in folds.split(fold)?.1 {
             training_weights[row] = 0.0;
         }
@@ -146,10 +147,10 @@ struct Validation {
 }
 
 impl Validation {
-    fn new(sample: &Sample, curve: Curve, holdouts: &[Holdout], exec: &Exec) -> Result<Self> {
-        let transform = Transform::new(&sample.marginals, curve);
-        let table = transform.table(&sample.cells, exec)?;
-        let folds = holdouts.iter().map(|holdout| Fold::new(sample, &table, curve, holdout, exec));
+    fn new(training_set: &TrainingSet, curve: Curve, holdouts: &[Holdout], exec: &Exec) -> Result<Self> {
+        let transform = Transform::new(&training_set.marginals, curve);
+        let table = transform.table(&training_set.cells, exec)?;
+        let folds = holdouts.iter().map(|holdout| Fold::new(training_set, &table, curve, holdout, exec));
         Ok(Self { curve, folds: folds.collect::<Result<_>>()?, transform })
     }
 
@@ -197,26 +198,27 @@ struct Fold {
 
 impl Fold {
     fn new(
-        sample: &Sample,
+        training_set: &TrainingSet,
         transformed: &[f32],
         curve: Curve,
         holdout: &Holdout,
         exec: &Exec,
     ) -> Result<Self> {
-        let (scatter, class_rows) = sample.scatter(transformed, &holdout.training_weights, exec)?;
-        let class_of = |row: usize| sample.labels.indexes()[row] as usize;
+        let (scatter, class_rows) = training_set.scatter(transformed, &holdout.training_weights, exec)?;
+        let class_of = |row: usize| training_set.labels.indexes()[row] as usize;
         let others = (0..class_rows.len()).filter(|&class| class_rows[class] > 0).take(RIVALS + 1);
         let mut classes = buffer::collect(holdout.probes.iter().map(|&row| class_of(row)).chain(others))?;
         classes.sort_unstable();
         classes.dedup();
-        let columns = sample.cells.columns();
+        let columns = training_set.cells.columns();
         let pick = |table: &[f32], rows: &[usize]| {
             let mut picked = buffer::with_capacity(rows.len() * columns)?;
             rows.iter().for_each(|row| picked.extend_from_slice(&table[row * columns..][..columns]));
             Ok::<_, crate::Error>(picked)
         };
-        let truth =
-            |&row: &usize| (classes.partition_point(|&class| class < class_of(row)), sample.weights[row]);
+        let truth = |&row: &usize| {
+            (classes.partition_point(|&class| class < class_of(row)), training_set.weights[row])
+        };
         Ok(Self {
             discriminant: Discriminant::new(&scatter, &class_rows, curve, exec)?,
             means: pick(&scatter.means, &classes)?,

@@ -8,7 +8,8 @@ use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::linalg::{Scatter, complete_basis, whitening};
 use crate::matcher::constants::{
-    FEWEST_AXES, LEADING_AXES, LEAST_BETWEEN, LEAST_WITHIN_SCORES, LEAST_WITHIN_SHARE, RIDGE, UNSEEN_VARIANCE,
+    FEWEST_AXES, LEADING_AXES, LEAST_BETWEEN, LEAST_WITHIN_SHARE, NORMAL_SCORE_VARIANCE_FLOOR, RIDGE,
+    UNSEEN_VARIANCE,
 };
 use crate::matcher::plda::Axes;
 use crate::matcher::transform::Curve;
@@ -59,7 +60,7 @@ impl Discriminant {
         let within = |i: usize, j: usize| scatter.within[i * columns + j] / free_weight;
         let between = |i: usize, j: usize| scatter.between[i * columns + j] / weight;
 
-        let floor = if curve == Curve::NormalScores { LEAST_WITHIN_SCORES } else { 0.0 };
+        let floor = if curve == Curve::NormalScores { NORMAL_SCORE_VARIANCE_FLOOR } else { 0.0 };
         let scale_of = |j| {
             let variance = within(j, j).max(LEAST_WITHIN_SHARE * between(j, j));
             if variance > 1e-20 { (variance + floor).sqrt().recip() } else { 0.0 }
@@ -110,10 +111,11 @@ impl Discriminant {
             Between::Offsets(offsets) => {
                 let whitened = product(whitening.transpose(), offsets.as_ref(), exec)?;
                 let inner = product(whitened.transpose(), whitened.as_ref(), exec)?;
-                let (variances, mixes) = eigen(inner.as_ref())?;
-                let mixes =
-                    matrix(self.people, significant(&variances), |i, j| mixes[(i, j)] / variances[j].sqrt())?;
-                (trace(&inner), variances, product(whitened.as_ref(), mixes.as_ref(), exec)?)
+                let (variances, coefficients) = eigen(inner.as_ref())?;
+                let coefficients = matrix(self.people, significant(&variances), |i, j| {
+                    coefficients[(i, j)] / variances[j].sqrt()
+                })?;
+                (trace(&inner), variances, product(whitened.as_ref(), coefficients.as_ref(), exec)?)
             }
         };
         variances.truncate(directions.ncols());
@@ -167,9 +169,9 @@ impl Discriminant {
     pub(super) fn ranked(&self, shrinkage: f64, exec: &Exec) -> Result<Ranked<'_>> {
         let Spectrum { whitening, variances, directions, .. } = self.spectrum(shrinkage, exec)?;
         // Scaled so that the people's means have the identity as their covariance.
-        let mixes =
+        let coefficients =
             matrix(directions.nrows(), variances.len(), |i, j| directions[(i, j)] / variances[j].sqrt())?;
-        let directions = product(whitening.as_ref(), mixes.as_ref(), exec)?;
+        let directions = product(whitening.as_ref(), coefficients.as_ref(), exec)?;
         Ok(Ranked { of: self, within: along(&self.within, directions.as_ref(), exec)?, directions })
     }
 

@@ -1,12 +1,12 @@
 //! Holding people out in turn.
 
 use super::draw::Draw;
-use super::sample::Sample;
+use super::training_set::TrainingSet;
 use crate::data::{Panel, people};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::matcher::constants::{AMPLE_PEOPLE, AUTO_PEOPLE, HELD_OUT_ROWS};
-use crate::matcher::likelihood::TRUSTED_ROWS;
+use crate::matcher::likelihood::MAX_TEMPLATE_SIZE;
 use crate::matcher::thresholds::Evidence;
 use crate::options::Count;
 use crate::{Dataset, Result};
@@ -73,7 +73,7 @@ impl Partition {
     }
 
     /// The people whom even the final model does without, if there are others enough.
-    pub(super) fn spared(&self) -> Option<&[usize]> {
+    pub(super) fn never_trained_on(&self) -> Option<&[usize]> {
         match self.folds.as_slice() {
             [held] if self.people - held.len() >= AMPLE_PEOPLE => Some(held),
             _ => None,
@@ -93,7 +93,7 @@ impl Partition {
     pub(super) fn load<'a>(
         &self,
         data: &Dataset<'a>,
-        whole: &Sample<'a>,
+        whole: &TrainingSet<'a>,
         select: Select,
         seed: u64,
         exec: &Exec,
@@ -101,12 +101,14 @@ impl Partition {
         let mut folds = Vec::new();
         for people in &self.folds {
             let [kept, held] = people::split(data, people)?;
-            let kept = match self.spared() {
+            let kept = match self.never_trained_on() {
                 Some(_) => whole.clone(),
                 None => match select(&kept)? {
                     // A screen that chooses its size may find nothing among fewer people.
-                    columns if columns.is_empty() => Sample::load(&kept, whole.columns.clone(), seed, exec)?,
-                    columns => Sample::load(&kept, columns, seed, exec)?,
+                    columns if columns.is_empty() => {
+                        TrainingSet::load(&kept, whole.columns.clone(), seed, exec)?
+                    }
+                    columns => TrainingSet::load(&kept, columns, seed, exec)?,
                 },
             };
             let held = HeldOut::load(&held.select_columns(&kept.columns)?, people, exec)?;
@@ -117,7 +119,7 @@ impl Partition {
 }
 
 pub(super) struct Fold<'a> {
-    pub(super) kept: Sample<'a>,
+    pub(super) kept: TrainingSet<'a>,
     pub(super) held: HeldOut<'a>,
 }
 
@@ -133,7 +135,7 @@ pub(super) struct HeldOut<'a> {
 
 impl<'a> HeldOut<'a> {
     fn load(data: &Dataset<'a>, people: &[usize], exec: &Exec) -> Result<Self> {
-        let each = HELD_OUT_ROWS.div_ceil(people.len()).max(TRUSTED_ROWS);
+        let each = HELD_OUT_ROWS.div_ceil(people.len()).max(MAX_TEMPLATE_SIZE);
         let mut members = data.required_labels()?.members()?;
         let (mut order, mut counts) = (Vec::new(), Vec::new());
         for &person in people {
@@ -147,7 +149,7 @@ impl<'a> HeldOut<'a> {
     }
 
     /// The first `people`, with about `rows` in all: each one's first two, and others spread over the rest.
-    pub(super) fn sample(&self, people: usize, rows: usize) -> Result<Self> {
+    pub(super) fn subset(&self, people: usize, rows: usize) -> Result<Self> {
         let others = (rows / people.min(self.rows.len())).max(3) - 2;
         let (mut order, mut counts, mut first) = (Vec::new(), Vec::new(), 0);
         for &count in self.rows.iter().take(people) {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::embedded_fold::EmbeddedFold;
 use super::folds::Fold;
-use super::trial::Trial;
 use crate::data::people;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
@@ -31,14 +31,14 @@ pub(super) struct Rows<'a> {
 }
 
 /// The embedded rows of the people who were forged.
-struct Victims {
+struct ForgedPeople {
     genuine: Embeddings,
     forged: Embeddings,
     /// Each person's usable rows among the genuine and the forged. They have at least two and one.
     people: Vec<[Vec<usize>; 2]>,
 }
 
-impl Victims {
+impl ForgedPeople {
     fn new(rows: &Rows, columns: &[usize], embedder: &Embedder, exec: &Exec) -> Result<Self> {
         let members = rows
             .genuine
@@ -110,12 +110,12 @@ fn try_grow(
     seed: u64,
     exec: &Exec,
 ) -> Result<Option<ForgeryForest>> {
-    let victims = Victims::new(rows, columns, embedder, exec)?;
-    let variances = victims.usual_variances(columns.len())?;
-    let (mut examples, mut first, room) = (Examples::default(), 0, &mut [0.0; MAX_INPUTS]);
+    let forged_people = ForgedPeople::new(rows, columns, embedder, exec)?;
+    let variances = forged_people.usual_variances(columns.len())?;
+    let (mut examples, mut first, scratch) = (Examples::default(), 0, &mut [0.0; MAX_INPUTS]);
     for size in EXAMPLE_TEMPLATES {
-        victims.for_each_claim(first, size, |template, row, is_genuine| {
-            examples.push(variances.differences(template, row.columns, room), is_genuine)
+        forged_people.for_each_claim(first, size, |template, row, is_genuine| {
+            examples.push(variances.differences(template, row.columns, scratch), is_genuine)
         })?;
         first += size;
     }
@@ -151,26 +151,29 @@ pub(super) fn calibrate(
     forest: ForgeryForest,
     rows: &Rows,
     folds: &[Fold],
-    trials: &[Trial],
+    embedded_folds: &[EmbeddedFold],
     seed: u64,
     exec: &Exec,
 ) -> Result<ForgeryDetector> {
     let (mut claims, mut people) = (TEMPLATE_ROWS.map(|_| Vec::new()), 0);
-    for (fold, trial) in folds.iter().zip(trials) {
+    for (fold, embedded) in folds.iter().zip(embedded_folds) {
         let [genuine, held_genuine] = people::split(&rows.genuine, &fold.held.people)?;
         let [forged, held_forged] = people::split(&rows.forged, &fold.held.people)?;
-        let (columns, embedder) = (&fold.kept.columns, &trial.embedder);
+        let (columns, embedder) = (&fold.kept.columns, &embedded.embedder);
         let Some(forest) = try_grow(&Rows { genuine, forged }, columns, embedder, seed, exec)? else {
             continue;
         };
-        let victims =
-            Victims::new(&Rows { genuine: held_genuine, forged: held_forged }, columns, embedder, exec)?;
-        people += victims.people.len();
+        let forged_people =
+            ForgedPeople::new(&Rows { genuine: held_genuine, forged: held_forged }, columns, embedder, exec)?;
+        people += forged_people.people.len();
         for (size, claims) in TEMPLATE_ROWS.into_iter().zip(&mut claims) {
-            victims.for_each_claim(0, size, |template, row, is_genuine| {
+            forged_people.for_each_claim(0, size, |template, row, is_genuine| {
                 let probe = Probe::of([row]);
-                let score =
-                    trial.likelihood().score(template.reference(trial.usual_spread), probe.get(), probe.size);
+                let score = embedded.likelihood().score(
+                    template.reference(embedded.usual_spread),
+                    probe.get(),
+                    probe.size,
+                );
                 buffer::push(claims, Claim { vote: forest.vote(template, row.columns), score, is_genuine })
             })?;
             exec.advance(0)?;

@@ -5,16 +5,16 @@ mod calibration;
 mod classifier;
 mod discriminant;
 mod draw;
+mod embedded_fold;
 mod folds;
 mod forgery;
-mod sample;
 mod settings;
 mod spectrum;
-mod trial;
+mod training_set;
 
+use self::embedded_fold::EmbeddedFold;
 use self::folds::{Fold, Partition, Select};
-use self::sample::Sample;
-use self::trial::Trial;
+use self::training_set::TrainingSet;
 use super::classifier::KnownClasses;
 use super::embedding::Embedder;
 use super::limits::Limits;
@@ -40,48 +40,57 @@ pub(crate) fn fit(
     options.validate()?;
     let data = data.learnable()?;
     let partition = Partition::draw(&data, forgeries, options.threshold_people, seed)?;
-    let [teachers, _] = people::split(&data, partition.spared().unwrap_or_default())?;
-    let sample = Sample::load(&teachers, select(&teachers)?, seed, exec)?;
+    let [training, _] = people::split(&data, partition.never_trained_on().unwrap_or_default())?;
+    let training_set = TrainingSet::load(&training, select(&training)?, seed, exec)?;
     let only_classifies = options.threshold_people == Count::Off;
     if !only_classifies {
-        sample.check_variation()?;
+        training_set.check_variation()?;
     }
-    let (classifying, classes) = classifier::fit(&sample, &data, options, seed, exec)?;
+    let (classifying, classes) = classifier::fit(&training_set, &data, options, seed, exec)?;
     if only_classifies {
-        return Ok((unmeasured(classifying, classes, &sample)?.try_into()?, sample.columns));
+        return Ok((unmeasured(classifying, classes, &training_set)?.try_into()?, training_set.columns));
     }
 
-    let folds = partition.load(&data, &sample, select, seed, exec)?;
+    let folds = partition.load(&data, &training_set, select, seed, exec)?;
     exec.stage(Stage::Validating, 0)?;
     let first_round = &folds[..partition.folds_a_round.min(folds.len())];
-    let (settings, mut models) = settings::choose(&sample, first_round, options, exec)?;
-    let later: Vec<&Sample> = folds[models.len()..].iter().map(|fold| &fold.kept).collect();
+    let (settings, mut models) = settings::choose(&training_set, first_round, options, exec)?;
+    let later: Vec<&TrainingSet> = folds[models.len()..].iter().map(|fold| &fold.kept).collect();
     models.extend(exec.map(later.len(), || Ok(()), |(), fold| settings.fit(later[fold], exec))?);
-    let plda = if partition.spared().is_some() { models[0].clone() } else { settings.fit(&sample, exec)? };
-    let mut learnt = Learnt { classifying: Some(classifying), ..unmeasured(plda, classes, &sample)? };
+    let plda = if partition.never_trained_on().is_some() {
+        models[0].clone()
+    } else {
+        settings.fit(&training_set, exec)?
+    };
+    let mut learnt = Learnt { classifying: Some(classifying), ..unmeasured(plda, classes, &training_set)? };
 
-    let trial = |(fold, plda): (&Fold, Plda)| Trial::new(plda, &fold.kept, &fold.held, exec);
-    let trials = folds.iter().zip(models).map(trial).collect::<Result<Vec<_>>>()?;
-    if !trials.is_empty() {
-        calibration::measure(&trials, partition.evidence(), &mut learnt, exec)?;
+    let embed = |(fold, plda): (&Fold, Plda)| EmbeddedFold::new(plda, &fold.kept, &fold.held, exec);
+    let embedded_folds = folds.iter().zip(models).map(embed).collect::<Result<Vec<_>>>()?;
+    if !embedded_folds.is_empty() {
+        calibration::measure(&embedded_folds, partition.evidence(), &mut learnt, exec)?;
     }
     if forgeries.rows() > 0 {
         let rows = forgery::Rows { genuine: data, forged: forgeries.clone() };
-        let forest = forgery::grow(&rows, &sample.columns, &learnt.embedder, seed, exec)?;
-        learnt.forgery = Some(forgery::calibrate(forest, &rows, first_round, &trials, seed, exec)?);
+        let forest = forgery::grow(&rows, &training_set.columns, &learnt.embedder, seed, exec)?;
+        learnt.forgery = Some(forgery::calibrate(forest, &rows, first_round, &embedded_folds, seed, exec)?);
     }
-    Ok((learnt.try_into()?, sample.columns))
+    Ok((learnt.try_into()?, training_set.columns))
 }
 
 /// A matcher of `plda` whose thresholds and limits of length rest on the model alone.
-fn unmeasured(plda: Plda, classes: KnownClasses, sample: &Sample) -> Result<Learnt> {
-    let limits =
-        Limits { repeats: sample.repeats()?, lengths: Limits::theoretical_lengths(&plda), ..sample.limits() };
+fn unmeasured(plda: Plda, classes: KnownClasses, training_set: &TrainingSet) -> Result<Learnt> {
+    let limits = Limits {
+        repeats: training_set.repeats()?,
+        lengths: Limits::theoretical_lengths(&plda),
+        ..training_set.limits()
+    };
     // The means of a few people lie closer to their own centre than later people's will.
-    let spread = sample.people as f64 / (sample.people - 1).max(1) as f64;
+    let spread = training_set.people as f64 / (training_set.people - 1).max(1) as f64;
     Ok(Learnt {
         fingerprint: plda.parameters.fingerprint(),
-        thresholds: Thresholds::unmeasured(|trust| spread * plda.likelihood.expected_score(trust)),
+        thresholds: Thresholds::unmeasured(|template_size| {
+            spread * plda.likelihood.expected_score(template_size)
+        }),
         embedder: Embedder { plda, limits },
         usual_spread: None,
         lowest_mated: [0.0; TEMPLATE_ROWS.len()],

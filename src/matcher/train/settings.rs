@@ -2,9 +2,9 @@
 //! they show a clear gain. With few people they seldom can, which keeps chance from choosing.
 
 use super::discriminant::{Discriminant, Spectrum};
+use super::embedded_fold::{EmbeddedFold, ProbeSet};
 use super::folds::{Fold, HeldOut};
-use super::sample::Sample;
-use super::trial::{ProbeSet, Trial};
+use super::training_set::TrainingSet;
 use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::matcher::MatcherOptions;
@@ -32,60 +32,60 @@ pub(super) struct Settings {
 
 impl Settings {
     /// Each covariance is shrunk by how few rows or people there are to each column.
-    fn rule_of_thumb(sample: &Sample, options: &MatcherOptions) -> Self {
-        let columns = sample.cells.columns() as f64;
-        let spare_rows = (sample.cells.rows() - sample.people) as f64;
+    fn rule_of_thumb(training_set: &TrainingSet, options: &MatcherOptions) -> Self {
+        let columns = training_set.cells.columns() as f64;
+        let spare_rows = (training_set.cells.rows() - training_set.people) as f64;
         Self {
             curve: Curve::NormalScores,
             within_shrinkage: options.shrinkage.unwrap_or(
                 WITHIN_SHRINKAGE.0 + WITHIN_SHRINKAGE.1 * columns / (columns + spare_rows / ROWS_A_COLUMN),
             ),
-            between_shrinkage: BETWEEN_SHRINKAGE * columns / (columns + sample.people as f64),
-            normalises_length: sample.cells.columns() >= FEWEST_COLUMNS_TO_NORMALISE,
+            between_shrinkage: BETWEEN_SHRINKAGE * columns / (columns + training_set.people as f64),
+            normalises_length: training_set.cells.columns() >= FEWEST_COLUMNS_TO_NORMALISE,
             most_axes: options.rank.unwrap_or(MAX_RANK),
         }
     }
 
-    pub(super) fn fit(&self, sample: &Sample, exec: &Exec) -> Result<Plda> {
-        Learner::new(sample).fit(self, exec)
+    pub(super) fn fit(&self, training_set: &TrainingSet, exec: &Exec) -> Result<Plda> {
+        CachedFitter::new(training_set).fit(self, exec)
     }
 }
 
 /// The chosen settings, and the model that they give each of `folds`.
 pub(super) fn choose(
-    whole: &Sample,
+    whole: &TrainingSet,
     folds: &[Fold],
     options: &MatcherOptions,
     exec: &Exec,
 ) -> Result<(Settings, Vec<Plda>)> {
-    let mut search = Search::new(Settings::rule_of_thumb(whole, options), folds, exec)?;
+    let mut search = CoordinateSearch::new(Settings::rule_of_thumb(whole, options), folds, exec)?;
     let straight = |it: Settings| Settings { curve: Curve::NEARLY_STRAIGHT, ..it };
     let lower = |it: Settings| Settings { within_shrinkage: it.within_shrinkage / SHRINKAGE_STEP, ..it };
-    let is_straight = search.attempt(straight)?;
+    let is_straight = search.try_change(straight)?;
     if options.shrinkage.is_none() {
         // A nuisance that columns share cancels only if they stay straight and their correlations are believed.
-        if (!is_straight && search.attempt(|it| straight(lower(it)))?) || search.attempt(lower)? {
+        if (!is_straight && search.try_change(|it| straight(lower(it)))?) || search.try_change(lower)? {
             while search.best.within_shrinkage > SHRINKAGE_RANGE.0 && search.take_if(lower, &ANY_GAIN)? {}
         } else {
-            search.attempt(|it| Settings {
+            search.try_change(|it| Settings {
                 within_shrinkage: it.within_shrinkage.midpoint(SHRINKAGE_RANGE.1),
                 ..it
             })?;
         }
     }
-    if !search.attempt(|it| Settings { between_shrinkage: it.between_shrinkage / SHRINKAGE_STEP, ..it })? {
-        search.attempt(|it| Settings {
+    if !search.try_change(|it| Settings { between_shrinkage: it.between_shrinkage / SHRINKAGE_STEP, ..it })? {
+        search.try_change(|it| Settings {
             between_shrinkage: it.between_shrinkage.midpoint(SHRINKAGE_RANGE.1),
             ..it
         })?;
     }
-    search.attempt(|it| Settings { normalises_length: !it.normalises_length, ..it })?;
+    search.try_change(|it| Settings { normalises_length: !it.normalises_length, ..it })?;
     Ok((search.best, search.models))
 }
 
 /// A coordinate search.
-struct Search<'a> {
-    folds: Vec<(Learner<'a>, HeldOut<'a>)>,
+struct CoordinateSearch<'a> {
+    folds: Vec<(CachedFitter<'a>, HeldOut<'a>)>,
     best: Settings,
     models: Vec<Plda>,
     /// Of each held-out person.
@@ -93,11 +93,11 @@ struct Search<'a> {
     exec: &'a Exec<'a>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> CoordinateSearch<'a> {
     fn new(start: Settings, folds: &'a [Fold], exec: &'a Exec) -> Result<Self> {
         let folds = folds
             .iter()
-            .map(|fold| Ok((Learner::new(&fold.kept), fold.held.sample(SEARCH_PEOPLE, SEARCH_ROWS)?)));
+            .map(|fold| Ok((CachedFitter::new(&fold.kept), fold.held.subset(SEARCH_PEOPLE, SEARCH_ROWS)?)));
         let folds = folds.collect::<Result<_>>()?;
         let mut search = Self { folds, best: start, models: Vec::new(), losses: Vec::new(), exec };
         (search.models, search.losses) = search.evaluate(&start)?;
@@ -105,7 +105,7 @@ impl<'a> Search<'a> {
     }
 
     /// Takes the changed settings if they are clearly better, and says whether they were.
-    fn attempt(&mut self, change: impl Fn(Settings) -> Settings) -> Result<bool> {
+    fn try_change(&mut self, change: impl Fn(Settings) -> Settings) -> Result<bool> {
         self.take_if(change, &CLEAR_GAINS)
     }
 
@@ -129,10 +129,11 @@ impl<'a> Search<'a> {
         exec.for_each(
             self.folds.iter_mut().zip(&mut results),
             || Ok(()),
-            |(), ((learner, held), result)| {
-                let trial = Trial::new(learner.fit(settings, exec)?, learner.sample, held, exec)?;
-                let losses = losses(&trial, exec)?;
-                *result = Some((trial.embedder.plda, losses));
+            |(), ((fitter, held), result)| {
+                let embedded =
+                    EmbeddedFold::new(fitter.fit(settings, exec)?, fitter.training_set, held, exec)?;
+                let losses = losses(&embedded, exec)?;
+                *result = Some((embedded.embedder.plda, losses));
                 Ok(())
             },
         )?;
@@ -153,23 +154,28 @@ fn is_lower(losses: &[f64], than: &[f64], gains: &[(f64, f64)]) -> bool {
 
 /// For each person who can both enrol and probe, the mean root of the false match rates at which their probes
 /// would just pass. It weighs the low rates that products use, and is steadier than the equal error rate.
-fn losses(trial: &Trial, exec: &Exec) -> Result<Vec<f64>> {
+fn losses(embedded: &EmbeddedFold, exec: &Exec) -> Result<Vec<f64>> {
     let (mut templates, mut probes) = (Vec::new(), ProbeSet::default());
-    for rows in trial.people.iter().filter(|rows| rows.len() > 1) {
+    for rows in embedded.people.iter().filter(|rows| rows.len() > 1) {
         let (own, rest) = rows.split_at(SEARCH_TEMPLATE_ROWS.min(rows.len() - 1));
-        trial.add_probes(&mut probes, templates.len(), rest, ProbeSize::ONE, rest.len())?;
-        templates.push(trial.template(own, SEARCH_TEMPLATE_ROWS)?);
+        embedded.add_probes(&mut probes, templates.len(), rest, ProbeSize::ONE, rest.len())?;
+        templates.push(embedded.template(own, SEARCH_TEMPLATE_ROWS)?);
     }
     if templates.len() < 2 {
         return Ok(Vec::new());
     }
     let (mut mated, mut non_mated) =
         (Vec::new(), buffer::with_capacity(probes.owners.len() * templates.len())?);
-    trial.compare((&templates, SEARCH_TEMPLATE_ROWS), (&probes, ProbeSize::ONE), exec, |owner, scores| {
-        non_mated.extend_from_slice(&scores[..owner]);
-        non_mated.extend_from_slice(&scores[owner + 1..]);
-        buffer::push(&mut mated, scores[owner])
-    })?;
+    embedded.compare(
+        (&templates, SEARCH_TEMPLATE_ROWS),
+        (&probes, ProbeSize::ONE),
+        exec,
+        |owner, scores| {
+            non_mated.extend_from_slice(&scores[..owner]);
+            non_mated.extend_from_slice(&scores[owner + 1..]);
+            buffer::push(&mut mated, scores[owner])
+        },
+    )?;
     let mut comparisons = Comparisons::new(&mated)?;
     comparisons.add_non_mated(&non_mated)?;
     let points = comparisons.det()?.points;
@@ -183,24 +189,27 @@ fn losses(trial: &Trial, exec: &Exec) -> Result<Vec<f64>> {
 }
 
 /// Fits one sample under changing settings, and keeps the costly steps for the next.
-struct Learner<'a> {
-    sample: &'a Sample<'a>,
+struct CachedFitter<'a> {
+    training_set: &'a TrainingSet<'a>,
     discriminants: Vec<(Curve, Discriminant)>,
     spectra: Vec<((Curve, f64), Spectrum)>,
 }
 
-impl<'a> Learner<'a> {
-    fn new(sample: &'a Sample) -> Self {
-        Self { sample, discriminants: Vec::new(), spectra: Vec::new() }
+impl<'a> CachedFitter<'a> {
+    fn new(training_set: &'a TrainingSet) -> Self {
+        Self { training_set, discriminants: Vec::new(), spectra: Vec::new() }
     }
 
     fn fit(&mut self, settings: &Settings, exec: &Exec) -> Result<Plda> {
         let &Settings { curve, within_shrinkage: shrinkage, normalises_length, .. } = settings;
-        let sample = self.sample;
-        let transform = Transform::new(&sample.marginals, curve);
+        let training_set = self.training_set;
+        let transform = Transform::new(&training_set.marginals, curve);
         let discriminant = cached(&mut self.discriminants, curve, || {
-            let (scatter, rows) =
-                sample.scatter(&transform.table(&sample.cells, exec)?, &sample.weights, exec)?;
+            let (scatter, rows) = training_set.scatter(
+                &transform.table(&training_set.cells, exec)?,
+                &training_set.weights,
+                exec,
+            )?;
             Discriminant::new(&scatter, &rows, curve, exec)
         })?;
         let spectrum =

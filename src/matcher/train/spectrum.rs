@@ -9,7 +9,7 @@ use crate::linalg::{Packed, orthonormalise};
 use crate::{Error, Result};
 
 /// Directions that a subspace has beyond those wanted, so that the last of them settle too.
-const SPARE: usize = 48;
+const OVERSAMPLING: usize = 48;
 const ITERATIONS: usize = 4;
 /// The columns of a product in one task.
 const COLUMNS_AT_A_TIME: usize = 32;
@@ -37,7 +37,7 @@ pub(super) fn eigen(matrix: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>)> {
 
 /// As [`eigen`] for a covariance of any size, of which only the first `wanted` can be relied on.
 pub(super) fn leading_eigen(matrix: MatRef<f64>, wanted: usize, exec: &Exec) -> Result<(Vec<f64>, Mat<f64>)> {
-    let (size, width) = (matrix.nrows(), wanted + SPARE);
+    let (size, width) = (matrix.nrows(), wanted + OVERSAMPLING);
     if size <= width {
         return eigen(matrix);
     }
@@ -53,8 +53,9 @@ pub(super) fn leading_eigen(matrix: MatRef<f64>, wanted: usize, exec: &Exec) -> 
         orthonormalise(&mut cells, size, exec)?;
     }
     let basis = MatRef::from_column_major_slice(&cells, size, width);
-    let (values, mixes) = eigen(product(basis.transpose(), stretch(&cells)?.as_ref(), exec)?.as_ref())?;
-    Ok((values, product(basis, mixes.as_ref(), exec)?))
+    let (values, coefficients) =
+        eigen(product(basis.transpose(), stretch(&cells)?.as_ref(), exec)?.as_ref())?;
+    Ok((values, product(basis, coefficients.as_ref(), exec)?))
 }
 
 /// A product in `f32`, the precision of a scatter, and several times as fast as faer's.

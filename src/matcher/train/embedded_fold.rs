@@ -1,17 +1,17 @@
 //! Held-out people, as the model of their fold sees them: their templates, probes and scores.
 
 use super::folds::HeldOut;
-use super::sample::Sample;
+use super::training_set::TrainingSet;
 use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::matcher::constants::SPREAD_ROWS;
 use crate::matcher::embedding::{Embedder, Embedding, Embeddings};
-use crate::matcher::likelihood::{Likelihood, ProbeSize, Probes, Reference, TemplateMatrix, Trust};
+use crate::matcher::likelihood::{Likelihood, ProbeSize, Probes, Reference, TemplateMatrix, TemplateSize};
 use crate::matcher::plda::Plda;
 use crate::matcher::sizes::BATCH;
 use crate::matcher::template::{Moments, Template};
 
-pub(super) struct Trial {
+pub(super) struct EmbeddedFold {
     pub(super) embedder: Embedder,
     rows: Embeddings,
     /// Each person's usable rows. Nobody has none.
@@ -37,8 +37,8 @@ impl ProbeSet {
     }
 }
 
-impl Trial {
-    pub(super) fn new(plda: Plda, kept: &Sample, held: &HeldOut, exec: &Exec) -> Result<Self> {
+impl EmbeddedFold {
+    pub(super) fn new(plda: Plda, kept: &TrainingSet, held: &HeldOut, exec: &Exec) -> Result<Self> {
         let embedder = Embedder { plda, limits: kept.limits() };
         let rows = embedder.many(&held.cells, exec)?;
         let (mut people, mut classes, mut first) = (Vec::new(), Vec::new(), 0);
@@ -97,13 +97,13 @@ impl Trial {
     /// A template of `rows`, drawn in to the length that one of `size` rows would have.
     pub(super) fn template(&self, rows: &[usize], size: usize) -> Result<Template> {
         let mut template = Template::of(self.get(rows), false)?;
-        self.draw_in(&mut template.mean, rows.len(), size);
+        self.rescale_to_size(&mut template.mean, rows.len(), size);
         Ok(template)
     }
 
     /// That template, trusted as one of `size` rows.
     pub(super) fn reference<'a>(&self, template: &'a Template, size: usize) -> Reference<'a> {
-        Reference { trust: Trust::of(size as u64), ..template.reference(self.usual_spread) }
+        Reference { template_size: TemplateSize::of(size as u64), ..template.reference(self.usual_spread) }
     }
 
     /// Adds up to `count` probes of consecutive `rows`. Too few rows are drawn in, as for a template.
@@ -119,11 +119,12 @@ impl Trial {
         let step = windows.len().div_ceil(count);
         for rows in windows.step_by(step) {
             let mut moments = Moments::of(self.get(rows).map(|row| row.point))?;
-            self.draw_in(&mut moments.means, rows.len(), size.rows());
-            let reliance = self.get(rows).map(|row| row.quality.reliance).sum::<f32>() / rows.len() as f32;
+            self.rescale_to_size(&mut moments.means, rows.len(), size.rows());
+            let reliability =
+                self.get(rows).map(|row| row.quality.reliability).sum::<f32>() / rows.len() as f32;
             buffer::reserve(&mut set.values, moments.means.len())?;
             buffer::reserve(&mut set.squares, moments.means.len())?;
-            set.values.extend(moments.means.iter().map(|mean| reliance * mean));
+            set.values.extend(moments.means.iter().map(|mean| reliability * mean));
             set.squares.extend(moments.means.iter().map(|mean| mean * mean));
             buffer::push(&mut set.owners, owner)?;
         }
@@ -159,7 +160,7 @@ impl Trial {
         Ok(())
     }
 
-    fn draw_in(&self, mean: &mut [f32], rows: usize, size: usize) {
+    fn rescale_to_size(&self, mean: &mut [f32], rows: usize, size: usize) {
         if rows == size {
             return;
         }

@@ -5,7 +5,9 @@ use crate::data::Panel;
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer, random};
 use crate::linalg::Scatter;
-use crate::matcher::constants::{GAPPIEST_ROWS, MARGINAL_ROWS, REPEATING_PEOPLE, TAIL_STRETCH, TIE};
+use crate::matcher::constants::{
+    INCOMPLETE_ROW_RATE, MARGINAL_ROWS, REPEATING_PEOPLE, TAIL_STRETCH, TIE_TOLERANCE,
+};
 use crate::matcher::limits::{Limits, Repeats};
 use crate::matcher::sizes::BATCH;
 use crate::matcher::sizes::MAX_COLUMNS;
@@ -14,7 +16,7 @@ use crate::{Dataset, Labels, Result, Stage};
 
 /// Rows to learn from, in memory.
 #[derive(Clone)]
-pub(super) struct Sample<'a> {
+pub(super) struct TrainingSet<'a> {
     /// The places of its columns in the training data.
     pub(super) columns: Vec<usize>,
     pub(super) data: Dataset<'a>,
@@ -27,7 +29,7 @@ pub(super) struct Sample<'a> {
     least_present: f32,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> TrainingSet<'a> {
     pub(super) fn load(data: &Dataset<'a>, columns: Vec<usize>, seed: u64, exec: &Exec) -> Result<Self> {
         let count = columns.len();
         ensure!(count > 0, Data, "no column is left for the matcher to learn from");
@@ -111,7 +113,10 @@ impl<'a> Sample<'a> {
     }
 
     fn unlimited_repeats(&self) -> Vec<Repeats> {
-        self.marginals.iter().map(|it| Repeats { tolerance: TIE * it.middle_range, most: u32::MAX }).collect()
+        self.marginals
+            .iter()
+            .map(|it| Repeats { tolerance: TIE_TOLERANCE * it.middle_range, most: u32::MAX })
+            .collect()
     }
 
     /// For each column, the number of equal values that all but a few people's rows start with.
@@ -179,7 +184,7 @@ fn least_present(rows: &Panel, exec: &Exec) -> Result<f32> {
     // Blank training rows must not make blank probes usual.
     counts.retain(|&count| count > 0);
     counts.sort_unstable();
-    let least = counts.get((GAPPIEST_ROWS * counts.len() as f64).ceil() as usize).or(counts.first());
+    let least = counts.get((INCOMPLETE_ROW_RATE * counts.len() as f64).ceil() as usize).or(counts.first());
     Ok(least.map_or(1.0, |&count| count as f32 / rows.columns() as f32))
 }
 

@@ -10,7 +10,7 @@ use crate::exec::{Exec, buffer};
 use crate::{Error, Matrix, Order, Result};
 
 /// People enrolled from some rows of a table, whose other rows are attempts.
-pub(crate) struct Cohort<'a> {
+pub(crate) struct BatchGallery<'a> {
     matcher: &'a Matcher,
     cells: &'a Panel<'a>,
     targets: &'a GalleryOptions,
@@ -32,7 +32,7 @@ pub(crate) struct PersonalThresholds {
     pub(crate) identify: Vec<f64>,
 }
 
-impl<'a> Cohort<'a> {
+impl<'a> BatchGallery<'a> {
     /// The score of an unusual attempt, and of any against a person who could not be enrolled.
     pub(crate) const REJECTED: f64 = f64::MIN;
 
@@ -66,9 +66,8 @@ impl<'a> Cohort<'a> {
 
         let thresholds = &matcher.learnt.thresholds;
         let by_size = |&size: &ProbeSize| {
-            let at = |rate| {
-                buffer::collect(templates.iter().map(|it| thresholds.at(rate, it.trust(), size).score))
-            };
+            let at =
+                |rate| buffer::collect(templates.iter().map(|it| thresholds.at(rate, it.size(), size).score));
             Ok(BySize {
                 matrix: TemplateMatrix::new(
                     matcher.likelihood(),
@@ -139,7 +138,7 @@ impl<'a> Cohort<'a> {
             let alone =
                 TemplateMatrix::new(matcher.likelihood(), [matcher.reference(template)].into_iter(), size)?;
             alone.score(attempt.probe.get(), &mut score);
-            let threshold = matcher.learnt.thresholds.at(self.targets.target_fmr, template.trust(), size);
+            let threshold = matcher.learnt.thresholds.at(self.targets.target_fmr, template.size(), size);
             Ok(Some(matcher.decide(template, attempt, (score[0], threshold), self.targets.forgery_rate())))
         })
     }
