@@ -26,7 +26,7 @@ struct BySize {
     thresholds: PersonalThresholds,
 }
 
-/// For each person, the scores from which they are accepted.
+/// Each person's thresholds for verification and for identification.
 pub(crate) struct PersonalThresholds {
     pub(crate) verify: Vec<f64>,
     pub(crate) identify: Vec<f64>,
@@ -90,7 +90,8 @@ impl<'a> BatchGallery<'a> {
         self.refused.len()
     }
 
-    /// Shows `take` the place of each of a few `attempts`, its scores against everyone, and their thresholds.
+    /// Calls `take` with the index of each of a few `attempts`, its scores against everyone, and their
+    /// thresholds.
     pub(crate) fn score<'r>(
         &self,
         attempts: impl Iterator<Item = &'r [usize]>,

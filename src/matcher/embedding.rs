@@ -20,7 +20,8 @@ pub(super) struct Embedder {
 /// How far a row's point can be relied on.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Quality {
-    /// The share of the point's length that the row's values vouch for.
+    /// Below 1 for a row that lacks more values than training rows do: the root of its
+    /// [completeness](Limits::completeness). It scales the probe's values in a score.
     pub(super) reliability: f32,
     /// The point's [length](Plda::length) before it was normalised.
     pub(super) length: f32,
@@ -118,7 +119,8 @@ impl Embedder {
         Ok(all)
     }
 
-    /// The column of `rows` that the others explain worst, if no person's would stand out so far.
+    /// The column whose mean over `rows` is furthest from its conditional mean given the others, if it is an
+    /// outlier.
     pub(super) fn outlying_column(&self, rows: &Embeddings) -> Option<usize> {
         let mut mean = vec![0.0; rows.rank];
         for row in rows.iter() {
@@ -162,7 +164,7 @@ impl Embedder {
             if !missing.is_empty() {
                 plda.impute(missing, columns, point);
             }
-            // Lost values shorten a point. It is stretched back, and relied on less.
+            // Imputed values shorten a point. Its length is restored, and its reliability lowered.
             let reliability = limits.completeness(missing.len()).sqrt().max(0.1);
             let length = plda.length(point) / reliability;
             let divisor = if plda.parameters.normalises_length { reliability * length } else { reliability };

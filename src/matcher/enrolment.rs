@@ -122,7 +122,7 @@ impl<'a> EnrolmentRows<'a> {
 }
 
 impl Matcher {
-    /// Whether a row scores lower than nearly all of a person's own do, and as low as strangers' do.
+    /// Whether a row scores below nearly all mated scores, and below the threshold for [`ODD_FMR`] too.
     fn is_somebody_else(&self, template: &Template, row: Embedding) -> bool {
         let size = TEMPLATE_ROWS.partition_point(|&rows| rows <= template.size().rows()) - 1;
         let threshold = self.learnt.thresholds.at(ODD_FMR, template.size(), ProbeSize::ONE).score;

@@ -13,7 +13,7 @@ use super::template::Template;
 use super::thresholds::Thresholds;
 use super::voter::{MAX_INPUTS, Voter};
 
-/// The variance of each transformed column within a person, over all training people.
+/// The pooled within-class variance of each transformed column, over the training people who were forged.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct UsualVariances(pub(super) Vec<f32>);
 

@@ -36,7 +36,7 @@ impl Histogram {
         self.0.iter().copied().map(u64::from).sum::<u64>() as f64
     }
 
-    /// Scores at each step in rarity, while at least `fewest_beyond` lie beyond.
+    /// The quantile at each step of surprisal, while at least `fewest_beyond` scores lie above it.
     pub(super) fn quantiles(&self, fewest_beyond: f64) -> Vec<f32> {
         let total = self.total();
         let allowed = |step: usize| total * libm::exp(-SURPRISAL_STEP * step as f64);

@@ -1,10 +1,10 @@
-//! The score of two-covariance PLDA: the log of how much likelier a probe is to come from a given person
-//! than from anyone (Ioffe, 2006).
+//! The score of two-covariance PLDA (Ioffe, 2006): the log likelihood ratio of a probe being mated with a
+//! template, against its being non-mated.
 //!
-//! On an axis where people differ with variance ψ and a person's rows with variance 1, a person whose n rows
-//! have the mean m gives means of k probe rows from N(a·m, τ·(1/k + a/n)), where a = nψ / (nψ + 1) and τ is
-//! that person's own variance. Strangers give N(0, 1/k + ψ). The log ratio is linear in the probe's values
-//! and in their squares.
+//! On an axis with between-class variance ψ and within-class variance 1, take a template of n rows with the
+//! mean m. The mean of k mated probe rows follows N(a·m, τ·(1/k + a/n)), where a = nψ / (nψ + 1) and τ is
+//! that person's own within-class variance. A non-mated one follows N(0, 1/k + ψ). The log ratio is linear in
+//! the probe's values and in their squares.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
@@ -14,10 +14,11 @@ use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
 use crate::linalg::Packed;
 
-/// Further rows improve a person's mean, but no longer change how far it is trusted.
+/// Further rows still improve a template's mean, but it is scored as if it had this many.
 pub(super) const MAX_TEMPLATE_SIZE: usize = 32;
 
-/// How far a template's mean is trusted: its rows, up to [`MAX_TEMPLATE_SIZE`], less one.
+/// n: the number of rows that a template is scored as, up to [`MAX_TEMPLATE_SIZE`]. It holds n - 1, to index
+/// tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct TemplateSize(u8);
 
@@ -36,7 +37,7 @@ impl TemplateSize {
     }
 }
 
-/// The number of rows whose mean a probe is scored as: a power of two, each with thresholds of its own.
+/// k: the number of rows that a probe is scored as. It is a power of two, and each has its own thresholds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ProbeSize(u8);
 
@@ -58,26 +59,26 @@ impl ProbeSize {
     }
 }
 
-/// What a score needs to know of a person.
+/// The template's side of a comparison.
 #[derive(Clone, Copy)]
 pub(super) struct Reference<'a> {
     pub(super) mean: &'a [f32],
     pub(super) template_size: TemplateSize,
-    /// τ: the variance of their rows, relative to everyone's.
+    /// τ: the person's within-class variance, relative to the pooled one.
     pub(super) variance: f64,
 }
 
-/// What a score needs to know of one or more probes of one size: a value and a square for each axis.
+/// The probe's side of a comparison: a value and a square for each axis, for one or more probes of one size.
 #[derive(Clone, Copy)]
 pub(super) struct Probes<'a> {
     pub(super) values: &'a [f32],
     pub(super) squares: &'a [f32],
 }
 
-/// The distributions on one axis.
+/// The mated and the non-mated distribution of a probe on one axis.
 #[derive(Clone, Copy)]
 struct Axis {
-    /// a: how far the person's mean is believed.
+    /// a: the posterior mean of the person is this times the template's mean.
     mean_weight: f64,
     mated_precision: f64,
     non_mated_precision: f64,
@@ -102,7 +103,8 @@ impl Axis {
 pub(super) struct Likelihood {
     /// ψ for each axis.
     between: Vec<f32>,
-    /// For each probe size and trust, the log of the ratio of the two densities' determinants.
+    /// For each probe size and template size, the log determinant of the non-mated covariance over the mated
+    /// one.
     log_determinants: [[f64; MAX_TEMPLATE_SIZE]; ProbeSize::ALL.len()],
 }
 
@@ -127,7 +129,7 @@ impl Likelihood {
         self.between.len()
     }
 
-    /// The mean score of a person's own single rows, if the model is true.
+    /// The expected mated score of a one-row probe, if the model is true.
     pub(super) fn expected_score(&self, template_size: TemplateSize) -> f64 {
         0.5 * self.log_determinants[0][template_size.index()]
     }
@@ -162,7 +164,8 @@ impl Likelihood {
         0.5 * (sums.iter().sum::<f64>() + self.constant(person, size))
     }
 
-    /// Writes the weights of a probe's values in this person's score, and returns the rest of their part.
+    /// Writes the weights of a probe's values in the score against `person`, and returns the other terms that
+    /// depend on the person.
     pub(super) fn linear_form(&self, person: Reference, size: ProbeSize, weights: &mut [f32]) -> PersonTerms {
         let precision = person.variance.recip();
         let mut offset = self.constant(person, size);

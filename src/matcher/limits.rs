@@ -1,4 +1,4 @@
-//! What rows like the training rows look like, so that others never match.
+//! Sample quality checks. A row outside the limits of the training rows is *unusual*, and never matches.
 
 use std::fmt;
 
@@ -38,7 +38,7 @@ pub(super) struct Limits {
     /// The largest share of a usual row's values that are rare.
     pub(super) most_rare: f32,
     pub(super) repeats: Vec<Repeats>,
-    /// The share of their values that all but the rarest training rows have.
+    /// The share of values that are present in the least complete training rows, a few outliers aside.
     pub(super) least_present: f32,
     /// The least and the greatest [length](Plda::length) of a usual row.
     pub(super) lengths: [f32; 2],
@@ -112,7 +112,7 @@ impl Limits {
         (present - common) as f32 / present.max(1) as f32
     }
 
-    /// The columns whose values are missing or impossible, as the start of `scratch`.
+    /// The columns whose values are missing or impossible, written to the start of `scratch`.
     pub(super) fn missing<'a>(&self, row: &[f64], scratch: &'a mut [u16]) -> &'a [u16] {
         let mut count = 0;
         if !self.possible.contain(row).fold(true, |all, is_allowed| all & is_allowed) {
@@ -135,7 +135,8 @@ impl Limits {
         (0..is_present.len()).filter(|&column| !is_present[column]).collect()
     }
 
-    /// The values that a row with so many `missing` has, as a share of those of a gappy training row.
+    /// The share of values present in a row with so many `missing`, relative to `least_present` and at most
+    /// 1.
     pub(super) fn completeness(&self, missing: usize) -> f32 {
         let present = 1.0 - missing as f32 / self.columns() as f32;
         (present / self.least_present.max(f32::MIN_POSITIVE)).min(1.0)

@@ -1,11 +1,13 @@
 //! From feature columns to a biometric decision.
 //!
 //! A [`Matcher`] is a model of probabilistic linear discriminant analysis (PLDA), trained once. A [`Gallery`]
-//! then enrols, verifies and identifies people whom the training never saw.
+//! then enrols, verifies and identifies people whom the training never saw. A *row* is the feature vector of
+//! one biometric sample, and each person is a class.
 //!
-//! A row is transformed column by column (`transform`), projected (`plda`), and held to the `limits` of the
-//! training rows; `embedding` does the three in turn. A person's rows become a `template`, and an attempt's a
-//! `probe`. `likelihood` scores one against the other, and `decision` holds the score to its `thresholds`.
+//! A row is transformed column by column (`transform`), projected to a *point* (`plda`), and checked against
+//! the `limits` of the training rows; `embedding` does the three in turn. A person's enrolment rows become a
+//! `template`, and an attempt's rows a `probe`. `likelihood` scores one against the other, and `decision`
+//! compares the score with its `thresholds`. A comparison is *mated* if both are of one person.
 
 mod batch_gallery;
 mod classifier;
@@ -71,15 +73,15 @@ pub struct Matcher {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Learnt {
     fingerprint: u32,
-    /// The model for new people.
+    /// The open-set model, for people whom the training never saw.
     embedder: Embedder,
-    /// The variance of a held-out person's points, averaged over the axes.
+    /// The mean within-class variance of held-out people's points, averaged over the axes.
     usual_spread: Option<f64>,
     thresholds: Thresholds,
-    /// For each of [`TEMPLATE_ROWS`], the score that nearly all of a held-out person's own rows reach.
+    /// For each of [`TEMPLATE_ROWS`], the score that all but `ODD_RATE` of held-out mated probes reach.
     lowest_mated: [f32; TEMPLATE_ROWS.len()],
     forgery: Option<ForgeryDetector>,
-    /// The model for the training people, unless it is the one for new people.
+    /// The closed-set model, which classifies the training people. `None` if `embedder` serves for both.
     classifying: Option<Plda>,
     classes: KnownClasses,
 }

@@ -31,7 +31,8 @@ options! {
 }
 
 impl GalleryOptions {
-    /// The target rate of forgeries. Forgers come so close that a lower default would turn many owners away.
+    /// The target rate of accepted forgeries. Forgers come so close that a lower default would reject many
+    /// genuine probes.
     pub fn forgery_rate(&self) -> f64 {
         self.target_forgery_rate.unwrap_or(0.1)
     }
@@ -46,7 +47,7 @@ impl GalleryOptions {
         self.validate()
     }
 
-    /// The rate for each comparison at which a stranger matches any of `people` at the target FPIR.
+    /// The FMR that gives the target FPIR in a gallery of `people`, from FPIR = 1 - (1 - FMR)^people.
     pub(crate) fn fmr_among(&self, people: usize) -> f64 {
         let fmr = -libm::expm1(libm::log1p(-self.target_fpir) / people.max(1) as f64);
         fmr.max(f64::MIN_POSITIVE)

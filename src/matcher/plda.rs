@@ -1,5 +1,6 @@
-//! A model of probabilistic linear discriminant analysis (PLDA): from a row of features to a point on axes
-//! along which people differ independently.
+//! The projection of probabilistic linear discriminant analysis (PLDA). It takes a row of features to a
+//! *point*, on *axes* where the within-class covariance is the identity and the between-class covariance is
+//! diagonal. A class is a person.
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -16,14 +17,14 @@ use crate::{Error, Result};
 /// No coordinate counts as larger, so that no score overflows.
 const FARTHEST: f32 = 1e9;
 
-/// Directions among transformed columns along which one person's rows vary independently, with variance 1.
+/// The PLDA basis: directions among the transformed columns that diagonalise both covariances.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Axes {
     /// One weight a column, axis after axis.
     pub(super) directions: Vec<f32>,
     /// Where the mean of all rows falls on each axis.
     pub(super) origin: Vec<f32>,
-    /// The variance between people on each axis.
+    /// ψ: the between-class variance on each axis. The within-class variance is 1.
     pub(super) between: Vec<f32>,
 }
 
@@ -46,9 +47,9 @@ impl Axes {
 pub(super) struct Parameters {
     pub(super) transform: Transform,
     pub(super) axes: Axes,
-    /// The shrinkage of the covariance within people that the axes were found with.
+    /// The shrinkage of the within-class covariance that the axes were found with.
     pub(super) shrinkage: f64,
-    /// Whether points are scaled to one length (Garcia-Romero and Espy-Wilson, 2011).
+    /// Whether points are length-normalised (Garcia-Romero and Espy-Wilson, 2011).
     pub(super) normalises_length: bool,
 }
 
@@ -73,7 +74,7 @@ pub(super) struct Plda {
     pub(super) parameters: Parameters,
     pub(super) likelihood: Likelihood,
     directions: Packed,
-    /// For each axis, one over the variance of all rows.
+    /// For each axis, one over the total variance: 1 / (ψ + 1).
     precisions: Vec<f32>,
 }
 
@@ -128,7 +129,8 @@ impl Plda {
         }
     }
 
-    /// The points of rows as they are: no value is held to limits, and no length is normalised.
+    /// Transforms and projects rows, without the checks, imputation and length normalisation of an
+    /// `Embedder`.
     pub(super) fn points(&self, rows: &Panel, exec: &Exec) -> Result<Vec<f32>> {
         let mut points = buffer::table(rows.rows(), self.rank())?;
         let (batches, scratch) =
@@ -147,7 +149,7 @@ impl Plda {
         (square / self.rank() as f32).sqrt()
     }
 
-    /// The mean of the variance within people, as a share of the whole, over the axes.
+    /// The within-class share of the total variance, averaged over the axes.
     pub(super) fn within_share(&self) -> f32 {
         self.precisions.iter().sum::<f32>() / self.rank() as f32
     }

@@ -1,4 +1,4 @@
-//! What is kept of a person: the mean and the spread of their embedded rows.
+//! A person's template: the mean and the spread (variance) of their embedded enrolment rows.
 
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroize;
@@ -12,9 +12,9 @@ use crate::exec::buffer;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Template {
-    /// All the rows that it was ever given.
+    /// The number of rows that it was ever given.
     pub(super) rows: u64,
-    /// What they count for, once older ones have faded.
+    /// The effective number of rows, after the exponential forgetting of [`absorb`](Self::absorb).
     pub(super) weight: f64,
     pub(super) mean: Vec<f32>,
     /// The variance of the points about their mean, averaged over the axes.
@@ -115,7 +115,8 @@ impl Template {
         (self.weight >= 2.0).then(|| f64::from(self.spread) * self.weight / (self.weight - 1.0))
     }
 
-    /// What a score needs. A person's own spread counts for a little beside the `usual_spread`, if that is known.
+    /// The template as it is scored. τ moves from 1 a little toward the person's own spread over the
+    /// `usual_spread`, if both are known.
     pub(super) fn reference(&self, usual_spread: Option<f64>) -> Reference<'_> {
         let variance = self.own_spread().zip(usual_spread).map_or(1.0, |(own, usual)| {
             let share = OWN_SPREAD_WEIGHT * (self.weight - 1.0) / (self.weight + 0.5);

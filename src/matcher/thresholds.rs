@@ -1,4 +1,4 @@
-//! The score to accept from, for any target rate.
+//! Decision thresholds for any target rate, from the quantiles of non-mated scores.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,17 +11,17 @@ use super::sizes::are_moderate;
 
 /// The template sizes that are measured. Those between are interpolated.
 pub(super) const TEMPLATE_ROWS: [usize; 6] = [1, 2, 3, 5, 8, MAX_TEMPLATE_SIZE];
-/// The *rarity* of a rate is minus its logarithm. Quantiles and thresholds are kept at these steps of it.
+/// The *surprisal* of a rate r is -ln r. Quantiles and thresholds are kept at these steps of it.
 pub(super) const SURPRISAL_STEP: f64 = 0.25;
 /// Thresholds are kept down to a rate of about 1e-10.
 const STEPS: usize = 93;
 
-/// A score to accept from, and the evidence behind it.
+/// A decision threshold, and the evidence behind it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Threshold {
     /// Scores from this one up are accepted.
     pub score: f64,
-    /// The share of false claims that it aims to accept.
+    /// The false match rate (FMR) that it aims at. For a forgery threshold, the share of forgeries to pass.
     pub fmr: f64,
     /// The held-out people that it was estimated on.
     pub people: u64,
@@ -36,7 +36,7 @@ impl Threshold {
     }
 }
 
-/// Whose false claims were scored.
+/// How many independent non-mated trials the thresholds rest on.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Evidence {
     /// Each of so many people gave one independent trial.
@@ -72,22 +72,23 @@ impl Evidence {
     }
 }
 
-/// The quantiles of strangers' scores.
+/// The quantiles of the non-mated scores, at each step of surprisal.
 #[derive(Default)]
 pub(super) struct NonMated {
     pub(super) all: Vec<f32>,
-    /// Among few people, one pair of look-alikes could set a threshold that turns nearly every owner away.
+    /// The same without the two most alike people. Among few people, that pair alone could set a threshold
+    /// that rejects nearly every mated probe.
     pub(super) without_closest_pair: Option<Vec<f32>>,
 }
 
-/// The scores that nearly all true claims reach, and that half do.
+/// A low quantile of the mated scores, and their median.
 #[derive(Clone, Copy)]
 pub(super) struct Mated {
     pub(super) lowest: f64,
     pub(super) median: f64,
 }
 
-/// The threshold at each step of rarity.
+/// The threshold at each step of surprisal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct ThresholdCurve(Vec<f32>);
 
@@ -100,16 +101,17 @@ impl ThresholdCurve {
         Self((0..STEPS).scan(f32::MIN, rising).collect())
     }
 
-    /// From the `quantiles` of false claims alone.
+    /// From the `quantiles` of non-mated scores alone, with no margin.
     pub(super) fn measured(quantiles: &[f32]) -> Self {
         Self::from_fn(|surprisal| Tail(quantiles).score(surprisal))
     }
 
-    /// From strangers' scores and those of true claims.
+    /// From non-mated and mated scores, with a safety margin.
     ///
-    /// Few pairs of people say little of the closest pairs to come, and those cause most false matches. So the
-    /// aim is lowered and, where the true claims leave a gap, the threshold rises up to half way into it, which
-    /// costs next to no rejections. Both fade as the false matches expected among the pairs grow many.
+    /// Few pairs of people say little of the closest pairs to come, and those cause most false matches. So
+    /// the target FMR is lowered and, where there is a gap below the mated scores, the threshold rises up to
+    /// half way into it, which adds next to nothing to the FNMR. Both fade as more false matches are expected
+    /// among the pairs.
     pub(super) fn with_margin(non_mated: &NonMated, mated: Mated, evidence: Evidence) -> Self {
         Self::from_fn(|surprisal| {
             let expected = evidence.trials() * libm::exp(-surprisal);
@@ -121,14 +123,15 @@ impl ThresholdCurve {
                 .min(non_mated.without_closest_pair.as_ref().map_or(f64::MAX, without_pair));
             let raised =
                 reached + 0.5 * (FEW_FALSE_MATCHES / expected).min(1.0) * (mated.lowest - reached).max(0.0);
-            // Strangers reach a true likelihood ratio of 1/r at a rate of at most r. Shrinkage can make the
-            // scores too timid for that, so it must not turn most owners away.
+            // By Markov's inequality, a non-mated likelihood ratio reaches 1/r at a rate of at most r.
+            // Shrinkage can make the scores too small for that bound to be of use, so it is capped at the
+            // mated median.
             if evidence.people() < FEWEST_PEOPLE { raised.max(surprisal.min(mated.median)) } else { raised }
         })
     }
 
-    /// For scores that can be taken for log likelihood ratios, of which strangers reach ln(1/r) at a rate of
-    /// at most r. That stands in for the `quantiles` where those rest on too few people.
+    /// For scores that can be taken for log likelihood ratios. Non-mated ones reach ln(1/r) at a rate of at
+    /// most r (Markov's inequality), which stands in for the `quantiles` where those rest on too few people.
     pub(super) fn of_likelihood_ratios(quantiles: &[f32], evidence: Evidence) -> Self {
         let people = evidence.people();
         Self::from_fn(|surprisal| {
@@ -136,7 +139,8 @@ impl ThresholdCurve {
             if people >= needed {
                 return Tail(quantiles).likelihood_ratio(surprisal);
             }
-            // Ratios learnt from few people are a little too sure, so the aim is lowered in proportion.
+            // Ratios learnt from few people are a little overconfident, so the target rate is lowered in
+            // proportion.
             let aim =
                 surprisal + libm::log((FEW_PEOPLE as f64 / people as f64).clamp(1.0, MOST_RATE_DIVISOR));
             // One person's few look-alikes show no tail, however many others there are.
@@ -159,12 +163,13 @@ impl ThresholdCurve {
     }
 }
 
-/// The score that false claims reached at each step of rarity, as far out as they were counted.
+/// The upper tail of the non-mated scores: their quantile at each step of surprisal, as far out as was
+/// measured.
 struct Tail<'a>(&'a [f32]);
 
 impl Tail<'_> {
-    /// Beyond the last quantile the tail is taken to be normal: it grows with the root of the rarity.
-    /// Real tails flatten as they near the scores of true claims, so only the last steps give the slope.
+    /// Beyond the last quantile the tail is taken to be normal: it grows with the root of the surprisal. Real
+    /// tails flatten as they near the mated scores, so only the last steps give the slope.
     fn score(&self, surprisal: f64) -> f64 {
         self.extrapolated(surprisal, 4)
     }
@@ -183,8 +188,9 @@ impl Tail<'_> {
         (quantile(last) + slope * (position.sqrt() - root(last))).max(self.least_rise(surprisal))
     }
 
-    /// As [`score`](Self::score), but a log likelihood ratio stays below the rarity. That bound is stretched
-    /// by as much as the last quantile shows the scores to be too sure.
+    /// As [`score`](Self::score), but extrapolation stops at Markov's bound, which for a log likelihood ratio
+    /// is the surprisal. The bound is scaled up by as much as the last quantile shows the scores to be
+    /// overconfident.
     fn likelihood_ratio(&self, surprisal: f64) -> f64 {
         let Some(&last) = self.0.last().filter(|_| surprisal > self.last_surprisal()) else {
             return self.score(surprisal);
@@ -212,7 +218,7 @@ pub(super) struct Thresholds {
 }
 
 impl Thresholds {
-    /// Thresholds that rest on the model alone, which expects true claims against a template to score `mated`.
+    /// Thresholds from the model alone, without held-out people. `mated` gives the expected mated score.
     pub(super) fn unmeasured(mated: impl Fn(TemplateSize) -> f64) -> Self {
         let evidence = Evidence::Pairs { people: 0, share: 1.0 };
         let curve = |rows: usize| {
@@ -238,14 +244,15 @@ impl Thresholds {
     pub(super) fn at(&self, rate: f64, template_size: TemplateSize, size: ProbeSize) -> Threshold {
         let above = TEMPLATE_ROWS.partition_point(|&measured| measured < template_size.rows()).max(1);
         let [few, many] = [above - 1, above].map(|at| self.curves[size.index()][at].at(rate));
-        // Strangers' scores move with the precision of the difference between the two means.
+        // Non-mated scores move with the precision of the difference between the two means, so interpolate in
+        // that.
         let precision = |rows: usize| (1.0 / rows as f64 + 1.0 / size.rows() as f64).recip();
         let [from, at, to] =
             [TEMPLATE_ROWS[above - 1], template_size.rows(), TEMPLATE_ROWS[above]].map(precision);
         self.evidence.threshold(few + (many - few) * (at - from) / (to - from), rate)
     }
 
-    /// At most the threshold of any template.
+    /// A lower bound on the threshold of every template size.
     pub(super) fn lowest(&self, rate: f64, size: ProbeSize) -> f64 {
         self.curves[size.index()].iter().map(|curve| curve.at(rate)).fold(f64::MAX, f64::min).next_down()
     }
@@ -255,7 +262,7 @@ impl Thresholds {
 mod tests {
     use super::*;
 
-    /// Quantiles that start far below zero and rise steeply, as the bulk of strangers' scores does.
+    /// Quantiles that start far below zero and rise steeply, as the bulk of non-mated scores does.
     const STEEP: [f32; 11] = [-150.0, -70.0, -55.0, -45.0, -40.0, -35.0, -31.0, -28.0, -25.0, -22.0, -20.0];
 
     fn steep() -> NonMated {

@@ -1,7 +1,8 @@
-//! Brings each column to a common scale, and draws in its tails.
+//! Brings each column to a common scale, and compresses its tails.
 //!
 //! A column is centred, scaled and *squashed* by a curve that is straight near the median and grows as a
-//! fourth root far from it. Its *normal scores* are a piecewise linear function of that.
+//! fourth root far from it. Its *normal scores* (rank-based Gaussianisation) are a piecewise linear function
+//! of that.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +13,8 @@ use crate::data::Panel;
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer};
 
-/// Normal scores run from -1.8 to 1.8 in these steps. Ending them there (winsorising) lowered the equal
-/// error rates on new people by a tenth, and bounds what any one column can do to a score.
+/// Normal scores run from -1.8 to 1.8 in these steps. Ending them there (winsorising) lowered the equal error
+/// rates on new people by a tenth. Beyond, only the slow [`TAIL_SLOPE`] term grows.
 const SCORE_STEP: f32 = 0.3;
 /// The share of a normal distribution below each step's end.
 pub(super) const LEVELS: [f64; 13] =

@@ -22,7 +22,7 @@ pub(crate) struct Matcher {
     shrinkage: f64,
     classes: KnownClasses,
     held_out_people: u64,
-    /// Of strangers' scores.
+    /// Of the non-mated scores.
     quantiles: [Vec<f32>; TEMPLATE_ROWS.len()],
 }
 

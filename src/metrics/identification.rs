@@ -14,7 +14,7 @@ use crate::exec::buffer;
 pub struct Searches {
     /// For each probe of an enrolled person, the rank of their template, from 1, and its score.
     pub mated: Vec<(usize, f64)>,
-    /// For each probe of a stranger, the highest score.
+    /// For each probe of a person who is not enrolled, the highest score.
     pub non_mated: Vec<f64>,
 }
 
@@ -44,13 +44,14 @@ impl Searches {
         )
     }
 
-    /// The share of strangers' searches that return anybody. `None` if there were none.
+    /// The false positive identification rate: the share of non-mated searches that return anybody. `None` if
+    /// there were none.
     pub fn fpir(&self, threshold: f64) -> Option<f64> {
         share(self.non_mated.iter().filter(|&&best| best >= threshold).count(), self.non_mated.len())
     }
 
-    /// The share of mated searches whose mate is below `threshold` or beyond rank `within`.
-    /// `None` if there were none.
+    /// The false negative identification rate: the share of mated searches whose mate is below `threshold` or
+    /// beyond rank `within`. `None` if there were none.
     pub fn fnir(&self, threshold: f64, within: usize) -> Option<f64> {
         let missed = self.mated.iter().filter(|&&(rank, score)| rank > within || score < threshold);
         share(missed.count(), self.mated.len())

@@ -116,7 +116,8 @@ impl OperatingPoints {
         Ok(Some(Self { negatives, positives, for_tnr, for_tpr, balanced }))
     }
 
-    /// The most lenient point that vouches for `target` or else, with a note, the strictest.
+    /// The most lenient point that meets `target` after the small-sample correction or else, with a note, the
+    /// strictest.
     pub(crate) fn for_target(&self, target: Target, notes: &mut Vec<String>) -> Point {
         let (rate, side, what, points, right): (_, _, _, _, fn(&Point) -> f64) = match target {
             Target::Tnr(rate) => (rate, self.negatives, "negative", &self.for_tnr, |it| it.true_negatives),

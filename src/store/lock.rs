@@ -1,4 +1,4 @@
-//! Taking turns at a file that several processes read, change and save.
+//! An advisory lock on a file that several processes read, change and save.
 
 use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
@@ -8,16 +8,17 @@ use super::access::copy_access;
 use super::replace::resolved;
 use crate::{Error, Result};
 
-/// The exclusive turn at a file, which lasts until this is dropped or the process ends.
+/// An exclusive lock on a file, which lasts until this is dropped or the process ends.
 ///
-/// It excludes only others who take it too. The lock is on `NAME.lock`, since saving replaces the file itself.
+/// It excludes only others who take it too. The lock is on `NAME.lock`, since saving replaces the file
+/// itself.
 #[derive(Debug)]
 pub struct Lock {
     _file: File,
 }
 
 impl Lock {
-    /// Waits for the turn at `path`, which need not exist. Calls `on_wait` first if somebody else has it.
+    /// Waits for the lock on `path`, which need not exist. Calls `on_wait` first if somebody else has it.
     pub fn acquire(path: &Path, on_wait: impl FnOnce()) -> Result<Self> {
         let mut lock_path = resolved(path).map_err(Error::io(path))?;
         lock_path.as_mut_os_string().push(".lock");

@@ -96,7 +96,8 @@ pub(super) struct Outcomes {
     pub(super) false_matches: FalseMatches,
     /// The mated searches, for their ranks.
     pub(super) searches: Searches,
-    /// Searches that name the wrong person or nobody, and strangers' searches that name somebody.
+    /// For the FNIR, mated searches that name the wrong person or nobody. For the FPIR, non-mated searches
+    /// that name somebody.
     pub(super) false_negatives: Counts,
     pub(super) false_positives: Counts,
 }
@@ -143,7 +144,7 @@ impl Outcomes {
         };
         self.false_matches.add(*person, scores.len(), |claimed| accepts(&thresholds.verify, claimed))?;
 
-        // Somebody else is named if they are accepted, and score no lower than the owner.
+        // Somebody else is named if they are accepted, and score no lower than the mate.
         let own_score = scores.get(*person).copied().unwrap_or(f64::MIN);
         let mut names_another = false;
         for other in (0..scores.len()).filter(|&other| other != *person && scores[other] >= own_score) {

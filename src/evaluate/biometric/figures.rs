@@ -24,13 +24,13 @@ pub struct BiometricEvaluation {
     pub strangers: usize,
     /// Of the people in the gallery, those whose rows were refused. All their claims count as rejected.
     pub failures_to_enrol: usize,
-    /// The true claims that were rejected as unusual.
+    /// The mated claims that were rejected as unusual.
     pub unusual_probes: usize,
     /// The errors of verification at every threshold. Each probe is compared with each template.
     pub det: Det,
-    /// The share of false claims that the model's own thresholds accept.
+    /// The false match rate: the share of impostor claims that the model's own thresholds accept.
     pub fmr: f64,
-    /// The share of true claims that they reject, for any reason.
+    /// The false non-match rate: the share of mated claims that they reject, for any reason.
     pub fnmr: f64,
     /// Of the equal error rate, from resampling the tested people.
     pub eer_interval: Interval,
@@ -40,11 +40,13 @@ pub struct BiometricEvaluation {
     pub fnmr_interval: Interval,
     /// The false match rate of each template, in ascending order.
     pub template_fmrs: Vec<f64>,
-    /// The share of strangers' searches that name somebody. `None` without strangers.
+    /// The false positive identification rate: the share of non-mated searches that name somebody. `None` if
+    /// everyone tested is enrolled.
     pub fpir: Option<f64>,
-    /// The share of enrolled people's searches that do not name them first.
+    /// The false negative identification rate: the share of mated searches that do not name the mate first.
     pub fnir: f64,
-    /// The share of enrolled people's searches that find them within each rank, from 1.
+    /// The cumulative match characteristic: the share of mated searches with the mate within each rank, from
+    /// 1.
     pub cmc: Vec<f64>,
     /// The threshold of verification, for one probe row and the median number of enrolment rows.
     pub verify_threshold: Threshold,

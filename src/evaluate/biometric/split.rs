@@ -13,7 +13,8 @@ use crate::exec::buffer;
 pub(super) struct ProtocolSplit {
     /// For each enrolled person, the rows of their template.
     pub(super) templates: Vec<Vec<usize>>,
-    /// People's own attempts. Strangers are numbered after the enrolled people.
+    /// Genuine attempts. *Strangers*, who are not enrolled and give the non-mated searches, are numbered
+    /// after the enrolled people.
     pub(super) attempts: Vec<Attempt>,
     /// Imitations of the enrolled people.
     pub(super) forgeries: Vec<Attempt>,

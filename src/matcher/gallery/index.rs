@@ -188,7 +188,7 @@ fn length(values: impl Iterator<Item = f32>) -> f32 {
     values.map(|value| f64::from(value) * f64::from(value)).sum::<f64>().sqrt() as f32
 }
 
-/// A term, raised above any rounding in it.
+/// A term plus a bound on its rounding error.
 fn raised(term: f32) -> f32 {
     term + ROUNDING * (term.abs() + 1.0)
 }

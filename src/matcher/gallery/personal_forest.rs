@@ -21,7 +21,7 @@ use crate::matcher::{Matcher, Threshold};
 use crate::tree::Subfeatures;
 use crate::{Dataset, Result};
 
-/// Background people take turns in this many parts to be strangers to a forest.
+/// The folds of background people. Each in turn is held out of a forest, to give it impostor scores.
 const FOLDS: usize = 4;
 /// A quantile is kept while at least this many background rows lie beyond it.
 const FEWEST_BEYOND: f64 = 3.0;
@@ -64,7 +64,8 @@ impl PersonalForest {
         let others = matcher.embedder().many(&background.panel(exec)?, exec)?;
 
         let mut options = options.clone();
-        // Half a forest's usual candidates make the trees differ more, which suits impostors never seen.
+        // Half the usual candidate features at a split make the trees differ more, which suits unseen
+        // impostors.
         options
             .growth
             .n_subfeatures

@@ -1,4 +1,4 @@
-//! Measures how held-out people score, against each other's templates and against their own.
+//! Sets thresholds and quality limits from the mated and non-mated scores of held-out people.
 
 use std::ops::Range;
 
@@ -96,7 +96,7 @@ fn most_rare(folds: &[EmbeddedFold]) -> Result<f32> {
     Ok(quantile(&mut shares, 1.0 - OUTLYING_ROW_RATE).map_or(1.0, |share| (share + margin).min(1.0) as f32))
 }
 
-/// The classes of the two people who match each other most often, among the highest scores of strangers.
+/// The classes of the two people who occur together most often among the highest non-mated scores.
 fn closest_pair(folds: &[EmbeddedFold], probes: &[ProbeSet], exec: &Exec) -> Result<Option<[usize; 2]>> {
     const TEMPLATE_ROWS: usize = 5;
     const HIGHEST: f64 = 0.002;
@@ -134,7 +134,8 @@ fn probes(fold: &EmbeddedFold, size: ProbeSize, each: usize) -> Result<ProbeSet>
     Ok(set)
 }
 
-/// Scores of people against their own templates. Where rows are too few for both, each side gets its share.
+/// Adds mated scores. Where a person's rows are too few for both template and probe, they are split in
+/// proportion.
 fn add_mated_scores(
     fold: &EmbeddedFold,
     template_rows: usize,
@@ -157,7 +158,8 @@ fn add_mated_scores(
     Ok(())
 }
 
-/// The final model differs from the folds', and later people from these, the more so the fewer they are.
+/// The range of held-out points' lengths, with a margin. The final model differs from the folds', and later
+/// people from these, the more so the fewer they are.
 fn usual_lengths(folds: &[EmbeddedFold], evidence: Evidence) -> Result<Option<[f32; 2]>> {
     let rows = folds.iter().flat_map(|fold| fold.people.iter().flat_map(|rows| fold.get(rows)));
     let mut lengths = buffer::collect(rows.map(|row| f64::from(row.quality.length)))?;

@@ -1,5 +1,5 @@
-//! Regularised linear discriminant analysis: whiten the scatter within people, and find the directions in
-//! which their means then spread most.
+//! Regularised linear discriminant analysis (LDA): whiten the within-class covariance, then take the leading
+//! eigenvectors of the between-class covariance.
 
 use faer::{Mat, MatRef};
 
@@ -14,17 +14,17 @@ use crate::matcher::constants::{
 use crate::matcher::plda::Axes;
 use crate::matcher::transform::Curve;
 
-/// Variance between people below this share of the largest is rounding error.
+/// Between-class variance below this share of the largest is rounding error.
 const NEGLIGIBLE: f64 = 1e-6;
 
-/// The scatter of the columns, scaled to a variance of 1 within people.
+/// The within-class and between-class covariances, of columns scaled to a within-class variance of about 1.
 pub(super) struct Discriminant {
     scales: Vec<f64>,
     within: Mat<f64>,
     between: Between,
     people: usize,
     centre: Vec<f64>,
-    /// The part of a mean's variance that is only the noise of its rows.
+    /// The sampling variance of a class mean, in within-class variances: one over the mean rows a person.
     mean_noise: f64,
 }
 
@@ -35,7 +35,7 @@ enum Between {
     Offsets(Mat<f64>),
 }
 
-/// The covariance between people, where the shrunk one within them is the identity.
+/// The eigendecomposition of the between-class covariance, after whitening the shrunk within-class one.
 pub(super) struct Spectrum {
     whitening: Mat<f64>,
     /// The leading eigenvalues, falling, and their eigenvectors.
@@ -43,7 +43,7 @@ pub(super) struct Spectrum {
     directions: Mat<f64>,
     /// The sum of all the eigenvalues.
     total: f64,
-    /// What the noise of the people's rows adds to each.
+    /// What the sampling noise of the class means adds to each.
     noise: f64,
     /// As many directions among the columns as were asked for so far: the leading ones, and then others.
     basis: Mat<f64>,
@@ -89,7 +89,7 @@ impl Discriminant {
         })
     }
 
-    /// `shrinkage` draws the covariance within people toward its diagonal.
+    /// `shrinkage` is the weight of the identity in the standardised within-class covariance.
     pub(super) fn spectrum(&self, shrinkage: f64, exec: &Exec) -> Result<Spectrum> {
         let columns = self.scales.len();
         let shrunk = |i, j| (1.0 - shrinkage) * self.within[(i, j)] + if i == j { shrinkage } else { 0.0 };
@@ -107,7 +107,8 @@ impl Discriminant {
                 let directions = matrix(columns, significant(&variances), |i, j| vectors[(i, j)])?;
                 (trace(&whitened), variances, directions)
             }
-            // The offsets' inner products have the eigenvalues of their outer ones, in a far smaller matrix.
+            // The offsets' Gram matrix has the same non-zero eigenvalues as their covariance, and is far
+            // smaller.
             Between::Offsets(offsets) => {
                 let whitened = product(whitening.transpose(), offsets.as_ref(), exec)?;
                 let inner = product(whitened.transpose(), whitened.as_ref(), exec)?;
@@ -133,7 +134,7 @@ impl Discriminant {
     }
 
     /// Axes for new people, who differ in more directions than the training people could show. `shrinkage`
-    /// draws the variance between people on each toward its mean over all.
+    /// moves the between-class variance of each toward the mean over all directions.
     pub(super) fn shrunk_axes(
         &self,
         spectrum: &mut Spectrum,
@@ -194,7 +195,7 @@ impl Discriminant {
     }
 }
 
-/// A covariance along some directions.
+/// The covariance C projected on the directions D: DᵀCD.
 fn along(covariance: &Mat<f64>, directions: MatRef<f64>, exec: &Exec) -> Result<Mat<f64>> {
     product(directions.transpose(), product(covariance.transpose(), directions, exec)?.as_ref(), exec)
 }
@@ -202,7 +203,7 @@ fn along(covariance: &Mat<f64>, directions: MatRef<f64>, exec: &Exec) -> Result<
 pub(super) struct Ranked<'a> {
     of: &'a Discriminant,
     directions: Mat<f64>,
-    /// The covariance within people, along the directions.
+    /// The within-class covariance, projected on the directions.
     within: Mat<f64>,
 }
 

@@ -1,4 +1,4 @@
-//! Held-out people, as the model of their fold sees them: their templates, probes and scores.
+//! One fold's held-out people, embedded by the model of that fold: their templates, probes and scores.
 
 use super::folds::HeldOut;
 use super::training_set::TrainingSet;
@@ -19,11 +19,11 @@ pub(super) struct EmbeddedFold {
     /// Each one's class.
     pub(super) classes: Vec<usize>,
     pub(super) usual_spread: Option<f64>,
-    /// For each axis, the variance between these people and that within them.
+    /// For each axis, the between-class and the within-class variance of these people.
     variances: Vec<(f32, f32)>,
 }
 
-/// Probes of one size, with their owners.
+/// Probes of one size, and the person that each is of.
 #[derive(Default)]
 pub(super) struct ProbeSet {
     values: Vec<f32>,
@@ -46,7 +46,7 @@ impl EmbeddedFold {
             let mut usable = buffer::collect(
                 (first..first + count).filter(|&row| rows.get(row).quality.unusual.is_none()),
             )?;
-            // A copy of a row is no second look at its person, and would flatter the thresholds.
+            // A duplicate row is no independent sample, and would make the thresholds optimistic.
             let bits = |row: usize| rows.get(row).point.iter().map(|x| x.to_bits());
             usable.sort_unstable_by(|&a, &b| bits(a).cmp(bits(b)).then(a.cmp(&b)));
             usable.dedup_by(|a, b| bits(*a).eq(bits(*b)));
@@ -94,19 +94,19 @@ impl EmbeddedFold {
         rows.iter().map(|&row| self.rows.get(row))
     }
 
-    /// A template of `rows`, drawn in to the length that one of `size` rows would have.
+    /// A template of `rows`, rescaled to stand for one of `size` rows.
     pub(super) fn template(&self, rows: &[usize], size: usize) -> Result<Template> {
         let mut template = Template::of(self.get(rows), false)?;
         self.rescale_to_size(&mut template.mean, rows.len(), size);
         Ok(template)
     }
 
-    /// That template, trusted as one of `size` rows.
+    /// That template, scored as one of `size` rows.
     pub(super) fn reference<'a>(&self, template: &'a Template, size: usize) -> Reference<'a> {
         Reference { template_size: TemplateSize::of(size as u64), ..template.reference(self.usual_spread) }
     }
 
-    /// Adds up to `count` probes of consecutive `rows`. Too few rows are drawn in, as for a template.
+    /// Adds up to `count` probes of consecutive `rows`. Too few rows are rescaled, as for a template.
     pub(super) fn add_probes(
         &self,
         set: &mut ProbeSet,
@@ -131,7 +131,7 @@ impl EmbeddedFold {
         Ok(())
     }
 
-    /// Shows `take` each probe's owner, and its scores against `templates` of so many `rows`.
+    /// Calls `take` with each probe's person, and its scores against `templates` of so many `rows`.
     pub(super) fn compare(
         &self,
         (templates, rows): (&[Template], usize),
@@ -160,6 +160,8 @@ impl EmbeddedFold {
         Ok(())
     }
 
+    /// Scales a mean of `rows` rows to the variance that a mean of `size` rows has, so that people with few
+    /// rows can stand in for larger templates and probes.
     fn rescale_to_size(&self, mean: &mut [f32], rows: usize, size: usize) {
         if rows == size {
             return;

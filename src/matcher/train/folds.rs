@@ -1,4 +1,4 @@
-//! Holding people out in turn.
+//! Cross-validation folds that hold out whole people.
 
 use super::draw::Draw;
 use super::training_set::TrainingSet;
@@ -72,7 +72,7 @@ impl Partition {
         Ok(Self { people, folds, folds_a_round })
     }
 
-    /// The people whom even the final model does without, if there are others enough.
+    /// The held-out people, if there are so many others that the final model does without them too.
     pub(super) fn never_trained_on(&self) -> Option<&[usize]> {
         match self.folds.as_slice() {
             [held] if self.people - held.len() >= AMPLE_PEOPLE => Some(held),
@@ -89,7 +89,7 @@ impl Partition {
         Evidence::Pairs { people: people as u64, share }
     }
 
-    /// Screens and loads each fold. `whole` is the final model's sample.
+    /// Screens and loads each fold. `whole` is the final model's training set.
     pub(super) fn load<'a>(
         &self,
         data: &Dataset<'a>,
@@ -129,7 +129,7 @@ pub(super) struct HeldOut<'a> {
     pub(super) cells: Panel<'a>,
     /// Their classes.
     pub(super) people: Vec<usize>,
-    /// How many each person has. They keep their order.
+    /// How many rows each person has. The rows keep their order.
     pub(super) rows: Vec<usize>,
 }
 

@@ -82,8 +82,8 @@ impl ForgedPeople {
         Ok(UsualVariances(sums))
     }
 
-    /// Enrols each person from up to `size` rows, from the row `first` on, and shows `take` their template
-    /// with each of their other rows and of their forgeries. The last argument is whether the row is genuine.
+    /// Enrols each person from up to `size` rows, from the row `first` on. Calls `take` with their template,
+    /// each of their other rows and forgeries, and whether that row is genuine.
     fn for_each_claim(
         &self,
         first: usize,

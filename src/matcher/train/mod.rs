@@ -1,5 +1,7 @@
-//! Training. People are held out in turn, each fold with a screen of its own. They choose the settings of the
-//! model for new people, and then show how strangers and forgers score. The final model learns from everyone.
+//! Training, cross-validated over people. Each fold screens its own columns. The held-out people choose the
+//! settings of the open-set model, and then give the non-mated and forgery scores that set its thresholds.
+//! The final model learns from everyone, unless there are enough people to leave the held-out ones out for
+//! good.
 
 mod calibration;
 mod classifier;

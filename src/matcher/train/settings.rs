@@ -1,5 +1,5 @@
-//! The settings of the model for new people. A rule of thumb gives them, and held-out people overrule it where
-//! they show a clear gain. With few people they seldom can, which keeps chance from choosing.
+//! The hyperparameters of the open-set model. A rule of thumb gives them, and a change is taken only if it is
+//! significantly better on held-out people. That keeps the search from overfitting when they are few.
 
 use super::discriminant::{Discriminant, Spectrum};
 use super::embedded_fold::{EmbeddedFold, ProbeSet};
@@ -21,10 +21,10 @@ use crate::metrics::Comparisons;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Settings {
     curve: Curve,
-    /// How far the covariance within people is drawn toward its diagonal.
+    /// How far the within-class covariance is shrunk toward its diagonal.
     within_shrinkage: f64,
-    /// How far that between people is drawn toward the one within. It leaves room for differences that the
-    /// training people do not show.
+    /// How far the between-class covariance is shrunk toward a multiple of the within-class one. It leaves
+    /// room for differences that the training people do not show.
     between_shrinkage: f64,
     normalises_length: bool,
     most_axes: usize,
@@ -63,7 +63,8 @@ pub(super) fn choose(
     let lower = |it: Settings| Settings { within_shrinkage: it.within_shrinkage / SHRINKAGE_STEP, ..it };
     let is_straight = search.try_change(straight)?;
     if options.shrinkage.is_none() {
-        // A nuisance that columns share cancels only if they stay straight and their correlations are believed.
+        // Noise that columns share cancels only if the transform is linear and their correlations are hardly
+        // shrunk, so the two changes are also tried together.
         if (!is_straight && search.try_change(|it| straight(lower(it)))?) || search.try_change(lower)? {
             while search.best.within_shrinkage > SHRINKAGE_RANGE.0 && search.take_if(lower, &ANY_GAIN)? {}
         } else {
@@ -110,7 +111,7 @@ impl<'a> CoordinateSearch<'a> {
     }
 
     fn take_if(&mut self, change: impl Fn(Settings) -> Settings, gains: &[(f64, f64)]) -> Result<bool> {
-        // Nothing could be better enough if hardly anybody has errors to lose.
+        // Skip the fit if even a loss of zero would not pass the test.
         if !is_lower(&buffer::filled(0.0, self.losses.len())?, &self.losses, gains) {
             return Ok(false);
         }
@@ -142,7 +143,8 @@ impl<'a> CoordinateSearch<'a> {
     }
 }
 
-/// A paired test over the people, for any of these `gains`.
+/// A paired t-test over the people. It passes if the mean gain exceeds both parts of any of `gains`: a number
+/// of standard errors, and a share of the old loss.
 fn is_lower(losses: &[f64], than: &[f64], gains: &[(f64, f64)]) -> bool {
     let people = losses.len() as f64;
     let by_person = || than.iter().zip(losses).map(|(old, new)| old - new);
@@ -152,8 +154,8 @@ fn is_lower(losses: &[f64], than: &[f64], gains: &[(f64, f64)]) -> bool {
     gains.iter().any(|&(errors, share)| gain > errors * error && gain > share * loss)
 }
 
-/// For each person who can both enrol and probe, the mean root of the false match rates at which their probes
-/// would just pass. It weighs the low rates that products use, and is steadier than the equal error rate.
+/// For each person who can both enrol and probe, the mean of √FMR at the thresholds where their mated probes
+/// would just pass. It stresses the low rates that products use, and is steadier than the EER.
 fn losses(embedded: &EmbeddedFold, exec: &Exec) -> Result<Vec<f64>> {
     let (mut templates, mut probes) = (Vec::new(), ProbeSet::default());
     for rows in embedded.people.iter().filter(|rows| rows.len() > 1) {
@@ -188,7 +190,7 @@ fn losses(embedded: &EmbeddedFold, exec: &Exec) -> Result<Vec<f64>> {
     buffer::collect(sums.into_iter().map(|(sum, count)| sum / count))
 }
 
-/// Fits one sample under changing settings, and keeps the costly steps for the next.
+/// Fits one training set under changing settings, and caches the costly steps.
 struct CachedFitter<'a> {
     training_set: &'a TrainingSet<'a>,
     discriminants: Vec<(Curve, Discriminant)>,

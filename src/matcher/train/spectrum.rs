@@ -1,5 +1,5 @@
-//! Eigenvectors. faer cannot be interrupted, so it gets only small matrices: a large one is first
-//! narrowed to the subspace that it stretches most.
+//! Symmetric eigendecomposition. faer cannot be interrupted, so it gets only small matrices: a large one is
+//! first reduced by randomised subspace iteration.
 
 use faer::{Mat, MatRef, Side};
 use rand::RngExt;
@@ -8,7 +8,7 @@ use crate::exec::{Exec, buffer, random};
 use crate::linalg::{Packed, orthonormalise};
 use crate::{Error, Result};
 
-/// Directions that a subspace has beyond those wanted, so that the last of them settle too.
+/// Directions that a subspace has beyond those wanted, so that the last of those converge too.
 const OVERSAMPLING: usize = 48;
 const ITERATIONS: usize = 4;
 /// The columns of a product in one task.

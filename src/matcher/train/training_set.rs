@@ -87,7 +87,8 @@ impl<'a> TrainingSet<'a> {
         Ok((Scatter::of(transformed, self.cells.columns(), labels, classes, Some(weights), exec)?, rows))
     }
 
-    /// The limits on single values. They take no column for stuck, and let any row as a whole pass.
+    /// The limits on single values and on missing ones. Those on repeats, rare values and length are left
+    /// open.
     pub(super) fn limits(&self) -> Limits {
         let stretch = TAIL_STRETCH.0 + TAIL_STRETCH.1 / self.people as f64;
         let margin = |it: &Marginal, side: usize| {
@@ -167,7 +168,7 @@ impl<'a> TrainingSet<'a> {
     }
 }
 
-/// The share of their values that all but the rarest rows have.
+/// The share of values that are present in the least complete rows, a few outliers aside.
 fn least_present(rows: &Panel, exec: &Exec) -> Result<f32> {
     let mut counts = buffer::filled(0, rows.rows())?;
     rows.for_each_batch(
