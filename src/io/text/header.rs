@@ -27,7 +27,7 @@ pub(super) struct Header {
 
 impl Header {
     pub(super) fn find(sample: &Sample, options: &ReadOptions, expected: Option<Expected>) -> Result<Self> {
-        let (rows, survey) = (&sample.rows, Survey::new(sample)?);
+        let (rows, detector) = (&sample.rows, HeaderDetector::new(sample)?);
         let declared = orange::declarations(sample)
             .filter(|_| matches!(options.header, Count::Auto | Count::Exactly(1)));
         if let Some((roles, data)) = declared {
@@ -45,10 +45,10 @@ impl Header {
                 let Some(header) = rows.iter().position(|row| row.line == line) else {
                     fail!(Argument, "`header` names line {line}, but no row starts there");
                 };
-                let units = rows[header + 1..].iter().take_while(|row| survey.headings(row) > 1);
+                let units = rows[header + 1..].iter().take_while(|row| detector.headings(row) > 1);
                 (Some(header), header + 1 + units.count())
             }
-            Count::Auto => survey.locate(options, expected)?,
+            Count::Auto => detector.locate(options, expected)?,
         };
         let skipped = (0..data).filter(|&row| Some(row) != header);
         let notes = skipped.map(|row| format!("left out line {}, above the data", rows[row].line)).collect();
@@ -78,14 +78,14 @@ impl Header {
     }
 }
 
-struct Survey<'a> {
+struct HeaderDetector<'a> {
     rows: &'a [Row<'a>],
     width: usize,
     /// The columns that hold numbers in the lower half of the sample.
     numeric: Vec<usize>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> HeaderDetector<'a> {
     fn new(sample: &'a Sample) -> Result<Self> {
         let lower = &sample.rows[sample.rows.len() / 2..];
         let count = |column, kind| lower.iter().filter(|row| cell_kind(row.cell(column)) == kind).count();

@@ -186,7 +186,8 @@ fn empty_rows_before(text: &[u8], separator: u8) -> (usize, usize) {
 /// Whether the rows are a name each and then numbers alone, as where each line is a feature.
 fn may_be_transposed(rows: &[Row]) -> bool {
     let is_feature = |row: &&Row| {
-        looks(row.cell(0)) == Looks::Word && row.cells[1..].iter().all(|cell| looks(cell) != Looks::Word)
+        cell_kind(row.cell(0)) == CellKind::Word
+            && row.cells[1..].iter().all(|cell| cell_kind(cell) != CellKind::Word)
     };
     let rows = &rows[..rows.len().min(32)];
     rows[0].cells.len() > 3

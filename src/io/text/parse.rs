@@ -44,7 +44,7 @@ pub(super) struct Worker {
     pub(super) dictionaries: Vec<Dictionary>,
 }
 
-struct Piece {
+struct ParsedBlock {
     cells: Vec<f64>,
     worker: usize,
     empty_rows: usize,
@@ -128,7 +128,7 @@ impl<'a> Parser<'a> {
         Ok(Parsed { workers, text_columns: self.text_columns, ..parsed })
     }
 
-    fn append(&self, parsed: &mut Parsed, piece: Piece) -> Result<()> {
+    fn append(&self, parsed: &mut Parsed, piece: ParsedBlock) -> Result<()> {
         let rows = (parsed.cells.len() + piece.cells.len()) / self.modes.len();
         ensure!(rows <= MAX_ROWS, Data, "there are more rows than the limit of {MAX_ROWS}");
         buffer::reserve(&mut parsed.cells, piece.cells.len())?;
@@ -140,9 +140,10 @@ impl<'a> Parser<'a> {
         buffer::push(&mut parsed.runs, (piece.cells.len(), piece.worker))
     }
 
-    fn parse_block(&self, block: &Block, worker: &mut Worker) -> Result<Piece> {
+    fn parse_block(&self, block: &Block, worker: &mut Worker) -> Result<ParsedBlock> {
         let mut cursor = Cursor::new(&block.bytes, block.line, self.separator);
-        let mut piece = Piece { cells: Vec::new(), worker: worker.id, empty_rows: 0, last_empty_rows: 0 };
+        let mut piece =
+            ParsedBlock { cells: Vec::new(), worker: worker.id, empty_rows: 0, last_empty_rows: 0 };
         while !cursor.rest().is_empty() {
             buffer::reserve(&mut piece.cells, self.modes.len())?;
             match cursor.skip_empty_row() {
