@@ -60,7 +60,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         files::check_outputs(matches, &files::given(matches, &["GALLERY"]))?;
     }
     let (context, id) = (GalleryContext::open(matches)?, matches.get_one::<String>("id"));
-    // Input comes first, so that waiting for it keeps nobody else out.
+    // Input is read before the lock is taken, so that waiting for it blocks no other command.
     let samples = matches.contains_id("INPUT").then(|| context.input()).transpose()?;
     let background = flags::optional_path(matches, "background")
         .map(|path| read_background(&context, matches, path))

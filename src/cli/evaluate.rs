@@ -103,7 +103,7 @@ fn test_rows(matches: &ArgMatches, path: &Path, training: &Loaded) -> Result<Dat
     Ok(test)
 }
 
-/// Says the notes, and gives the text and the JSON.
+/// Prints the notes, and returns the result as text and as JSON.
 fn of_rows(evaluation: &Evaluation, source: &str) -> (String, Value) {
     let Evaluation { rows, classes, positive, rates, roc, notes } = evaluation;
     console::notes(notes);
@@ -120,7 +120,7 @@ fn of_rows(evaluation: &Evaluation, source: &str) -> (String, Value) {
     (tables.map(|table| table.text()).join("\n"), json)
 }
 
-/// Says the notes, and gives the text and the JSON.
+/// Prints the notes, and returns the result as text and as JSON.
 fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions) -> (String, Value) {
     let BiometricEvaluation { training_people, enrolled_people, strangers, det, cmc, .. } = found;
     let notes = facts::biometric_notes(found);

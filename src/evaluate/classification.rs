@@ -61,13 +61,13 @@ pub fn evaluate(data: &Dataset, options: &EvaluateOptions, monitor: &Monitor) ->
         let plan = plan.settled(&data)?;
         let mut random = random::stream(options.train.run.random_seed, &[u64::MAX - 1]);
         let folds = Folds::new(&data, options.folds, &mut random)?;
-        let mut trials = Trials::new(&data, plan.positive)?;
+        let mut pooled = PooledPredictions::new(&data, plan.positive)?;
         for fold in 0..folds.count() {
             let (outside, inside) = folds.split(fold)?;
             let model = plan.fit(&data.select_rows(&outside)?, exec)?;
-            trials.test(&model, &data.select_rows(&inside)?, exec)?;
+            pooled.test(&model, &data.select_rows(&inside)?, exec)?;
         }
-        trials.finish()
+        pooled.finish()
     })
 }
 
@@ -84,15 +84,15 @@ pub fn evaluate_on(
         let test = test.learnable()?;
         let prepared = plan.prepare(training, exec)?;
         let plan = plan.settled(&prepared)?;
-        let mut trials = Trials::new(training, plan.positive)?;
-        trials.test(&plan.fit(&prepared, exec)?, &test, exec)?;
-        trials.finish()
+        let mut pooled = PooledPredictions::new(training, plan.positive)?;
+        pooled.test(&plan.fit(&prepared, exec)?, &test, exec)?;
+        pooled.finish()
     })
 }
 
 /// The predictions so far.
 #[derive(Default)]
-struct Trials {
+struct PooledPredictions {
     classes: Vec<String>,
     positive: usize,
     truth: Vec<u32>,
@@ -102,7 +102,7 @@ struct Trials {
     notes: Vec<String>,
 }
 
-impl Trials {
+impl PooledPredictions {
     fn new(training: &Dataset, positive: usize) -> Result<Self> {
         let labels = training.required_labels()?;
         let classes = buffer::collect(

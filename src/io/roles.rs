@@ -45,7 +45,7 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    /// Gives out the roles that the options name.
+    /// Assigns the roles that the options name.
     pub(super) fn new(
         names: Option<Vec<String>>,
         count: usize,
@@ -140,7 +140,7 @@ impl Columns {
         }
     }
 
-    /// Gives out the remaining roles of a table: as they are expected, or else as the file has `declared`.
+    /// Assigns the remaining roles of a table: as they are expected, or else as the file has `declared`.
     pub(super) fn assign(
         &mut self,
         declared: &[Role],
@@ -155,7 +155,7 @@ impl Columns {
         if wants_label && self.with_role(Role::Label).is_none() { self.choose_label() } else { Ok(()) }
     }
 
-    /// Gives out the roles that the file itself declares, where the options leave room for them.
+    /// Assigns the roles that the file itself declares, where the options leave room for them.
     fn declare(&mut self, roles: &[Role], wants_label: bool, options: &ReadOptions) {
         for (column, &role) in roles.iter().enumerate() {
             let is_kept = || options.not_id.iter().any(|name| self.find(name) == Some(column));

@@ -35,38 +35,43 @@ impl Classification {
         let rows = truth.len();
         ensure!(predicted.len() == rows, Argument, "{} predictions for {rows} rows", predicted.len());
         let weight = row_weights(weights, rows)?;
-        let mut tallies = buffer::filled(Tally::default(), classes)?;
-        for (row, (&actual, &guess)) in truth.iter().zip(predicted).enumerate() {
-            let highest = actual.max(guess) as usize;
+        let mut totals = buffer::filled(ClassTotals::default(), classes)?;
+        for (row, (&actual, &predicted_class)) in truth.iter().zip(predicted).enumerate() {
+            let highest = actual.max(predicted_class) as usize;
             ensure!(highest < classes, Argument, "row {row} has class {highest}, but there are {classes}");
-            tallies[actual as usize].actual += weight(row);
-            tallies[guess as usize].guessed += weight(row);
-            if actual == guess {
-                tallies[actual as usize].right += weight(row);
+            totals[actual as usize].actual += weight(row);
+            totals[predicted_class as usize].predicted_as += weight(row);
+            if actual == predicted_class {
+                totals[actual as usize].right += weight(row);
             }
         }
-        let total: f64 = tallies.iter().map(|tally| tally.actual).sum();
+        let total: f64 = totals.iter().map(|class| class.actual).sum();
         ensure!(total > 0.0, Data, "there are no rows to score");
-        let classes = buffer::collect(tallies.iter().map(Tally::rates))?;
+        let classes = buffer::collect(totals.iter().map(ClassTotals::rates))?;
         let recalls = classes.iter().filter_map(|class| class.recall);
         Ok(Self {
-            accuracy: tallies.iter().map(|tally| tally.right).sum::<f64>() / total,
+            accuracy: totals.iter().map(|class| class.right).sum::<f64>() / total,
             balanced_accuracy: recalls.clone().sum::<f64>() / recalls.count() as f64,
             classes,
         })
     }
 }
 
+/// The weight of the rows that are of one class, that were predicted as it, and both.
 #[derive(Clone, Default)]
-struct Tally {
+struct ClassTotals {
     actual: f64,
-    guessed: f64,
+    predicted_as: f64,
     right: f64,
 }
 
-impl Tally {
+impl ClassTotals {
     fn rates(&self) -> ClassRates {
         let share_of = |whole: f64| (whole > 0.0).then(|| self.right / whole);
-        ClassRates { support: self.actual, recall: share_of(self.actual), precision: share_of(self.guessed) }
+        ClassRates {
+            support: self.actual,
+            recall: share_of(self.actual),
+            precision: share_of(self.predicted_as),
+        }
     }
 }
