@@ -21,7 +21,8 @@ set(package_destination ${CMAKE_INSTALL_LIBDIR}/cmake/rfms)
 configure_package_config_file(cmake/rfms-config.cmake.in package/rfms-config.cmake
   INSTALL_DESTINATION ${package_destination}
   PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR shared_destination)
-write_basic_package_version_file(package/rfms-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program written for an earlier release still compiles, though it must be linked again.
+write_basic_package_version_file(package/rfms-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/package/" DESTINATION ${package_destination})
 install(FILES "${PROJECT_BINARY_DIR}/rfms-targets.cmake" DESTINATION ${package_destination})
 

@@ -147,7 +147,7 @@ typedef struct rfms_read_options rfms_read_options;
 // Any threads may share it through `const` pointers; a setter needs it to itself.
 typedef struct rfms_screen_options rfms_screen_options;
 
-// A tally of one-to-many searches. A score equal to the threshold makes a candidate, and a mate ranks
+// The results of one-to-many searches. A score equal to the threshold makes a candidate, and a mate ranks
 // behind everyone it ties with.
 // Any threads may share it through `const` pointers; adding to it needs it to itself.
 typedef struct rfms_searches rfms_searches;
@@ -1159,10 +1159,10 @@ RFMS_API rfms_status rfms_det_fnmr_at(const rfms_det *det, double fmr, double *f
 // Frees a record that `rfms_det_new` made.
 RFMS_API void rfms_det_free(rfms_det *det);
 
-// An empty tally.
+// No searches yet.
 RFMS_API rfms_searches *rfms_searches_new(void);
 
-// Frees a tally.
+// Frees the results.
 RFMS_API void rfms_searches_free(rfms_searches *searches);
 
 // Counts one probe's scores against a whole gallery. `mate` is its own person's place, or -1 for a stranger.

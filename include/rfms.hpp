@@ -995,7 +995,7 @@ public:
     std::vector<DetPoint> points() const { return detail::Copy::of(get()->points, get()->count); }
 };
 
-/// A tally of one-to-many searches.
+/// The results of one-to-many searches.
 class Searches : public detail::Handle<rfms_searches, rfms_searches_free> {
 public:
     Searches() : Handle(rfms_searches_new()) {}

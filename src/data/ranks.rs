@@ -41,14 +41,21 @@ struct Majority {
 }
 
 impl Majority {
-    /// By the vote of Boyer and Moore. Any other winner is merely of less use.
-    fn of(ranks: impl Iterator<Item = u32> + Clone, shift: u32) -> Result<Self> {
+    /// By the vote of Boyer and Moore. Any other winner is merely of less use. `None` if it has too many strays.
+    fn of(ranks: impl Iterator<Item = u32> + Clone, shift: u32) -> Result<Option<Box<Self>>> {
+        let most_strays = Self::most_strays(ranks.size_hint().0);
         let (winner, _) = ranks.clone().fold((0, 0_usize), |(leader, lead), rank| match lead {
             0 => (rank, 1),
             _ => (leader, if rank == leader { lead + 1 } else { lead - 1 }),
         });
         let strays = ranks.zip(0..).filter(|&(rank, _)| rank != winner && rank >> shift == winner >> shift);
-        Ok(Self { code: (winner >> shift) as u8, strays: buffer::collect(strays.map(|(_, row)| row))? })
+        let strays = buffer::collect(strays.map(|(_, row)| row).take(most_strays + 1))?;
+        Ok((strays.len() <= most_strays).then(|| Box::new(Self { code: (winner >> shift) as u8, strays })))
+    }
+
+    /// To look for more among so many rows would cost as much as fetching the rows' ranks.
+    fn most_strays(rows: usize) -> usize {
+        16 + rows / 16
     }
 }
 
@@ -72,7 +79,7 @@ impl Ranked {
     pub(crate) fn is_surely_constant(&self, code: u8, rows: &[i32]) -> bool {
         self.majority.as_ref().is_some_and(|majority| {
             majority.code == code
-                && majority.strays.len() <= 16 + rows.len() / 16
+                && majority.strays.len() <= Majority::most_strays(rows.len())
                 && majority.strays.iter().all(|row| rows.binary_search(row).is_err())
         })
     }
@@ -191,7 +198,7 @@ impl Ranker {
         let shift = shift_to_fit(top.into(), u8::BITS);
         let ranks = self.ranks[..rows].iter().map(move |&rank| rank.min(distinct));
         let repeats_much = shift > 0 && (distinct as usize) < rows / 2;
-        let majority = repeats_much.then(|| Majority::of(ranks.clone(), shift)).transpose()?.map(Box::new);
+        let majority = repeats_much.then(|| Majority::of(ranks.clone(), shift)).transpose()?.flatten();
         let mut codes = buffer::filled(0, rows)?;
         let mut fine = match shift {
             0 => Fine::None,

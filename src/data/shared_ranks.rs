@@ -29,7 +29,10 @@ impl<'a> Dataset<'a> {
         }
         let mut columns = buffer::collect((0..span(column_positions)).map(|_| None))?;
         for (ranked, &position) in included.ranks(exec)?.into_iter().zip(column_positions) {
-            columns[position as usize] = Some(ranked);
+            // A column that is selected twice may be declared as numbers once and as categories once.
+            if columns[position as usize].replace(ranked).is_some() {
+                return Ok(data);
+            }
         }
         Ok(data.with_shared_ranks(Arc::new(SharedRanks { places, columns })))
     }

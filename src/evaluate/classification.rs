@@ -57,15 +57,15 @@ pub fn evaluate(data: &Dataset, options: &EvaluateOptions, monitor: &Monitor) ->
     options.validate()?;
     let plan = Plan::new(data, None, &options.train, Purpose::Classification)?;
     plan.run(data, monitor, |exec| {
-        let data = plan.prepare(data, exec)?;
-        let plan = plan.settled(&data)?;
+        let data = plan.prepare(data, true, exec)?;
+        let plan = plan.with_final_positive(&data)?;
         let mut random = random::stream(options.train.run.random_seed, &[u64::MAX - 1]);
         let folds = Folds::new(&data, options.folds, &mut random)?;
         let mut pooled = PooledPredictions::new(&data, plan.positive)?;
         for fold in 0..folds.count() {
-            let (outside, inside) = folds.split(fold)?;
-            let model = plan.fit(&data.select_rows(&outside)?, exec)?;
-            pooled.test(&model, &data.select_rows(&inside)?, exec)?;
+            let (training, test) = folds.split(fold)?;
+            let model = plan.fit(&data.select_rows(&training)?, exec)?;
+            pooled.test(&model, &data.select_rows(&test)?, exec)?;
         }
         pooled.finish()
     })
@@ -82,8 +82,8 @@ pub fn evaluate_on(
     let plan = Plan::new(training, columns, options, Purpose::Classification)?;
     plan.run(training, monitor, |exec| {
         let test = test.learnable()?;
-        let prepared = plan.prepare(training, exec)?;
-        let plan = plan.settled(&prepared)?;
+        let prepared = plan.prepare(training, false, exec)?;
+        let plan = plan.with_final_positive(&prepared)?;
         let mut pooled = PooledPredictions::new(training, plan.positive)?;
         pooled.test(&plan.fit(&prepared, exec)?, &test, exec)?;
         pooled.finish()

@@ -81,18 +81,18 @@ pub unsafe extern "C" fn rfms_det_free(det: *mut rfms_det) {
     free(det);
 }
 
-/// A tally of one-to-many searches. A score equal to the threshold makes a candidate, and a mate ranks
+/// The results of one-to-many searches. A score equal to the threshold makes a candidate, and a mate ranks
 /// behind everyone it ties with.
 /// Any threads may share it through `const` pointers; adding to it needs it to itself.
 pub struct rfms_searches(Searches);
 
-/// An empty tally.
+/// No searches yet.
 #[unsafe(no_mangle)]
 pub extern "C" fn rfms_searches_new() -> Box<rfms_searches> {
     Box::new(rfms_searches(Searches::default()))
 }
 
-/// Frees a tally.
+/// Frees the results.
 #[unsafe(no_mangle)]
 pub extern "C" fn rfms_searches_free(searches: Option<Box<rfms_searches>>) {
     drop(searches);

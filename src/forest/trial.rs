@@ -2,7 +2,7 @@
 //!
 //! A few trees score worse than many, by their variance, which differs between kinds. So each kind is grown
 //! as two independent halves. The product of the halves' errors is, on average, the squared error of an
-//! endless forest; the products across two kinds give that of their mixture.
+//! infinite forest; the products across two kinds give that of their mixture.
 
 use super::grow::{Grown, Growth};
 use super::kinds::TreeKind;
@@ -57,7 +57,7 @@ pub(super) fn choose(
     })
 }
 
-/// For each two kinds, the weighted sum over rows of the first's first half's error times the other's second half's.
+/// For kinds a and b: Σ weight × (shares of a's first half − truth) · (shares of b's second half − truth), over rows.
 fn error_products(
     Grown { forest, bags, .. }: &Grown,
     half: usize,

@@ -54,10 +54,11 @@ pub(super) struct Parameters {
 }
 
 impl Parameters {
-    /// A checksum of the columns' scales and of the axes.
+    /// A checksum of what places a row among the templates.
     pub(super) fn fingerprint(&self) -> u32 {
-        let Self { transform, axes, .. } = self;
-        let mut hasher = crc32fast::Hasher::new();
+        let Self { transform, axes, normalises_length, .. } = self;
+        // Format version 1 normalised no lengths, and started from 0.
+        let mut hasher = crc32fast::Hasher::new_with_initial(u32::from(*normalises_length));
         for number in transform.medians.iter().chain(&transform.scales) {
             hasher.update(&number.to_le_bytes());
         }

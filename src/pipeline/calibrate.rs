@@ -1,4 +1,4 @@
-//! Fitting a calibration to held-out scores.
+//! Fitting a calibration to held-out scores: temperature scaling, with a bias for the positive class.
 
 use super::scored::{Scored, ScoredRow};
 use crate::Result;
@@ -13,18 +13,18 @@ const MOST_STEPS: usize = 60;
 #[derive(Default)]
 struct Loss {
     value: f64,
-    slope: [f64; 2],
-    curvature: [f64; 3],
+    gradient: [f64; 2],
+    hessian: [f64; 3],
 }
 
 /// Minimises the log-loss, which is convex, by Newton's method with step halving.
 pub(super) fn fit_calibration(scored: &Scored, positive: usize, exec: &Exec) -> Result<Calibration> {
     let mut best = Calibration { power: 1.0, bias: 0.0 };
-    let (mut loss, mut stride) = (log_loss(scored, positive, best, exec)?, 1.0);
+    let (mut loss, mut step_size) = (log_loss(scored, positive, best, exec)?, 1.0);
     for _ in 0..MOST_STEPS {
-        let ([by_power, by_bias], [pp, pb, bb]) = (loss.slope, loss.curvature);
+        let ([by_power, by_bias], [pp, pb, bb]) = (loss.gradient, loss.hessian);
         let step = [bb * by_power - pb * by_bias, pp * by_bias - pb * by_power]
-            .map(|it| stride * it / (pp * bb - pb * pb));
+            .map(|it| step_size * it / (pp * bb - pb * pb));
         if step[0].abs() + step[1].abs() < 1e-4 {
             break;
         }
@@ -35,8 +35,8 @@ pub(super) fn fit_calibration(scored: &Scored, positive: usize, exec: &Exec) -> 
             bias: within(best.bias - step[1], Calibration::BIASES),
         };
         match log_loss(scored, positive, trial, exec)? {
-            lower if lower.value < loss.value => (best, loss, stride) = (trial, lower, 1.0),
-            _ => stride /= 2.0,
+            lower if lower.value < loss.value => (best, loss, step_size) = (trial, lower, 1.0),
+            _ => step_size /= 2.0,
         }
     }
     Ok(best)
@@ -50,8 +50,8 @@ fn log_loss(
 ) -> Result<Loss> {
     let mut loss = Loss {
         value: PRIOR / 2.0 * ((power - 1.0) * (power - 1.0) + bias * bias),
-        slope: [PRIOR * (power - 1.0), PRIOR * bias],
-        curvature: [PRIOR, 0.0, PRIOR],
+        gradient: [PRIOR * (power - 1.0), PRIOR * bias],
+        hessian: [PRIOR, 0.0, PRIOR],
     };
     for (step, (ScoredRow { truth, weight, .. }, shares)) in scored.rows().enumerate() {
         exec.check_at(step)?;
@@ -74,10 +74,10 @@ fn log_loss(
         let (true_log, true_flag) =
             (Calibration::log_share(share_of(truth)), f64::from(u8::from(truth == positive)));
         loss.value += weight * (libm::log(sums[0]) - power * true_log - bias * true_flag);
-        loss.slope[0] += weight * (log - true_log);
-        loss.slope[1] += weight * (flag - true_flag);
+        loss.gradient[0] += weight * (log - true_log);
+        loss.gradient[1] += weight * (flag - true_flag);
         let spread = [log_log - log * log, log_flag - log * flag, flag - flag * flag];
-        loss.curvature.iter_mut().zip(spread).for_each(|(sum, term)| *sum += weight * term);
+        loss.hessian.iter_mut().zip(spread).for_each(|(sum, term)| *sum += weight * term);
     }
     Ok(loss)
 }

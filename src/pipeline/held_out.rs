@@ -59,11 +59,11 @@ impl Plan {
         Ok(Some(scored))
     }
 
-    /// For each of the first folds, the rows to score. Labels only say how many are enough.
+    /// The rows to score in each fold. Later folds are left out once the estimate is sure to be precise enough.
     fn rows_to_score(&self, data: &Dataset, folds: &Folds) -> Result<Vec<Vec<usize>>> {
         let mut to_score =
             (0..folds.count()).map(|fold| Ok(folds.split(fold)?.1)).collect::<Result<Vec<_>>>()?;
-        if self.is_tuned() || self.insists_on_rates {
+        if self.fits_decision() || self.insists_on_rates {
             return Ok(to_score);
         }
         let labels = data.required_labels()?;
@@ -109,18 +109,18 @@ impl Plan {
         let no_forgeries = data.select_rows(&[])?;
         let labels = data.required_labels()?;
         let mut held_out = HeldOut::default();
-        for (fold, inside) in to_score.iter().enumerate() {
-            let (outside, _) = folds.split(fold)?;
-            if let Some(class) = only_class(labels, &outside) {
+        for (fold, test) in to_score.iter().enumerate() {
+            let (training, _) = folds.split(fold)?;
+            if let Some(class) = only_class(labels, &training) {
                 // Any model of these rows would say just this, and a screen of them is refused.
-                for &row in inside {
+                for &row in test {
                     held_out.push(row, [(class as u32, 1.0)])?;
                 }
                 continue;
             }
-            let (model, _) = self.learn(&data.select_rows(&outside)?, &no_forgeries, exec)?;
+            let (model, _) = self.learn(&data.select_rows(&training)?, &no_forgeries, exec)?;
             let kept = model.predict_rows(
-                Rows::Table(&data.select_rows(inside)?),
+                Rows::Table(&data.select_rows(test)?),
                 Wanted::All,
                 1,
                 exec,
@@ -129,7 +129,7 @@ impl Plan {
                     Ok(())
                 },
             )?;
-            for (&row, kept) in inside.iter().zip(kept) {
+            for (&row, kept) in test.iter().zip(kept) {
                 held_out.push(row, kept)?;
             }
         }

@@ -52,7 +52,7 @@ impl Plan {
                 let recipe = Recipe {
                     options: &options,
                     extra_trees: *extra_trees,
-                    tuned: self.is_tuned(),
+                    tuned: self.fits_decision(),
                     out_of_bag: self.validation == Validation::OutOfBag,
                     seed: self.seed,
                 };

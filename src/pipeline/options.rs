@@ -34,7 +34,7 @@ options! {
         target_tpr: Option<f64> = None, (Excluded(0.0), Excluded(1.0));
         /// Set the decision threshold for the best mean of those two rates.
         balanced_accuracy: bool = false, ..;
-        /// Fit the probabilities to how often the held-out rows bear them out.
+        /// Calibrate the probabilities on held-out rows.
         calibrate: bool = false, ..;
         /// Measure each class's rates on held-out rows. Where out-of-bag rows cannot serve, as with screen or a
         /// matcher, that trains up to five more times. auto is true, except for a forest whose trees take every

@@ -27,8 +27,8 @@ pub(crate) struct Plan {
     pub(super) calibrate: bool,
     /// The index of the class to detect.
     pub(crate) positive: usize,
-    /// Whether that stays as it is, whatever copies turn up.
-    is_positive_settled: bool,
+    /// Whether `positive` is final, or may change once copies of rows are counted once.
+    is_positive_final: bool,
     /// Whether rates were asked for, and not left to the default.
     pub(super) insists_on_rates: bool,
     /// Notes that every model gets.
@@ -99,13 +99,13 @@ impl Plan {
         };
 
         let target = Target::of(options.target_tnr, options.target_tpr, options.balanced_accuracy)?;
-        let is_tuned = target.is_some() || options.calibrate;
+        let fits_decision = target.is_some() || options.calibrate;
         let wants_rates = purpose == Purpose::Model && options.estimate != Some(false);
         let validation = match (&selection, &learner) {
-            _ if !(is_tuned || wants_rates) => Validation::None,
+            _ if !(fits_decision || wants_rates) => Validation::None,
             (Selection::Given(_), _) => Validation::None,
             (Selection::Screened(_), _) | (_, Learner::Matcher(_)) => Validation::Folds,
-            _ if is_tuned && options.forest.sampling == Some(Sampling::All) => Validation::Folds,
+            _ if fits_decision && options.forest.sampling == Some(Sampling::All) => Validation::Folds,
             _ => Validation::OutOfBag,
         };
         Ok(Self {
@@ -116,7 +116,7 @@ impl Plan {
             target,
             calibrate: options.calibrate,
             positive: positive_class(data.required_labels()?, &options.positive)?,
-            is_positive_settled: !options.positive.is_empty(),
+            is_positive_final: !options.positive.is_empty(),
             insists_on_rates: options.estimate == Some(true),
             notes: Vec::from_iter((given.is_some() && wants_rates).then(|| NO_RATES.into())),
             recorded: recorded(&options),
@@ -127,11 +127,11 @@ impl Plan {
 
     /// The same plan, with the positive class that it has for these [prepared](Self::prepare) rows and every
     /// part of them. Oversampling must not make another class the rarest.
-    pub(crate) fn settled(&self, data: &Dataset) -> Result<Self> {
+    pub(crate) fn with_final_positive(&self, data: &Dataset) -> Result<Self> {
         /// A few repeats do not decide between classes of about one size.
         const CLEARLY_RARER: f64 = 0.75;
-        let mut plan = Self { is_positive_settled: true, ..self.clone() };
-        if !self.is_positive_settled {
+        let mut plan = Self { is_positive_final: true, ..self.clone() };
+        if !self.is_positive_final {
             let distinct = data.without_copies()?;
             let labels = distinct.required_labels()?;
             let (rarest, counts) = (positive_class(labels, "")?, labels.counts()?);
@@ -151,7 +151,7 @@ impl Plan {
     ) -> Result<R> {
         let learning = match &self.learner {
             Learner::Forest { options, .. } => {
-                let usual = if self.is_tuned() { 500 } else { 100 };
+                let usual = if self.fits_decision() { 500 } else { 100 };
                 data.rows().saturating_mul(50 * options.growth.n_trees.unwrap_or(usual))
             }
             // Its scatter matrices take a product for each cell and each of up to some hundred columns.
@@ -166,7 +166,7 @@ impl Plan {
     }
 
     /// Whether a decision threshold or a calibration is fitted.
-    pub(super) fn is_tuned(&self) -> bool {
+    pub(super) fn fits_decision(&self) -> bool {
         self.target.is_some() || self.calibrate
     }
 
@@ -178,6 +178,7 @@ impl Plan {
             && options.reduced_size.is_none()
         {
             options.reduced_size = Some(model.inputs.columns().len().max(options.setup.keep.len()));
+            // Every tree is one leaf: the screen found nothing, so the folds select nothing either.
             if model.forest_size().is_some_and(|(trees, nodes)| nodes == trees) {
                 plan.selection = Selection::Given(Vec::new());
             }

@@ -2,11 +2,12 @@
 
 use super::applicable::Purpose;
 use super::options::TrainOptions;
-use super::plan::{Learner, Plan, Selection};
+use super::plan::{Learner, Plan, Selection, Validation};
 use crate::data::Dataset;
 use crate::error::fail;
 use crate::exec::{Exec, buffer};
 use crate::model::Model;
+use crate::options::Count;
 use crate::screen::share_ranks;
 use crate::{Monitor, Result};
 
@@ -32,27 +33,41 @@ pub fn train_on_columns(
 }
 
 impl Plan {
-    /// The rows to learn from, with their copies known, so that they can be divided.
-    pub(crate) fn prepare<'a>(&self, data: &Dataset<'a>, exec: &Exec) -> Result<Dataset<'a>> {
+    /// The rows to learn from, with their copies known, so that they can be divided. `is_divided` says
+    /// that the caller will fit several subsets of them.
+    pub(crate) fn prepare<'a>(
+        &self,
+        data: &Dataset<'a>,
+        is_divided: bool,
+        exec: &Exec,
+    ) -> Result<Dataset<'a>> {
         let data = data.learnable()?;
         let data = match (&self.selection, &self.learner) {
             // No row is held out, and other columns must not be computed.
             (Selection::Given(_), _) => return Ok(data),
             (Selection::All, Learner::Forest { .. }) if self.excluded.is_empty() => data.resident(exec)?,
-            (Selection::Screened(options), _) => share_ranks(data, options, exec)?,
+            (Selection::Screened(options), _) if is_divided || self.screens_folds() => {
+                share_ranks(data, options, exec)?
+            }
             _ => data,
         };
         data.with_copies_found(&self.excluded, exec)
     }
 
+    /// Whether a training screens again for folds of rows or of people.
+    fn screens_folds(&self) -> bool {
+        self.validation != Validation::None
+            || matches!(&self.learner, Learner::Matcher(options) if options.threshold_people != Count::Off)
+    }
+
     /// Trains on `data`: all or some of the rows that the plan was made for, with any forgeries among them.
     pub(crate) fn fit(&self, data: &Dataset, exec: &Exec) -> Result<Model> {
-        let genuine = self.prepare(data, exec)?;
-        let plan = self.settled(&genuine)?;
+        let genuine = self.prepare(data, false, exec)?;
+        let plan = self.with_final_positive(&genuine)?;
         let (mut model, out_of_bag) = plan.learn(&genuine, &data.forgeries()?, exec)?;
         match plan.held_out(&genuine, out_of_bag, &mut model, exec)? {
             Some(scored) => plan.tune(&mut model, &genuine, &scored, exec)?,
-            None if plan.is_tuned() => {
+            None if plan.fits_decision() => {
                 fail!(Data, "no row could be held out, so no threshold or calibration can be fitted")
             }
             None => {}

@@ -21,7 +21,7 @@ impl Plan {
         }
         model.held_out_scores = scored.positive_scores(&model.decision, exec)?;
         let cross_fitted =
-            if self.is_tuned() { self.set_threshold(model, data, scored, exec)? } else { None };
+            if self.fits_decision() { self.set_threshold(model, data, scored, exec)? } else { None };
         let predicted = scored.map(&model.decision, exec, |row, probabilities| {
             let threshold =
                 cross_fitted.as_ref().map_or(model.decision.threshold, |it| Some(it.of_row(row.row)));
@@ -81,7 +81,7 @@ struct CrossFitted {
 }
 
 impl CrossFitted {
-    /// The `overall` threshold serves a part that holds a whole side.
+    /// `overall` is used where the other parts lack positives or negatives.
     fn new(parts: Folds, scores: &[(usize, Score)], overall: f64, exec: &Exec) -> Result<Self> {
         let thresholds = exec.map(
             parts.count(),

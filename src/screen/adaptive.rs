@@ -2,8 +2,8 @@
 //! of its finalists in which each adds to those before it.
 
 use super::constants::{
-    CANDIDATES, CHANCES_A_BATCH, DEPTH, DRAWS, FEWEST_DRAWS_A_CLASS, FEWEST_DRAWS_TO_SPLIT, FEWEST_PLACES,
-    LEAVES, SAMPLING, SHADOWS, SHORTLIST_FACTOR, SMALLEST_SIZE, STEP_SIZE, TREES_A_BATCH,
+    COLUMNS_PER_NODE, DEPTH, DRAWS, FEWEST_DRAWS_PER_CLASS, FEWEST_DRAWS_TO_SPLIT, FEWEST_SURVIVORS, LEAVES,
+    SAMPLING, SHADOWS, SHORTLIST_FACTOR, SMALLEST_SIZE, STEP_SIZE, TREES_PER_BATCH, TRIES_PER_BATCH,
 };
 use super::halving::SuccessiveHalving;
 use super::job::Job;
@@ -23,7 +23,7 @@ struct Sizes {
     /// Those that take part in a round.
     entering: usize,
     /// Those that go on from it.
-    places: usize,
+    survivors: usize,
     /// Those that the last round narrows down to.
     shortlist: usize,
 }
@@ -31,19 +31,19 @@ struct Sizes {
 impl Sizes {
     fn new(data: &Dataset, size: usize, job: &Job) -> Self {
         let shortlist = (size.max(SMALLEST_SIZE) as f64 * SHORTLIST_FACTOR) as usize + job.probes;
-        let (step, places) = (job.step.unwrap_or(STEP_SIZE), shortlist.max(FEWEST_PLACES));
+        let (step, survivors) = (job.step.unwrap_or(STEP_SIZE), shortlist.max(FEWEST_SURVIVORS));
         Self {
             step,
-            entering: places.saturating_add(step).min(data.columns() + job.probes),
-            places,
+            entering: survivors.saturating_add(step).min(data.columns() + job.probes),
+            survivors,
             shortlist,
         }
     }
 }
 
 pub(super) fn memory(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Result<Memory> {
-    let Sizes { step, entering, places, .. } = Sizes::new(data, size, job);
-    let finalists = places.min(entering);
+    let Sizes { step, entering, survivors, .. } = Sizes::new(data, size, job);
+    let finalists = survivors.min(entering);
     let values = data.rows().saturating_mul(finalists * size_of::<f32>());
     let classes = data.required_labels()?.counts()?.into_iter().filter(|&rows| rows > 0).count();
     Ok(Memory {
@@ -55,8 +55,8 @@ pub(super) fn memory(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Res
 pub(super) fn screen(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Result<Ranking> {
     let order = ClassOrder::new(data.required_labels()?.indexes())?;
     let sorted = data.select_rows(&order.rows)?;
-    let Sizes { step, entering, places, shortlist } = Sizes::new(data, size, job);
-    let halving = SuccessiveHalving { scorer: scorer(data, &order, entering, job)?, places, shortlist };
+    let Sizes { step, entering, survivors, shortlist } = Sizes::new(data, size, job);
+    let halving = SuccessiveHalving { scorer: scorer(data, &order, entering, job)?, survivors, shortlist };
     let mut loader = ColumnLoader::new(&sorted, job, step, memory(data, size, job, exec)?)?;
     if loader.may_hold_copies(exec)? {
         drop(loader);
@@ -92,7 +92,7 @@ pub(super) fn screen(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Res
     })
 }
 
-/// Trees that draw equally from each class, as many a round as give every candidate enough chances.
+/// Trees that draw equally from each class, as many a round as try every candidate often enough.
 fn scorer<'a>(
     data: &Dataset,
     order: &'a ClassOrder,
@@ -103,28 +103,30 @@ fn scorer<'a>(
     // The geometric mean of the classes' rows.
     let typical_class =
         libm::exp(order.spans().map(|(_, span)| libm::log(span.len() as f64)).sum::<f64>() / all_classes);
-    let draws = libm::round(match job.growth.partial_sampling {
+    let draws_per_class = libm::round(match job.growth.partial_sampling {
         Some(share) => (typical_class * share).max(1.0),
         None => {
-            (typical_class * SAMPLING).min(DRAWS / all_classes).max(typical_class.min(FEWEST_DRAWS_A_CLASS))
+            (typical_class * SAMPLING).min(DRAWS / all_classes).max(typical_class.min(FEWEST_DRAWS_PER_CLASS))
         }
     });
-    let classes = libm::ceil(DRAWS / draws).max(2.0).min(all_classes);
-    let min_split = (draws * classes / LEAVES).max((draws * classes).min(FEWEST_DRAWS_TO_SPLIT)).max(2.0);
+    let classes_per_tree = libm::ceil(DRAWS / draws_per_class).max(2.0).min(all_classes);
+    let draws = draws_per_class * classes_per_tree;
+    let min_split = (draws / LEAVES).max(draws.min(FEWEST_DRAWS_TO_SPLIT)).max(2.0);
 
-    let chances_a_tree =
-        CANDIDATES.min(candidates) as f64 * (draws * classes / min_split).max(1.0) / candidates as f64;
-    let batch = (CHANCES_A_BATCH / chances_a_tree).clamp(TREES_A_BATCH.0, TREES_A_BATCH.1) as usize;
+    // A tree has about as many splits as leaves, and each tries some of the columns.
+    let splits = (draws / min_split).max(1.0);
+    let tries_per_tree = COLUMNS_PER_NODE.min(candidates) as f64 * splits / candidates as f64;
+    let batch = (TRIES_PER_BATCH / tries_per_tree).clamp(TREES_PER_BATCH.0, TREES_PER_BATCH.1) as usize;
     let limits = Limits {
         trees: BATCHES * batch,
         criterion: Criterion::Entropy,
-        subfeatures: Subfeatures::Count(CANDIDATES),
+        subfeatures: Subfeatures::Count(COLUMNS_PER_NODE),
         max_depth: DEPTH,
         min_leaf: if min_split < FEWEST_DRAWS_TO_SPLIT { 1 } else { 2 },
         min_split: min_split as u32,
         ..Limits::FULL
     };
-    let draw = Draw::PerClass { draws: draws as usize, classes: classes as usize };
+    let draw = Draw::PerClass { draws: draws_per_class as usize, classes: classes_per_tree as usize };
     let score = job.score.unwrap_or(Score::Gain);
     Ok(ImportanceScorer {
         job,
@@ -132,7 +134,7 @@ fn scorer<'a>(
         sampler: Sampler::of(data, order, draw, data.weights())?,
         plan: GrowthPlan::new(
             limits.overridden_by(&job.growth),
-            if score == Score::Gain { Search::Graded } else { Search::Coarse },
+            if score == Score::Gain { Search::CoarseWithGains } else { Search::Coarse },
         ),
         score,
     })

@@ -27,7 +27,7 @@ const MOST_COLUMNS: usize = 1024;
 /// The forest's trees. It only has to show where it beats the discriminant.
 const TREES: usize = 32;
 /// From so many columns on, a forest that is this far behind the discriminant does not catch up.
-const HOPELESS: (usize, f64) = (32, 0.03);
+const EARLY_STOP: (usize, f64) = (32, 0.03);
 
 #[derive(Default)]
 pub(super) struct Curve {
@@ -54,13 +54,13 @@ pub(super) fn measure(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Re
     let no_hits = buffer::filled(buffer::filled(0, held.len())?, sizes.len())?;
     let (mut linear, mut forest) = (no_hits.clone(), no_hits);
     for fold in 0..count {
-        let (job, (outside, inside)) = (job.for_part(Stream::Folds, fold), folds.split(fold)?);
-        let columns = rank(&data.select_rows(&outside)?, sizes[sizes.len() - 1], &job, exec)?.columns();
+        let (job, (training, test)) = (job.for_part(Stream::Folds, fold), folds.split(fold)?);
+        let columns = rank(&data.select_rows(&training)?, sizes[sizes.len() - 1], &job, exec)?.columns();
         if !columns.is_empty() {
-            let ranked = data.select_columns(&columns)?.resident(exec)?;
+            let selected = data.select_columns(&columns)?.resident(exec)?;
             let fold_data = Fold {
-                training: ranked.select_rows(&outside)?,
-                test: ranked.select_rows(&inside)?,
+                training: selected.select_rows(&training)?,
+                test: selected.select_rows(&test)?,
                 sizes: &sizes,
             };
             fold_data.truth()?.iter().for_each(|&class| held[class as usize] += 1);
@@ -189,11 +189,11 @@ impl Fold<'_> {
         Ok(())
     }
 
-    /// Stops once it has fallen well behind `rival`, the discriminant's result at a size's index.
+    /// Stops once it has fallen well behind the discriminant, whose accuracy is given by a size's index.
     fn test_forest(
         &self,
         hits: &mut Hits,
-        rival: impl Fn(usize) -> f64,
+        discriminant_accuracy: impl Fn(usize) -> f64,
         held: &[u32],
         seed: u64,
         exec: &Exec,
@@ -208,7 +208,9 @@ impl Fold<'_> {
             for (predicted, &class) in predicted.into_iter().zip(self.truth()?) {
                 hits[index][class as usize] += u32::from(predicted == class as usize);
             }
-            if size >= HOPELESS.0 && mean_recall(&hits[index], held) < rival(index) - HOPELESS.1 {
+            if size >= EARLY_STOP.0
+                && mean_recall(&hits[index], held) < discriminant_accuracy(index) - EARLY_STOP.1
+            {
                 break;
             }
         }

@@ -16,7 +16,7 @@ use crate::exec::{Exec, buffer};
 pub(super) struct SuccessiveHalving<'a> {
     pub(super) scorer: ImportanceScorer<'a>,
     /// The columns that go on from a round.
-    pub(super) places: usize,
+    pub(super) survivors: usize,
     /// The columns that the final narrows down to. The others go on with the scores that they had.
     pub(super) shortlist: usize,
 }
@@ -31,7 +31,7 @@ impl SuccessiveHalving<'_> {
         is_final: bool,
         exec: &Exec,
     ) -> Result<Round> {
-        let (places, most_trees) = (self.places.min(candidates.len()), self.scorer.plan.limits.trees);
+        let (survivors, most_trees) = (self.survivors.min(candidates.len()), self.scorer.plan.limits.trees);
         let shadows = Shadows::new(candidates, &mut self.scorer.job.stream(Stream::Shadows, &[round]), exec)?;
         let (entered, mut trees) = (candidates.len(), 0);
         let mut points = buffer::filled(ColumnScore::default(), entered + shadows.len())?;
@@ -44,26 +44,27 @@ impl SuccessiveHalving<'_> {
             trees = batch.end;
             for (index, scored) in ranking[..running].iter().copied().chain(entered..).zip(scored) {
                 points[index].total += scored.total;
-                points[index].chances += scored.chances;
+                points[index].tries += scored.tries;
             }
 
-            let mean = |points: &ColumnScore| points.total / points.chances.max(1) as f64;
+            let mean = |points: &ColumnScore| points.total / points.tries.max(1) as f64;
             let noise = shadows.noise_levels(&buffer::collect(points[entered..].iter().map(mean))?);
             for &index in &ranking[..running] {
                 candidates[index].score = noise.excess(&candidates[index].ranked, mean(&points[index]));
             }
             ranking[..running].sort_unstable_by(|&a, &b| candidates[a].best_first(&candidates[b]));
 
-            // Which noise fills the last places does not matter.
-            let newcomers = ranking[..places]
+            // Changes among the columns below the noise level do not delay the end.
+            let newcomers = ranking[..survivors]
                 .iter()
                 .filter(|&&index| !was_leading[index] && candidates[index].score > 0.0)
                 .count();
-            if !is_final && batch.start > 0 && newcomers as f64 <= SETTLED * places as f64 {
+            if !is_final && batch.start > 0 && newcomers as f64 <= SETTLED * survivors as f64 {
                 break;
             }
-            ranking.iter().enumerate().for_each(|(place, &index)| was_leading[index] = place < places);
-            let fewest = if is_final { self.shortlist.min(places) } else { places };
+            ranking.iter().enumerate().for_each(|(place, &index)| was_leading[index] = place < survivors);
+            let fewest = if is_final { self.shortlist.min(survivors) } else { survivors };
+            // The worse half of those that will not survive is dropped.
             running = fewest + (running - fewest) / 2;
         }
         exec.advance(most_trees - trees)?;
@@ -73,7 +74,7 @@ impl SuccessiveHalving<'_> {
         )?;
         self.fill_remaining_slots(candidates, &mut ranking)?;
         let mut entered = buffer::collect(candidates.drain(..).map(Some))?;
-        candidates.extend(ranking[..places].iter().filter_map(|&index| entered[index].take()));
+        candidates.extend(ranking[..survivors].iter().filter_map(|&index| entered[index].take()));
         Ok(Round { trees, scores })
     }
 
@@ -82,7 +83,7 @@ impl SuccessiveHalving<'_> {
     /// A column's random key is the same in every round.
     fn fill_remaining_slots(&self, candidates: &[Candidate], ranking: &mut [usize]) -> Result<()> {
         let Some(others) = ranking.get_mut(self.shortlist..) else { return Ok(()) };
-        let slots = self.places - self.shortlist;
+        let slots = self.survivors - self.shortlist;
         let useful = others.iter().filter(|&&index| candidates[index].score > NOISE_CEILING).map(|&index| {
             (self.scorer.job.stream(Stream::Fill, &[candidates[index].column]).next_u64(), index)
         });

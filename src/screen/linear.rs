@@ -1,4 +1,4 @@
-//! The linear view of some columns: class means and covariances, the same bits on every machine.
+//! What linear discriminant analysis needs of some columns: class means and covariances, the same bits on every machine.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    /// Categories have no linear view, so they become zeros, as a constant does.
+    /// Categories have no mean, so they become zeros, as a constant does.
     pub(super) fn of(values: &[f64], is_category: bool) -> Self {
         let finite = || values.iter().copied().filter(|value| value.is_finite());
         let (count, low, high) = finite()
@@ -120,7 +120,7 @@ impl<'a> PartialVariances<'a> {
         self.variances[column - self.columns.start].into()
     }
 
-    /// Likewise.
+    /// The pivot for `column`, which is one of these.
     pub(super) fn pivot(&self, column: usize) -> Result<Pivot> {
         let place = column - self.columns.start;
         let loadings = self.loadings.chunks_exact(self.columns.len()).map(|loadings| loadings[place]);

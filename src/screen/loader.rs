@@ -19,7 +19,7 @@ pub(super) struct Candidate {
     /// Whether it must be kept.
     pub(super) is_forced: bool,
     pub(super) score: f64,
-    /// Its standardised values, once it has survived a round of the adaptive method.
+    /// Its standardised values, which the adaptive method takes just before its cells are unloaded.
     pub(super) values: Vec<f32>,
 }
 
@@ -105,7 +105,7 @@ impl<'a> ColumnLoader<'a> {
         (self.queue.len() - self.forced).div_ceil(self.step).max(1)
     }
 
-    /// Whether some rows may be copies that are not known yet. Rows that differ in the first columns are not.
+    /// Whether rows may be copies of each other: nobody has looked yet, and some agree in every loaded column.
     pub(super) fn may_hold_copies(&mut self, exec: &Exec) -> Result<bool> {
         if self.data.are_copies_known() {
             return Ok(false);

@@ -1,7 +1,7 @@
 //! What a column scores by chance.
 //!
 //! A column with many distinct values offers more cuts, so trees use it more even when it is noise.
-//! Each round therefore enters *shadows*: copies of its columns with the rows shuffled. A column is
+//! Each round therefore enters *shadows*: copies of its columns with the rows shuffled, as in Boruta. A column is
 //! judged by how far it beats the shadows that have about as many values as it has.
 
 use std::collections::BTreeMap;
@@ -26,7 +26,7 @@ struct Kind {
 impl Kind {
     fn of(column: &Ranked) -> Self {
         let cuts = column.levels().saturating_sub(1);
-        // More numbers than the search has cuts change nothing; more categories always do.
+        // The search tries 8 cuts of a large node, so twice as many leave it no more choice. Categories always add some.
         let size =
             if column.categorical { cuts } else { cuts.min(16) }.checked_ilog2().map_or(0, |log| log + 1);
         Self { categorical: column.categorical, has_missing: column.has_missing, size }

@@ -1,17 +1,17 @@
 //! What a finalist adds to the columns that were chosen before it, in nats:
 //!
 //! ```text
-//! value = belief × (gain + the gain of noise) + novelty² × nonlinear gain
+//! value = weight × (linear gain + that of noise) + residual² × nonlinear gain
 //! ```
 //!
-//! - The *gain* is the fall in the logarithm of Wilks' lambda. A near-copy of a chosen column has none.
-//! - The *belief* is 1 if that gain is significant, and otherwise grows with the forests' score. The gain of
-//!   noise is added so that the belief also orders the columns that gain nothing.
+//! - The *linear gain* is the fall in the logarithm of Wilks' lambda. A near-copy of a chosen column has none.
+//! - The *weight* is 1 if that gain is significant, and otherwise grows with the forests' score. The gain of
+//!   noise is added so that the weight also orders the columns that gain nothing.
 //! - The *nonlinear gain* is the part of the forests' score that class means cannot explain. Interactions,
-//!   categories and differences in spread show there.
-//! - The *novelty* is the share of the column's variance that the chosen columns do not explain.
+//!   categories and differences in variance show there.
+//! - The *residual* is 1 − R²: the share of the column's variance that the chosen columns do not explain.
 
-use super::constants::{EXPLAINED_FACTOR, HALF_BELIEVED, NOISE_CEILING, RIDGE, SIGNIFICANCE_MARGIN};
+use super::constants::{EXPLAINED_FACTOR, HALF_WEIGHT_SCORE, NOISE_CEILING, RIDGE, SIGNIFICANCE_MARGIN};
 use super::loader::Candidate;
 use crate::Result;
 use crate::data::ClassOrder;
@@ -25,20 +25,20 @@ pub(super) struct Variances {
 }
 
 impl Variances {
-    fn gain(self) -> f64 {
+    fn linear_gain(self) -> f64 {
         libm::log(self.total / self.within).max(0.0)
     }
 }
 
 /// The variance between classes that a column of noise has, as a share of that within them.
 #[derive(Clone, Copy)]
-pub(super) struct Chance {
+pub(super) struct NullDistribution {
     mean: f64,
-    /// What the luckiest of all the columns is unlikely to reach.
+    /// What none of all the columns is likely to reach.
     ceiling: f64,
 }
 
-impl Chance {
+impl NullDistribution {
     pub(super) fn new(classes: &ClassOrder, columns: usize) -> Self {
         let count = classes.ends.len() as f64;
         let freedom = (count - 1.0).max(1.0);
@@ -54,13 +54,13 @@ impl Chance {
 
     fn is_exceeded_by(self, variances: Variances) -> bool {
         let Variances { within, total } = variances;
-        total - within > self.ceiling * (within - RIDGE) && variances.gain() > self.mean
+        total - within > self.ceiling * (within - RIDGE) && variances.linear_gain() > self.mean
     }
 }
 
 pub(super) struct Objective<'a> {
     finalists: &'a [Candidate],
-    chance: Chance,
+    null: NullDistribution,
     nonlinear_gains: Vec<f64>,
 }
 
@@ -69,9 +69,9 @@ impl<'a> Objective<'a> {
     pub(super) fn new(
         finalists: &'a [Candidate],
         alone: impl Fn(usize) -> Variances,
-        chance: Chance,
+        null: NullDistribution,
     ) -> Result<Self> {
-        let gain = |place: usize| alone(place).gain().max(chance.mean);
+        let gain = |place: usize| alone(place).linear_gain().max(null.mean);
         // The median ratio among the useful columns turns a score into a gain.
         let useful = (0..finalists.len()).filter(|&place| finalists[place].score > 0.0);
         let mut ratios = buffer::collect(useful.map(|place| gain(place) / finalists[place].score))?;
@@ -80,21 +80,22 @@ impl<'a> Objective<'a> {
         let nonlinear_gains = finalists.iter().enumerate().map(|(place, finalist)| {
             ((finalist.score - NOISE_CEILING) * gain_a_point - EXPLAINED_FACTOR * gain(place)).max(0.0)
         });
-        Ok(Self { finalists, chance, nonlinear_gains: buffer::collect(nonlinear_gains)? })
+        Ok(Self { finalists, null, nonlinear_gains: buffer::collect(nonlinear_gains)? })
     }
 
     pub(super) fn value(&self, place: usize, variances: Variances) -> f64 {
         let Candidate { score, ranked, .. } = &self.finalists[place];
-        let belief = if self.chance.is_exceeded_by(variances) { 1.0 } else { belief_from(*score) };
-        // Categories have no linear view, so no chosen column can stand for them.
-        let novelty = if ranked.categorical { 1.0 } else { (variances.total - RIDGE).min(1.0) };
-        belief * (variances.gain() + self.chance.mean) + novelty * novelty * self.nonlinear_gains[place]
+        let weight = if self.null.is_exceeded_by(variances) { 1.0 } else { weight_from(*score) };
+        // Categories have no correlations, so no chosen column can stand for them.
+        let residual = if ranked.categorical { 1.0 } else { (variances.total - RIDGE).min(1.0) };
+        weight * (variances.linear_gain() + self.null.mean)
+            + residual * residual * self.nonlinear_gains[place]
     }
 }
 
 /// Rises steeply from 0 at the noise level to 1.
-fn belief_from(score: f64) -> f64 {
-    let ratio = score.max(0.0) / HALF_BELIEVED;
+fn weight_from(score: f64) -> f64 {
+    let ratio = score.max(0.0) / HALF_WEIGHT_SCORE;
     let odds = ratio * ratio * ratio;
     // The last term keeps the columns below the noise level in the order of their scores.
     odds / (1.0 + odds) + 1e-4 * (1.0 + score.min(0.0))
@@ -119,9 +120,10 @@ mod tests {
             means.iter().map(|mean| (mean - centre).powi(2)).sum::<f64>() / 5.0
         };
         let simulated: Vec<f64> = (0..columns).map(|_| variance_of_means()).collect();
-        let Chance { mean, ceiling } = Chance::new(&ClassOrder::new(&labels).unwrap(), columns);
+        let NullDistribution { mean, ceiling } =
+            NullDistribution::new(&ClassOrder::new(&labels).unwrap(), columns);
         assert!((simulated.iter().sum::<f64>() / columns as f64 / mean - 1.0).abs() < 0.05);
-        let luckiest = simulated.into_iter().fold(0.0, f64::max);
-        assert!(luckiest < ceiling && ceiling < 2.0 * luckiest, "{luckiest} and {ceiling}");
+        let largest = simulated.into_iter().fold(0.0, f64::max);
+        assert!(largest < ceiling && ceiling < 2.0 * largest, "{largest} and {ceiling}");
     }
 }

@@ -7,13 +7,13 @@ use super::Kept;
 use super::constants::{MOST_COMPARED, NEAR_COPY};
 use super::linear::{Moments, PartialVariances};
 use super::loader::Candidate;
-use super::objective::{Chance, Objective, Variances};
+use super::objective::{NullDistribution, Objective, Variances};
 use crate::Result;
 use crate::data::{ClassOrder, Dataset};
 use crate::exec::{Exec, Stage, buffer};
 
 /// The finalists that one task updates.
-const PART: usize = 256;
+const CHUNK: usize = 256;
 
 /// The memory that ordering takes, besides the finalists themselves.
 pub(super) fn memory(finalists: usize, classes: usize) -> usize {
@@ -36,8 +36,8 @@ pub(super) fn order(
     let values = buffer::collect(compared.iter().map(|finalist| finalist.values.as_slice()))?;
     let moments = Moments::of(&values, data.weights(), classes, exec)?;
     let total = moments.balanced_total(exec)?;
-    let chance = Chance::new(classes, data.columns());
-    let mut selection = ForwardSelection::new(compared, &moments.within, &total, chance)?;
+    let null = NullDistribution::new(classes, data.columns());
+    let mut selection = ForwardSelection::new(compared, &moments.within, &total, null)?;
 
     // The finalists that are not compared follow in the forests' order.
     let mut uncompared = (compared.len()..finalists.len()).map(|place| Choice { place, value: 0.0 });
@@ -72,21 +72,21 @@ struct Choice {
 struct ForwardSelection<'a> {
     finalists: &'a [Candidate],
     objective: Objective<'a>,
-    parts: Vec<Part<'a>>,
+    chunks: Vec<Chunk<'a>>,
     is_chosen: Vec<bool>,
     /// The latest choice, which is yet to be regressed out of the others.
     latest: Option<usize>,
 }
 
 /// Some finalists' variances, and the best of them.
-struct Part<'a> {
+struct Chunk<'a> {
     places: Range<usize>,
     within: PartialVariances<'a>,
     total: PartialVariances<'a>,
     best: Option<Choice>,
 }
 
-impl Part<'_> {
+impl Chunk<'_> {
     fn variances(&self, place: usize) -> Variances {
         Variances { within: self.within.of(place), total: self.total.of(place) }
     }
@@ -94,28 +94,33 @@ impl Part<'_> {
 
 impl<'a> ForwardSelection<'a> {
     /// `within` and `total` are the finalists' covariances.
-    fn new(finalists: &'a [Candidate], within: &'a [f64], total: &'a [f64], chance: Chance) -> Result<Self> {
-        let mut parts = Vec::new();
-        for first in (0..finalists.len()).step_by(PART) {
-            let places = first..finalists.len().min(first + PART);
-            parts.push(Part {
+    fn new(
+        finalists: &'a [Candidate],
+        within: &'a [f64],
+        total: &'a [f64],
+        null: NullDistribution,
+    ) -> Result<Self> {
+        let mut chunks = Vec::new();
+        for first in (0..finalists.len()).step_by(CHUNK) {
+            let places = first..finalists.len().min(first + CHUNK);
+            chunks.push(Chunk {
                 within: PartialVariances::new(within, places.clone())?,
                 total: PartialVariances::new(total, places.clone())?,
                 places,
                 best: None,
             });
         }
-        let objective = Objective::new(finalists, |place| parts[place / PART].variances(place), chance)?;
+        let objective = Objective::new(finalists, |place| chunks[place / CHUNK].variances(place), null)?;
         let is_chosen = buffer::filled(false, finalists.len())?;
-        Ok(Self { finalists, objective, parts, is_chosen, latest: None })
+        Ok(Self { finalists, objective, chunks, is_chosen, latest: None })
     }
 
     /// The next forced finalist, or else the first of those that add most.
     fn choose(&mut self, exec: &Exec) -> Result<Option<Choice>> {
-        let Self { finalists, objective, parts, is_chosen, latest } = self;
+        let Self { finalists, objective, chunks, is_chosen, latest } = self;
         let pivots = match latest.take() {
             Some(place) => {
-                Some((parts[place / PART].within.pivot(place)?, parts[place / PART].total.pivot(place)?))
+                Some((chunks[place / CHUNK].within.pivot(place)?, chunks[place / CHUNK].total.pivot(place)?))
             }
             None => None,
         };
@@ -123,21 +128,21 @@ impl<'a> ForwardSelection<'a> {
             if later.value > first.value && !finalists[first.place].is_forced { later } else { first }
         };
         exec.for_each(
-            parts.iter_mut(),
+            chunks.iter_mut(),
             || Ok(()),
-            |(), part| {
+            |(), chunk| {
                 if let Some((within, total)) = &pivots {
-                    part.within.eliminate(within)?;
-                    part.total.eliminate(total)?;
+                    chunk.within.eliminate(within)?;
+                    chunk.total.eliminate(total)?;
                 }
-                let open = part.places.clone().filter(|&place| !is_chosen[place]);
+                let open = chunk.places.clone().filter(|&place| !is_chosen[place]);
                 let choices =
-                    open.map(|place| Choice { place, value: objective.value(place, part.variances(place)) });
-                part.best = choices.reduce(better);
+                    open.map(|place| Choice { place, value: objective.value(place, chunk.variances(place)) });
+                chunk.best = choices.reduce(better);
                 Ok(())
             },
         )?;
-        let best = parts.iter().filter_map(|part| part.best).reduce(better);
+        let best = chunks.iter().filter_map(|chunk| chunk.best).reduce(better);
         if let Some(Choice { place, .. }) = best {
             is_chosen[place] = true;
             *latest = Some(place);
@@ -189,10 +194,10 @@ mod tests {
     use crate::exec::random::stream;
     use crate::screen::constants::RIDGE;
 
-    /// With a score so high that every gain is believed, and the same for all, the objective is the gain alone.
+    /// With a score so high that every gain has its full weight, and the same for all, the objective is the gain alone.
     #[test]
-    fn believed_columns_come_in_the_order_that_lowers_wilks_lambda_most() {
-        let (classes, rows, width) = (12, 360, PART + 14);
+    fn strong_columns_come_in_the_order_that_lowers_wilks_lambda_most() {
+        let (classes, rows, width) = (12, 360, CHUNK + 14);
         let random = &mut stream(1, &[]);
         let mut normal = || random.sample::<f32, _>(StandardNormal);
         let traits: Vec<[f32; 6]> = (0..classes).map(|_| std::array::from_fn(|_| normal())).collect();
@@ -215,7 +220,8 @@ mod tests {
                 };
                 determinant(within) / determinant(total)
             };
-            let mut selection = ForwardSelection::new(&finalists, within, total, Chance::new(&order, width))?;
+            let mut selection =
+                ForwardSelection::new(&finalists, within, total, NullDistribution::new(&order, width))?;
             let mut chosen = Vec::new();
             for _ in 0..10 {
                 let with = |place: usize| lambda(&[&chosen[..], &[place]].concat());

@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::constants::{FEWEST_ROWS_A_CLASS, MOST_ROWS};
+use super::constants::{FEWEST_ROWS_PER_CLASS, MOST_ROWS};
 use super::job::{Job, Stream};
 use crate::Result;
 use crate::data::Dataset;
@@ -18,7 +18,7 @@ pub(super) fn working_sample<'a>(data: &Dataset<'a>, job: &Job) -> Result<Datase
     let mut classes = data.required_labels()?.members()?;
     classes.shuffle(&mut random);
     let rows_at = |quota: usize| classes.iter().map(|rows| rows.len().min(quota)).sum::<usize>();
-    let quotas = buffer::collect(FEWEST_ROWS_A_CLASS..=MOST_ROWS)?;
+    let quotas = buffer::collect(FEWEST_ROWS_PER_CLASS..=MOST_ROWS)?;
     let quota = quotas[quotas.partition_point(|&quota| rows_at(quota) <= MOST_ROWS).saturating_sub(1)];
 
     let mut sample = buffer::with_capacity(MOST_ROWS)?;

@@ -26,11 +26,11 @@ pub(super) struct ImportanceScorer<'a> {
     pub(super) score: Score,
 }
 
-/// A column's points, and the chances that it had to score: nodes in a graded search, and otherwise trees.
+/// A column's total score, and how often it was tried: in nodes if every candidate's gain is kept, and otherwise in trees.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ColumnScore {
     pub(super) total: f64,
-    pub(super) chances: u64,
+    pub(super) tries: u64,
 }
 
 impl ImportanceScorer<'_> {
@@ -60,8 +60,8 @@ impl ImportanceScorer<'_> {
             || Ok((Grower::new(&block, plan)?, buffer::filled((0, 0), block.width())?)),
             |(grower, sums), tree| {
                 grower.grow(&self.sampler, &mut self.job.stream(Stream::Tree, &[round, tree]), exec)?;
-                if self.plan.search == Search::Graded {
-                    grower.node_grades().for_each(|grades| credit_candidates(grades, sums));
+                if self.plan.search == Search::CoarseWithGains {
+                    grower.candidate_gains().for_each(|gains| credit_candidates(gains, sums));
                 } else {
                     credit_splits(&grower.tree, self.score, sums);
                 }
@@ -72,8 +72,8 @@ impl ImportanceScorer<'_> {
         for (place, &column) in layout.iter().enumerate() {
             let parts = threads.iter().map(|(_, sums)| sums[place]);
             let steps: u128 = parts.clone().map(|(steps, _)| u128::from(steps)).sum();
-            let chances = parts.map(|(_, chances)| chances).sum();
-            scores[column] = ColumnScore { total: steps as f64 / STEPS, chances };
+            let tries = parts.map(|(_, tries)| tries).sum();
+            scores[column] = ColumnScore { total: steps as f64 / STEPS, tries };
         }
         Ok(scores)
     }
@@ -81,7 +81,7 @@ impl ImportanceScorer<'_> {
 
 /// Gain counts per draw of the root.
 fn credit_splits(tree: &GrownTree, score: Score, sums: &mut [(u64, u64)]) {
-    sums.iter_mut().for_each(|(_, chances)| *chances += 1);
+    sums.iter_mut().for_each(|(_, tries)| *tries += 1);
     let mut root_draws = None;
     for node in &tree.nodes {
         if let GrownNode::Split { column, draws, gain, .. } = *node {
@@ -93,21 +93,23 @@ fn credit_splits(tree: &GrownTree, score: Score, sums: &mut [(u64, u64)]) {
     }
 }
 
-/// The search has measured every candidate of the node, so every one is graded and not the winner
-/// alone: by the standard deviations that its gain lies above the others' mean, if it does.
+/// The search has measured every candidate of the node, so every one scores and not the winner
+/// alone: the z-score of its gain among them, if that is positive.
 /// That tells as much as several times the trees would by split counts.
-fn credit_candidates(grades: &[(u32, f32)], sums: &mut [(u64, u64)]) {
+fn credit_candidates(candidates: &[(u32, f32)], sums: &mut [(u64, u64)]) {
     // Gains are taken from the first one, so that their squares keep their precision.
-    let Some(base) = grades.iter().map(|grade| grade.1).find(|gain| gain.is_finite()) else { return };
-    let gains = grades.iter().map(|grade| grade.1 - base).filter(|gain| gain.is_finite());
+    let Some(base) = candidates.iter().map(|candidate| candidate.1).find(|gain| gain.is_finite()) else {
+        return;
+    };
+    let gains = candidates.iter().map(|candidate| candidate.1 - base).filter(|gain| gain.is_finite());
     let (count, sum, squares) =
         gains.fold((0.0, 0.0, 0.0), |sums, gain| (sums.0 + 1.0, sums.1 + gain, sums.2 + gain * gain));
     let mean = sum / count;
     let scale = 1.0 / (libm::sqrtf((squares / count - mean * mean).max(0.0)) + 0.01);
-    // A column that is constant in the node, perhaps because it was used further up, had no chance.
-    for &(column, gain) in grades.iter().filter(|grade| grade.1.is_finite()) {
+    // A column that is constant in the node, perhaps because it was used further up, was not tried.
+    for &(column, gain) in candidates.iter().filter(|candidate| candidate.1.is_finite()) {
         let points = ((gain - base - mean) * scale).max(0.0);
-        let (steps, chances) = &mut sums[column as usize];
-        (*steps, *chances) = (*steps + (points * STEPS as f32) as i64 as u64, *chances + 1);
+        let (steps, tries) = &mut sums[column as usize];
+        (*steps, *tries) = (*steps + (points * STEPS as f32) as i64 as u64, *tries + 1);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::node::{IN_A_SET, IN_SET, MIXED, Node, RARE, Stored, WHOLE, WORD_COUNT_BITS, key_of};
+use super::node::{IN_A_SET, IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS, key_of};
 use super::tree::Tree;
 use crate::Result;
 use crate::error::{ensure, fail};
@@ -107,8 +107,8 @@ impl Builder {
             Stored::FineThreshold { column, missing_left, at } => (
                 column,
                 missing_left,
-                RARE,
-                self.add_rare(Stored::FineThreshold { column, missing_left, at })?,
+                SLOW_TEST,
+                self.add_slow_test(Stored::FineThreshold { column, missing_left, at })?,
             ),
             Stored::Categories { column, missing_left, listed_left, listed }
                 if listed.iter().any(|&it| it >= IN_A_SET)
@@ -118,8 +118,8 @@ impl Builder {
                 (
                     column,
                     missing_left,
-                    RARE,
-                    self.add_rare(Stored::Categories { column, missing_left, listed_left, listed })?,
+                    SLOW_TEST,
+                    self.add_slow_test(Stored::Categories { column, missing_left, listed_left, listed })?,
                 )
             }
             Stored::Categories { column, missing_left, listed_left, listed } => {
@@ -146,7 +146,7 @@ impl Builder {
             Format,
             "a tree has a split without a parent or a column"
         );
-        let Ok(distance @ ..RARE) = u32::try_from(distance << fields.distance_shift()) else {
+        let Ok(distance @ ..SLOW_TEST) = u32::try_from(distance << fields.distance_shift()) else {
             fail!(
                 Resources,
                 "a tree on {} columns is too wide to lay out; screen them, or raise min-samples-leaf",
@@ -158,7 +158,7 @@ impl Builder {
         Ok(())
     }
 
-    fn add_rare(&mut self, test: Stored<'static>) -> Result<u32> {
-        buffer::push(&mut self.tree.rare, test).map(|()| self.tree.rare.len() as u32 - 1)
+    fn add_slow_test(&mut self, test: Stored<'static>) -> Result<u32> {
+        buffer::push(&mut self.tree.slow_tests, test).map(|()| self.tree.slow_tests.len() as u32 - 1)
     }
 }

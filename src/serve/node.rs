@@ -13,7 +13,7 @@ pub(super) const WHOLE: u32 = 1 << 24;
 /// With more classes a leaf is its one class or, with this bit, an index into the tree's mixtures.
 pub(super) const MIXED: u32 = 1 << 31;
 /// A set of categories has a bit for each key that goes right. The first is for missing values, and the
-/// last stands for all later keys too. Its node's test is the distance to it, above its words less one.
+/// last stands for all later keys too. Its node's test is `distance to the set << WORD_COUNT_BITS | words - 1`.
 pub(super) const WORD_COUNT_BITS: u32 = 4;
 /// Categories below this fit such a set.
 pub(super) const IN_A_SET: u32 = (u64::BITS << WORD_COUNT_BITS) - 2;
@@ -52,8 +52,8 @@ impl Node {
     }
 }
 
-/// In a link: the test is an index into the tree's rare tests.
-pub(super) const RARE: u32 = 1 << 30;
+/// In a link: the test is an index into the tree's slow tests.
+pub(super) const SLOW_TEST: u32 = 1 << 30;
 /// In a link: the test leads to a set of categories.
 pub(super) const IN_SET: u32 = 1 << 31;
 
@@ -80,7 +80,7 @@ impl Fields {
     /// To the left child.
     #[inline(always)]
     pub(super) fn distance(self, link: u32) -> u32 {
-        (link & !(RARE | IN_SET)) >> self.distance_shift()
+        (link & !(SLOW_TEST | IN_SET)) >> self.distance_shift()
     }
 
     pub(super) fn column(self, node: Node) -> u32 {
@@ -99,14 +99,14 @@ pub(super) enum Stored<'a> {
 }
 
 impl Stored<'_> {
-    /// Whether a value that is not missing goes right at a rare test.
+    /// Whether a value that is not missing goes right at a slow test.
     pub(super) fn passes_right(&self, value: f64) -> bool {
         match self {
             Self::FineThreshold { at, .. } => value > *at,
             Self::Categories { listed_left, listed, .. } => {
                 listed.binary_search(&(value as u32)).is_ok() != *listed_left
             }
-            _ => unreachable!("no other test is rare"),
+            _ => unreachable!("no other test is slow"),
         }
     }
 }

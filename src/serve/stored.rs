@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::builder::Builder;
-use super::node::{IN_SET, MIXED, Node, RARE, Stored, WHOLE, WORD_COUNT_BITS};
+use super::node::{IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS};
 use super::tree::Tree;
 use crate::Result;
 use crate::data::MAX_COLUMNS;
@@ -55,8 +55,8 @@ impl Tree {
             };
         };
         let missing_left = link & fields.missing_right() == 0;
-        if link & RARE != 0 {
-            self.rare[test as usize].clone()
+        if link & SLOW_TEST != 0 {
+            self.slow_tests[test as usize].clone()
         } else if link & IN_SET != 0 {
             let listed_left = self.has_bit(position, u32::MAX);
             let categories = 0..(test % (1 << WORD_COUNT_BITS) + 1) * u64::BITS;

@@ -1,6 +1,6 @@
 //! A tree in the flat form that prediction walks.
 
-use super::node::{Fields, IN_SET, MIXED, Node, RARE, Stored, WHOLE, bit_of, key_of};
+use super::node::{Fields, IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, bit_of, key_of};
 
 /// Every link stays inside `nodes`, points forward and names one of `columns`: the walk relies on that.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Tree {
     pub(super) shares: Vec<(u32, f32)>,
     pub(super) mixtures: Vec<(u32, u32)>,
     /// Thresholds that no `f32` can stand for, and sets too large for bits.
-    pub(super) rare: Vec<Stored<'static>>,
+    pub(super) slow_tests: Vec<Stored<'static>>,
 }
 
 impl Tree {
@@ -37,7 +37,7 @@ impl Tree {
 
     /// Whether every test is a comparison of keys.
     pub(super) fn is_plain(&self) -> bool {
-        self.nodes.len() == self.len && self.rare.is_empty()
+        self.nodes.len() == self.len && self.slow_tests.is_empty()
     }
 
     /// The classes and shares of a leaf whose value has the `MIXED` bit.
@@ -61,7 +61,7 @@ impl Tree {
     }
 
     /// Whether `row` goes right at `node`, which is one of this tree's.
-    pub(super) fn goes_right_rarely(&self, node: *const Node, row: &[f64]) -> bool {
+    pub(super) fn goes_right_slowly(&self, node: *const Node, row: &[f64]) -> bool {
         let position = (node.addr() - self.nodes.as_ptr().addr()) / size_of::<Node>();
         self.column(position).is_some_and(|column| self.goes_right(position, row[column]))
     }
@@ -85,7 +85,7 @@ impl Tree {
     pub(super) fn compared_children(&self, position: usize) -> Option<[usize; 2]> {
         let link = self.nodes[position].link;
         let left = position + self.fields().distance(link) as usize;
-        (1..RARE).contains(&link).then_some([left, left + 1])
+        (1..SLOW_TEST).contains(&link).then_some([left, left + 1])
     }
 
     pub(super) fn has_bit(&self, position: usize, key: u32) -> bool {
@@ -98,7 +98,7 @@ impl Tree {
         let (node, fields) = (self.nodes[position], self.fields());
         match node.link {
             link if value.is_nan() => link & fields.missing_right() != 0,
-            link if link & RARE != 0 => self.rare[node.test as usize].passes_right(value),
+            link if link & SLOW_TEST != 0 => self.slow_tests[node.test as usize].passes_right(value),
             link if link & IN_SET != 0 => self.has_bit(position, (value + 1.0) as u32),
             _ => key_of(value) > node.test,
         }

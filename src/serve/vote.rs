@@ -29,7 +29,7 @@ impl Shares<'_> {
         others.fold((0, -1.0), |best, other| if other.1 > best.1 { other } else { best })
     }
 
-    /// The classes and their shares in ascending order, perhaps without those of 0.
+    /// The classes and their shares in ascending order, perhaps without those that are not listed.
     #[inline]
     pub(crate) fn iter(self) -> impl Iterator<Item = (usize, f64)> + Clone {
         self.with_first(0)

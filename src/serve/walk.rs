@@ -8,7 +8,7 @@
 use std::hint::select_unpredictable;
 
 use super::forest::Forest;
-use super::node::{IN_SET, Node, RARE, bit_of, key_of};
+use super::node::{IN_SET, Node, SLOW_TEST, bit_of, key_of};
 use super::top_levels::TopLevels;
 use crate::Result;
 use crate::exec::buffer;
@@ -165,8 +165,8 @@ impl WalkInputs<'_> {
         let any_step = |node: *const Node, slot: &u32, key: u32| {
             // SAFETY: as above.
             let Node { test, link } = unsafe { *node };
-            if link & RARE != 0 {
-                return fields.distance(link) + u32::from(self.goes_right_rarely(node, *slot));
+            if link & SLOW_TEST != 0 {
+                return fields.distance(link) + u32::from(self.goes_right_slowly(node, *slot));
             }
             let (in_set, (distance, bit)) = (link & IN_SET != 0, bit_of(test, key));
             // SAFETY: a set's word lies within its tree.
@@ -191,9 +191,9 @@ impl WalkInputs<'_> {
 
     #[cold]
     #[inline(never)]
-    fn goes_right_rarely(&self, node: *const Node, slot: u32) -> bool {
+    fn goes_right_slowly(&self, node: *const Node, slot: u32) -> bool {
         let (tree, row) = (slot as usize / self.rows, slot as usize % self.rows);
-        self.forest.trees[tree].goes_right_rarely(node, &self.cells[row * self.forest.columns..])
+        self.forest.trees[tree].goes_right_slowly(node, &self.cells[row * self.forest.columns..])
     }
 
     /// `step` gives the distance from a node to the child that a slot's key leads to.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::candidates::ColumnPool;
-use super::node::{MAX_WEIGHT, Node, Run, SLACK, partition, spread};
+use super::node::{MAX_WEIGHT, Node, Run, SLACK, partition, splat_bytes};
 use super::split::{Split, Splitter, threshold};
 use super::{Block, Limits, Rule, Sampler, Search};
 use crate::Result;
@@ -65,8 +65,8 @@ pub(crate) struct GrownTree {
     /// The leaves' classes, each with its draws.
     pub(crate) classes: Vec<(u32, u32)>,
     pub(crate) categories: Vec<u32>,
-    /// From a graded search: where each node's grades end.
-    grade_ends: Vec<usize>,
+    /// In a search that keeps gains: where each node's end.
+    gain_ends: Vec<usize>,
     /// Splits that only the imbalance rule allowed.
     pub(crate) extended: usize,
 }
@@ -139,12 +139,12 @@ impl<'a> Grower<'a> {
             pool.start_tree(usize::MAX, random);
         }
 
-        let GrownTree { nodes, classes, categories, grade_ends, extended } = &mut self.tree;
+        let GrownTree { nodes, classes, categories, gain_ends, extended } = &mut self.tree;
         nodes.clear();
         classes.clear();
         categories.clear();
-        grade_ends.clear();
-        self.splitter.grades.clear();
+        gain_ends.clear();
+        self.splitter.gains.clear();
         *extended = 0;
         buffer::push(nodes, GrownNode::Leaf(0..0))?;
         self.pending.clear();
@@ -187,12 +187,12 @@ impl<'a> Grower<'a> {
         }
     }
 
-    /// The grades of each node that a graded search visited in the last tree.
-    pub(crate) fn node_grades(&self) -> impl Iterator<Item = &[(u32, f32)]> {
+    /// For each node of the last tree, its candidates and their gains, if the search keeps those.
+    pub(crate) fn candidate_gains(&self) -> impl Iterator<Item = &[(u32, f32)]> {
         self.tree
-            .grade_ends
+            .gain_ends
             .iter()
-            .scan(0, |start, &end| Some(&self.splitter.grades[std::mem::replace(start, end)..end]))
+            .scan(0, |start, &end| Some(&self.splitter.gains[std::mem::replace(start, end)..end]))
     }
 
     /// Turns the counts into the root's entries and runs, and returns its draws.
@@ -212,10 +212,10 @@ impl<'a> Grower<'a> {
                 class_draws += count;
                 let mut count = count;
                 while count > MAX_WEIGHT {
-                    (self.rows[end], self.weights[end]) = (row as i32, spread(MAX_WEIGHT));
+                    (self.rows[end], self.weights[end]) = (row as i32, splat_bytes(MAX_WEIGHT));
                     (end, count) = (end + 1, count - MAX_WEIGHT);
                 }
-                (self.rows[end], self.weights[end]) = (row as i32, spread(count));
+                (self.rows[end], self.weights[end]) = (row as i32, splat_bytes(count));
                 end += usize::from(count > 0);
             }
             if class_draws > 0 {
@@ -252,8 +252,8 @@ impl<'a> Grower<'a> {
             found = search(&mut self.splitter, &mut self.columns, limits.min_leaf)?
                 .filter(|&(_, gain)| gain >= enough);
         }
-        if self.plan.search == Search::Graded {
-            buffer::push(&mut self.tree.grade_ends, self.splitter.grades.len())?;
+        if self.plan.search == Search::CoarseWithGains {
+            buffer::push(&mut self.tree.gain_ends, self.splitter.gains.len())?;
         }
         let extended = found.is_none();
         if extended

@@ -28,7 +28,7 @@ pub(super) struct Part {
 }
 
 /// A weight as it is stored: once in each byte, ready to be broadcast.
-pub(super) fn spread(weight: u32) -> i32 {
+pub(super) fn splat_bytes(weight: u32) -> i32 {
     (weight * 0x0101_0101) as i32
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Node<'a> {
     pub(super) draws: u32,
     /// Positions in the block, ascending. Followed by slack.
     pub(super) rows: &'a [i32],
-    /// Weights, as [`spread`] makes them. Followed by slack.
+    /// Weights, as [`splat_bytes`] makes them. Followed by slack.
     pub(super) weights: &'a [i32],
     /// No entry weighs more.
     pub(super) heaviest: u32,

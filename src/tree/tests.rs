@@ -223,9 +223,15 @@ fn sampled_cuts_come_close_to_the_best() {
 
 #[test]
 fn thresholds_lie_midway_between_the_two_sides() {
-    let table = table(3, 3000, 3, 5, 100_000, false);
-    let (tree, counts) = grow(&table, GrowthPlan::new(Limits::FULL, Search::Refined), Draw::Bootstrap(3000));
-    let mut pending = vec![(0, Vec::from_iter((0..3000).filter(|&row| counts[row] > 0)))];
+    for seed in 0..200 {
+        assert_thresholds_lie_midway(seed, if seed < 3 { 3000 } else { 300 + 4 * seed as usize });
+    }
+}
+
+fn assert_thresholds_lie_midway(seed: u64, rows: usize) {
+    let table = table(seed, rows, 2, 2, 100_000, false);
+    let (tree, counts) = grow(&table, GrowthPlan::new(Limits::FULL, Search::Refined), Draw::Bootstrap(rows));
+    let mut pending = vec![(0, Vec::from_iter((0..rows).filter(|&row| counts[row] > 0)))];
     while let Some((index, rows)) = pending.pop() {
         if let GrownNode::Split { column, left, rule: Rule::Threshold { at, .. }, .. } = tree.nodes[index] {
             let values = &table.columns[column as usize];
@@ -235,17 +241,17 @@ fn thresholds_lie_midway_between_the_two_sides() {
             pending.extend([(left as usize, below), (left as usize + 1, above)]);
         }
     }
-    assert!(tree.nodes.len() > 500);
+    assert!(tree.nodes.len() > rows / 10);
 }
 
 #[test]
-fn every_kernel_grades_strips_of_columns_alike() {
+fn every_kernel_scores_strips_of_columns_alike() {
     for (columns, candidates) in [(70, 70), (200, 96), (200, 100)] {
         let table = table(1, 300, 12, columns, 1000, false);
         let limits =
             Limits { subfeatures: Subfeatures::Count(candidates), max_depth: 4, ..all_columns(true, 2) };
-        let plan = GrowthPlan { draws_strips: true, ..GrowthPlan::new(limits, Search::Graded) };
-        let grades_of = |kernels| {
+        let plan = GrowthPlan { draws_strips: true, ..GrowthPlan::new(limits, Search::CoarseWithGains) };
+        let gains_of = |kernels| {
             Exec::inline(|exec| {
                 let (order, rank) = (ClassOrder::new(&table.classes)?, |it: &Vec<f64>| {
                     Ranker::default().rank(it, false, false, exec)
@@ -258,12 +264,12 @@ fn every_kernel_grades_strips_of_columns_alike() {
                     &mut random::stream(5, &[]),
                     exec,
                 )?;
-                Ok(grower.node_grades().map(<[_]>::to_vec).collect::<Vec<_>>())
+                Ok(grower.candidate_gains().map(<[_]>::to_vec).collect::<Vec<_>>())
             })
         };
-        let grades: Vec<_> =
-            Kernels::available().into_iter().map(|kernels| grades_of(kernels).unwrap()).collect();
-        assert!(grades[0][0].len() == candidates && grades.iter().all(|other| *other == grades[0]));
+        let gains: Vec<_> =
+            Kernels::available().into_iter().map(|kernels| gains_of(kernels).unwrap()).collect();
+        assert!(gains[0][0].len() == candidates && gains.iter().all(|other| *other == gains[0]));
     }
 }
 

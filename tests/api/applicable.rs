@@ -90,7 +90,9 @@ fn trainings() -> Vec<(String, Dataset<'static>)> {
     forests.chain(MATCHERS.map(|settings| (settings.into(), people()))).collect()
 }
 
-const MATCHERS: [&str; 2] = ["classifier=matcher", "classifier=matcher screen=9 method=paper n-trees=8"];
+/// Shrinkage chooses a subspace, so it does nothing to a classifier that keeps every axis.
+const MATCHERS: [&str; 2] =
+    ["classifier=matcher", "classifier=matcher rank=4 screen=9 method=paper n-trees=8"];
 
 #[test]
 fn in_training() {

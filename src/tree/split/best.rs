@@ -5,7 +5,7 @@ use rand::Rng;
 
 use super::keys::View;
 use super::lanes::SLOTS;
-use super::tiles::{CLOSE_UP, EXHAUSTIVE};
+use super::tiles::{EXHAUSTIVE, REFINEMENT_CUTS};
 use super::{Search, Split, Splitter, sorted};
 use crate::Result;
 use crate::data::ranks::shift_to_fit;
@@ -39,14 +39,14 @@ impl Slot {
 }
 
 #[derive(Clone, Copy)]
-struct Leader {
+struct BestCut {
     score: f64,
     slot: Slot,
     /// The slot's number.
     place: usize,
     code: u8,
     /// The codes between the neighbouring cuts.
-    around: (u8, u8),
+    window: (u8, u8),
 }
 
 impl Splitter<'_> {
@@ -59,31 +59,31 @@ impl Splitter<'_> {
         random: &mut Random,
     ) -> Result<Option<Split>> {
         self.schedule.plan(node, self.criterion);
-        let ideal = self.ideal(node);
+        let upper_bound = self.upper_bound(node);
         // As many tiles at a time as stay in the cache, or a few at first if those may well end the search.
         let mut at_a_time = match node.len {
-            ..=10 if ideal.is_finite() => 4 * SLOTS,
+            ..=10 if upper_bound.is_finite() => 4 * SLOTS,
             ..=4096 => 32 * SLOTS,
             _ => 4 * SLOTS,
         };
-        let (mut leader, mut is_loaded) = (None::<Leader>, false);
-        while count > 0 && leader.is_none_or(|leader| leader.score < ideal) {
+        let (mut best, mut is_loaded) = (None::<BestCut>, false);
+        while count > 0 && best.is_none_or(|best| best.score < upper_bound) {
             let candidates = pool.draw(at_a_time.min(count), random);
             count -= candidates.len();
             self.load_stored(node, candidates)?;
             self.load_deferred(node, random)?;
-            is_loaded = self.challenge(node, min_leaf, ideal, &mut leader);
-            if self.search == Search::Graded {
-                self.grade(node)?;
+            is_loaded = self.update_best(node, min_leaf, upper_bound, &mut best);
+            if self.search == Search::CoarseWithGains {
+                self.record_gains(node)?;
             }
             at_a_time *= if node.len <= EXHAUSTIVE { 2 } else { 1 };
         }
-        leader.map(|leader| self.split_at(node, leader, is_loaded, min_leaf)).transpose()
+        best.map(|best| self.split_at(node, best, is_loaded, min_leaf)).transpose()
     }
 
     /// Sets the keys to the winning column's, and refines its cut. `is_loaded` says that it is still in the tiles.
-    fn split_at(&mut self, node: &Node, leader: Leader, is_loaded: bool, min_leaf: u32) -> Result<Split> {
-        let Leader { slot, place, code, around, .. } = leader;
+    fn split_at(&mut self, node: &Node, best: BestCut, is_loaded: bool, min_leaf: u32) -> Result<Split> {
+        let BestCut { slot, place, code, window, .. } = best;
         let column = self.block.column(slot.column);
         let from_codes = is_loaded && slot.view.is_none();
         match slot.view {
@@ -95,9 +95,9 @@ impl Splitter<'_> {
         }
         // On tall data each rank is a cache miss, so only those near the cut replace their codes.
         let lacks_ranks = from_codes && slot.shift > 0 && self.search == Search::Refined;
-        let (low, high) = (slot.first_key(around.0), slot.last_key(around.1));
+        let (low, high) = (slot.first_key(window.0), slot.last_key(window.1));
         let is_exhaustive = node.len <= EXHAUSTIVE;
-        let skipped_some = slot.shift > 0 || (!is_exhaustive && (around.0 < code || around.1 > code + 1));
+        let skipped_some = slot.shift > 0 || (!is_exhaustive && (window.0 < code || window.1 > code + 1));
         let mut cut = slot.last_key(code);
         if self.search == Search::Refined && skipped_some {
             let near = node.find_within(&self.keys.keys, low, high, &mut self.listed);
@@ -110,19 +110,19 @@ impl Splitter<'_> {
                 cut = self.refine(node, count, (low, high), min_leaf).unwrap_or(cut);
             }
         }
-        let mut around = node.keys_around(&self.keys.keys, cut);
-        if lacks_ranks && (around.0 < low || around.1 > high) {
-            let last = around.1 | ((1 << slot.shift) - 1);
-            let near = node.find_within(&self.keys.keys, around.0, last, &mut self.listed);
+        let mut neighbours = node.keys_around(&self.keys.keys, cut);
+        if lacks_ranks && (neighbours.0 < low || neighbours.1 > high) {
+            let last = neighbours.1 | ((1 << slot.shift) - 1);
+            let near = node.find_within(&self.keys.keys, neighbours.0, last, &mut self.listed);
             self.keys.fetch_some(node, column, near);
-            around = node.keys_around(&self.keys.keys, cut);
+            neighbours = node.keys_around(&self.keys.keys, cut);
         }
-        Ok(Split { column: slot.column, cut, around, threshold: None })
+        Ok(Split { column: slot.column, cut, neighbours, threshold: None })
     }
 
     /// An exact score that no cut can beat, where that is cheap to know. A split's information is
     /// greatest when it divides no class, and then when its sides are closest in size.
-    fn ideal(&self, node: &Node) -> f64 {
+    fn upper_bound(&self, node: &Node) -> f64 {
         if !self.rescores(node) || node.draws >= u64::BITS {
             return f64::INFINITY;
         }
@@ -136,15 +136,17 @@ impl Splitter<'_> {
 
     /// Rounded tables can misrank close cuts. Where all were tried, the close ones are scored again, exactly.
     fn rescores(&self, node: &Node) -> bool {
-        node.len <= EXHAUSTIVE && self.criterion == Criterion::Entropy && self.search != Search::Graded
+        node.len <= EXHAUSTIVE
+            && self.criterion == Criterion::Entropy
+            && self.search != Search::CoarseWithGains
     }
 
-    fn grade(&mut self, node: &Node) -> Result<()> {
-        let (start, slots) = (self.grades.len(), self.slots());
-        buffer::reserve(&mut self.grades, slots)?;
+    fn record_gains(&mut self, node: &Node) -> Result<()> {
+        let (start, slots) = (self.gains.len(), self.slots());
+        buffer::reserve(&mut self.gains, slots)?;
         let columns = self.stored.iter().copied().chain(self.recoded.iter().map(|slot| slot.column));
-        self.grades.extend(columns.map(|column| (column, 0.0)));
-        self.tiles.best_of_each(node, &mut self.grades[start..]);
+        self.gains.extend(columns.map(|column| (column, 0.0)));
+        self.tiles.best_of_each(node, &mut self.gains[start..]);
         Ok(())
     }
 
@@ -179,7 +181,7 @@ impl Splitter<'_> {
         if node.len > EXHAUSTIVE || self.search == Search::Refined || candidates.len() <= SLOTS {
             for (tile, columns) in self.stored.chunks(SLOTS).enumerate() {
                 let [low, high] = self.tiles.ranges(node, tile);
-                self.tiles.spread_cuts(node, tile, [low, high]);
+                self.tiles.sample_cuts(node, tile, [low, high]);
                 for (slot, &column) in columns.iter().enumerate() {
                     let (ranked, span) = (self.block.column(column), high[slot] - low[slot]);
                     let is_constant =
@@ -210,7 +212,7 @@ impl Splitter<'_> {
         }
         if !self.recoded.is_empty() && node.len > EXHAUSTIVE {
             for tile in self.stored.len() / SLOTS..self.slots().div_ceil(SLOTS) {
-                self.tiles.spread_cuts(node, tile, self.tiles.ranges(node, tile));
+                self.tiles.sample_cuts(node, tile, self.tiles.ranges(node, tile));
             }
         }
         Ok(())
@@ -220,13 +222,19 @@ impl Splitter<'_> {
         let (base, span) = (self.keys.low, self.keys.high - self.keys.low);
         if span > 0 {
             let (slot, shift) = (self.slots(), shift_to_fit(span as u64, u8::BITS));
-            self.tiles.quantize(node, slot..slot + 1, &self.keys.keys, base, shift);
+            self.tiles.quantize(node, slot..slot + 1, &self.keys.keys, (base, self.keys.high), shift);
             self.recoded.push(Slot { column, view: Some(view), base, shift });
         }
     }
 
-    /// Scores the slots, and makes their best cut the leader if it beats it. Returns whether it did.
-    fn challenge(&mut self, node: &Node, min_leaf: u32, ideal: f64, leader: &mut Option<Leader>) -> bool {
+    /// Scores the slots, and makes their best cut the `best` if it beats that. Returns whether it did.
+    fn update_best(
+        &mut self,
+        node: &Node,
+        min_leaf: u32,
+        upper_bound: f64,
+        best: &mut Option<BestCut>,
+    ) -> bool {
         let (slots, rescore) = (self.slots(), self.rescores(node));
         let top = self.tiles.score(node, &self.schedule, self.criterion, slots, min_leaf);
         let floor = (if rescore { top - self.schedule.tolerance } else { top }).max(f32::MIN);
@@ -235,13 +243,13 @@ impl Splitter<'_> {
             while cuts != 0 {
                 let code = self.tiles.cut(place, cuts.trailing_zeros() as usize);
                 let score = if rescore { self.exact_score(node, place, code) } else { top.into() };
-                if leader.is_none_or(|leader| score > leader.score) {
+                if best.is_none_or(|best| score > best.score) {
                     let refined = self.search == Search::Refined;
-                    let around = if refined { self.tiles.around(node, place, code) } else { (code, code) };
-                    (*leader, has_won) =
-                        (Some(Leader { score, slot: self.slot(place), place, code, around }), true);
+                    let window = if refined { self.tiles.window(node, place, code) } else { (code, code) };
+                    (*best, has_won) =
+                        (Some(BestCut { score, slot: self.slot(place), place, code, window }), true);
                 }
-                if !rescore || score >= ideal {
+                if !rescore || score >= upper_bound {
                     return has_won;
                 }
                 cuts &= cuts - 1;
@@ -275,9 +283,9 @@ impl Splitter<'_> {
         while count > sorted::MOST {
             let keys = self.listed[..count].iter().map(|&entry| self.keys.keys[entry as usize]);
             (low, high) = keys.fold((high, low), |(low, high), key| (low.min(key), high.max(key)));
-            let shift = shift_to_fit((high - low) as u64, CLOSE_UP.ilog2());
-            self.tiles.quantize(node, 0..SLOTS, &self.keys.keys, low, shift);
-            self.tiles.close_up_cuts();
+            let shift = shift_to_fit((high - low) as u64, REFINEMENT_CUTS.ilog2());
+            self.tiles.quantize(node, 0..SLOTS, &self.keys.keys, (low, high), shift);
+            self.tiles.refinement_cuts();
             let top = self.tiles.score(node, &self.schedule, self.criterion, SLOTS, min_leaf);
             let (slot, cuts) = self.tiles.find(node, 0, SLOTS, top).filter(|_| top.is_finite())?;
             let code = self.tiles.cut(slot, cuts.trailing_zeros() as usize);

@@ -43,7 +43,7 @@ pub(super) struct Keys {
     pub(super) missing: Option<i32>,
     view: View,
     /// By rank. All zero between uses.
-    tallies: Vec<CategoryDraws>,
+    category_draws: Vec<CategoryDraws>,
     /// The node's categories in key order, each as a sort key above its rank.
     present: Vec<u64>,
 }
@@ -56,7 +56,7 @@ impl Keys {
             high: 0,
             missing: None,
             view: View::Values,
-            tallies: Vec::new(),
+            category_draws: Vec::new(),
             present: Vec::new(),
         }
     }
@@ -123,7 +123,7 @@ impl Keys {
     }
 
     fn order_categories(&mut self, node: &Node, column: &Ranked, seed: u64, view: View) -> Result<()> {
-        buffer::grow(&mut self.tallies, column.levels())?;
+        buffer::grow(&mut self.category_draws, column.levels())?;
         self.present.clear();
         buffer::reserve(&mut self.present, column.levels().min(node.len))?;
         let mut halves = [0, 0];
@@ -133,29 +133,33 @@ impl Keys {
                 if 2 * halves[coin] + u64::from(run.draws) > node.draws.into() { 1 - coin } else { coin };
             halves[half] += u64::from(run.draws);
             for (&rank, &weight) in self.keys[span.clone()].iter().zip(&node.weights[span]) {
-                let (tally, weight) = (&mut self.tallies[rank as usize], u32::from(weight as u8));
-                if tally.draws == 0 {
+                let (counts, weight) = (&mut self.category_draws[rank as usize], u32::from(weight as u8));
+                if counts.draws == 0 {
                     self.present.push(rank as u64);
                 }
-                *tally =
-                    CategoryDraws { draws: tally.draws + weight, value: tally.value + weight * half as u32 };
+                *counts = CategoryDraws {
+                    draws: counts.draws + weight,
+                    value: counts.value + weight * half as u32,
+                };
             }
         }
 
         let mut shuffler = matches!(view, View::Shuffled(_)).then(|| random::stream(seed, &[]));
         for category in &mut self.present {
-            let CategoryDraws { draws, value } = self.tallies[*category as usize];
+            let CategoryDraws { draws, value } = self.category_draws[*category as usize];
             let share = (value as f32 / draws as f32).to_bits();
             *category |= u64::from(shuffler.as_mut().map_or(share, Rng::next_u32)) << 32;
         }
         self.present.sort_unstable();
         for (key, &category) in self.present.iter().enumerate() {
-            self.tallies[category as u32 as usize].value = key as u32;
+            self.category_draws[category as u32 as usize].value = key as u32;
         }
-        self.keys[..node.len].iter_mut().for_each(|key| *key = self.tallies[*key as usize].value as i32);
+        self.keys[..node.len]
+            .iter_mut()
+            .for_each(|key| *key = self.category_draws[*key as usize].value as i32);
         self.present
             .iter()
-            .for_each(|&category| self.tallies[category as u32 as usize] = CategoryDraws::default());
+            .for_each(|&category| self.category_draws[category as u32 as usize] = CategoryDraws::default());
         (self.low, self.high, self.view) = (0, self.present.len() as i32 - 1, view);
         self.pad(node);
         Ok(())
@@ -192,7 +196,7 @@ impl Keys {
         }
 
         let missing_left = self.missing.map_or(left_is_larger, |missing| missing <= split.cut);
-        Ok(match split.around {
+        Ok(match split.neighbours {
             (_, above) if Some(above) == self.missing => Rule::Threshold { at: f64::INFINITY, missing_left },
             (below, above) => {
                 Rule::Between { ranks: [below as u32, above as u32], at: split.threshold, missing_left }

@@ -8,7 +8,7 @@ pub(crate) enum Search {
     /// The best cut on one-byte codes, without a rule: all that screening needs.
     Coarse,
     /// The same, noting how well every candidate did.
-    Graded,
+    CoarseWithGains,
     /// The best cut on those codes, then refined on the ranks.
     Refined,
     /// One cut at random for each candidate, as in extra trees.
@@ -17,7 +17,7 @@ pub(crate) enum Search {
 
 impl Search {
     pub(super) fn is_coarse(self) -> bool {
-        matches!(self, Self::Coarse | Self::Graded)
+        matches!(self, Self::Coarse | Self::CoarseWithGains)
     }
 }
 

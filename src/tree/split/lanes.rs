@@ -36,15 +36,15 @@ const TABLED: u32 = 31;
 const STEPS_PER_BIT: f32 = 8.0;
 
 /// For a class of some size: its entropy when this many draws are on the smaller side of a cut.
-struct Mixing {
+struct EntropyTable {
     steps: [u8; 16],
     /// The spread of the rounding errors in `steps`.
     error: f32,
 }
 
-type Tables = [Mixing; TABLED as usize + 1];
+type Tables = [EntropyTable; TABLED as usize + 1];
 
-static MIXING: LazyLock<Tables> = LazyLock::new(|| {
+static ENTROPY_TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let x_log_x = |x: usize| x as f32 * libm::log2f(x.max(1) as f32) * STEPS_PER_BIT;
     std::array::from_fn(|all| {
         let exact: [f32; 16] = std::array::from_fn(|few| {
@@ -52,7 +52,7 @@ static MIXING: LazyLock<Tables> = LazyLock::new(|| {
         });
         let errors = exact.map(|steps| libm::roundf(steps) - steps);
         let error = errors.into_iter().fold(0.0, f32::max) - errors.into_iter().fold(0.0, f32::min);
-        Mixing { steps: exact.map(|steps| libm::roundf(steps) as u8), error }
+        EntropyTable { steps: exact.map(|steps| libm::roundf(steps) as u8), error }
     })
 });
 
@@ -125,7 +125,7 @@ impl Schedule {
         }
         // Gini takes whole numbers and one division: equal splits score the same, and order is kept.
         if !is_gini {
-            let tables = &*MIXING;
+            let tables = &*ENTROPY_TABLES;
             let of_classes: f32 =
                 self.light[..batch.end].iter().map(|class| tables[class.draws as usize].error).sum();
             self.tolerance = of_classes
@@ -135,7 +135,7 @@ impl Schedule {
 }
 
 /// Tiles and their cuts, with room for the scores.
-pub(super) struct Sheet<'a> {
+pub(super) struct KernelInput<'a> {
     pub(super) tiles: &'a [i32],
     pub(super) tile_stride: usize,
     /// For each tile, words that hold one cut of each of its columns.
@@ -155,41 +155,41 @@ pub(super) fn score(
     node: &Node,
     schedule: &Schedule,
     criterion: Criterion,
-    sheet: &Sheet,
+    input: &KernelInput,
     scores: &mut [f32],
 ) -> f32 {
     // The counter reads the entries of the schedule without checks.
     assert!(schedule.entries <= node.len);
     match criterion {
         Criterion::Gini => {
-            vectorized!(node.kernels, simd => score_sheet::<_, true>(simd, node, schedule, sheet, scores))
+            vectorized!(node.kernels, simd => score_tiles::<_, true>(simd, node, schedule, input, scores))
         }
         Criterion::Entropy => {
-            vectorized!(node.kernels, simd => score_sheet::<_, false>(simd, node, schedule, sheet, scores))
+            vectorized!(node.kernels, simd => score_tiles::<_, false>(simd, node, schedule, input, scores))
         }
     }
 }
 
 #[inline(always)]
-fn score_sheet<S: Simd, const GINI: bool>(
+fn score_tiles<S: Simd, const GINI: bool>(
     simd: S,
     node: &Node,
     schedule: &Schedule,
-    sheet: &Sheet,
+    input: &KernelInput,
     scores: &mut [f32],
 ) -> f32 {
-    let (lanes, tiles) = (S::i32s::LEN, sheet.slots.div_ceil(SLOTS));
-    let tile = |tile: usize| &sheet.tiles[tile * sheet.tile_stride..][..node.len];
-    let cuts = |tile: usize, cut: usize| load(simd, sheet.cuts, tile * sheet.cut_stride + cut);
-    let (weights, tables) = (&node.weights[..node.len], &*MIXING);
+    let (lanes, tiles) = (S::i32s::LEN, input.slots.div_ceil(SLOTS));
+    let tile = |tile: usize| &input.tiles[tile * input.tile_stride..][..node.len];
+    let cuts = |tile: usize, cut: usize| load(simd, input.cuts, tile * input.cut_stride + cut);
+    let (weights, tables) = (&node.weights[..node.len], &*ENTROPY_TABLES);
     let mut best = S::f32s::splat(simd, f32::NEG_INFINITY);
     let mut next = (0, 0);
 
     // Where a tile's cuts fill half a vector and repeat in the other half, two tiles can share one.
     while !GINI
         && lanes == MOST_LANES
-        && sheet.cut_period == lanes / 2
-        && (next.0 + 2 * WAYS) * SLOTS <= sheet.slots
+        && input.cut_period == lanes / 2
+        && (next.0 + 2 * WAYS) * SLOTS <= input.slots
     {
         let (first, low) = (next.0, first_lanes(simd, lanes / 2));
         let counter = Counter::<S, 2> {
@@ -203,11 +203,11 @@ fn score_sheet<S: Simd, const GINI: bool>(
             ],
         };
         let places = &[(first, 0), (first + 2, 0)];
-        counter.score::<GINI>(node, schedule, Record { scores, sheet, places, best: &mut best });
+        counter.score::<GINI>(node, schedule, Record { scores, input, places, best: &mut best });
         next.0 += 2 * WAYS;
     }
 
-    let covered = sheet.cut_count.next_multiple_of(lanes);
+    let covered = input.cut_count.next_multiple_of(lanes);
     let after =
         |(tile, cut): (usize, usize)| if cut + lanes < covered { (tile, cut + lanes) } else { (tile + 1, 0) };
     while next.0 < tiles {
@@ -225,7 +225,7 @@ fn score_sheet<S: Simd, const GINI: bool>(
         counter.score::<GINI>(
             node,
             schedule,
-            Record { scores, sheet, places: &places[..ways], best: &mut best },
+            Record { scores, input, places: &places[..ways], best: &mut best },
         );
     }
     best.reduce_max()
@@ -234,7 +234,7 @@ fn score_sheet<S: Simd, const GINI: bool>(
 /// Where the scores of the vectors in flight go.
 struct Record<'a, S: Simd, const TILES: usize> {
     scores: &'a mut [f32],
-    sheet: &'a Sheet<'a>,
+    input: &'a KernelInput<'a>,
     /// Each vector's tile and first cut.
     places: &'a [(usize, usize)],
     best: &'a mut S::f32s,
@@ -246,13 +246,13 @@ impl<S: Simd, const TILES: usize> Record<'_, S, TILES> {
         for way in 0..WAYS {
             let Some(&(tile, cut)) = self.places.get(way) else { break };
             for slot in 0..SLOTS {
-                if tile * SLOTS + slot >= self.sheet.slots {
+                if tile * SLOTS + slot >= self.input.slots {
                     continue;
                 }
                 let (score, lanes) = (score(way, slot), S::f32s::LEN);
                 *self.best = self.best.max(score);
                 for part in 0..TILES {
-                    let start = ((tile + part) * SLOTS + slot) * self.sheet.cut_stride + cut;
+                    let start = ((tile + part) * SLOTS + slot) * self.input.cut_stride + cut;
                     for copy in self.scores[start..][..lanes].chunks_exact_mut(lanes / TILES) {
                         copy.copy_from_slice(&score.as_slice()[part * lanes / TILES..][..lanes / TILES]);
                     }
@@ -285,10 +285,10 @@ impl<S: Simd> Sums<S> {
         }
     }
 
-    /// The entropy score of a node so small that its own mixing is in the tables too.
+    /// The entropy score of a node so small that its own entropy is in the tables too.
     #[inline(always)]
     fn tabled_score(&self, simd: S, tables: &Tables, slot: usize, draws: u32, min_leaf: u32) -> S::f32s {
-        let (fewer, steps) = tabled_mixing(simd, tables, self.right, draws);
+        let (fewer, steps) = tabled_entropy(simd, tables, self.right, draws);
         let gain = byte_of::<S>(steps, slot) - half_of::<S>(self.terms[slot % 2], slot / 2);
         let allowed = byte_of::<S>(fewer, slot).simd_gt(min_leaf as i32 - 1);
         allowed.select(gain.to_float::<S::f32s>(), S::f32s::splat(simd, f32::NEG_INFINITY))
@@ -299,7 +299,7 @@ impl<S: Simd> Sums<S> {
 #[derive(Clone, Copy)]
 struct Totals<S: Simd> {
     right: S::i32s,
-    /// Gini: the squares of the classes' draws on the right. Entropy: the classes' mixing.
+    /// Gini: the squares of the classes' draws on the right. Entropy: the classes' split entropies.
     terms: S::f32s,
     /// Gini: the squares on the left.
     left_terms: S::f32s,
@@ -320,7 +320,7 @@ impl<S: Simd> Totals<S> {
         let score = if GINI {
             (self.terms * left + self.left_terms * right) / (left * right).max(1.0)
         } else {
-            mixing(simd, left, right, draws) - self.terms
+            split_entropy(simd, left, right, draws) - self.terms
         };
         allowed.select(score, S::f32s::splat(simd, f32::NEG_INFINITY))
     }
@@ -338,20 +338,20 @@ struct Counter<'a, S: Simd, const TILES: usize> {
 impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
     #[inline(always)]
     fn score<const GINI: bool>(&self, node: &Node, schedule: &Schedule, mut record: Record<S, TILES>) {
-        let (simd, tables, sheet) = (self.simd, self.tables, record.sheet);
+        let (simd, tables, input) = (self.simd, self.tables, record.input);
         match schedule.batches[..] {
             [batch] if !GINI && node.draws <= TABLED => {
                 let sums = self.sum::<GINI>(schedule, Batch::default(), batch);
                 record.all(
                     #[inline(always)]
-                    |way, slot| sums[way].tabled_score(simd, tables, slot, node.draws, sheet.min_leaf),
+                    |way, slot| sums[way].tabled_score(simd, tables, slot, node.draws, input.min_leaf),
                 );
             }
             [batch] if schedule.heavy.is_empty() => {
                 let sums = self.sum::<GINI>(schedule, Batch::default(), batch);
                 record.all(
                     #[inline(always)]
-                    |way, slot| sums[way].totals(slot, batch).score::<GINI>(simd, node.draws, sheet.min_leaf),
+                    |way, slot| sums[way].totals(slot, batch).score::<GINI>(simd, node.draws, input.min_leaf),
                 );
             }
             _ => {
@@ -360,7 +360,7 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
                 self.add_heavy::<GINI>(schedule, BYTE / node.heaviest, &mut totals);
                 record.all(
                     #[inline(always)]
-                    |way, slot| totals[way][slot].score::<GINI>(simd, node.draws, sheet.min_leaf),
+                    |way, slot| totals[way][slot].score::<GINI>(simd, node.draws, input.min_leaf),
                 );
             }
         }
@@ -410,7 +410,7 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
                 let bytes = if GINI {
                     counts[way]
                 } else {
-                    tabled_mixing(self.simd, self.tables, counts[way], class.draws).1
+                    tabled_entropy(self.simd, self.tables, counts[way], class.draws).1
                 };
                 let pairs: S::u16s = bytes.bitcast();
                 let halves = [pairs & 0xff, pairs >> 8];
@@ -473,16 +473,16 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
                     totals.terms += right * right;
                     totals.left_terms += left * left;
                 } else {
-                    totals.terms += mixing(self.simd, left, right, class.draws);
+                    totals.terms += split_entropy(self.simd, left, right, class.draws);
                 }
             }
         }
     }
 }
 
-/// The draws on the smaller side, and the mixing, when `right` of `all` draws go right.
+/// The draws on the smaller side, and the entropy, when `right` of `all` draws go right.
 #[inline(always)]
-fn tabled_mixing<S: Simd>(simd: S, tables: &Tables, right: S::u8s, all: u32) -> (S::u8s, S::u8s) {
+fn tabled_entropy<S: Simd>(simd: S, tables: &Tables, right: S::u8s, all: u32) -> (S::u8s, S::u8s) {
     let fewer = right.min(S::u8s::splat(simd, all as u8) - right);
     let steps = u8x16::load_array_ref(simd, &tables[(all & TABLED) as usize].steps);
     (fewer, S::u8s::block_splat(steps).swizzle_dyn_within_blocks(fewer))
@@ -502,7 +502,7 @@ fn half_of<S: Simd>(halves: S::u16s, half: usize) -> S::i32s {
 
 /// The entropy, times `all`, of sending `left` draws one way and `right` the other.
 #[inline(always)]
-fn mixing<S: Simd>(simd: S, left: S::f32s, right: S::f32s, all: u32) -> S::f32s {
+fn split_entropy<S: Simd>(simd: S, left: S::f32s, right: S::f32s, all: u32) -> S::f32s {
     let share = 1.0 / all as f32;
     (left * log2(simd, left * share) + right * log2(simd, right * share)) * -STEPS_PER_BIT
 }

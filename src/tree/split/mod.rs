@@ -32,7 +32,7 @@ pub(super) struct Split {
     pub(super) column: u32,
     pub(super) cut: i32,
     /// The greatest key on the left, and the least on the right.
-    around: (i32, i32),
+    neighbours: (i32, i32),
     /// Set where the search chose a value and not just a place between ranks.
     threshold: Option<f64>,
 }
@@ -52,8 +52,8 @@ pub(super) struct Splitter<'a> {
     deferred: Vec<u32>,
     /// Room for a list of the node's entries.
     listed: Vec<i32>,
-    /// After a graded search, each candidate with the score of its best cut, or −∞ if it has none.
-    pub(super) grades: Vec<(u32, f32)>,
+    /// In a search that keeps gains: each candidate with the score of its best cut, or −∞ if it has none.
+    pub(super) gains: Vec<(u32, f32)>,
     /// After [`find`](Self::find), each run's entries that go left.
     pub(super) left: Vec<Part>,
 }
@@ -72,7 +72,7 @@ impl<'a> Splitter<'a> {
             recoded: Vec::new(),
             deferred: Vec::new(),
             listed: Vec::new(),
-            grades: Vec::new(),
+            gains: Vec::new(),
             left: buffer::filled(Part::default(), classes)?,
         })
     }
@@ -94,10 +94,10 @@ impl<'a> Splitter<'a> {
         };
         let Some(mut split) = split else { return Ok(None) };
         // "Missing or not" is stored with the missing values last, where no threshold has to lie below −∞.
-        if let Some(missing) = self.keys.missing.filter(|&key| split.around.0 == key) {
+        if let Some(missing) = self.keys.missing.filter(|&key| split.neighbours.0 == key) {
             self.keys.order(node, self.block.column(split.column), View::Values)?;
             split.cut = self.keys.missing.unwrap_or(missing) - 1;
-            split.around = node.keys_around(self.keys(), split.cut);
+            split.neighbours = node.keys_around(self.keys(), split.cut);
         }
         node.count_up_to(&self.keys.keys, split.cut, &mut self.left);
         Ok(Some(split))

@@ -36,13 +36,13 @@ impl Splitter<'_> {
             if left.min(node.draws - left) >= min_leaf {
                 let purity = self.purity(node);
                 if best.is_none_or(|(best, ..)| purity > best) {
-                    best = Some((purity, Split { column, cut, around: (cut, cut), threshold }, view));
+                    best = Some((purity, Split { column, cut, neighbours: (cut, cut), threshold }, view));
                 }
             }
         }
         let Some((_, split, view)) = best else { return Ok(None) };
         self.keys.order(node, self.block.column(split.column), view)?;
-        Ok(Some(Split { around: node.keys_around(self.keys(), split.cut), ..split }))
+        Ok(Some(Split { neighbours: node.keys_around(self.keys(), split.cut), ..split }))
     }
 
     /// Uniform in the node's values where they have a finite range, and in its keys otherwise.

@@ -1,10 +1,12 @@
 //! The kernel's input: a node's codes, four columns to a word, and the cuts to try on them.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x16, i32x4};
 
 use super::gather::gather;
-use super::lanes::{self, SLOTS, Schedule, Sheet};
+use super::lanes::{self, KernelInput, SLOTS, Schedule};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{load, store, vectorized};
@@ -20,7 +22,7 @@ const SAMPLED: usize = 16;
 const PLACES: &[u16] = &[0, 17, 34, 51, 68, 85, 102, 119, 137, 154, 171, 188, 205, 222, 239, 256];
 const COARSE_PLACES: &[u16] = &[16, 48, 80, 112, 144, 176, 208, 240];
 /// The cuts of a closer look at one column: a tile's worth.
-pub(super) const CLOSE_UP: usize = SAMPLED * SLOTS;
+pub(super) const REFINEMENT_CUTS: usize = SAMPLED * SLOTS;
 /// Codes are stored less 128, because AVX2 compares only signed bytes.
 const BIAS: i32 = 0x8080_8080_u32 as i32;
 
@@ -66,18 +68,18 @@ impl Tiles {
         vectorized!(node.kernels, simd => bias_and_pad(simd, words, self.stride, node.len));
     }
 
-    /// Fills one slot, or all of a tile's, with `(key - base) >> shift`, held to a byte.
+    /// Fills one slot, or all of a tile's, with `(key - low) >> shift`. Lower keys get 0, and those above `high` 255.
     pub(super) fn quantize(
         &mut self,
         node: &Node,
-        slots: std::ops::Range<usize>,
+        slots: Range<usize>,
         keys: &[i32],
-        base: i32,
+        (low, high): (i32, i32),
         shift: u32,
     ) {
         let words = &mut self.words[slots.start / SLOTS * self.stride..][..self.stride];
         let ones = slots.fold(0, |ones, slot| ones | 1 << (8 * (slot % SLOTS)));
-        vectorized!(node.kernels, simd => quantize(simd, keys, base, shift, ones, words));
+        vectorized!(node.kernels, simd => quantize(simd, keys, (low, high), shift, ones, words));
     }
 
     /// Sets `keys` to a slot's codes, shifted left.
@@ -92,16 +94,16 @@ impl Tiles {
     }
 
     /// Chooses the cuts of a node that is too large to try them all.
-    pub(super) fn spread_cuts(&mut self, node: &Node, tile: usize, [low, high]: Ranges) {
+    pub(super) fn sample_cuts(&mut self, node: &Node, tile: usize, [low, high]: Ranges) {
         if self.exhaustive {
             return;
         }
         let cuts = &mut self.sampled_cuts[tile * SAMPLED..][..SAMPLED];
-        vectorized!(node.kernels, simd => spread_cuts(simd, low, high, &self.places, cuts));
+        vectorized!(node.kernels, simd => sample_cuts(simd, low, high, &self.places, cuts));
     }
 
-    /// Makes the first tile try every code below `CLOSE_UP`, on one column that fills its slots.
-    pub(super) fn close_up_cuts(&mut self) {
+    /// Makes the first tile try every code below `REFINEMENT_CUTS`, on one column that fills its slots.
+    pub(super) fn refinement_cuts(&mut self) {
         for (cut, word) in self.sampled_cuts[..SAMPLED].iter_mut().enumerate() {
             *word = i32::from_le_bytes(std::array::from_fn(|slot| (slot * SAMPLED + cut) as u8)) ^ BIAS;
         }
@@ -118,7 +120,7 @@ impl Tiles {
     ) -> f32 {
         let (cut_stride, cut_count) = self.cut_shape(node);
         let cuts = if self.exhaustive { &self.words } else { &self.sampled_cuts };
-        let sheet = Sheet {
+        let input = KernelInput {
             tiles: &self.words,
             tile_stride: self.stride,
             cuts,
@@ -128,7 +130,7 @@ impl Tiles {
             slots,
             min_leaf,
         };
-        lanes::score(node, schedule, criterion, &sheet, &mut self.scores)
+        lanes::score(node, schedule, criterion, &input, &mut self.scores)
     }
 
     /// The first slot from `from` on with cuts that score at least `floor`, and those cuts as bits.
@@ -152,12 +154,12 @@ impl Tiles {
         })
     }
 
-    /// Sets each slot's grade to its best score.
-    pub(super) fn best_of_each(&self, node: &Node, grades: &mut [(u32, f32)]) {
+    /// Sets each slot's gain to its best score.
+    pub(super) fn best_of_each(&self, node: &Node, gains: &mut [(u32, f32)]) {
         let (stride, count) = self.cut_shape(node);
         vectorized!(node.kernels, simd => {
-            for (grade, scores) in grades.iter_mut().zip(self.scores.chunks(stride)) {
-                grade.1 = highest(simd, scores, count);
+            for (gain, scores) in gains.iter_mut().zip(self.scores.chunks(stride)) {
+                gain.1 = highest(simd, scores, count);
             }
         });
     }
@@ -175,11 +177,11 @@ impl Tiles {
     }
 
     /// The codes after the cut before `code`, up to the cut after it: where a better cut could hide.
-    pub(super) fn around(&self, node: &Node, slot: usize, code: u8) -> (u8, u8) {
+    pub(super) fn window(&self, node: &Node, slot: usize, code: u8) -> (u8, u8) {
         let (stride, _) = self.cut_shape(node);
         let cuts = &if self.exhaustive { &self.words } else { &self.sampled_cuts }[slot / SLOTS * stride..]
             [..stride];
-        vectorized!(node.kernels, simd => around(simd, cuts, slot, code))
+        vectorized!(node.kernels, simd => window(simd, cuts, slot, code))
     }
 
     fn cut_shape(&self, node: &Node) -> (usize, usize) {
@@ -200,7 +202,7 @@ fn unpack<S: Simd>(simd: S, words: &[i32], slot: usize, shift: u32, keys: &mut [
 }
 
 #[inline(always)]
-fn around<S: Simd>(simd: S, cuts: &[i32], slot: usize, code: u8) -> (u8, u8) {
+fn window<S: Simd>(simd: S, cuts: &[i32], slot: usize, code: u8) -> (u8, u8) {
     let code = S::i32s::splat(simd, code.into());
     let (mut first, mut last) = (S::i32s::splat(simd, 0), S::i32s::splat(simd, u8::MAX.into()));
     for at in (0..cuts.len()).step_by(S::i32s::LEN) {
@@ -224,7 +226,7 @@ fn bias_and_pad<S: Simd>(simd: S, words: &mut [i32], stride: usize, len: usize) 
 }
 
 #[inline(always)]
-fn spread_cuts<S: Simd>(simd: S, low: [u8; SLOTS], high: [u8; SLOTS], places: &[i32], cuts: &mut [i32]) {
+fn sample_cuts<S: Simd>(simd: S, low: [u8; SLOTS], high: [u8; SLOTS], places: &[i32], cuts: &mut [i32]) {
     let low: S::u8s = S::i32s::splat(simd, i32::from_le_bytes(low)).bitcast();
     let high: S::u8s = S::i32s::splat(simd, i32::from_le_bytes(high)).bitcast();
     let spans: S::u16s = (high - low).saturating_sub(1).bitcast();
@@ -238,9 +240,18 @@ fn spread_cuts<S: Simd>(simd: S, low: [u8; SLOTS], high: [u8; SLOTS], places: &[
 
 /// `ones` has a 1 in each byte to be filled.
 #[inline(always)]
-fn quantize<S: Simd>(simd: S, keys: &[i32], base: i32, shift: u32, ones: i32, words: &mut [i32]) {
+fn quantize<S: Simd>(
+    simd: S,
+    keys: &[i32],
+    (low, high): (i32, i32),
+    shift: u32,
+    ones: i32,
+    words: &mut [i32],
+) {
     for at in (0..words.len()).step_by(S::i32s::LEN) {
-        let codes = ((load(simd, keys, at) - base) >> shift).max(0).min(0xff) ^ 0x80;
+        let keys = load(simd, keys, at);
+        let codes =
+            keys.simd_gt(high).select(S::i32s::splat(simd, 0xff), ((keys - low) >> shift).max(0)) ^ 0x80;
         store::<S>(load(simd, words, at) & !ones.wrapping_mul(0xff) | (codes * ones), words, at);
     }
 }
