@@ -42,6 +42,13 @@ else()
   endif()
   list(TRANSFORM link_options PREPEND -Clink-arg=)
   list(APPEND run_cargo -- ${link_options})
+  if(RFMS_EMBEDDED)
+    # Less inlining and unrolling of ordinary code keeps it under 3 MB. The kernels ask for their inlining,
+    # and their loops over constant ranges still unroll.
+    set(size_options -inline-threshold=60 -inlinehint-threshold=150 -unroll-runtime=false)
+    list(TRANSFORM size_options PREPEND -Cllvm-args=)
+    list(APPEND run_cargo ${size_options})
+  endif()
   string(REGEX REPLACE "^dev$" debug profile_folder ${RFMS_CARGO_PROFILE})
   set(built "${RFMS_CARGO_TARGET_DIR}/${RFMS_CARGO_TARGET}/${profile_folder}")
 endif()

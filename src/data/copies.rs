@@ -4,7 +4,10 @@
 //! one that new rows will have too, such as a blank record or a cell of a small table. Holding out
 //! such a value whole would make a model, and its rates, worse than they need be.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::fast::FixedState;
 
 use super::dataset::Copies;
 use super::{Dataset, Labels};
@@ -112,8 +115,8 @@ impl Dataset<'_> {
             let end =
                 columns.len().min(if compared == 0 { FIRST_COLUMNS } else { 2 * compared + NEXT_COLUMNS });
             self.hash_cells(&mut tied, &columns[compared..end], exec)?;
-            let repeated = repeated_keys(&tied)?;
-            tied.retain(|(hash, _)| repeated.binary_search(hash).is_ok());
+            let mut sets = number_sets(&tied)?.into_iter();
+            tied.retain(|_| sets.next().flatten().is_some());
             compared = end;
         }
         sets_of(&tied)
@@ -254,20 +257,31 @@ fn count_equal(values: &[f64], rows: impl Iterator<Item = usize> + Clone) -> Res
     buffer::collect(rows.map(|row| counts[wanted.partition_point(|&key| key < key_of(values[row]))]))
 }
 
-/// The keys that several rows have, ascending.
-fn repeated_keys(keyed: &[(u64, usize)]) -> Result<Vec<u64>> {
-    let mut keys = buffer::collect(keyed.iter().map(|&(key, _)| key))?;
-    keys.sort_unstable();
-    buffer::collect(keys.chunk_by(u64::eq).filter(|run| run.len() > 1).map(|run| run[0]))
+/// For each row whose key is repeated, the number of its set. Sets are numbered as their second rows come.
+fn number_sets(keyed: &[(u64, usize)]) -> Result<Vec<Option<u32>>> {
+    let mut firsts = HashMap::with_hasher(FixedState::default());
+    firsts.try_reserve(keyed.len()).map_err(|_| buffer::out_of_memory(size_of_val(keyed)))?;
+    let (mut sets, mut count) = (buffer::filled(None, keyed.len())?, 0);
+    for (place, &(key, _)) in keyed.iter().enumerate() {
+        let first = *firsts.entry(key).or_insert(place);
+        if first != place {
+            if sets[first].is_none() {
+                sets[first] = Some(count);
+                count += 1;
+            }
+            sets[place] = sets[first];
+        }
+    }
+    Ok(sets)
 }
 
 /// The rows of each repeated key.
 fn sets_of(keyed: &[(u64, usize)]) -> Result<Vec<Vec<usize>>> {
-    let repeated = repeated_keys(keyed)?;
-    let mut sets = buffer::filled(Vec::new(), repeated.len())?;
-    for (key, row) in keyed {
-        if let Ok(set) = repeated.binary_search(key) {
-            buffer::push(&mut sets[set], *row)?;
+    let mut sets = Vec::new();
+    for (&(_, row), set) in keyed.iter().zip(number_sets(keyed)?) {
+        if let Some(set) = set {
+            buffer::grow(&mut sets, set as usize + 1)?;
+            buffer::push(&mut sets[set as usize], row)?;
         }
     }
     Ok(sets)

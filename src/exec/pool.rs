@@ -4,7 +4,7 @@
 //! Nothing outside this file touches rayon, so its global pool never starts.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -141,12 +141,11 @@ impl Exec<'_> {
         work: impl Fn(&mut S, T) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
         let threads = self.threads().min(tasks.size_hint().1.unwrap_or(usize::MAX));
-        let tasks = Mutex::new(tasks);
-        let outcome = Mutex::new(Ok(Vec::new()));
-        let next = || if lock(&outcome).is_ok() { lock(&tasks).next() } else { None };
-        let drain = || -> Result<Option<S>> {
+        let (tasks, states) = (Mutex::new(tasks), Mutex::new(Vec::new()));
+        self.try_on_threads(threads, &|has_failed| {
             let mut state = None;
-            while let Some(task) = next() {
+            while !has_failed.load(Ordering::Relaxed) {
+                let Some(task) = lock(&tasks).next() else { break };
                 let state = match &mut state {
                     Some(state) => state,
                     empty => empty.insert(init()?),
@@ -154,19 +153,10 @@ impl Exec<'_> {
                 work(state, task)?;
                 self.advance(0)?;
             }
-            Ok(state)
-        };
-        self.on_threads(threads, &|| {
-            let result = drain();
-            let mut outcome = lock(&outcome);
-            match (&mut *outcome, result) {
-                (Ok(states), Ok(state)) => states.extend(state),
-                (Ok(_), Err(error)) => *outcome = Err(error),
-                (Err(_), _) => {}
-            }
-        });
-        self.report(0, false)?;
-        outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
+            lock(&states).extend(state);
+            Ok(())
+        })?;
+        Ok(states.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// The results of `work` on `0..count`, in order.
@@ -182,6 +172,23 @@ impl Exec<'_> {
             Ok(())
         })?;
         buffer::collect(results.into_iter().flatten())
+    }
+
+    /// Returns the first error of any thread. `body` is shown whether there has been one.
+    fn try_on_threads(
+        &self,
+        threads: usize,
+        body: &(dyn Fn(&AtomicBool) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let (has_failed, first_error) = (AtomicBool::new(false), OnceLock::new());
+        self.on_threads(threads, &|| {
+            if let Err(error) = body(&has_failed) {
+                first_error.get_or_init(|| error);
+                has_failed.store(true, Ordering::Relaxed);
+            }
+        });
+        self.report(0, false)?;
+        first_error.into_inner().map_or(Ok(()), Err)
     }
 
     fn on_threads(&self, threads: usize, body: &(dyn Fn() + Sync)) {

@@ -1,4 +1,5 @@
-//! What all option handles share.
+//! What all option handles share. Each exports these under its own name, in a function of one line that is
+//! written out because cbindgen does not expand macros.
 
 use std::ffi::c_char;
 use std::fmt::Display;
