@@ -23,7 +23,7 @@ SHARED_SUFFIX := $(if $(filter Darwin,$(shell uname)),dylib,so)
 # Each of the builds runs once, and is quicker without keeping what a second would need.
 export CARGO_INCREMENTAL ?= 0
 # Cargo and CMake count their own jobs.
-unexport MAKEFLAGS
+unexport MAKEFLAGS MFLAGS
 
 .PHONY: test tools lint library test-rust test-c test-python test-release release test-install \
 	check-fuzz wheel test-wheel dist dist-linux dist-windows test-windows test-arm test-neon test-arm32 \

@@ -101,6 +101,24 @@ fn one_seed_gives_one_ranking_whatever_the_threads_layout_and_machine() {
     assert_eq!(checksums, [3_217_441_818, 2_097_632_156]);
 }
 
+#[test]
+fn folds_read_each_column_once_if_memory_allows_and_give_the_same_result() {
+    let (rows, columns) = (300, 2000);
+    let data = planted(1, rows, columns, 5, 1.0, |row| row as i64 % 2);
+    let by_rows = data.to_rows(&Monitor::default()).unwrap();
+    let cells: Vec<f64> = (0..rows * columns).map(|at| by_rows[at % rows * columns + at / rows]).collect();
+    let reads = AtomicUsize::new(0);
+    let computed = Dataset::from_source(rows, columns, Columns(&cells, &reads)).unwrap();
+    let computed = computed.with_labels(data.labels().unwrap().clone()).unwrap();
+    let within = |memory: &str| {
+        let settings = format!("{PAPER} reduced-size=10 curve=true threads=1 max-memory={memory}");
+        (screen(&computed, &settings), reads.swap(0, Ordering::Relaxed))
+    };
+    let (ample, tight) = (within("1GB"), within("27MB"));
+    assert_eq!(ample.0, tight.0);
+    assert!(ample.1 < columns + 10 && tight.1 > 3 * columns, "{} and {} reads", ample.1, tight.1);
+}
+
 #[cfg(feature = "io")]
 #[test]
 fn the_memory_budget_changes_the_passes_and_not_the_result() {

@@ -123,7 +123,10 @@ fn among_many_classes_the_top_guesses_are_those_of_all_probabilities() {
     let mut random = seeded(4);
     let data =
         dataset(400, 3, |row| row as i64 / 4, |row, _| (row / 4) as f64 + 9.0 * random.random::<f64>());
-    for settings in ["n-trees=5", "n-trees=5 min-samples-leaf=3", "n-trees=10 target-tnr=0.9 positive=0"] {
+    let with_target = "n-trees=10 target-tnr=0.9 positive=0";
+    for settings in
+        ["n-trees=5", "n-trees=5 min-samples-leaf=3", with_target, "n-trees=5 calibrate=true positive=50"]
+    {
         let (model, monitor) = (train(&data, settings), Monitor::default());
         let probabilities = model.probabilities(Rows::Table(&data), 1, &monitor).unwrap();
         let top = model.top(Rows::Table(&data), 8, 1, &monitor).unwrap();

@@ -9,7 +9,7 @@ static void a_ranking_holds_its_evidence(void) {
     OK(rfms_screen_options_set, options, "score", "gain");
     OK(rfms_screen_options_set, options, "n-subfeatures", "2");
     OK(rfms_screen_options_set, options, "step-size", "4");
-    OK(rfms_screen_options_set, options, "n-trees", "20");
+    OK(rfms_screen_options_set, options, "n-trees", "100");
     OK(rfms_screen_options_set_reduced_size, options, 3);
     rfms_ranking *ranking;
     OK(rfms_screen, data, options, NULL, &ranking);
@@ -17,7 +17,7 @@ static void a_ranking_holds_its_evidence(void) {
     EXPECT(!ranking->stability && !ranking->curve && ranking->stands_for[2].count == 0);
     EXPECT(ranking->round_count == 3);
     const rfms_round *last = &ranking->rounds[2];
-    EXPECT(last->trees == 20 && last->count == 7 && last->columns[0] == SIGNAL);
+    EXPECT(last->trees == 100 && last->count == 7 && last->columns[0] == SIGNAL);
     EXPECT(last->scores[0] == ranking->scores[0]);
     rfms_ranking_free(ranking);
     rfms_screen_options_free(options);
