@@ -66,8 +66,8 @@ impl Moments {
         Ok(Self { means, within: scatter })
     }
 
-    /// The covariance of all rows, if every class weighed the same.
-    pub(super) fn balanced_total(&self, exec: &Exec) -> Result<Vec<f64>> {
+    /// Those between classes weigh every class the same.
+    pub(super) fn into_covariances(self, exec: &Exec) -> Result<Covariances> {
         let columns = self.within.len().isqrt();
         let classes = self.means.len() / columns;
         let centre =
@@ -79,12 +79,18 @@ impl Moments {
                 *cell = (mean - centre) * factor;
             }
         };
-        let mut total = gram(classes, columns, &offsets, exec)?;
-        for (total, within) in total.iter_mut().zip(&self.within) {
-            *total += within;
-        }
-        Ok(total)
+        let between = gram(classes, columns, &offsets, exec)?;
+        let total =
+            buffer::collect(between.iter().zip(&self.within).map(|(between, within)| between + within))?;
+        Ok(Covariances { within: self.within, between, total })
     }
+}
+
+/// Each is columns × columns.
+pub(super) struct Covariances {
+    pub(super) within: Vec<f64>,
+    pub(super) between: Vec<f64>,
+    pub(super) total: Vec<f64>,
 }
 
 /// Some columns' partial variances: what is left of each once the pivots are regressed out. This is their
@@ -164,14 +170,12 @@ mod tests {
         libm::sin((row * row + 3 * row * column + column) as f64) + f64::from(LABELS[row]) / 3.0
     }
 
-    /// The covariance within classes, and the balanced total.
-    fn covariances(weights: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    fn covariances(weights: &[f64]) -> Covariances {
         let columns: [[f32; 12]; WIDTH] =
             std::array::from_fn(|j| std::array::from_fn(|row| cell(row, j) as f32));
         Exec::inline(|exec| {
             let columns = columns.each_ref().map(|column| &column[..]);
-            let moments = Moments::of(&columns, Some(weights), &ClassOrder::new(&LABELS)?, exec)?;
-            Ok((moments.within.clone(), moments.balanced_total(exec)?))
+            Moments::of(&columns, Some(weights), &ClassOrder::new(&LABELS)?, exec)?.into_covariances(exec)
         })
         .unwrap()
     }
@@ -196,7 +200,7 @@ mod tests {
         };
         let offset =
             |class: u32, j: usize| mean(class, j) - [0, 1, 4].map(|it| mean(it, j)).iter().sum::<f64>() / 3.0;
-        let (within, total) = covariances(&weights);
+        let Covariances { within, total, .. } = covariances(&weights);
         for (i, j) in (0..WIDTH).flat_map(|i| (0..WIDTH).map(move |j| (i, j))) {
             let residual = |row: usize, j: usize| cell(row, j) - mean(LABELS[row], j);
             let products = (0..12).map(|row| weights[row] * residual(row, i) * residual(row, j));
@@ -210,7 +214,7 @@ mod tests {
 
     #[test]
     fn partial_variances_are_the_residuals_of_a_regression() {
-        let (covariance, pivots) = (covariances(&[1.0; 12]).1, [5, 0, 3]);
+        let (covariance, pivots) = (covariances(&[1.0; 12]).total, [5, 0, 3]);
         let mut parts = [0..4, 4..WIDTH].map(|columns| PartialVariances::new(&covariance, columns).unwrap());
         for column in pivots {
             let pivot = parts[column / 4].pivot(column).unwrap();

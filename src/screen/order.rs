@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::Kept;
-use super::constants::{MOST_COMPARED, NEAR_COPY};
-use super::linear::{Moments, PartialVariances};
+use super::constants::{MOST_COMPARED, NEAR_COPY, SEPARATION_FROM};
+use super::linear::{Covariances, Moments, PartialVariances};
 use super::loader::Candidate;
 use super::objective::{NullDistribution, Objective, Variances};
 use crate::Result;
@@ -18,7 +18,7 @@ const CHUNK: usize = 256;
 /// The memory that ordering takes, besides the finalists themselves.
 pub(super) fn memory(finalists: usize, classes: usize) -> usize {
     let compared = finalists.min(MOST_COMPARED);
-    classes * compared * size_of::<f32>() + 5 * compared * compared * size_of::<f64>()
+    classes * compared * size_of::<f32>() + 6 * compared * compared * size_of::<f64>()
 }
 
 /// The first `size` real columns of the ordering, with the probes among them. `finalists` is best first,
@@ -34,18 +34,18 @@ pub(super) fn order(
     let compared = &finalists[..finalists.len().min(MOST_COMPARED)];
     exec.stage(Stage::Ordering, size.min(compared.len()))?;
     let values = buffer::collect(compared.iter().map(|finalist| finalist.values.as_slice()))?;
-    let moments = Moments::of(&values, data.weights(), classes, exec)?;
-    let total = moments.balanced_total(exec)?;
+    let covariances = Moments::of(&values, data.weights(), classes, exec)?.into_covariances(exec)?;
     let null = NullDistribution::new(classes, data.columns());
-    let mut selection = ForwardSelection::new(compared, &moments.within, &total, null)?;
+    let mut selection = ForwardSelection::new(compared, &covariances, null)?;
 
     // The finalists that are not compared follow in the forests' order.
     let mut uncompared = (compared.len()..finalists.len()).map(|place| Choice { place, value: 0.0 });
     let (mut kept, mut places) = (Vec::new(), Vec::new());
     let (mut real, mut ceiling) = (0, f64::INFINITY);
-    while real < size
-        && let Some(Choice { place, value }) = selection.choose(exec)?.or_else(|| uncompared.next())
-    {
+    while real < size {
+        let with_separation = real >= SEPARATION_FROM.max(classes.ends.len());
+        let choice = selection.choose(with_separation, exec)?.or_else(|| uncompared.next());
+        let Some(Choice { place, value }) = choice else { break };
         // A column can add more than the one before it did, but the scores of a ranking never rise.
         ceiling = if finalists[place].is_forced { f64::INFINITY } else { ceiling.min(value) };
         buffer::push(&mut kept, Kept::new(finalists[place].column, value.min(ceiling)))?;
@@ -56,7 +56,7 @@ pub(super) fn order(
 
     let dropped = (0..compared.len()).filter(|&place| !selection.is_chosen[place] && is_real(place));
     let chosen = &places[..places.len().min(compared.len())];
-    for copy in near_copies(&buffer::collect(dropped)?, chosen, &total, exec)? {
+    for copy in near_copies(&buffer::collect(dropped)?, chosen, &covariances.total, exec)? {
         kept[copy.of].stands_for.push(finalists[copy.place].column);
     }
     Ok(kept)
@@ -81,34 +81,29 @@ struct ForwardSelection<'a> {
 /// Some finalists' variances, and the best of them.
 struct Chunk<'a> {
     places: Range<usize>,
-    within: PartialVariances<'a>,
-    total: PartialVariances<'a>,
+    /// Within classes, between them, and in total.
+    partial: [PartialVariances<'a>; 3],
     best: Option<Choice>,
 }
 
 impl Chunk<'_> {
     fn variances(&self, place: usize) -> Variances {
-        Variances { within: self.within.of(place), total: self.total.of(place) }
+        let [within, between, total] = self.partial.each_ref().map(|partial| partial.of(place));
+        Variances { within, between, total }
     }
 }
 
 impl<'a> ForwardSelection<'a> {
-    /// `within` and `total` are the finalists' covariances.
     fn new(
         finalists: &'a [Candidate],
-        within: &'a [f64],
-        total: &'a [f64],
+        Covariances { within, between, total }: &'a Covariances,
         null: NullDistribution,
     ) -> Result<Self> {
         let mut chunks = Vec::new();
         for first in (0..finalists.len()).step_by(CHUNK) {
             let places = first..finalists.len().min(first + CHUNK);
-            chunks.push(Chunk {
-                within: PartialVariances::new(within, places.clone())?,
-                total: PartialVariances::new(total, places.clone())?,
-                places,
-                best: None,
-            });
+            let of = |covariance: &'a [f64]| PartialVariances::new(covariance, places.clone());
+            chunks.push(Chunk { partial: [of(within)?, of(between)?, of(total)?], places, best: None });
         }
         let objective = Objective::new(finalists, |place| chunks[place / CHUNK].variances(place), null)?;
         let is_chosen = buffer::filled(false, finalists.len())?;
@@ -116,14 +111,14 @@ impl<'a> ForwardSelection<'a> {
     }
 
     /// The next forced finalist, or else the first of those that add most.
-    fn choose(&mut self, exec: &Exec) -> Result<Option<Choice>> {
+    fn choose(&mut self, with_separation: bool, exec: &Exec) -> Result<Option<Choice>> {
         let Self { finalists, objective, chunks, is_chosen, latest } = self;
-        let pivots = match latest.take() {
-            Some(place) => {
-                Some((chunks[place / CHUNK].within.pivot(place)?, chunks[place / CHUNK].total.pivot(place)?))
+        let mut pivots = Vec::new();
+        if let Some(place) = latest.take() {
+            for partial in &chunks[place / CHUNK].partial {
+                pivots.push(partial.pivot(place)?);
             }
-            None => None,
-        };
+        }
         let better = |first: Choice, later: Choice| {
             if later.value > first.value && !finalists[first.place].is_forced { later } else { first }
         };
@@ -131,13 +126,14 @@ impl<'a> ForwardSelection<'a> {
             chunks.iter_mut(),
             || Ok(()),
             |(), chunk| {
-                if let Some((within, total)) = &pivots {
-                    chunk.within.eliminate(within)?;
-                    chunk.total.eliminate(total)?;
+                for (partial, pivot) in chunk.partial.iter_mut().zip(&pivots) {
+                    partial.eliminate(pivot)?;
                 }
                 let open = chunk.places.clone().filter(|&place| !is_chosen[place]);
-                let choices =
-                    open.map(|place| Choice { place, value: objective.value(place, chunk.variances(place)) });
+                let choices = open.map(|place| Choice {
+                    place,
+                    value: objective.value(place, chunk.variances(place), with_separation),
+                });
                 chunk.best = choices.reduce(better);
                 Ok(())
             },
@@ -211,8 +207,8 @@ mod tests {
 
         Exec::run(3, usize::MAX, &Monitor::default(), |exec| {
             let values: Vec<&[f32]> = finalists.iter().map(|finalist| &finalist.values[..]).collect();
-            let moments = Moments::of(&values, None, &order, exec)?;
-            let (within, total) = (&moments.within, &moments.balanced_total(exec)?);
+            let covariances = Moments::of(&values, None, &order, exec)?.into_covariances(exec)?;
+            let Covariances { within, total, .. } = &covariances;
             let lambda = |set: &[usize]| {
                 let determinant = |covariance: &[f64]| {
                     let cell = |i, j| covariance[set[i] * width + set[j]] + if i == j { RIDGE } else { 0.0 };
@@ -221,13 +217,13 @@ mod tests {
                 determinant(within) / determinant(total)
             };
             let mut selection =
-                ForwardSelection::new(&finalists, within, total, NullDistribution::new(&order, width))?;
+                ForwardSelection::new(&finalists, &covariances, NullDistribution::new(&order, width))?;
             let mut chosen = Vec::new();
             for _ in 0..10 {
                 let with = |place: usize| lambda(&[&chosen[..], &[place]].concat());
                 let open = (0..width).filter(|place| !chosen.contains(place));
                 let best = open.min_by(|&a, &b| with(a).total_cmp(&with(b))).unwrap();
-                assert_eq!(selection.choose(exec)?.unwrap().place, best, "after {chosen:?}");
+                assert_eq!(selection.choose(false, exec)?.unwrap().place, best, "after {chosen:?}");
                 chosen.push(best);
             }
             Ok(())
