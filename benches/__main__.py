@@ -9,8 +9,11 @@ import multiprocessing
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
+
+from rfms import OddRowsWarning
 
 from . import (
     adaptive,
@@ -65,6 +68,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run_part(part: Callable[[Bench], None], bench: Bench) -> None:
+    # About one genuine row in 200 is called odd, and thousands are enrolled.
+    warnings.simplefilter("ignore", OddRowsWarning)
     try:
         part(bench)
     except MissingData as missing:

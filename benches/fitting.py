@@ -33,8 +33,8 @@ def against_boosters(trees: int, x: Array, y: Array, ours: float) -> tuple[list[
     times = []
     for peer in (peers.xgboost, peers.lightgbm):
         # They grow a tree for each class, so all of them could take many minutes.
-        first = timed(peer(2, x.shape[1]).fit, x, y)[0] if y.max() > 1 else 0
-        whole = None if first > ours else best_time(peer(trees, x.shape[1]).fit, x, y)
+        first = timed(peer(2, *x.shape).fit, x, y)[0] if y.max() > 1 else 0
+        whole = None if first > ours else best_time(peer(trees, *x.shape).fit, x, y)
         times.append((whole or math.inf, duration(whole) if whole else f"{duration(first)} for 2"))
     return [duration(limited), *(text for _, text in times)], min(times)[0] / limited
 

@@ -26,7 +26,7 @@ def onedal(trees: int, n_jobs: int = -1, **parameters: object) -> Any:
     return RandomForestClassifier(trees, n_jobs=n_jobs, random_state=0, **parameters)
 
 
-def xgboost(trees: int, columns: int) -> Any:
+def xgboost(trees: int, rows: int, columns: int) -> Any:
     from xgboost import XGBRFClassifier
 
     return XGBRFClassifier(
@@ -34,10 +34,12 @@ def xgboost(trees: int, columns: int) -> Any:
     )
 
 
-def lightgbm(trees: int, columns: int) -> Any:
+def lightgbm(trees: int, rows: int, columns: int) -> Any:
     from lightgbm import LGBMClassifier
 
-    shape = {"max_depth": BOOSTER_DEPTH, "num_leaves": 2**BOOSTER_DEPTH, "n_estimators": trees}
+    # It sets memory aside for every leaf, and by default a leaf has 20 rows.
+    leaves = min(2**BOOSTER_DEPTH, rows // 20 + 2)
+    shape = {"max_depth": BOOSTER_DEPTH, "num_leaves": leaves, "n_estimators": trees}
     draws = {"subsample": IN_BAG, "subsample_freq": 1, "feature_fraction_bynode": _candidates(columns)}
     return LGBMClassifier(boosting_type="rf", verbose=-1).set_params(**shape, **draws)
 
