@@ -226,6 +226,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn length_normalisation_changes_the_fingerprint() {
+        let fingerprint = |normalises_length| {
+            let transform = Transform { medians: vec![0.0], scales: vec![1.0], steps: Vec::new() };
+            let axes = Axes { directions: vec![1.0], origin: vec![0.0], between: vec![1.0] };
+            Parameters { transform, axes, shrinkage: 0.0, normalises_length }.fingerprint()
+        };
+        assert_ne!(fingerprint(true), fingerprint(false));
+    }
+
+    #[test]
     fn a_missing_value_becomes_its_conditional_mean() {
         // Two columns of variance 1 and correlation 0.8, whose sum and difference are independent.
         let [sum, difference] = [3.6_f32, 0.4].map(|variance| variance.sqrt().recip());
