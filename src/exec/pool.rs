@@ -142,9 +142,9 @@ impl Exec<'_> {
     ) -> Result<Vec<S>> {
         let threads = self.threads().min(tasks.size_hint().1.unwrap_or(usize::MAX));
         let (tasks, states) = (Mutex::new(tasks), Mutex::new(Vec::new()));
-        self.try_on_threads(threads, &|has_failed| {
+        self.try_on_threads(threads, &|first_error| {
             let mut state = None;
-            while !has_failed.load(Ordering::Relaxed) {
+            while first_error.get().is_none() {
                 let Some(task) = lock(&tasks).next() else { break };
                 let state = match &mut state {
                     Some(state) => state,
@@ -174,17 +174,16 @@ impl Exec<'_> {
         buffer::collect(results.into_iter().flatten())
     }
 
-    /// Returns the first error of any thread. `body` is shown whether there has been one.
+    /// Returns the first error of any thread. `body` is shown it, so that it can stop early.
     fn try_on_threads(
         &self,
         threads: usize,
-        body: &(dyn Fn(&AtomicBool) -> Result<()> + Sync),
+        body: &(dyn Fn(&OnceLock<Error>) -> Result<()> + Sync),
     ) -> Result<()> {
-        let (has_failed, first_error) = (AtomicBool::new(false), OnceLock::new());
+        let first_error = OnceLock::new();
         self.on_threads(threads, &|| {
-            if let Err(error) = body(&has_failed) {
+            if let Err(error) = body(&first_error) {
                 first_error.get_or_init(|| error);
-                has_failed.store(true, Ordering::Relaxed);
             }
         });
         self.report(0, false)?;

@@ -27,6 +27,9 @@ pub(crate) fn share_ranks<'a>(
     options: &ScreenOptions,
     exec: &Exec,
 ) -> Result<Dataset<'a>> {
+    if data.shares_ranks() {
+        return Ok(data);
+    }
     let job = Job::new(&data, options)?;
     let size = options.reduced_size.unwrap_or(MOST_KEPT).min(data.columns());
     let Memory { working, afterwards } = match job.method {
@@ -36,7 +39,7 @@ pub(crate) fn share_ranks<'a>(
         Method::Adaptive => adaptive::memory(&data, size, &job, exec)?,
     };
     let needed = data.memory_to_share_ranks().saturating_add(working).saturating_add(afterwards);
-    if data.shares_ranks() || needed > job.max_memory {
+    if needed > job.max_memory {
         return Ok(data);
     }
     data.sharing_ranks(&job.excluded, exec)
