@@ -18,6 +18,7 @@ mod protocol;
 mod rates;
 mod screen;
 mod stored_version1;
+mod stored_version2;
 mod support;
 mod synth;
 mod targets;

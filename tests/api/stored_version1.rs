@@ -1,6 +1,6 @@
 //! Files that release 0.1.0 wrote open, and score as they did. Its command wrote the CSV files beside them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rfms::matcher::{Gallery, Matcher, Reason};
@@ -13,11 +13,15 @@ fn path(name: &str) -> PathBuf {
 }
 
 fn records(name: &str) -> Vec<Vec<String>> {
-    let text = std::fs::read_to_string(path(name)).unwrap();
+    read_records(&path(name))
+}
+
+pub fn read_records(path: &Path) -> Vec<Vec<String>> {
+    let text = std::fs::read_to_string(path).unwrap();
     text.lines().skip(1).map(|line| line.split(',').map(String::from).collect()).collect()
 }
 
-fn number(text: &str) -> f64 {
+pub fn number(text: &str) -> f64 {
     text.parse().unwrap()
 }
 
