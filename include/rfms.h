@@ -89,6 +89,8 @@ typedef enum {
   RFMS_REASON_FORGERY = 2,
   // The probe is unlike the training rows: blank, constant, in other units or mostly missing.
   RFMS_REASON_UNUSUAL = 3,
+  // The rows of the attempt are not of one person.
+  RFMS_REASON_MIXED = 4,
 } rfms_reason;
 
 // The type of a matrix's cells, in the machine's byte order.
@@ -407,6 +409,8 @@ typedef struct {
   const rfms_verdict *verdicts;
   // Whether the probe is unlike the training rows, so that nobody is accepted.
   bool unusual;
+  // Whether its rows are not of one person, so that nobody is accepted.
+  bool mixed;
 } rfms_candidates;
 
 // The error rates of verification at one threshold, as ISO/IEC 19795-1 defines them.
@@ -431,6 +435,17 @@ typedef struct {
   const rfms_det_point *points;
 } rfms_det;
 
+// A matcher's errors on people who were held out of its training. Its layout is frozen.
+typedef struct {
+  // The rows of an enrolment, all of one session.
+  size_t enrol_rows;
+  // The rows of an attempt, all of another.
+  size_t probe_rows;
+  double eer;
+  // At the threshold for the default false match rate.
+  double fnmr;
+} rfms_matching_rates;
+
 // A record: what a model needs, how it decides, and what training found out.
 typedef struct {
   // The number of columns in the training data: the width of a full row.
@@ -441,6 +456,7 @@ typedef struct {
   rfms_schema schema;
   // The name of the file's column that held the labels, or NULL.
   const char *label_column;
+  // A matcher has none.
   rfms_classes classes;
   // The index of the class to detect.
   size_t positive;
@@ -448,14 +464,14 @@ typedef struct {
   double threshold;
   // Whether the probabilities were calibrated on held-out rows.
   bool calibrated;
-  // 0 for a matcher.
+  // 0 unless it is a forest.
   size_t trees;
   size_t nodes;
   // The splits that only the imbalance rule allowed.
   size_t extended_nodes;
-  // The number of values in a matcher's templates. 0 for a forest.
+  // The axes of a linear classifier or of a matcher, whose templates have as many values. 0 for a forest.
   size_t rank;
-  // A matcher's shrinkage.
+  // The shrinkage that those were found with.
   double shrinkage;
   // The rows trained on.
   size_t rows;
@@ -468,9 +484,9 @@ typedef struct {
   size_t estimate_folds;
   // The rows left out of the estimate because every tree saw them, or because it had enough.
   size_t unscored_rows;
-  // For each needed column, the splits that use it. Favours many distinct values. NULL for a matcher.
+  // For each needed column, the splits that use it. Favours many distinct values. NULL unless it is a forest.
   const uint64_t *importance_splits;
-  // Its share of the fall in impurity. Favours many distinct values. NULL for a matcher.
+  // Its share of the fall in impurity. Favours many distinct values. NULL unless it is a forest.
   const double *importance_gain;
   // How much its values matter to out-of-bag rows. Unbiased. NULL without "permutation-importance".
   const double *importance_permutation;
@@ -482,6 +498,11 @@ typedef struct {
   // NULL and 0 without an estimate, and for a loaded model.
   const double *held_out_scores;
   size_t held_out_count;
+  // The share of a person's variance that a matcher takes a session's rows to have in common. Otherwise NaN.
+  double session_share;
+  // A matcher's errors on held-out people: for attempts of one row and, if they had enough, of several.
+  const rfms_matching_rates *matching_rates;
+  size_t matching_rates_count;
 } rfms_model_info;
 
 // A class and its probability. Its layout is frozen.

@@ -30,12 +30,14 @@ mod ffi;
 pub mod forest;
 #[cfg(feature = "io")]
 pub mod io;
+mod lda;
 mod linalg;
 pub mod matcher;
 pub mod metrics;
 pub mod model;
 pub mod options;
 mod pipeline;
+mod plda;
 #[cfg(feature = "io")]
 pub mod report;
 pub mod screen;

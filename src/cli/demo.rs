@@ -50,7 +50,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let columns = ranking.columns();
     record("screen", columns.len(), None);
     console::notes(&ranking.notes);
-    for (step, classifier) in [("matcher", Classifier::Matcher), ("forest", Classifier::Forest)] {
+    for (step, classifier) in [("lda", Classifier::Lda), ("forest", Classifier::Forest)] {
         let options = TrainOptions { classifier, run: shape.run.clone(), ..TrainOptions::default() };
         let evaluation = evaluate_on(&training, Some(&columns), &test, &options, &monitor)?;
         record(step, columns.len(), Some(evaluation.rates.accuracy));

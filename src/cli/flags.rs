@@ -22,7 +22,7 @@ fn groups() -> [(&'static str, Vec<OptionSpec>); 9] {
         ("Screening", ScreenSetup::default().specs()),
         ("Trees", GrowthOptions::default().specs()),
         ("Forest", ForestOptions::default().specs()),
-        ("Matcher", MatcherOptions::default().specs()),
+        ("Matcher and lda", MatcherOptions::default().specs()),
         ("Target rates", GalleryOptions::default().specs()),
         ("Biometric protocol", ProtocolOptions::default().specs()),
         ("Generator", SynthOptions::default().specs()),

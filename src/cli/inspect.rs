@@ -3,9 +3,9 @@
 use clap::{ArgMatches, Command};
 use serde_json::{Map, Value, json};
 
-use super::{console, files, flags, output, rates};
+use super::{console, files, flags, matcher_summary, output, rates};
 use crate::data::ColumnKind;
-use crate::matcher::{Contents, Enrolled, Matcher};
+use crate::matcher::{Contents, Enrolled};
 use crate::report::Table;
 use crate::store::Kind;
 use crate::{Model, Result};
@@ -61,7 +61,9 @@ fn model_text(model: &Model) -> String {
     let labels = rates::labels(model);
     let more = if labels.len() > LISTED_CLASSES { ", ... (--json lists all)" } else { "" };
     classes.fact("classes", labels[..labels.len().min(LISTED_CLASSES)].join(", ") + more);
-    [rates::model_summary(model), classes.text(), options.text(), columns.text()].join("\n")
+    let classes = (!labels.is_empty()).then(|| classes.text());
+    let parts = [Some(rates::model_summary(model)), classes, Some(options.text()), Some(columns.text())];
+    Vec::from_iter(parts.into_iter().flatten()).join("\n")
 }
 
 fn model_json(model: &Model) -> Value {
@@ -85,32 +87,19 @@ fn model_json(model: &Model) -> Value {
     json!({
         "kind": Kind::Model.name(),
         "forest": model.forest_size().map(|(trees, nodes)| json!({"trees": trees, "nodes": nodes, "extended_nodes": report.extended_nodes, "tree_kinds": report.tree_kinds})),
-        "matcher": model.matcher().map(|matcher| matcher_json(matcher)),
+        "matcher": model.matcher().map(|matcher| matcher_summary::to_json(matcher)),
+        "lda": model.axes().filter(|_| model.matcher().is_none()).map(|(rank, shrinkage)| json!({"rank": rank, "shrinkage": shrinkage})),
         "rows": report.rows,
         "full_width": inputs.full_width(),
         "label_column": inputs.label_column(),
         "classes": labels,
-        "positive": labels[model.positive()],
+        "positive": labels.get(model.positive()),
         "threshold": model.threshold(),
         "calibrated": model.is_calibrated(),
         "options": Map::from_iter(report.options.iter().map(|(key, value)| (key.clone(), json!(value)))),
         "estimate": estimate,
         "notes": report.notes,
         "columns": Value::from_iter(columns),
-    })
-}
-
-fn matcher_json(matcher: &Matcher) -> Value {
-    let [verify, forgery] = rates::default_thresholds(matcher);
-    json!({
-        "rank": matcher.rank(),
-        "shrinkage": matcher.shrinkage(),
-        "fingerprint": format!("{:08x}", matcher.fingerprint()),
-        "normal_scores": matcher.uses_normal_scores(),
-        "length_normalisation": matcher.normalises_length(),
-        "template_rows": rates::SHOWN_ROWS,
-        "verify_threshold": verify,
-        "forgery_threshold": forgery,
     })
 }
 

@@ -5,6 +5,7 @@ mod console;
 mod files;
 mod flags;
 mod input;
+mod matcher_summary;
 mod output;
 mod people;
 mod rates;

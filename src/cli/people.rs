@@ -47,7 +47,7 @@ impl<'a> GalleryContext<'a> {
         let Some(matcher) = model.matcher().cloned() else {
             fail!(
                 Argument,
-                "{} is a forest; a gallery needs a model from train --classifier matcher",
+                "{} is a classifier; a gallery needs a model from train --classifier matcher",
                 path.display()
             );
         };

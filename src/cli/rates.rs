@@ -2,17 +2,14 @@
 
 use serde_json::{Value, json};
 
+use super::matcher_summary;
 use crate::Model;
-use crate::matcher::{GalleryOptions, Matcher, Threshold};
 use crate::metrics::Classification;
 use crate::report::facts;
-use crate::report::{Table, percent};
+use crate::report::Table;
 
 /// The classes that a terminal lists in full. Of more, it lists this many of the worst.
 pub(super) const LISTED: usize = 12;
-
-/// The size of template whose thresholds a summary shows.
-pub(super) const SHOWN_ROWS: u64 = 5;
 
 pub(super) fn labels(model: &Model) -> Vec<String> {
     (0..model.classes().count()).map(|class| model.classes().name(class).into()).collect()
@@ -23,39 +20,6 @@ pub(super) fn to_json(rates: &Classification, labels: &[String]) -> Value {
         json!({"label": label, "support": class.support, "recall": class.recall, "precision": class.precision})
     });
     json!({"accuracy": rates.accuracy, "balanced_accuracy": rates.balanced_accuracy, "classes": Value::from_iter(classes)})
-}
-
-/// A matcher's thresholds at a gallery's default targets, for a person enrolled from [`SHOWN_ROWS`] rows.
-pub(super) fn default_thresholds(matcher: &Matcher) -> [Option<Threshold>; 2] {
-    let targets = GalleryOptions::default();
-    let forgery = matcher.forgery_threshold(targets.forgery_rate(), SHOWN_ROWS);
-    [matcher.threshold(targets.target_fmr, SHOWN_ROWS).ok(), forgery.ok().flatten()]
-}
-
-fn add_matcher(facts: &mut Table, matcher: &Matcher) {
-    let (rank, shrinkage, fingerprint) = (matcher.rank(), matcher.shrinkage(), matcher.fingerprint());
-    facts.fact("matcher", format!("{rank} axes, shrinkage {shrinkage:.3}, fingerprint {fingerprint:08x}"));
-    let columns = if matcher.uses_normal_scores() { "normal scores" } else { "squashed columns" };
-    let length = if matcher.normalises_length() { "with" } else { "without" };
-    facts.fact("PLDA", format!("on {columns}, {length} length normalisation"));
-    for (name, threshold) in
-        ["verify threshold", "forgery threshold"].into_iter().zip(default_thresholds(matcher))
-    {
-        let Some(threshold @ Threshold { score, fmr, people, people_needed }) = threshold else { continue };
-        facts.fact(
-            name,
-            format!("{score:.2} for a rate of {}, and a template of {SHOWN_ROWS} rows", percent(fmr)),
-        );
-        facts.fact(
-            "  evidence",
-            match threshold.is_measured() {
-                true => format!("measured on {people} held-out people"),
-                false => {
-                    format!("extrapolated from {people} held-out people; measuring it takes {people_needed}")
-                }
-            },
-        );
-    }
 }
 
 /// What a model is, and how it did on held-out rows.
@@ -70,9 +34,12 @@ pub(super) fn model_summary(model: &Model) -> String {
         facts.fact("imbalance rule", format!("extended {} nodes", report.extended_nodes));
     }
     if let Some(matcher) = model.matcher() {
-        add_matcher(&mut facts, matcher);
+        matcher_summary::add_facts(&mut facts, matcher);
+    } else if let Some((rank, shrinkage)) = model.axes() {
+        facts.fact("lda", format!("{rank} axes, shrinkage {shrinkage:.3}"));
     }
-    facts.fact("trained on", format!("{} rows of {} classes", report.rows, labels.len()));
+    let classes = if labels.is_empty() { String::new() } else { format!(" of {} classes", labels.len()) };
+    facts.fact("trained on", format!("{} rows{classes}", report.rows));
     facts.fact("columns needed", format!("{} of {}", inputs.columns().len(), inputs.full_width()));
     match model.threshold() {
         Some(threshold) => facts.fact(

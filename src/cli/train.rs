@@ -10,7 +10,7 @@ use crate::{Result, TrainOptions};
 
 pub(super) fn command() -> Command {
     Command::new("train")
-        .about("Train a forest or a matcher, and report its rates on held-out rows")
+        .about("Train a classifier or a matcher, and report its rates on held-out rows")
         .arg(input::operand())
         .arg(flags::file("model", "The model file to write").required(true))
         .arg(input::features().conflicts_with("screen"))
@@ -19,8 +19,9 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let (options, path) = (flags::parse(matches)?, flags::path(matches, "model"));
+    let (options, path): (TrainOptions, _) = (flags::parse(matches)?, flags::path(matches, "model"));
     files::check_outputs(matches, &[path.into()])?;
+    options.classifier.engine().check_replaceable(path)?;
     let loaded = input::labelled(matches)?;
     let (data, monitor) = (&loaded.dataset, console::monitor());
     let model = match input::ranked_columns(matches, data.schema())? {

@@ -56,6 +56,8 @@ pub enum rfms_reason {
     RFMS_REASON_FORGERY = 2,
     /// The probe is unlike the training rows: blank, constant, in other units or mostly missing.
     RFMS_REASON_UNUSUAL = 3,
+    /// The rows of the attempt are not of one person.
+    RFMS_REASON_MIXED = 4,
 }
 
 /// A decision, with its reason and its check for forgery. Its layout is frozen.
@@ -78,6 +80,7 @@ impl From<Decision> for rfms_verdict {
                 Reason::Score => rfms_reason::RFMS_REASON_SCORE,
                 Reason::Forgery => rfms_reason::RFMS_REASON_FORGERY,
                 Reason::Unusual => rfms_reason::RFMS_REASON_UNUSUAL,
+                Reason::Mixed => rfms_reason::RFMS_REASON_MIXED,
             },
             forgery_score: or_nan(decision.forgery.map(|check| check.score)),
             forgery_threshold: decision.forgery.map_or(none, |check| check.threshold).into(),
@@ -164,15 +167,17 @@ pub struct rfms_candidates {
     pub verdicts: *const rfms_verdict,
     /// Whether the probe is unlike the training rows, so that nobody is accepted.
     pub unusual: bool,
+    /// Whether its rows are not of one person, so that nobody is accepted.
+    pub mixed: bool,
 }
 
-fn publish(Search { candidates, is_unusual }: Search) -> Result<*mut rfms_candidates> {
+fn publish(Search { candidates, is_unusual, is_mixed }: Search) -> Result<*mut rfms_candidates> {
     record(|parts| {
         let items = parts.nested(&candidates, |parts, Candidate { id, decision }| {
             Ok(rfms_candidate { id: parts.text(id)?, decision: (*decision).into() })
         })?;
         let verdicts = parts.array(candidates.iter().map(|candidate| candidate.decision.into()))?;
-        Ok(rfms_candidates { count: candidates.len(), items, verdicts, unusual: is_unusual })
+        Ok(rfms_candidates { count: candidates.len(), items, verdicts, unusual: is_unusual, mixed: is_mixed })
     })
 }
 

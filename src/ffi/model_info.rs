@@ -8,6 +8,7 @@ use super::error::{give, rfms_error, rfms_status};
 use super::evaluation::rfms_rates;
 use super::model::rfms_model;
 use super::record::{Parts, free, or_nan, record, rfms_indexes, rfms_strings};
+use crate::matcher::HeldOutRates;
 use crate::{Model, Result};
 
 /// A record: what a model needs, how it decides, and what training found out.
@@ -21,6 +22,7 @@ pub struct rfms_model_info {
     pub schema: rfms_schema,
     /// The name of the file's column that held the labels, or NULL.
     pub label_column: *const c_char,
+    /// A matcher has none.
     pub classes: rfms_classes,
     /// The index of the class to detect.
     pub positive: usize,
@@ -28,14 +30,14 @@ pub struct rfms_model_info {
     pub threshold: f64,
     /// Whether the probabilities were calibrated on held-out rows.
     pub calibrated: bool,
-    /// 0 for a matcher.
+    /// 0 unless it is a forest.
     pub trees: usize,
     pub nodes: usize,
     /// The splits that only the imbalance rule allowed.
     pub extended_nodes: usize,
-    /// The number of values in a matcher's templates. 0 for a forest.
+    /// The axes of a linear classifier or of a matcher, whose templates have as many values. 0 for a forest.
     pub rank: usize,
-    /// A matcher's shrinkage.
+    /// The shrinkage that those were found with.
     pub shrinkage: f64,
     /// The rows trained on.
     pub rows: usize,
@@ -48,9 +50,9 @@ pub struct rfms_model_info {
     pub estimate_folds: usize,
     /// The rows left out of the estimate because every tree saw them, or because it had enough.
     pub unscored_rows: usize,
-    /// For each needed column, the splits that use it. Favours many distinct values. NULL for a matcher.
+    /// For each needed column, the splits that use it. Favours many distinct values. NULL unless it is a forest.
     pub importance_splits: *const u64,
-    /// Its share of the fall in impurity. Favours many distinct values. NULL for a matcher.
+    /// Its share of the fall in impurity. Favours many distinct values. NULL unless it is a forest.
     pub importance_gain: *const f64,
     /// How much its values matter to out-of-bag rows. Unbiased. NULL without "permutation-importance".
     pub importance_permutation: *const f64,
@@ -62,6 +64,23 @@ pub struct rfms_model_info {
     /// NULL and 0 without an estimate, and for a loaded model.
     pub held_out_scores: *const f64,
     pub held_out_count: usize,
+    /// The share of a person's variance that a matcher takes a session's rows to have in common. Otherwise NaN.
+    pub session_share: f64,
+    /// A matcher's errors on held-out people: for attempts of one row and, if they had enough, of several.
+    pub matching_rates: *const rfms_matching_rates,
+    pub matching_rates_count: usize,
+}
+
+/// A matcher's errors on people who were held out of its training. Its layout is frozen.
+#[repr(C)]
+pub struct rfms_matching_rates {
+    /// The rows of an enrolment, all of one session.
+    pub enrol_rows: usize,
+    /// The rows of an attempt, all of another.
+    pub probe_rows: usize,
+    pub eer: f64,
+    /// At the threshold for the default false match rate.
+    pub fnmr: f64,
 }
 
 impl rfms_model_info {
@@ -69,6 +88,7 @@ impl rfms_model_info {
         let (inputs, report) = (model.inputs(), model.report());
         let (trees, nodes) = model.forest_size().unwrap_or_default();
         let (estimate, importance) = (report.estimate.as_ref(), report.importance.iter());
+        let matching_rates = model.matcher().map_or(&[][..], |matcher| matcher.held_out_rates());
         Ok(Self {
             full_width: inputs.full_width(),
             needed: parts.indexes(inputs.columns())?,
@@ -81,8 +101,8 @@ impl rfms_model_info {
             trees,
             nodes,
             extended_nodes: report.extended_nodes,
-            rank: model.matcher().map_or(0, |matcher| matcher.rank()),
-            shrinkage: or_nan(model.matcher().map(|matcher| matcher.shrinkage())),
+            rank: model.axes().map_or(0, |(rank, _)| rank),
+            shrinkage: or_nan(model.axes().map(|(_, shrinkage)| shrinkage)),
             rows: report.rows,
             option_keys: parts.strings(report.options.iter().map(|(key, _)| key))?,
             option_values: parts.strings(report.options.iter().map(|(_, value)| value))?,
@@ -97,6 +117,11 @@ impl rfms_model_info {
             tree_kinds: parts.strings(report.tree_kinds.iter().map(ToString::to_string))?,
             held_out_scores: parts.array(model.held_out_scores().iter().copied())?,
             held_out_count: model.held_out_scores().len(),
+            session_share: or_nan(model.matcher().map(|matcher| matcher.session_share())),
+            matching_rates: parts.array(matching_rates.iter().map(|&HeldOutRates { enrol_rows, probe_rows, eer, fnmr }| {
+                rfms_matching_rates { enrol_rows, probe_rows, eer, fnmr }
+            }))?,
+            matching_rates_count: matching_rates.len(),
         })
     }
 }

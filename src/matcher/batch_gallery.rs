@@ -1,13 +1,16 @@
 //! Scoring many attempts against many templates at once, as a gallery would one by one. Evaluations use it.
 
+use std::borrow::Cow;
+
 use super::enrolment::EnrolmentRows;
-use super::likelihood::{ProbeSize, Probes, TemplateMatrix};
-use super::probe::Attempt;
+use super::probe::{Attempt, Points};
+use super::sizes::ProbeSize;
 use super::template::{Moments, Template};
-use super::{Decision, GalleryOptions, Matcher};
+use super::{Decision, GalleryOptions, Matcher, Sessions};
 use crate::data::Panel;
 use crate::exec::{Exec, buffer};
-use crate::{Error, Matrix, Order, Result};
+use crate::plda::{Probes, TemplateMatrix};
+use crate::{Error, Labels, Matrix, Order, Result};
 
 /// People enrolled from some rows of a table, whose other rows are attempts.
 pub(crate) struct BatchGallery<'a> {
@@ -17,6 +20,8 @@ pub(crate) struct BatchGallery<'a> {
     templates: Vec<Template>,
     /// The people whose rows were refused.
     refused: Vec<usize>,
+    /// The people whose templates have gaps.
+    incomplete: Vec<usize>,
     /// For each size of probe up to the largest that an attempt has.
     sizes: Vec<BySize>,
 }
@@ -27,67 +32,62 @@ struct BySize {
 }
 
 /// Each person's thresholds for verification and for identification.
+#[derive(Clone)]
 pub(crate) struct PersonalThresholds {
     pub(crate) verify: Vec<f64>,
     pub(crate) identify: Vec<f64>,
 }
 
 impl<'a> BatchGallery<'a> {
-    /// The score of an unusual attempt, and of any against a person who could not be enrolled.
+    /// The score of an unusual or mixed attempt, and of any against a person who could not be enrolled.
     pub(crate) const REJECTED: f64 = f64::MIN;
 
-    /// Enrols each of `people` from their rows, for attempts of at most `attempt_rows`.
+    /// Enrols each of `people` from their rows, which `groups` divides into sessions, for attempts of at most
+    /// `attempt_rows`.
     pub(crate) fn new(
         matcher: &'a Matcher,
         cells: &'a Panel<'a>,
-        people: &[Vec<usize>],
+        (people, groups): (&[Vec<usize>], Option<&Labels>),
         attempt_rows: usize,
         targets: &'a GalleryOptions,
         exec: &Exec,
     ) -> Result<Self> {
-        let enrol = |(): &mut (), person: usize| match EnrolmentRows::of_panel(
-            matcher,
-            &cells.select_rows(&people[person])?,
-        ) {
-            Err(Error::Data(_)) => Ok(None),
-            rows => rows?.template().map(Some),
+        let enrol = |(): &mut (), person: usize| {
+            let (rows, own) = (matrix_of(cells, &people[person])?, &people[person]);
+            let groups = groups.map(|groups| groups.select(own)).transpose()?;
+            match EnrolmentRows::new(matcher, Sessions::new(&rows, groups.as_ref())).and_then(|it| it.template(false)) {
+                Err(Error::Data(_)) => Ok(None),
+                template => template.map(Some),
+            }
         };
         let templates = exec.map(people.len(), || Ok(()), enrol)?;
         let refused = buffer::collect((0..people.len()).filter(|&person| templates[person].is_none()))?;
-        let nobody = || Template {
-            rows: 1,
-            weight: 1.0,
-            mean: vec![0.0; matcher.rank()],
-            spread: 0.0,
-            columns: Moments::default(),
-        };
-        let templates =
-            buffer::collect(templates.into_iter().map(|template| template.unwrap_or_else(nobody)))?;
+        let mut origin = Points::EMPTY;
+        origin.add_point(&vec![0.0; matcher.rank()]);
+        let nobody = Template::new(&origin, 1.0, Moments::default())?;
+        let templates = buffer::collect(templates.into_iter().map(|it| it.unwrap_or_else(|| nobody.clone())))?;
+        let incomplete = buffer::collect((0..people.len()).filter(|&person| templates[person].gaps != 0))?;
 
-        let thresholds = &matcher.learnt.thresholds;
-        let by_size = |&size: &ProbeSize| {
-            let at =
-                |rate| buffer::collect(templates.iter().map(|it| thresholds.at(rate, it.size(), size).score));
+        let by_size = |size: ProbeSize| {
+            let at = |rate| {
+                buffer::collect(templates.iter().map(|it| matcher.threshold_at(rate, matcher.size_of(it), size).score))
+            };
             Ok(BySize {
-                matrix: TemplateMatrix::new(
-                    matcher.likelihood(),
-                    templates.iter().map(|it| matcher.reference(it)),
-                    size,
-                )?,
+                matrix: TemplateMatrix::new(matcher.likelihood(size), templates.iter().map(|it| matcher.reference(it)))?,
                 thresholds: PersonalThresholds {
                     verify: at(targets.target_fmr)?,
                     identify: at(targets.fmr_among(people.len()))?,
                 },
             })
         };
-        let largest = ProbeSize::within(attempt_rows).min(thresholds.largest_probe());
-        let sizes = ProbeSize::ALL[..=largest.index()].iter().map(by_size).collect::<Result<_>>()?;
-        Ok(Self { matcher, cells, targets, templates, refused, sizes })
+        let sizes = matcher.learnt.sizes.probes().take(matcher.learnt.sizes.probe(attempt_rows).0 + 1);
+        let sizes = sizes.map(by_size).collect::<Result<_>>()?;
+        Ok(Self { matcher, cells, targets, templates, refused, incomplete, sizes })
     }
 
-    /// The number of people whose rows were refused.
-    pub(crate) fn failures_to_enrol(&self) -> usize {
-        self.refused.len()
+    /// The people whose rows were refused, ascending.
+    pub(crate) fn refused(&self) -> &[usize] {
+        &self.refused
     }
 
     /// Calls `take` with the index of each of a few `attempts`, its scores against everyone, and their
@@ -97,31 +97,32 @@ impl<'a> BatchGallery<'a> {
         attempts: impl Iterator<Item = &'r [usize]>,
         mut take: impl FnMut(usize, &[f64], &PersonalThresholds) -> Result<()>,
     ) -> Result<()> {
-        let (mut values, mut squares, mut kinds) = (Vec::new(), Vec::new(), Vec::new());
-        for rows in attempts {
-            self.with_attempt(rows, |attempt| {
-                values.extend_from_slice(attempt.probe.get().values);
-                squares.extend_from_slice(attempt.probe.get().squares);
-                kinds.push((attempt.probe.size, attempt.is_unusual));
-                Ok(())
-            })?;
-        }
-        let (rank, people) = (self.matcher.rank(), self.templates.len());
-        let (mut scores, mut first) = (buffer::table(kinds.len(), people)?, 0);
-        for alike in kinds.chunk_by(PartialEq::eq) {
-            let (size, is_unusual) = alike[0];
-            let BySize { matrix, thresholds } = &self.sizes[size.index()];
-            let cells = first * rank..(first + alike.len()) * rank;
-            matrix.score(Probes { values: &values[cells.clone()], squares: &squares[cells] }, &mut scores);
-            for scores in scores.chunks_mut(people).take(alike.len()) {
-                if is_unusual {
+        let (matcher, people) = (self.matcher, self.templates.len());
+        let probes = attempts.map(|rows| self.with_attempt(rows, |it| Ok((it.probe.clone(), it.fault.is_some()))));
+        let probes = probes.collect::<Result<Vec<_>>>()?;
+        let (mut scores, mut index) = (buffer::table(probes.len(), people)?, 0);
+        for alike in probes.chunk_by(|a, b| a.0.size == b.0.size) {
+            let BySize { matrix, thresholds } = &self.sizes[alike[0].0.size.0];
+            let values = Vec::from_iter(alike.iter().flat_map(|(probe, _)| probe.get().values).copied());
+            let squares = Vec::from_iter(alike.iter().flat_map(|(probe, _)| probe.get().squares).copied());
+            matrix.score(Probes { values: &values, squares: &squares }, &mut scores);
+            for ((probe, is_faulty), scores) in alike.iter().zip(scores.chunks_mut(people)) {
+                // The matrix leaves no columns out.
+                let mut thresholds = Cow::Borrowed(thresholds);
+                let everyone = (0..people).take_while(|_| probe.gaps != 0);
+                for person in everyone.chain(self.incomplete.iter().copied()) {
+                    let (template, thresholds) = (&self.templates[person], thresholds.to_mut());
+                    let threshold = |rate| matcher.threshold_for(template, probe, rate).score;
+                    scores[person] = matcher.score(template, probe);
+                    thresholds.verify[person] = threshold(self.targets.target_fmr);
+                    thresholds.identify[person] = threshold(self.targets.fmr_among(people));
+                }
+                if *is_faulty {
                     scores.fill(Self::REJECTED);
                 }
-                for &person in &self.refused {
-                    scores[person] = Self::REJECTED;
-                }
-                take(first, scores, thresholds)?;
-                first += 1;
+                self.refused.iter().for_each(|&person| scores[person] = Self::REJECTED);
+                take(index, scores, &thresholds)?;
+                index += 1;
             }
         }
         Ok(())
@@ -135,11 +136,14 @@ impl<'a> BatchGallery<'a> {
         }
         let (matcher, template) = (self.matcher, &self.templates[person]);
         self.with_attempt(rows, |attempt| {
-            let (size, mut score) = (attempt.probe.size, [0.0]);
-            let alone =
-                TemplateMatrix::new(matcher.likelihood(), [matcher.reference(template)].into_iter(), size)?;
-            alone.score(attempt.probe.get(), &mut score);
-            let threshold = matcher.learnt.thresholds.at(self.targets.target_fmr, template.size(), size);
+            let (probe, mut score) = (&attempt.probe, [0.0]);
+            if template.gaps | probe.gaps == 0 {
+                let alone = TemplateMatrix::new(matcher.likelihood(probe.size), [matcher.reference(template)].into_iter())?;
+                alone.score(probe.get(), &mut score);
+            } else {
+                score = [matcher.score(template, probe)];
+            }
+            let threshold = matcher.threshold_for(template, probe, self.targets.target_fmr);
             Ok(Some(matcher.decide(template, attempt, (score[0], threshold), self.targets.forgery_rate())))
         })
     }
@@ -156,13 +160,12 @@ impl<'a> BatchGallery<'a> {
     }
 
     fn with_attempt<R>(&self, rows: &[usize], work: impl FnOnce(&Attempt) -> Result<R>) -> Result<R> {
-        let mut cells = buffer::table(rows.len(), self.cells.columns())?;
-        self.cells.select_rows(rows)?.read_rows(0..rows.len(), &mut cells);
-        work(&self.matcher.attempt(&Matrix::new(
-            &cells,
-            rows.len(),
-            self.cells.columns(),
-            Order::RowMajor,
-        )?)?)
+        work(&Attempt::new(self.matcher, &matrix_of(self.cells, rows)?)?)
     }
+}
+
+fn matrix_of(cells: &Panel, rows: &[usize]) -> Result<Matrix<'static>> {
+    let mut values = buffer::table(rows.len(), cells.columns())?;
+    cells.select_rows(rows)?.read_rows(0..rows.len(), &mut values);
+    Matrix::from_vec(values, rows.len(), cells.columns(), Order::RowMajor)
 }

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::embedding::Embedding;
-use super::likelihood::ProbeSize;
+use super::gaps::raw_score_without;
 use super::probe::{Attempt, Probe};
+use super::sizes::ProbeSize;
 use super::template::Template;
 use super::{Matcher, Threshold};
 
@@ -21,6 +22,8 @@ pub enum Reason {
     Forgery,
     /// The probe is unlike the training rows: blank, constant, in other units or mostly missing.
     Unusual,
+    /// The rows of the attempt are not of one person.
+    Mixed,
 }
 
 impl Reason {
@@ -31,6 +34,7 @@ impl Reason {
             Self::Score => "score",
             Self::Forgery => "forgery",
             Self::Unusual => "unusual",
+            Self::Mixed => "mixed",
         }
     }
 }
@@ -60,7 +64,7 @@ pub struct Decision {
     /// Which check it failed, if any.
     pub reason: Reason,
     /// Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
-    /// An unusual probe's is kept below the threshold.
+    /// An unusual or mixed attempt's is kept below the threshold.
     pub score: f64,
     /// The threshold for this person, and this number of probe rows.
     pub threshold: Threshold,
@@ -71,11 +75,38 @@ pub struct Decision {
 impl Matcher {
     /// The log likelihood ratio.
     pub(super) fn score(&self, template: &Template, probe: &Probe) -> f64 {
-        self.likelihood().score(self.reference(template), probe.get(), probe.size)
+        let line = self.likelihood(probe.size).lines[self.size_of(template).index()];
+        // The line's offset makes up for what the model gets wrong in each column.
+        line.apply(self.raw_score(template, probe)) - self.share_left_out(template, probe) * f64::from(line.offset)
     }
 
-    pub(super) fn score_row(&self, template: &Template, row: Embedding) -> f64 {
-        self.score(template, &Probe::of([row]))
+    /// The model's own score of one row, which the forests' votes are joined with.
+    pub(super) fn raw_score_of_row(&self, template: &Template, row: Embedding) -> f64 {
+        self.raw_score(template, &self.probe_of(row))
+    }
+
+    fn raw_score(&self, template: &Template, probe: &Probe) -> f64 {
+        let (likelihood, person) = (self.likelihood(probe.size), self.reference(template));
+        match template.gaps | probe.gaps {
+            0 => likelihood.raw_score(person, probe.get()),
+            gaps => raw_score_without(gaps, &self.embedder().plda, likelihood, person, probe.get()),
+        }
+    }
+
+    /// The threshold of that score for the rate `fmr`.
+    pub(super) fn threshold_for(&self, template: &Template, probe: &Probe, fmr: f64) -> Threshold {
+        let mut threshold = self.threshold_at(fmr, self.size_of(template), probe.size);
+        // It was measured with every column. With half of them it becomes ln(1 / FMR), which holds for any
+        // likelihood ratio by Markov's inequality.
+        let share = (2.0 * self.share_left_out(template, probe)).min(1.0);
+        if share > 0.0 {
+            threshold.score += share * (-libm::log(fmr) - threshold.score).max(0.0);
+        }
+        threshold
+    }
+
+    fn share_left_out(&self, template: &Template, probe: &Probe) -> f64 {
+        f64::from((template.gaps | probe.gaps).count_ones()) / self.columns() as f64
     }
 
     pub(super) fn check_forgery(
@@ -87,9 +118,10 @@ impl Matcher {
         let detector = self.learnt.forgery.as_ref()?;
         let score = attempt.mean_score(|row| {
             detector.forest.vote(template, row.columns)
-                + f64::from(detector.match_weight) * self.score_row(template, row)
+                + f64::from(detector.match_weight) * self.raw_score_of_row(template, row)
         });
-        Some(ForgeryCheck { score, threshold: detector.thresholds.at(rate, template.size(), ProbeSize::ONE) })
+        let threshold = detector.thresholds.threshold(&self.learnt.sizes, rate, self.size_of(template), ProbeSize::ONE);
+        Some(ForgeryCheck { score, threshold })
     }
 
     /// The verdict on an `attempt` that has this `score` against `template`.
@@ -101,8 +133,8 @@ impl Matcher {
         forgery_rate: f64,
     ) -> Decision {
         let forgery = self.check_forgery(template, attempt, forgery_rate);
-        let reason = if attempt.is_unusual {
-            Reason::Unusual
+        let reason = if let Some(fault) = attempt.fault {
+            fault
         } else if score < threshold.score {
             Reason::Score
         } else if forgery.is_some_and(|check| !check.passes()) {
@@ -111,7 +143,7 @@ impl Matcher {
             Reason::Accepted
         };
         // A caller who compares the two must come to the same verdict.
-        let score = if attempt.is_unusual { score.min(threshold.score.next_down()) } else { score };
+        let score = if attempt.fault.is_some() { score.min(threshold.score.next_down()) } else { score };
         Decision { accepted: reason == Reason::Accepted, reason, score, threshold, forgery }
     }
 }

@@ -2,13 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::constants::OUTLYING_RESIDUAL;
-use super::limits::{Limits, Unusual};
-use super::plda::Plda;
-use super::sizes::{BATCH, MAX_COLUMNS, MAX_RANK};
+use super::quality::{Limits, Unusual};
 use crate::Result;
 use crate::data::Panel;
 use crate::exec::{Exec, buffer};
+use crate::plda::{BATCH, MAX_COLUMNS, MAX_RANK, Plda};
 
 /// A model, with the limits of the rows that it can judge.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,14 +18,22 @@ pub(super) struct Embedder {
 /// How far a row's point can be relied on.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Quality {
-    /// Below 1 for a row that lacks more values than training rows do: the root of its
-    /// [completeness](Limits::completeness). It scales the probe's values in a score.
-    pub(super) reliability: f32,
+    /// The row's [completeness](Limits::completeness): below 1 if it lacks more values than training rows do.
+    pub(super) completeness: f32,
+    /// The [dependable](Limits::dependable) columns that it lacks.
+    pub(super) gaps: u64,
     /// The point's [length](Plda::length) before it was normalised.
     pub(super) length: f32,
     /// The row's [share of rare values](Limits::rare_share).
     pub(super) rare: f32,
     pub(super) unusual: Option<Unusual>,
+}
+
+impl Quality {
+    /// The share of its length that a point keeps when the missing values are imputed.
+    pub(super) fn reliability(&self) -> f32 {
+        self.completeness.sqrt().max(0.1)
+    }
 }
 
 /// One embedded row.
@@ -50,7 +56,7 @@ impl Scratch {
     pub(super) const EMPTY: Self = Self {
         columns: [0.0; MAX_COLUMNS],
         point: [0.0; MAX_RANK],
-        quality: [Quality { reliability: 0.0, length: 0.0, rare: 0.0, unusual: None }],
+        quality: [Quality { completeness: 0.0, gaps: 0, length: 0.0, rare: 0.0, unusual: None }],
     };
 
     /// The row that `embedder` last left here.
@@ -74,6 +80,11 @@ pub(super) struct Embeddings {
 }
 
 impl Embeddings {
+    /// Every row's point, one after another.
+    pub(super) fn into_points(self) -> Vec<f32> {
+        self.points
+    }
+
     pub(super) fn get(&self, row: usize) -> Embedding<'_> {
         Embedding {
             columns: &self.columns[row * self.width..][..self.width],
@@ -119,22 +130,6 @@ impl Embedder {
         Ok(all)
     }
 
-    /// The column whose mean over `rows` is furthest from its conditional mean given the others, if it is an
-    /// outlier.
-    pub(super) fn outlying_column(&self, rows: &Embeddings) -> Option<usize> {
-        let mut mean = vec![0.0; rows.rank];
-        for row in rows.iter() {
-            let length = if self.plda.parameters.normalises_length { row.quality.length } else { 1.0 };
-            for (mean, x) in mean.iter_mut().zip(row.point) {
-                *mean += x * length / rows.qualities.len() as f32;
-            }
-        }
-        let (column, residual) = self.plda.largest_residual(&mean)?;
-        // A row that is far out in every column has no one column to blame.
-        let others = (self.plda.length(&mean).powi(2) - residual.powi(2) / rows.rank as f32).max(0.0).sqrt();
-        (residual > OUTLYING_RESIDUAL * others.max(0.75)).then_some(column)
-    }
-
     fn allocate(&self, rows: usize) -> Result<Embeddings> {
         let (width, rank) = (self.plda.columns(), self.plda.rank());
         Ok(Embeddings {
@@ -164,19 +159,16 @@ impl Embedder {
             if !missing.is_empty() {
                 plda.impute(missing, columns, point);
             }
-            // Imputed values shorten a point. Its length is restored, and its reliability lowered.
-            let reliability = limits.completeness(missing.len()).sqrt().max(0.1);
-            let length = plda.length(point) / reliability;
-            let divisor = if plda.parameters.normalises_length { reliability * length } else { reliability };
+            let gaps = if missing.is_empty() { 0 } else { limits.gaps(row) };
+            let completeness = limits.completeness(missing.len());
+            *quality = Quality { completeness, gaps, rare: limits.rare_share(row), ..Quality::default() };
+            // Imputed values shorten a point. Its length is restored, unless a comparison will leave them out.
+            quality.length = plda.length(point) / quality.reliability();
+            let restored = if gaps == 0 { quality.reliability() } else { 1.0 };
+            let divisor = if plda.parameters.normalises_length { restored * quality.length } else { restored };
             let factor = divisor.max(1e-6).recip();
             point.iter_mut().for_each(|x| *x *= factor);
-            let rare = limits.rare_share(row);
-            *quality = Quality {
-                reliability,
-                length,
-                rare,
-                unusual: limits.judge(row, missing.len(), rare, length),
-            };
+            quality.unusual = limits.judge(row, missing.len(), quality.rare, quality.length);
         }
     }
 }

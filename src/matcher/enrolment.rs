@@ -2,17 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Matcher;
-use super::constants::{FEWEST_STUCK, ODD_FMR};
 use super::embedding::{Embedding, Embeddings};
-use super::likelihood::ProbeSize;
-use super::limits::Unusual;
-use super::template::Template;
-use super::thresholds::TEMPLATE_ROWS;
-use crate::data::Panel;
+use super::probe::Points;
+use super::quality::{Unusual, spread_of};
+use super::rows::{RowReader, Sessions};
+use super::sizes::{ProbeSize, session_weight};
+use super::template::{Moments, Template};
+use super::{GalleryOptions, Matcher};
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::{Matrix, Result};
+use crate::Result;
 
 /// How well one person's rows agree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,8 +19,7 @@ use crate::{Matrix, Result};
 pub struct Agreement {
     /// The share of the rows that look like the same person: 1 if none is odd.
     pub share: f64,
-    /// The variance of the rows, relative to a usual person's. `None` for one row, or if the matcher held
-    /// nobody out.
+    /// The variance of the rows, relative to a usual person's. `None` for one row.
     pub spread: Option<f64>,
     /// The rows, counted from 0, that look like somebody else's or like nobody's. Record those again.
     pub odd_rows: Vec<usize>,
@@ -31,70 +29,80 @@ pub struct Agreement {
 pub(super) struct EnrolmentRows<'a> {
     matcher: &'a Matcher,
     all: Embeddings,
-    /// The columns that no row has a trustworthy value of.
+    /// The usual rows of each session. None is empty.
+    sessions: Vec<Vec<usize>>,
+    /// The columns that no row has a possible value of.
     pub(super) lost_columns: Vec<usize>,
 }
 
 impl<'a> EnrolmentRows<'a> {
-    pub(super) fn new(matcher: &'a Matcher, rows: &Matrix) -> Result<Self> {
-        ensure!(rows.rows() > 0, Argument, "enrolment needs at least one row");
-        matcher.embedder().plda.check_width(rows.columns())?;
-        Self::of_panel(matcher, &Panel::whole(rows.clone())?)
-    }
-
-    /// There is at least one row, of the right width.
-    pub(super) fn of_panel(matcher: &'a Matcher, rows: &Panel) -> Result<Self> {
-        let (embedder, width) = (matcher.embedder(), rows.columns());
-        let mut cells = buffer::table(rows.rows(), width)?;
-        rows.read_rows(0..rows.rows(), &mut cells);
-        let forget = |cells: &mut [f64], column: usize| {
-            cells.iter_mut().skip(column).step_by(width).for_each(|cell| *cell = f64::NAN);
-        };
-        for column in embedder.limits.stuck_columns(&cells, &embedder.plda.transform().medians) {
-            forget(&mut cells, column);
-        }
-        let mut all = embedder.few(&cells)?;
-        // Too few rows show no repetition. A stuck column still breaks its correlations with the others.
-        if rows.rows() < FEWEST_STUCK
-            && let Some(column) = embedder.outlying_column(&all)
-        {
-            forget(&mut cells, column);
-            all = embedder.few(&cells)?;
-        }
+    pub(super) fn new(matcher: &'a Matcher, given: Sessions) -> Result<Self> {
+        let (embedder, count) = (matcher.embedder(), given.rows.rows());
+        ensure!(count > 0, Argument, "enrolment needs at least one row");
+        let (reader, mut sessions) = (RowReader::new(matcher, given.rows)?, given.members()?);
+        let mut cells = buffer::table(count, matcher.columns())?;
+        cells.chunks_mut(matcher.columns()).enumerate().for_each(|(row, out)| reader.read(row, out));
+        let all = embedder.few(&cells)?;
 
         // Now and then a real row is just past a limit. It is left out, where a broken one is refused.
         let unusual = || all.iter().enumerate().filter_map(|(row, it)| Some((row, it.quality.unusual?)));
-        let are_many = 2 * unusual().count() >= rows.rows();
-        let is_mostly_missing = |row: usize| all.get(row).quality.reliability.powi(2) <= 0.5;
-        let is_refused =
-            |&(row, cause): &(usize, Unusual)| are_many || cause == Unusual::Blank || is_mostly_missing(row);
+        let are_many = 2 * unusual().count() >= count;
+        let is_refused = |&(row, cause): &(usize, Unusual)| {
+            are_many || cause == Unusual::Blank || all.get(row).quality.completeness <= 0.5
+        };
         if let Some((row, cause)) = unusual().find(is_refused) {
-            fail!(Data, "row {} of {} is unlike the training rows: {cause}", row + 1, rows.rows());
+            fail!(Data, "row {} of {count} is unlike the training rows: {cause}", row + 1);
         }
-        Ok(Self { matcher, all, lost_columns: embedder.limits.lost_columns(&cells) })
+        if let Some((column, value)) = embedder.limits.stuck_column(&cells) {
+            let name = matcher.layout.name(column);
+            fail!(Data, "{name} is stuck: it is {value} in all {count} rows, unlike any training person's");
+        }
+        sessions.iter_mut().for_each(|rows| rows.retain(|&row| all.get(row).quality.unusual.is_none()));
+        sessions.retain(|rows| !rows.is_empty());
+        Ok(Self { matcher, all, sessions, lost_columns: embedder.limits.lost_columns(&cells) })
     }
 
     pub(super) fn usual(&self) -> impl Iterator<Item = Embedding<'_>> + Clone {
         self.all.iter().filter(|row| row.quality.unusual.is_none())
     }
 
-    pub(super) fn template(&self) -> Result<Template> {
-        Template::of(self.usual(), self.matcher.checks_forgeries())
+    pub(super) fn sessions(&self) -> impl Iterator<Item = impl Iterator<Item = Embedding<'_>> + Clone> {
+        self.sessions.iter().map(|rows| rows.iter().map(|&row| self.all.get(row)))
+    }
+
+    /// The template, unless the rows are of several people.
+    pub(super) fn template(&self, has_forest: bool) -> Result<Template> {
+        let (matcher, points) = (self.matcher, Points::of(self.usual()));
+        let (test, size) = (&matcher.learnt.spread, matcher.learnt.sizes.probe(points.rows));
+        let spread = points.spread(matcher.between());
+        if if has_forest { test.is_mixed_for_forest(spread, size) } else { test.is_mixed(spread, size) } {
+            fail!(
+                Data,
+                "the rows are not of one person: they vary {:.1} times as much as a usual person's",
+                spread / test.usual
+            );
+        }
+        let mut sessions = self.sessions().map(|rows| matcher.template_of_session(rows));
+        let Some(mut template) = sessions.next().transpose()? else { fail!(Data, "no row is usual") };
+        for session in sessions {
+            matcher.absorb(&mut template, &session?, f64::INFINITY);
+        }
+        Ok(template)
     }
 
     /// How the rows agree with the person's `known` template or, without one, with most of each other.
     pub(super) fn agreement(&self, known: Option<&Template>) -> Result<Agreement> {
+        let matcher = self.matcher;
         let majority = if known.is_none() { Some(self.majority()?) } else { None };
         let template = known.or(majority.as_ref());
-        let is_odd = |row: Embedding| {
-            row.quality.unusual.is_some() || template.is_some_and(|it| self.matcher.is_somebody_else(it, row))
-        };
-        let rows = self.all.iter().len();
+        let is_odd =
+            |row: Embedding| row.quality.unusual.is_some() || template.is_some_and(|it| matcher.is_odd(it, row));
+        let (rows, points) = (self.all.iter().len(), Points::of(self.usual()));
         let odd_rows = buffer::collect((0..rows).filter(|&row| is_odd(self.all.get(row))))?;
-        let spreads = Template::of(self.usual(), false)?.own_spread().zip(self.matcher.learnt.usual_spread);
         Ok(Agreement {
             share: 1.0 - odd_rows.len() as f64 / rows as f64,
-            spread: spreads.map(|(own, usual)| own / usual),
+            spread: (points.rows > 1)
+                .then(|| (points.spread(matcher.between()) / matcher.learnt.spread.usual).into()),
             odd_rows,
         })
     }
@@ -117,15 +125,35 @@ impl<'a> EnrolmentRows<'a> {
                 closest = (radius, buffer::collect(distances[..half].iter().map(|&(_, place)| place))?);
             }
         }
-        Template::of(closest.1.iter().map(|&place| rows[place]), false)
+        self.matcher.template_of_session(closest.1.iter().map(|&place| rows[place]))
     }
 }
 
 impl Matcher {
-    /// Whether a row scores below nearly all mated scores, and below the threshold for [`ODD_FMR`] too.
-    fn is_somebody_else(&self, template: &Template, row: Embedding) -> bool {
-        let size = TEMPLATE_ROWS.partition_point(|&rows| rows <= template.size().rows()) - 1;
-        let threshold = self.learnt.thresholds.at(ODD_FMR, template.size(), ProbeSize::ONE).score;
-        self.score_row(template, row) < threshold.min(self.learnt.lowest_mated[size].into())
+    /// There is at least one row.
+    pub(super) fn template_of_session<'a>(
+        &self,
+        rows: impl Iterator<Item = Embedding<'a>> + Clone,
+    ) -> Result<Template> {
+        let points = Points::of(rows.clone());
+        let distinct = self.learnt.spread.distinct_rows(points.spread(self.between()), points.rows);
+        let columns = if self.checks_forgeries() { Moments::of(rows)? } else { Moments::default() };
+        Template::new(&points, session_weight(self.learnt.sizes.session_share, distinct), columns)
+    }
+
+    /// Adds `newer` to `template`. Rows that are given a second time add no weight.
+    pub(super) fn absorb(&self, template: &mut Template, newer: &Template, half_life: f64) {
+        let squares = template.mean.iter().zip(&newer.mean).map(|(a, b)| (a - b) * (a - b));
+        let noise = (template.rows as f32).recip() + (newer.rows as f32).recip();
+        let independence = self.learnt.spread.independence(spread_of(self.between(), squares) / noise);
+        template.absorb(newer, half_life, independence);
+    }
+
+    /// Whether a row scores below nearly all mated scores, and would not be accepted by default either.
+    fn is_odd(&self, template: &Template, row: Embedding) -> bool {
+        let (size, measured) = (self.size_of(template), &self.learnt.calibration.measured);
+        let lowest_mated = self.learnt.lowest_mated[measured.partition_point(|it| it.index() <= size.index()) - 1];
+        let threshold = self.threshold_at(GalleryOptions::default().target_fmr, size, ProbeSize::ONE);
+        self.score(template, &self.probe_of(row)) < threshold.score.min(lowest_mated.into())
     }
 }

@@ -2,39 +2,36 @@
 //!
 //! A [`Matcher`] is a model of probabilistic linear discriminant analysis (PLDA), trained once. A [`Gallery`]
 //! then enrols, verifies and identifies people whom the training never saw. A *row* is the feature vector of
-//! one biometric sample, and each person is a class.
+//! one biometric sample, and a *session* is the rows that were recorded on one occasion.
 //!
-//! A row is transformed column by column (`transform`), projected to a *point* (`plda`), and checked against
-//! the `limits` of the training rows; `embedding` does the three in turn. A person's enrolment rows become a
-//! `template`, and an attempt's rows a `probe`. `likelihood` scores one against the other, and `decision`
-//! compares the score with its `thresholds`. A comparison is *mated* if both are of one person.
+//! A row is projected to a *point* and checked for its `quality`; `embedding` does both. A person's enrolment rows
+//! become a `template`, and an attempt's rows a `probe`. The model scores one against the other, `calibration` makes
+//! that a likelihood ratio and sets its threshold, and `decision` compares them. A comparison is *mated* if both are
+//! of one person.
 
 mod batch_gallery;
-mod classifier;
-mod constants;
+mod calibration;
 mod decision;
 mod embedding;
 mod enrolment;
 mod forgery;
 mod gallery;
-mod histogram;
-mod likelihood;
-mod limits;
+mod gaps;
 mod options;
-mod plda;
 mod probe;
+mod quality;
+mod rows;
 mod sizes;
+pub(crate) mod stored;
 mod template;
-mod thresholds;
 mod train;
-mod transform;
-pub(crate) mod version1;
 mod voter;
 
 use serde::{Deserialize, Serialize, Serializer};
 
 pub(crate) use self::batch_gallery::{BatchGallery, PersonalThresholds};
-use self::classifier::{Classifier, KnownClasses};
+use self::calibration::Calibration;
+pub use self::calibration::Threshold;
 pub use self::decision::{Decision, ForgeryCheck, Reason};
 use self::embedding::Embedder;
 pub use self::enrolment::Agreement;
@@ -42,58 +39,65 @@ use self::forgery::ForgeryDetector;
 #[cfg(feature = "cli")]
 pub(crate) use self::gallery::contents::{Contents, Enrolled};
 pub use self::gallery::{Candidate, Gallery, Search};
-use self::likelihood::{Likelihood, ProbeSize, Reference, SquareWeights, TemplateSize};
 pub use self::options::{GalleryOptions, MatcherOptions};
-use self::plda::Plda;
-use self::probe::Attempt;
-pub(crate) use self::sizes::BATCH;
-pub use self::sizes::{MAX_COLUMNS, MAX_RANK};
+use self::quality::Spread;
+pub(crate) use self::rows::Layout;
+pub use self::rows::Sessions;
+use self::sizes::{Design, ProbeSize, Sizes};
+use self::stored::ReleasedScoring;
 use self::template::Template;
-pub use self::thresholds::Threshold;
-use self::thresholds::{TEMPLATE_ROWS, Thresholds};
-pub(crate) use self::train::fit;
+pub use self::train::HeldOutRates;
+pub(crate) use self::train::{Trained, fit};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::options::RunOptions;
-use crate::{Dataset, Error, Matrix, Monitor, Options, Result};
+use crate::plda::{Likelihood, Reference, TemplateSize};
+pub use crate::plda::{MAX_COLUMNS, MAX_RANK};
+use crate::{Dataset, Error, Monitor, Options, Result, store};
 
-/// A trained PLDA model and its thresholds. Deserialising one checks it.
-///
-/// It holds no training row, but it does hold the projected mean of each training class.
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    static ALL: std::sync::LazyLock<std::collections::HashMap<String, f64>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    ALL.get(name).copied().unwrap_or(default)
+}
+
+/// A trained PLDA model with its calibration and thresholds. It holds no training person. Deserialising one checks it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Learnt")]
 pub struct Matcher {
     learnt: Learnt,
-    classifier: Classifier,
-    /// For searches with one row.
-    square_weights: SquareWeights,
+    /// For each size of attempt.
+    likelihoods: Vec<Likelihood>,
+    layout: Layout,
 }
 
 /// What training finds and a file stores. The rest of a matcher is derived from it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Learnt {
     fingerprint: u32,
-    /// The open-set model, for people whom the training never saw.
     embedder: Embedder,
-    /// The mean within-class variance of held-out people's points, averaged over the axes.
-    usual_spread: Option<f64>,
-    thresholds: Thresholds,
-    /// For each of [`TEMPLATE_ROWS`], the score that all but `ODD_RATE` of held-out mated probes reach.
-    lowest_mated: [f32; TEMPLATE_ROWS.len()],
+    spread: Spread,
+    sizes: Sizes,
+    calibration: Calibration,
+    /// For each measured size of template, the score that nearly all of its own person's rows reach.
+    lowest_mated: Vec<f32>,
     forgery: Option<ForgeryDetector>,
-    /// The closed-set model, which classifies the training people. `None` if `embedder` serves for both.
-    classifying: Option<Plda>,
-    classes: KnownClasses,
+    rates: Vec<HeldOutRates>,
+    /// For a matcher that was stored in format version 1 or 2.
+    released: Option<ReleasedScoring>,
 }
 
 impl Learnt {
-    fn classifying(&self) -> &Plda {
-        self.classifying.as_ref().unwrap_or(&self.embedder.plda)
+    /// Of all that a template depends on.
+    fn checksum(&self) -> Result<u32> {
+        let parts = (&self.embedder.plda, self.sizes.session_share, self.forgery.is_some());
+        store::checksum(&parts)
     }
 }
 
 impl Matcher {
-    /// Trains on every column of `data`, whose labels name the people.
+    /// Trains on every column of `data`, whose labels name the people, and whose groups are their sessions.
     pub fn fit(
         data: &Dataset,
         options: &MatcherOptions,
@@ -104,11 +108,11 @@ impl Matcher {
         let every_column = |data: &Dataset| buffer::collect(0..data.columns());
         let work = data.size().saturating_mul(data.columns());
         Exec::run(run.threads, work, monitor, |exec| {
-            Ok(fit(data, &data.forgeries()?, options, run.random_seed, &every_column, exec)?.0)
+            Ok(fit(data, &data.forgeries()?, options, run.random_seed, &every_column, exec)?.matcher)
         })
     }
 
-    /// The number of values in a row.
+    /// The number of values that it needs of a row.
     pub fn columns(&self) -> usize {
         self.embedder().plda.columns()
     }
@@ -133,90 +137,108 @@ impl Matcher {
         self.embedder().plda.parameters.normalises_length
     }
 
+    /// The share of a person's variance that the rows of one session have in common.
+    pub fn session_share(&self) -> f64 {
+        self.learnt.sizes.session_share
+    }
+
+    /// Its errors on people who were held out of training: for attempts of one row and, if they had enough, of
+    /// several. Empty if nobody was held out.
+    pub fn held_out_rates(&self) -> &[HeldOutRates] {
+        &self.learnt.rates
+    }
+
     /// Whether it learnt from forgeries, and checks every claim for one.
     pub fn checks_forgeries(&self) -> bool {
         self.learnt.forgery.is_some()
     }
 
-    /// The number of training classes.
-    pub fn classes(&self) -> usize {
-        self.classifier.classes()
-    }
-
-    /// A checksum of the projection. Templates serve only a matcher with the same one.
+    /// A checksum of what makes a template. Templates serve only a matcher with the same one.
     pub fn fingerprint(&self) -> u32 {
         self.learnt.fingerprint
     }
 
-    /// The threshold that aims at the rate `fmr`, for one probe row against a template made of `rows` rows.
+    /// The threshold that aims at the rate `fmr`, for one probe row against a template of `rows` rows of one session.
     pub fn threshold(&self, fmr: f64, rows: u64) -> Result<Threshold> {
-        threshold_of(&self.learnt.thresholds, fmr, rows)
+        self.threshold_of(&self.learnt.calibration, fmr, rows)
     }
 
     /// The threshold that lets forgeries pass at `rate`, likewise. `None` if it learnt from none.
     pub fn forgery_threshold(&self, rate: f64, rows: u64) -> Result<Option<Threshold>> {
-        self.learnt
-            .forgery
-            .as_ref()
-            .map(|detector| threshold_of(&detector.thresholds, rate, rows))
-            .transpose()
+        self.learnt.forgery.as_ref().map(|it| self.threshold_of(&it.thresholds, rate, rows)).transpose()
     }
 
-    /// Writes the probability of each training class, without allocating. A missing value counts as
-    /// its column's median, and an infinite one as very large.
-    pub fn probabilities(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
-        self.embedder().plda.check_width(row.len())?;
-        let (room, classes) = (out.len(), self.classes());
-        ensure!(room == classes, Argument, "room for {room} probabilities, but there are {classes} classes");
-        self.batch_probabilities(row, out)
+    /// Lets it take rows of the training data's full width, and name their columns.
+    pub(crate) fn set_layout(&mut self, layout: Layout) {
+        self.layout = layout;
     }
 
-    /// [`probabilities`](Self::probabilities) for a few whole rows.
-    pub(crate) fn batch_probabilities(&self, cells: &[f64], out: &mut [f64]) -> Result<()> {
-        self.classifier.probabilities(self.learnt.classifying(), cells, out)
+    fn check_width(&self, width: usize) -> Result<()> {
+        let (needed, full) = (self.columns(), self.layout.full_width);
+        ensure!(
+            width == needed || width == full,
+            Argument,
+            "a row has {width} values, but the matcher takes {needed}{}",
+            if full == needed { String::new() } else { format!(", or all {full} of the training data") }
+        );
+        Ok(())
     }
 
     fn embedder(&self) -> &Embedder {
         &self.learnt.embedder
     }
 
-    fn likelihood(&self) -> &Likelihood {
-        &self.embedder().plda.likelihood
+    fn between(&self) -> &[f32] {
+        self.embedder().plda.between()
+    }
+
+    fn likelihood(&self, size: ProbeSize) -> &Likelihood {
+        &self.likelihoods[size.0]
+    }
+
+    fn size_of(&self, template: &Template) -> TemplateSize {
+        self.learnt.sizes.template(template.weight)
     }
 
     fn reference<'a>(&self, template: &'a Template) -> Reference<'a> {
-        template.reference(self.learnt.usual_spread)
+        let variance = self.learnt.released.map_or(1.0, |scoring| scoring.own_variance(template));
+        Reference { mean: &template.mean, size: self.size_of(template), variance }
     }
 
-    fn attempt<'a>(&'a self, rows: &'a Matrix<'a>) -> Result<Attempt<'a>> {
-        Attempt::new(self.embedder(), rows, self.learnt.thresholds.largest_probe())
+    fn threshold_at(&self, rate: f64, template: TemplateSize, probe: ProbeSize) -> Threshold {
+        self.learnt.calibration.threshold(&self.learnt.sizes, rate, template, probe)
     }
-}
 
-fn threshold_of(thresholds: &Thresholds, rate: f64, rows: u64) -> Result<Threshold> {
-    ensure!(rate > 0.0 && rate < 1.0, Argument, "a rate lies between 0 and 1, unlike {rate}");
-    ensure!(rows > 0, Argument, "a template has at least one row");
-    Ok(thresholds.at(rate, TemplateSize::of(rows), ProbeSize::ONE))
+    fn threshold_of(&self, calibration: &Calibration, rate: f64, rows: u64) -> Result<Threshold> {
+        ensure!(rate > 0.0 && rate < 1.0, Argument, "a rate lies between 0 and 1, unlike {rate}");
+        ensure!(rows > 0, Argument, "a template has at least one row");
+        let sizes = &self.learnt.sizes;
+        let size = sizes.template(sizes.weight(Design::rows(rows.try_into().unwrap_or(usize::MAX))));
+        Ok(calibration.threshold(sizes, rate, size, ProbeSize::ONE))
+    }
 }
 
 impl TryFrom<Learnt> for Matcher {
     type Error = Error;
 
     fn try_from(learnt: Learnt) -> Result<Self> {
-        let Embedder { plda, limits } = &learnt.embedder;
-        let is_sound = limits.is_valid(plda.columns())
-            && learnt.usual_spread.is_none_or(|spread| spread.is_normal() && spread > 0.0)
-            && learnt.thresholds.is_valid()
+        let Learnt { embedder: Embedder { plda, limits }, sizes, calibration, .. } = &learnt;
+        let is_sound = limits.is_valid(plda)
+            && sizes.is_valid()
+            && learnt.spread.is_valid(sizes)
+            && calibration.is_valid(sizes.probe_rows.len())
+            && learnt.lowest_mated.len() == calibration.measured.len()
             && learnt.lowest_mated.iter().all(|score| !score.is_nan())
             && learnt.forgery.as_ref().is_none_or(|detector| detector.is_valid(plda.columns()))
-            && learnt.classifying().columns() == plda.columns()
-            && learnt.classes.is_valid(learnt.classifying().rank());
+            && learnt.released.is_none_or(ReleasedScoring::is_valid);
         ensure!(is_sound, Format, "the matcher is damaged: its parts do not fit together");
-        Ok(Self {
-            classifier: Classifier::new(&learnt.classes, learnt.classifying())?,
-            square_weights: SquareWeights::new(&plda.likelihood, ProbeSize::ONE)?,
-            learnt,
-        })
+        let likelihood = |probe: ProbeSize| {
+            let mut likelihood = Likelihood::new(plda.between(), &sizes.template_weights, sizes.probe_weight(probe))?;
+            likelihood.lines = std::array::from_fn(|size| calibration.line(sizes, TemplateSize::at(size), probe));
+            Ok(likelihood)
+        };
+        let likelihoods = sizes.probes().map(likelihood).collect::<Result<_>>()?;
+        Ok(Self { likelihoods, layout: Layout::whole(plda.columns()), learnt })
     }
 }
 

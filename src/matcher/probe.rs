@@ -1,109 +1,162 @@
-//! One or more rows of one attempt, as a score sees them.
+//! One or more rows of one attempt, as a score sees them. An attempt is one session.
 
-use super::embedding::{Embedder, Embedding, Scratch};
-use super::likelihood::{ProbeSize, Probes};
-use super::sizes::{MAX_COLUMNS, MAX_RANK};
+use super::embedding::{Embedding, Scratch};
+use super::quality::spread_of;
+use super::rows::RowReader;
+use super::sizes::ProbeSize;
+use super::{Matcher, Reason};
 use crate::error::ensure;
+use crate::plda::{MAX_COLUMNS, MAX_RANK, Probes};
 use crate::{Matrix, Result};
 
 /// The mean of some embedded rows, on the stack.
+#[derive(Clone)]
 pub(super) struct Probe {
     values: [f32; MAX_RANK],
     squares: [f32; MAX_RANK],
     rank: usize,
     pub(super) size: ProbeSize,
+    /// The dependable columns that it lacks.
+    pub(super) gaps: u64,
 }
 
-/// A running mean and sum of squared deviations (Welford, 1962).
-struct RunningMoments {
-    rows: usize,
+impl Probe {
+    pub(super) fn get(&self) -> Probes<'_> {
+        Probes { values: &self.values[..self.rank], squares: &self.squares[..self.rank] }
+    }
+}
+
+/// The running mean of some points, and their sum of squared deviations (Welford, 1962).
+pub(super) struct Points {
+    pub(super) rows: usize,
+    rank: usize,
+    /// The mean root of the rows' completeness.
     reliability: f32,
+    pub(super) gaps: u64,
     means: [f32; MAX_RANK],
     deviations: [f32; MAX_RANK],
 }
 
-impl RunningMoments {
-    const EMPTY: Self =
-        Self { rows: 0, reliability: 0.0, means: [0.0; MAX_RANK], deviations: [0.0; MAX_RANK] };
+impl Points {
+    pub(super) const EMPTY: Self = Self {
+        rows: 0,
+        rank: 0,
+        reliability: 0.0,
+        gaps: 0,
+        means: [0.0; MAX_RANK],
+        deviations: [0.0; MAX_RANK],
+    };
+
+    pub(super) fn of<'a>(rows: impl IntoIterator<Item = Embedding<'a>>) -> Self {
+        let mut points = Self::EMPTY;
+        rows.into_iter().for_each(|row| points.add(row));
+        points
+    }
 
     fn add(&mut self, row: Embedding) {
-        self.rows += 1;
+        self.add_point(row.point);
+        self.reliability += (row.quality.reliability() - self.reliability) / self.rows as f32;
+        self.gaps |= row.quality.gaps;
+    }
+
+    pub(super) fn add_point(&mut self, point: &[f32]) {
+        (self.rows, self.rank) = (self.rows + 1, point.len());
         let share = (self.rows as f32).recip();
-        self.reliability += share * (row.quality.reliability - self.reliability);
-        for ((mean, deviation), x) in self.means.iter_mut().zip(&mut self.deviations).zip(row.point) {
+        for ((mean, deviation), x) in self.means.iter_mut().zip(&mut self.deviations).zip(point) {
             let step = x - *mean;
             *mean += share * step;
             *deviation += step * (x - *mean);
         }
     }
 
+    pub(super) fn mean(&self) -> &[f32] {
+        &self.means[..self.rank]
+    }
+
+    /// For each axis, the sum of the squared deviations from the mean.
+    pub(super) fn deviations(&self) -> &[f32] {
+        &self.deviations[..self.rank]
+    }
+
+    /// On axes with these `between`-class variances. One row has none.
+    pub(super) fn spread(&self, between: &[f32]) -> f32 {
+        if self.rows < 2 {
+            return 0.0;
+        }
+        spread_of(between, self.deviations().iter().copied()) / (self.rows - 1) as f32
+    }
+
     /// Rows beyond the size are not wasted, and cannot loosen its threshold: the squares are such that the
-    /// score is the mean of the scores of all subsets of that size.
-    fn probe(&self, rank: usize, largest: ProbeSize) -> Probe {
-        let size = ProbeSize::within(self.rows).min(largest);
-        let rows = self.rows as f32;
-        let surplus = (1.0 / size.rows() as f32 - 1.0 / rows) / (rows - 1.0).max(1.0);
-        let mut probe = Probe { values: [0.0; MAX_RANK], squares: [0.0; MAX_RANK], rank, size };
+    /// score is the mean of the scores of all subsets of `rows` rows. `scale` multiplies the values.
+    fn probe(&self, size: ProbeSize, rows: usize, scale: f32) -> Probe {
+        let given = self.rows as f32;
+        let surplus = (1.0 / rows as f32 - 1.0 / given) / (given - 1.0).max(1.0);
+        let (rank, gaps) = (self.rank, self.gaps);
+        let mut probe = Probe { values: [0.0; MAX_RANK], squares: [0.0; MAX_RANK], rank, size, gaps };
         for axis in 0..rank {
-            probe.values[axis] = self.reliability * self.means[axis];
+            probe.values[axis] = scale * self.means[axis];
             probe.squares[axis] = self.means[axis] * self.means[axis] + surplus * self.deviations[axis];
         }
         probe
     }
 }
 
-impl Probe {
-    /// There is at least one row.
-    pub(super) fn of<'a>(rows: impl IntoIterator<Item = Embedding<'a>>) -> Self {
-        let (mut moments, mut rank) = (RunningMoments::EMPTY, 0);
-        for row in rows {
-            moments.add(row);
-            rank = row.point.len();
-        }
-        moments.probe(rank, ProbeSize::within(usize::MAX))
+impl Matcher {
+    /// The probe of one session's `points`, which have this `spread`.
+    pub(super) fn probe(&self, points: &Points, spread: f32) -> Probe {
+        let sizes = &self.learnt.sizes;
+        let size = sizes.probe(self.learnt.spread.distinct_rows(spread, points.rows).round() as usize);
+        let scale = if self.learnt.released.is_some() { points.reliability } else { 1.0 };
+        points.probe(size, sizes.rows_of(size), scale)
     }
 
-    pub(super) fn get(&self) -> Probes<'_> {
-        Probes { values: &self.values[..self.rank], squares: &self.squares[..self.rank] }
+    pub(super) fn probe_of(&self, row: Embedding) -> Probe {
+        self.probe(&Points::of([row]), 0.0)
     }
 }
 
 /// The rows of one attempt. Unusual ones are left out, and if they are half or more it is unusual itself.
 pub(super) struct Attempt<'a> {
-    embedder: &'a Embedder,
-    rows: &'a Matrix<'a>,
+    matcher: &'a Matcher,
+    reader: RowReader<'a>,
     last_row: Scratch,
     pub(super) probe: Probe,
-    pub(super) is_unusual: bool,
+    /// Why it matches nobody, if it is unusual or mixed.
+    pub(super) fault: Option<Reason>,
 }
 
 impl<'a> Attempt<'a> {
-    /// The probe is of at most the size `largest`. Nothing is allocated.
-    pub(super) fn new(embedder: &'a Embedder, rows: &'a Matrix<'a>, largest: ProbeSize) -> Result<Self> {
+    /// Nothing is allocated.
+    pub(super) fn new(matcher: &'a Matcher, rows: &'a Matrix<'a>) -> Result<Self> {
         ensure!(rows.rows() > 0, Argument, "a probe needs at least one row");
-        embedder.plda.check_width(rows.columns())?;
-        let (mut last_row, mut moments) = (Scratch::EMPTY, RunningMoments::EMPTY);
-        for_each_row(embedder, rows, &mut last_row, |row| {
+        let reader = RowReader::new(matcher, rows)?;
+        let (mut last_row, mut points) = (Scratch::EMPTY, Points::EMPTY);
+        for_each_row(matcher, &reader, &mut last_row, |row| {
             if row.quality.unusual.is_none() {
-                moments.add(row);
+                points.add(row);
             }
         });
-        let is_unusual = 2 * moments.rows <= rows.rows();
-        if moments.rows == 0 {
-            moments.add(last_row.get(embedder));
+        let spread = points.spread(matcher.between());
+        let fault = if 2 * points.rows <= rows.rows() {
+            Some(Reason::Unusual)
+        } else {
+            matcher.learnt.spread.is_mixed(spread, matcher.learnt.sizes.probe(points.rows)).then_some(Reason::Mixed)
+        };
+        if points.rows == 0 {
+            points.add(last_row.get(matcher.embedder()));
         }
-        Ok(Self { embedder, rows, last_row, probe: moments.probe(embedder.plda.rank(), largest), is_unusual })
+        Ok(Self { matcher, reader, last_row, probe: matcher.probe(&points, spread), fault })
     }
 
     /// The mean of a score that takes one row at a time. It varies less than that of one row, so a threshold
     /// for one row holds for it.
-    pub(super) fn mean_score(&self, score: impl Fn(Embedding) -> f64) -> f64 {
-        if self.rows.rows() == 1 {
-            return score(self.last_row.get(self.embedder));
+    pub(super) fn mean_score(&self, mut score: impl FnMut(Embedding) -> f64) -> f64 {
+        if self.reader.rows() == 1 {
+            return score(self.last_row.get(self.matcher.embedder()));
         }
         let (mut sum, mut count, mut scratch) = (0.0, 0.0, Scratch::EMPTY);
-        for_each_row(self.embedder, self.rows, &mut scratch, |row| {
-            if self.is_unusual || row.quality.unusual.is_none() {
+        for_each_row(self.matcher, &self.reader, &mut scratch, |row| {
+            if self.fault == Some(Reason::Unusual) || row.quality.unusual.is_none() {
                 sum += score(row);
                 count += 1.0;
             }
@@ -112,30 +165,26 @@ impl<'a> Attempt<'a> {
     }
 }
 
-fn for_each_row(embedder: &Embedder, rows: &Matrix, scratch: &mut Scratch, mut take: impl FnMut(Embedding)) {
-    let values = &mut [0.0; MAX_COLUMNS][..rows.columns()];
-    for row in 0..rows.rows() {
-        for (column, value) in values.iter_mut().enumerate() {
-            *value = rows.get(row, column);
-        }
-        take(embedder.one(values, scratch));
+fn for_each_row(matcher: &Matcher, reader: &RowReader, scratch: &mut Scratch, mut take: impl FnMut(Embedding)) {
+    let values = &mut [0.0; MAX_COLUMNS][..matcher.columns()];
+    for row in 0..reader.rows() {
+        reader.read(row, values);
+        take(matcher.embedder().one(values, scratch));
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::matcher::embedding::Quality;
 
     #[test]
     fn surplus_rows_give_the_mean_over_all_subsets() {
-        let points = [[1.0], [4.0], [-2.0]];
-        let quality = Quality { reliability: 1.0, ..Quality::default() };
-        let of = |rows: &[usize]| {
-            Probe::of(rows.iter().map(|&row| Embedding { columns: &[], point: &points[row], quality }))
+        let of = |values: &[f32]| {
+            let mut points = Points::EMPTY;
+            values.iter().for_each(|&value| points.add_point(&[value]));
+            points.probe(ProbeSize(1), 2, 1.0)
         };
-        let (whole, pairs) = (of(&[0, 1, 2]), [of(&[0, 1]), of(&[0, 2]), of(&[1, 2])]);
-        assert_eq!(whole.size.rows(), 2);
+        let (whole, pairs) = (of(&[1.0, 4.0, -2.0]), [of(&[1.0, 4.0]), of(&[1.0, -2.0]), of(&[4.0, -2.0])]);
         assert!((whole.values[0] - pairs.iter().map(|it| it.values[0] / 3.0).sum::<f32>()).abs() < 1e-6);
         assert!((whole.squares[0] - pairs.iter().map(|it| it.squares[0] / 3.0).sum::<f32>()).abs() < 1e-6);
     }

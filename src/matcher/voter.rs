@@ -4,12 +4,15 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::constants::{PERSONAL_TREES, VOTE_SMOOTHING};
-use super::sizes::MAX_COLUMNS;
 use crate::exec::{Exec, buffer};
 use crate::forest::{Forest, ForestOptions, Recipe, Walker};
+use crate::plda::MAX_COLUMNS;
 use crate::{Dataset, Error, Labels, Matrix, Order, Result};
 
+/// The trees of a person's forest. Its threshold lies far out in the votes, which takes many.
+const TREES: usize = 400;
+/// Added to both shares of the vote, so that a unanimous one has finite odds.
+const VOTE_SMOOTHING: f64 = 0.01;
 /// The most values in a row that is voted on.
 pub(super) const MAX_INPUTS: usize = MAX_COLUMNS + 1;
 
@@ -68,7 +71,7 @@ impl Voter {
             Dataset::new(Matrix::new(&examples.cells, rows, examples.cells.len() / rows, Order::RowMajor)?)?;
         let data = data.with_labels(Labels::from_integers(&examples.is_genuine)?)?;
         let mut options = options.clone();
-        options.growth.n_trees.get_or_insert(PERSONAL_TREES);
+        options.growth.n_trees.get_or_insert(TREES);
         let recipe = Recipe { options: &options, extra_trees: true, tuned: false, out_of_bag: false, seed };
         Forest::fit(&data, recipe, exec)?.forest.try_into()
     }

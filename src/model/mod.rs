@@ -2,6 +2,7 @@
 
 pub(crate) mod binding;
 mod decision;
+mod engine;
 mod inputs;
 mod narrowed;
 mod operating_points;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use binding::match_names;
 pub use decision::Guess;
 pub(crate) use decision::{Calibration, Decision};
+pub(crate) use engine::{Engine, EngineKind};
 pub use inputs::{Inputs, Rows};
 use narrowed::Narrowed;
 pub use operating_points::Target;
@@ -23,37 +25,14 @@ pub(crate) use operating_points::{OperatingPoints, Score};
 pub(crate) use predict::Wanted;
 pub use predict::{Prediction, Predictor};
 pub use report::{Estimate, Report};
-use serde::{Deserialize, Serialize};
 
 use crate::data::Classes;
 use crate::error::ensure;
-use crate::forest::Forest;
-use crate::matcher::{Matcher, version1};
+use crate::matcher::Matcher;
 use crate::store::{self, Kind, Payload};
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Engine<M = Arc<Matcher>> {
-    Forest(Forest),
-    Matcher(M),
-}
-
-impl Engine<version1::Matcher> {
-    fn migrated(self) -> Result<Engine> {
-        Ok(match self {
-            Self::Forest(forest) => Engine::Forest(forest),
-            Self::Matcher(old) => Engine::Matcher(Arc::new(old.try_into()?)),
-        })
-    }
-}
-
-impl Engine {
-    fn forest(&self) -> Option<&Forest> {
-        if let Self::Forest(forest) = self { Some(forest) } else { None }
-    }
-}
-
-/// A trained classifier. It never changes, so any number of threads may predict on it.
+/// A trained classifier or matcher. It never changes, so any number of threads may predict on it.
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) inputs: Inputs,
@@ -68,7 +47,8 @@ pub struct Model {
 
 impl Model {
     /// A model whose label is the most probable class.
-    pub(crate) fn new(inputs: Inputs, classes: Classes, report: Report, engine: Engine) -> Result<Self> {
+    pub(crate) fn new(inputs: Inputs, classes: Classes, report: Report, mut engine: Engine) -> Result<Self> {
+        engine.bind(&inputs);
         let decision = Decision { positive: 0, threshold: None, calibration: None };
         Ok(Self {
             narrowed: Narrowed::new(&inputs, engine.forest())?,
@@ -87,7 +67,7 @@ impl Model {
         &self.inputs
     }
 
-    /// The labels, in the order of the probabilities.
+    /// The labels, in the order of the probabilities. A matcher has none.
     pub fn classes(&self) -> &Classes {
         &self.classes
     }
@@ -113,9 +93,8 @@ impl Model {
     }
 
     /// The matcher, for a [`Gallery`](crate::matcher::Gallery), if that is what was trained.
-    /// Its rows are the [needed columns](Inputs::cells).
     pub fn matcher(&self) -> Option<&Arc<Matcher>> {
-        if let Engine::Matcher(matcher) = &self.engine { Some(matcher) } else { None }
+        if let Engine::Matcher(matcher, _) = &self.engine { Some(matcher) } else { None }
     }
 
     /// Records the name of the table column that the labels came from, so that it can be found in later tables.
@@ -138,6 +117,7 @@ impl Model {
     /// The bytes of a model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let Self { inputs, classes, decision, report, engine, operating_points, .. } = self;
+        let report = &report.without_personal_notes();
         store::encode(
             Kind::Model,
             &(inputs, classes, decision, report, engine, &report.tree_kinds, operating_points),
@@ -148,14 +128,11 @@ impl Model {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let mut payload = Payload::open(Kind::Model, bytes)?;
         let (inputs, classes, decision, report) = payload.take()?;
-        let engine = match payload.version {
-            1 => payload.take::<Engine<version1::Matcher>>()?.migrated()?,
-            _ => payload.take()?,
-        };
+        let engine = Engine::take(&mut payload)?;
         let (tree_kinds, operating_points) =
             if payload.version > 1 { payload.take()? } else { Default::default() };
         payload.finish()?;
-        let model = Self {
+        let mut model = Self {
             inputs,
             classes,
             decision,
@@ -166,14 +143,16 @@ impl Model {
             narrowed: None,
         };
         model.validate().map_err(|cause| Error::Format(format!("the model is damaged: {cause}")))?;
+        model.engine.bind(&model.inputs);
         Ok(Self { narrowed: Narrowed::new(&model.inputs, model.engine.forest())?, ..model })
     }
 
-    /// Writes a model file, replacing any other atomically. A matcher's holds its training people's
-    /// templates, so on Unix only its owner can read a new one.
+    /// Writes a model file, replacing one of its kind atomically. On Unix, only its owner can read a new matcher,
+    /// which turns templates back into features, or a new linear classifier, which holds each class's mean.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.to_bytes()?);
-        if self.matcher().is_some() {
+        self.engine.kind().check_replaceable(path)?;
+        if self.engine.forest().is_none() {
             return store::save_privately(path, &bytes);
         }
         store::replace_atomically(path, |file| file.write_all(&bytes).map_err(Error::io(path)))
@@ -187,18 +166,14 @@ impl Model {
     fn validate(&self) -> Result<()> {
         self.inputs.validate()?;
         let shape = (self.inputs.columns().len(), self.classes.count());
-        let engine_shape = match &self.engine {
-            Engine::Forest(forest) => (forest.columns(), forest.classes()),
-            Engine::Matcher(matcher) => (matcher.columns(), matcher.classes()),
-        };
         ensure!(self.classes.is_valid(), Format, "its labels are out of order");
         ensure!(
             self.operating_points.as_ref().is_none_or(OperatingPoints::is_valid),
             Format,
             "its operating points are out of range"
         );
-        let agree = engine_shape == shape
-            && self.decision.is_valid(shape.1)
+        let agree = self.engine.has_shape(shape.0, shape.1)
+            && self.decision.is_valid(shape.1.max(1))
             && self.report.is_valid(shape.0, shape.1);
         ensure!(agree, Format, "its parts disagree on the columns or classes");
         Ok(())

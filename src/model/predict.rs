@@ -1,10 +1,12 @@
 //! Predicting one row without allocating, and many on threads.
 
-use super::{Engine, Guess, Inputs, Model, Rows};
+use super::engine::Classifying;
+use super::{Guess, Inputs, Model, Rows};
 use crate::data::Value;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
-use crate::matcher::{self, Matcher};
+use crate::lda::Lda;
+use crate::plda;
 use crate::serve::{Batches, Forest, Shares, Votes, Walker};
 use crate::{Monitor, Result, Stage};
 
@@ -35,7 +37,7 @@ pub(crate) enum Wanted {
 /// An engine, with its buffers.
 enum Runner<'a> {
     Forest(&'a Forest, Walker, Votes),
-    Matcher(&'a Matcher, Vec<f64>),
+    Lda(&'a Lda, Vec<f64>),
 }
 
 /// The result for one row.
@@ -66,16 +68,16 @@ impl<'a> Prediction<'a> {
 
 impl<'a> Scorer<'a> {
     fn new(model: &'a Model, rows: usize, wanted: Wanted) -> Result<Self> {
-        // A forest sums one row at a time; a matcher scores them all at once.
-        let runner = match &model.engine {
-            Engine::Forest(forest) => {
+        // A forest sums one row at a time; a linear classifier scores them all at once.
+        let runner = match model.engine.classifying()? {
+            Classifying::Forest(forest) => {
                 let forest = model.as_walked(forest);
                 // Calibration gives every class some probability.
                 let needs_every_class = model.is_calibrated() && wanted == Wanted::All;
                 let votes = Votes::new(forest.classes(), forest.has_sparse_votes() && !needs_every_class)?;
                 Runner::Forest(forest, Walker::new(forest, rows)?, votes)
             }
-            Engine::Matcher(matcher) => Runner::Matcher(matcher, buffer::table(rows, model.classes.count())?),
+            Classifying::Lda(lda) => Runner::Lda(lda, buffer::table(rows, model.classes.count())?),
         };
         Ok(Self { model, runner, wanted })
     }
@@ -93,9 +95,9 @@ impl<'a> Scorer<'a> {
                 decision.calibrate_votes(votes, if let Wanted::Top(count) = self.wanted { count } else { 0 });
                 each(votes.shares())
             }),
-            Runner::Matcher(matcher, probabilities) => {
+            Runner::Lda(lda, probabilities) => {
                 let probabilities = &mut probabilities[..rows * classes.count()];
-                matcher.batch_probabilities(cells, probabilities)?;
+                lda.probabilities(cells, probabilities)?;
                 probabilities.chunks_mut(classes.count()).try_for_each(|shares| {
                     decision.calibrate(shares);
                     each(shares[..].into())
@@ -139,7 +141,7 @@ impl Predictor<'_> {
         self.scorer.predict(1, &self.cells, &mut |_| Ok(()))?;
         let probabilities = match &self.scorer.runner {
             Runner::Forest(_, _, votes) => votes.shares(),
-            Runner::Matcher(_, probabilities) => probabilities[..].into(),
+            Runner::Lda(_, probabilities) => probabilities[..].into(),
         };
         Ok(Prediction { model: self.scorer.model, probabilities })
     }
@@ -228,13 +230,14 @@ impl Model {
         exec: &Exec,
         fill: impl Fn(Shares, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
+        let classifying = self.engine.classifying()?;
         let bound = match &self.narrowed {
             Some(narrowed) => narrowed.bind(&self.inputs, rows, exec)?,
             None => self.inputs.bind(rows, exec)?,
         };
-        let at_a_time = match &self.engine {
-            Engine::Forest(forest) => self.as_walked(forest).rows_at_a_time(),
-            Engine::Matcher(_) => matcher::BATCH,
+        let at_a_time = match classifying {
+            Classifying::Forest(forest) => self.as_walked(forest).rows_at_a_time(),
+            Classifying::Lda(_) => plda::BATCH,
         };
         let read_rows = |rows, cells: &mut [f64]| bound.read_rows(rows, cells);
         let batches =
@@ -270,6 +273,7 @@ impl Model {
     }
 
     fn check_top(&self, count: usize) -> Result<()> {
+        self.check_predicts()?;
         let classes = self.classes.count();
         ensure!(
             (1..=classes).contains(&count),

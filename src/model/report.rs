@@ -1,5 +1,7 @@
 //! What training found out, kept with the model.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::forest::{Importance, TreeKind};
@@ -21,6 +23,9 @@ pub struct Report {
     pub extended_nodes: usize,
     /// Things that the user should know, each a sentence.
     pub notes: Vec<String>,
+    /// So many of the first notes name people, and are not stored.
+    #[serde(skip)]
+    pub(crate) personal_notes: usize,
     /// The kinds of tree that a forest chose for a decision threshold or calibration. Empty if it had no choice.
     // Format version 1 lacks it, so it is stored after the classifier.
     #[serde(skip)]
@@ -40,6 +45,13 @@ pub struct Estimate {
 }
 
 impl Report {
+    pub(super) fn without_personal_notes(&self) -> Cow<'_, Self> {
+        match self.personal_notes {
+            0 => Cow::Borrowed(self),
+            count => Cow::Owned(Self { notes: self.notes[count..].to_vec(), ..self.clone() }),
+        }
+    }
+
     pub(super) fn is_valid(&self, columns: usize, classes: usize) -> bool {
         let covers_columns = |it: &Importance| {
             [it.splits.len(), it.gain.len(), it.permutation.as_ref().map_or(columns, Vec::len)]

@@ -7,7 +7,7 @@ use super::options::{Classifier, TrainOptions};
 use crate::Result;
 use crate::error::{ensure, fail};
 use crate::forest::ForestOptions;
-use crate::options::{Count, Options};
+use crate::options::{Count, OptionValue, Options};
 use crate::screen::ScreenSetup;
 
 /// What a model is trained for.
@@ -25,15 +25,39 @@ pub(super) fn check(options: &TrainOptions, has_given_columns: bool, purpose: Pu
     options.validate()?;
     check_purpose(options, purpose)?;
     check_selection(options, has_given_columns)?;
-    if options.classifier == Classifier::Matcher || purpose == Purpose::Biometric {
-        let without_growth = ForestOptions { growth: Default::default(), ..options.forest.clone() };
-        refuse(without_growth.given(), "is an option of forests, and this trains a matcher")?;
-        if options.screen == Count::Off {
-            refuse(options.forest.growth.given(), "shapes trees, which a matcher grows only with screen")?;
-        }
+    let classifier = if purpose == Purpose::Biometric { Classifier::Matcher } else { options.classifier };
+    if classifier.is_forest() {
+        return refuse(options.matcher.given(), "needs the classifier 'matcher' or 'lda', and this trains a forest");
+    }
+    let without_growth = ForestOptions { growth: Default::default(), ..options.forest.clone() };
+    refuse(without_growth.given(), "is an option of forests, and this trains none")?;
+    if options.screen == Count::Off {
+        refuse(options.forest.growth.given(), "shapes trees, which a matcher or lda grows only with screen")?;
+    }
+    if classifier == Classifier::Lda {
+        ensure!(
+            options.matcher.threshold_people == Count::Auto,
+            Option,
+            "threshold-people sets the thresholds of a matcher, and lda has none"
+        );
         return Ok(());
     }
-    refuse(options.matcher.given(), "is an option of matchers; it needs the classifier 'matcher'")
+    let defaults = TrainOptions::default();
+    let of_classifying = TrainOptions {
+        classifier: defaults.classifier,
+        screen: defaults.screen,
+        estimate: defaults.estimate,
+        forest: defaults.forest,
+        matcher: defaults.matcher,
+        screening: defaults.screening,
+        run: defaults.run,
+        ..options.clone()
+    };
+    refuse(
+        of_classifying.given(),
+        "is for classifying, which a matcher does not do: its rates are target-fmr and target-fpir. To classify the \
+         training people, use the classifier 'lda'",
+    )
 }
 
 fn check_purpose(options: &TrainOptions, purpose: Purpose) -> Result<()> {
@@ -52,32 +76,19 @@ fn check_purpose(options: &TrainOptions, purpose: Purpose) -> Result<()> {
     );
     if purpose == Purpose::Classification {
         ensure!(
-            !matches!(options.matcher.threshold_people, Count::Exactly(_)),
+            options.classifier != Classifier::Matcher,
             Option,
-            "threshold-people sets the thresholds of matching, which only a biometric evaluation measures"
+            "a matcher does not classify; give it a biometric evaluation, or evaluate the classifier 'lda'"
         );
         return Ok(());
     }
     ensure!(
-        options.classifier != Classifier::ExtraTrees,
+        matches!(options.classifier, Classifier::Forest | Classifier::Matcher),
         Option,
-        "classifier is 'extra-trees', but a biometric evaluation trains a matcher"
+        "classifier is '{}', but a biometric evaluation trains a matcher",
+        options.classifier.show()
     );
-    let defaults = TrainOptions::default();
-    let of_classifying = TrainOptions {
-        classifier: defaults.classifier,
-        screen: defaults.screen,
-        estimate: defaults.estimate,
-        forest: defaults.forest,
-        matcher: defaults.matcher,
-        screening: defaults.screening,
-        run: defaults.run,
-        ..options.clone()
-    };
-    refuse(
-        of_classifying.given(),
-        "is for classifying the training people; a biometric evaluation aims at target-fmr and target-fpir",
-    )
+    Ok(())
 }
 
 fn check_selection(options: &TrainOptions, has_given_columns: bool) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::model::{Model, Rows, Wanted};
 const FOLDS: usize = 5;
 /// A default estimate stops adding folds once the standard error of its balanced accuracy is surely below this.
 const ENOUGH_PRECISION: f64 = 0.0125;
-/// A matcher scores every class for each row. With more classes than this, a default estimate takes a sample of rows.
+/// A linear classifier scores every class for each row. With more classes than this, a default estimate takes a sample of rows.
 const MANY_CLASSES: usize = 1000;
 const SAMPLED_ROWS: usize = 2000;
 
@@ -70,7 +70,7 @@ impl Plan {
         // A fold of groups, or of unequal weights, may be unlike the others.
         let are_alike = data.groups().is_none() && data.weights().is_none();
         let originals = data.originals()?;
-        if matches!(self.learner, Learner::Matcher(_)) && labels.classes().count() > MANY_CLASSES {
+        if matches!(self.learner, Learner::Lda(_)) && labels.classes().count() > MANY_CLASSES {
             let random = &mut random::stream(self.seed, &[u64::MAX, 0]);
             if are_alike {
                 to_score.truncate((folds.count() * SAMPLED_ROWS).div_ceil(data.rows()));

@@ -2,15 +2,18 @@
 
 use std::sync::OnceLock;
 
+use super::applicable::Purpose;
 use super::plan::{Learner, Plan, Selection, Validation};
-use crate::Result;
-use crate::data::Dataset;
+use crate::data::{Classes, Dataset};
 use crate::exec::{Exec, buffer};
 use crate::forest::{Forest, ForestOptions, ImbalanceThreshold, OutOfBag, Recipe};
-use crate::matcher;
 use crate::model::{Engine, Inputs, Model, Report};
 use crate::screen::{ScreenOptions, screen_within};
 use crate::tree::Depth;
+use crate::{Result, lda, matcher};
+
+const GIVEN_COLUMNS: &str = "If the columns were chosen on these people, the held-out rates flatter the matcher. \
+                             Train with screen to be sure.";
 
 impl Plan {
     /// A model that gives its raw class shares, with its out-of-bag scores if the plan wants them.
@@ -31,12 +34,26 @@ impl Plan {
         let select = |data: &Dataset| {
             let columns = self.select(data, first_size.get().copied().filter(|&size| size > 0), exec)?;
             first_size.get_or_init(|| columns.len());
+            // A gallery tells full rows from needed ones by their width alone.
+            let is_for_galleries = matches!(self.learner, Learner::Matcher(_)) && self.purpose == Purpose::Model;
+            let columns = if is_for_galleries && columns.len() == data.columns() { buffer::collect(0..columns.len())? } else { columns };
             Ok(columns)
         };
+        let mut classes = data.required_labels()?.classes().clone();
         let (engine, columns, out_of_bag) = match &self.learner {
             Learner::Matcher(options) => {
-                let (matcher, columns) = matcher::fit(data, forgeries, options, self.seed, &select, exec)?;
-                (Engine::Matcher(matcher.into()), columns, OutOfBag::NotWanted)
+                let trained = matcher::fit(data, forgeries, options, self.seed, &select, exec)?;
+                add_matcher_notes(&mut report, &trained, data, &classes);
+                if matches!(self.selection, Selection::Given(_)) {
+                    report.notes.push(GIVEN_COLUMNS.into());
+                }
+                classes = Classes::Integers(Vec::new());
+                (Engine::Matcher(trained.matcher.into(), None), trained.columns, OutOfBag::NotWanted)
+            }
+            Learner::Lda(options) => {
+                let columns = select(data)?;
+                let lda = lda::fit(data, buffer::collect(columns.iter().copied())?, options, self.seed, exec)?;
+                (Engine::Lda(lda.into()), columns, OutOfBag::NotWanted)
             }
             Learner::Forest { options, extra_trees, kinds } => {
                 let mut columns = select(data)?;
@@ -64,8 +81,8 @@ impl Plan {
             }
         };
         let inputs = Inputs::new(data.schema(), columns)?;
-        let mut model = Model::new(inputs, data.required_labels()?.classes().clone(), report, engine)?;
-        model.decision.positive = self.positive;
+        let mut model = Model::new(inputs, classes, report, engine)?;
+        model.decision.positive = if model.matcher().is_some() { 0 } else { self.positive };
         Ok((model, out_of_bag))
     }
 
@@ -80,6 +97,25 @@ impl Plan {
                 Ok(screen_within(data, &options, exec)?.columns())
             }
         }
+    }
+}
+
+fn add_matcher_notes(report: &mut Report, trained: &matcher::Trained, data: &Dataset, classes: &Classes) {
+    const LISTED: usize = 100;
+    if data.groups().is_some() && !trained.has_sessions {
+        report.notes.push(
+            "Too few people have several sessions of several rows, so the trials are across rows, and the share of a \
+             session is assumed."
+                .into(),
+        );
+    }
+    let pairs = trained.duplicates.iter().map(|&[a, b]| format!("'{}' and '{}'", classes.name(a), classes.name(b)));
+    let (count, pairs) = (pairs.len(), Vec::from_iter(pairs.take(LISTED)).join("; "));
+    if count > 0 {
+        let more = if count > LISTED { format!("; and {} more pairs", count - LISTED) } else { String::new() };
+        let note = format!("These labels look like one person's, and were not counted as impostors: {pairs}{more}.");
+        report.notes.insert(0, note);
+        report.personal_notes = 1;
     }
 }
 

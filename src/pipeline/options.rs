@@ -4,6 +4,7 @@ use std::ops::Bound::Excluded;
 
 use crate::forest::ForestOptions;
 use crate::matcher::MatcherOptions;
+use crate::model::EngineKind;
 use crate::options::{Count, RunOptions, keywords, options};
 use crate::screen::{ScreenOptions, ScreenSetup};
 
@@ -14,8 +15,24 @@ keywords! {
         Forest = "forest",
         /// A forest whose cuts are drawn at random.
         ExtraTrees = "extra-trees",
-        /// A projection with likelihood-ratio scoring, which can also enrol people whom it never saw.
+        /// A linear classifier (LDA), which suits many classes of few rows.
+        Lda = "lda",
+        /// A model that enrols, verifies and identifies people whom it never saw. It does not predict.
         Matcher = "matcher",
+    }
+}
+
+impl Classifier {
+    pub(crate) fn is_forest(self) -> bool {
+        matches!(self, Self::Forest | Self::ExtraTrees)
+    }
+
+    pub(crate) fn engine(self) -> EngineKind {
+        match self {
+            Self::Forest | Self::ExtraTrees => EngineKind::Forest,
+            Self::Lda => EngineKind::Lda,
+            Self::Matcher => EngineKind::Matcher,
+        }
     }
 }
 
@@ -36,15 +53,15 @@ options! {
         balanced_accuracy: bool = false, ..;
         /// Calibrate the probabilities on held-out rows.
         calibrate: bool = false, ..;
-        /// Measure each class's rates on held-out rows. Where out-of-bag rows cannot serve, as with screen or a
-        /// matcher, that trains up to five more times. auto is true, except for a forest whose trees take every
-        /// row, and stops once it has rows enough.
+        /// Measure each class's rates on held-out rows. Where out-of-bag rows cannot serve, as with screen or
+        /// lda, that trains up to five more times. auto is true, except for a forest whose trees take every
+        /// row, and stops once it has rows enough. A matcher always reports its own rates, at no cost.
         estimate: Option<bool> = None, ..;
     }
     include {
         /// How a forest grows.
         forest: ForestOptions;
-        /// How a matcher is trained.
+        /// How a matcher or a linear classifier is trained.
         matcher: MatcherOptions;
         /// How `screen` screens.
         screening: ScreenSetup;
@@ -55,18 +72,17 @@ options! {
 
 impl TrainOptions {
     /// The screen that training runs, if it runs one. The options of trees shape a forest, and so
-    /// reach the screen only where a matcher is trained.
+    /// reach the screen only where none is trained.
     pub fn screen_options(&self) -> Option<ScreenOptions> {
         let reduced_size = match self.screen {
             Count::Off => return None,
             Count::Auto => None,
             Count::Exactly(size) => Some(size),
         };
-        let is_matcher = self.classifier == Classifier::Matcher;
         Some(ScreenOptions {
             reduced_size,
             setup: self.screening.clone(),
-            growth: if is_matcher { self.forest.growth.clone() } else { Default::default() },
+            growth: if self.classifier.is_forest() { Default::default() } else { self.forest.growth.clone() },
             run: self.run.clone(),
             ..ScreenOptions::default()
         })

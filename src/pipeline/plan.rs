@@ -22,6 +22,7 @@ pub(crate) struct Plan {
     /// The columns that nothing may depend on.
     pub(super) excluded: Vec<usize>,
     pub(super) learner: Learner,
+    pub(super) purpose: Purpose,
     pub(super) validation: Validation,
     pub(super) target: Option<Target>,
     pub(super) calibrate: bool,
@@ -55,6 +56,7 @@ pub(super) enum Learner {
         extra_trees: bool,
         kinds: Vec<TreeKind>,
     },
+    Lda(MatcherOptions),
     Matcher(MatcherOptions),
 }
 
@@ -78,16 +80,15 @@ impl Plan {
     ) -> Result<Self> {
         applicable::check(options, given.is_some(), purpose)?;
         let mut options = options.clone();
-        match purpose {
-            Purpose::Model => {}
-            Purpose::Classification => options.matcher.threshold_people = Count::Off,
-            Purpose::Biometric => options.classifier = Classifier::Matcher,
+        if purpose == Purpose::Biometric {
+            options.classifier = Classifier::Matcher;
         }
         let data = data.learnable()?;
         let excluded = data.find_columns("exclude", &options.screening.exclude)?;
         let selection = Selection::new(&data, given, &excluded, &options)?;
         let learner = match options.classifier {
             Classifier::Matcher => Learner::Matcher(options.matcher.clone()),
+            Classifier::Lda => Learner::Lda(options.matcher.clone()),
             kind => {
                 options.forest.check_for(data.required_labels()?)?;
                 Learner::Forest {
@@ -100,11 +101,12 @@ impl Plan {
 
         let target = Target::of(options.target_tnr, options.target_tpr, options.balanced_accuracy)?;
         let fits_decision = target.is_some() || options.calibrate;
-        let wants_rates = purpose == Purpose::Model && options.estimate != Some(false);
+        let wants_rates = purpose == Purpose::Model && options.estimate != Some(false) && options.classifier != Classifier::Matcher;
         let validation = match (&selection, &learner) {
             _ if !(fits_decision || wants_rates) => Validation::None,
-            (Selection::Given(_), _) => Validation::None,
-            (Selection::Screened(_), _) | (_, Learner::Matcher(_)) => Validation::Folds,
+            // A matcher holds out people, not rows.
+            (Selection::Given(_), _) | (_, Learner::Matcher(_)) => Validation::None,
+            (Selection::Screened(_), _) | (_, Learner::Lda(_)) => Validation::Folds,
             _ if fits_decision && options.forest.sampling == Some(Sampling::All) => Validation::Folds,
             _ => Validation::OutOfBag,
         };
@@ -112,6 +114,7 @@ impl Plan {
             selection,
             excluded,
             learner,
+            purpose,
             validation,
             target,
             calibrate: options.calibrate,
@@ -155,7 +158,7 @@ impl Plan {
                 data.rows().saturating_mul(50 * options.growth.n_trees.unwrap_or(usual))
             }
             // Its scatter matrices take a product for each cell and each of up to some hundred columns.
-            Learner::Matcher(_) => {
+            Learner::Lda(_) | Learner::Matcher(_) => {
                 data.size().saturating_mul(data.columns().min(500)).max(data.rows().saturating_mul(5000))
             }
         };
@@ -188,7 +191,7 @@ impl Plan {
                 options.permutation_importance = false;
                 *kinds = model.report.tree_kinds.clone();
             }
-            Learner::Matcher(options) => options.threshold_people = Count::Off,
+            Learner::Lda(_) | Learner::Matcher(_) => {}
         }
         plan
     }
@@ -247,7 +250,10 @@ fn positive_class(labels: &Labels, label: &str) -> Result<usize> {
 fn recorded(options: &TrainOptions) -> Vec<(String, String)> {
     let is_screened = options.screen != Count::Off;
     let mut unused = vec!["threads".to_owned(), "max-memory".to_owned()];
-    if options.classifier == Classifier::Matcher {
+    if options.classifier == Classifier::Lda {
+        unused.push("threshold-people".into());
+    }
+    if !options.classifier.is_forest() {
         let for_screen = if is_screened { options.forest.growth.keys() } else { Vec::new() };
         unused.extend(options.forest.keys().into_iter().filter(|key| !for_screen.contains(key)));
     } else {

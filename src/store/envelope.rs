@@ -12,7 +12,7 @@ use crate::exec::buffer;
 use crate::{Error, Result};
 
 /// The version of the files that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u16 = 2;
+pub const FORMAT_VERSION: u16 = 3;
 
 const MAGIC: &[u8] = b"RFMS";
 const HEADER: usize = 16;
@@ -95,6 +95,12 @@ pub(crate) fn encode<T: Serialize>(kind: Kind, value: &T) -> Result<Vec<u8>> {
     let mut bytes = postcard::to_extend(value, bytes).map_err(unfit)?;
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     Ok(bytes)
+}
+
+/// The CRC-32 of `value` as a file would store it.
+pub(crate) fn checksum<T: Serialize>(value: &T) -> Result<u32> {
+    let bytes = encode(Kind::Model, value)?;
+    Ok(crc32fast::hash(&bytes[HEADER..bytes.len() - CHECKSUM]))
 }
 
 /// The contents of a file whose length and checksum are right. They may still make no sense.

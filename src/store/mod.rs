@@ -15,10 +15,8 @@ mod envelope;
 mod lock;
 mod replace;
 
-#[cfg(feature = "cli")]
-pub(crate) use envelope::read;
 pub use envelope::{FORMAT_VERSION, Kind};
-pub(crate) use envelope::{Payload, encode, load};
+pub(crate) use envelope::{Payload, checksum, encode, load, read};
 pub use lock::Lock;
 pub(crate) use replace::save_privately;
 pub use replace::{check_replaceable, replace_atomically, resolved};

@@ -29,12 +29,13 @@ from ._matcher import Matcher
 from ._rows import set_labels
 from ._table import Array, Table, matrix
 
-Reason: TypeAlias = Literal["accepted", "score", "forgery", "unusual"]
+Reason: TypeAlias = Literal["accepted", "score", "forgery", "unusual", "mixed"]
 _REASONS: dict[int, Reason] = {
     lib.RFMS_REASON_ACCEPTED: "accepted",
     lib.RFMS_REASON_SCORE: "score",
     lib.RFMS_REASON_FORGERY: "forgery",
     lib.RFMS_REASON_UNUSUAL: "unusual",
+    lib.RFMS_REASON_MIXED: "mixed",
 }
 # Now and then one of a person's own rows is odd, so a long enrolment may have a few without a warning.
 _LEAST_QUIET_AGREEMENT = 0.9

@@ -3,8 +3,9 @@
 use super::interval::Counts;
 use super::split::{Attempt, ProtocolSplit};
 use crate::exec::{Exec, buffer};
-use crate::matcher::{BATCH, BatchGallery, Decision, PersonalThresholds, Reason};
+use crate::matcher::{BatchGallery, Decision, PersonalThresholds, Reason};
 use crate::metrics::{Comparisons, Searches};
+use crate::plda::BATCH;
 use crate::{Result, Stage};
 
 /// A claim to be an enrolled person, as it was judged.

@@ -116,7 +116,7 @@ impl<'a> Test<'a> {
         let gallery = BatchGallery::new(
             matcher,
             cells,
-            &split.templates,
+            (&split.templates, None),
             protocol.probe_rows,
             &protocol.gallery,
             exec,
@@ -153,7 +153,7 @@ impl<'a> Test<'a> {
             training_people: 0,
             enrolled_people,
             strangers: split.strangers,
-            failures_to_enrol: gallery.failures_to_enrol(),
+            failures_to_enrol: gallery.refused().len(),
             unusual_probes: mated.iter().filter(|claim| claim.is_unusual()).count(),
             fmr,
             fnmr: rejections.rate(),

@@ -90,7 +90,7 @@ fn matcher_of(
         &select,
         exec,
     )?
-    .0)
+    .matcher)
 }
 
 #[cfg(test)]

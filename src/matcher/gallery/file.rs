@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::roster::{Enrolment, Person};
-use super::version1;
+use super::stored::{Version1, Version2};
 use crate::exec::buffer;
 use crate::matcher::GalleryOptions;
 use crate::store::{self, Kind, Payload};
@@ -69,7 +69,11 @@ impl<'a> GalleryFile<'a> {
 }
 
 fn take_enrolment(payload: &mut Payload) -> Result<Enrolment> {
-    if payload.version == 1 { payload.take::<version1::Enrolment>()?.try_into() } else { payload.take() }
+    match payload.version {
+        1 => Ok(payload.take::<Version1>()?.migrated()?.migrated()),
+        2 => Ok(payload.take::<Version2>()?.migrated()),
+        _ => payload.take(),
+    }
 }
 
 fn damaged(cause: Error) -> Error {

@@ -11,10 +11,7 @@ use zeroize::{DefaultIsZeroes, Zeroize};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
-use crate::matcher::likelihood::{
-    Likelihood, ProbeSize, ProbeTerms, Probes, Reference, SquareWeights, TemplateSize,
-};
-use crate::matcher::sizes::MAX_RANK;
+use crate::plda::{Likelihood, MAX_RANK, PersonTerms, ProbeTerms, Probes, Reference, TemplateSize};
 
 /// The people in a block, one a lane.
 const LANES: usize = 32;
@@ -77,7 +74,7 @@ impl Index {
     pub(super) fn set(&mut self, slot: usize, likelihood: &Likelihood, person: Reference) {
         let (block, lane) = (&mut self.blocks[slot / LANES], slot % LANES);
         let weights = &mut [0.0; MAX_RANK][..likelihood.rank()];
-        let terms = likelihood.linear_form(person, ProbeSize::ONE, weights);
+        let terms = likelihood.linear_form(person, weights);
         let step = step_for(weights, CODE_RANGE);
         let code = |weight: f32| (weight / step).round() as i8;
         for (axis, &weight) in weights.iter().enumerate() {
@@ -88,7 +85,7 @@ impl Index {
         block.offsets[lane] = raised(terms.offset);
         block.error_bounds[lane] = error + ROUNDING * (length(weights.iter().copied()) + error);
         block.precisions[lane] = terms.precision;
-        block.template_sizes[lane] = terms.template_size;
+        block.template_sizes[lane] = terms.size;
     }
 
     /// Erases the last slot.
@@ -106,12 +103,12 @@ impl Index {
     pub(super) fn scan(
         &self,
         kernels: Kernels,
-        square_weights: &SquareWeights,
+        likelihood: &Likelihood,
         probe: Probes,
         cutoff: f64,
         visit: &mut dyn FnMut(usize) -> f64,
     ) {
-        let probe = QuantisedProbe::new(square_weights, probe);
+        let probe = QuantisedProbe::new(likelihood, probe);
         let mut cutoff = (cutoff as f32).next_down();
         vectorized!(kernels, simd => {
             for (block, first) in self.blocks.iter().zip((0..).step_by(LANES)) {
@@ -137,8 +134,8 @@ struct QuantisedProbe {
 }
 
 impl QuantisedProbe {
-    fn new(square_weights: &SquareWeights, Probes { values: probe, squares }: Probes) -> Self {
-        let ProbeTerms { mated, non_mated } = square_weights.apply(squares);
+    fn new(likelihood: &Likelihood, Probes { values: probe, squares }: Probes) -> Self {
+        let ProbeTerms { mated, non_mated } = likelihood.probe_terms(squares);
         let step = step_for(probe, PROBE_RANGE);
         let mut pairs = [0; MAX_RANK / 2];
         for (pair, axes) in pairs.iter_mut().zip(probe.chunks(2)) {
@@ -150,7 +147,7 @@ impl QuantisedProbe {
             pairs,
             step,
             length: length(probe.iter().copied()),
-            terms: ProbeTerms { mated: mated.map(raised), non_mated: raised(non_mated) },
+            terms: ProbeTerms { mated: mated.map(raised), non_mated: non_mated.map(raised) },
         }
     }
 }
@@ -171,8 +168,8 @@ impl CodeBlock {
         let mut bounds = [0.0; LANES];
         for (lane, bound) in bounds.iter_mut().enumerate() {
             let dot = dots[lane] as f32 * probe.step * self.steps[lane];
-            let mated = self.precisions[lane] * probe.terms.mated[self.template_sizes[lane].index()];
-            let rest = self.offsets[lane] + mated + probe.terms.non_mated;
+            let (offset, precision, size) = (self.offsets[lane], self.precisions[lane], self.template_sizes[lane]);
+            let rest = probe.terms.with(PersonTerms { offset, precision, size });
             *bound = dot + probe.length * self.error_bounds[lane] + rest;
         }
         bounds
@@ -206,12 +203,12 @@ mod tests {
         for (rank, reach) in [(1, 1.0), (37, 1e-6), (100, 3.0), (MAX_RANK, 1e5)] {
             let mut point =
                 |reach: f32| (0..rank).map(|_| random.random_range(-reach..reach)).collect::<Vec<_>>();
-            let likelihood = Likelihood::new(&point(4.0).iter().map(|x| x.abs()).collect::<Vec<_>>());
-            let square_weights = SquareWeights::new(&likelihood, ProbeSize::ONE).unwrap();
+            let between = Vec::from_iter(point(4.0).iter().map(|x| x.abs()));
+            let likelihood = Likelihood::new(&between, &TemplateSize::WHOLE_ROWS, 1.0).unwrap();
             let means: Vec<_> = (0..LANES).map(|_| point(reach)).collect();
             let person = |at: usize| Reference {
                 mean: &means[at],
-                template_size: TemplateSize::of(at as u64),
+                size: TemplateSize::of_rows(at as u64),
                 variance: 0.9 + at as f64 / 100.0,
             };
             let mut index = Index::default();
@@ -219,11 +216,11 @@ mod tests {
             for values in [point(reach), point(1.0), means[5].clone(), vec![0.0; rank]] {
                 let probe =
                     Probes { values: &values, squares: &Vec::from_iter(values.iter().map(|x| x * x)) };
-                let quantised = QuantisedProbe::new(&square_weights, probe);
+                let quantised = QuantisedProbe::new(&likelihood, probe);
                 for kernels in Kernels::available() {
                     let bounds = vectorized!(kernels, simd => index.blocks[0].bounds(simd, &quantised));
                     for (at, bound) in bounds.into_iter().enumerate() {
-                        let gap = f64::from(bound) - likelihood.score(person(at), probe, ProbeSize::ONE);
+                        let gap = f64::from(bound) - likelihood.raw_score(person(at), probe);
                         let size = rank as f32 * reach.max(1.0).powi(2);
                         assert!((0.0..0.01 * f64::from(size)).contains(&gap), "rank {rank}: {gap}");
                     }

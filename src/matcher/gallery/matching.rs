@@ -7,7 +7,8 @@ use super::roster::{Enrolment, Person};
 use crate::error::ensure;
 use crate::exec::buffer;
 use crate::matcher::probe::Attempt;
-use crate::matcher::{Decision, Threshold};
+use crate::matcher::{Decision, Reason, Threshold};
+use crate::plda::{TEMPLATE_SIZES, TemplateSize};
 use crate::{Matrix, Order, Result};
 
 /// A person that a search found.
@@ -28,6 +29,8 @@ pub struct Search {
     pub candidates: Vec<Candidate>,
     /// Whether the probe is unlike the training rows, so that nobody is accepted.
     pub is_unusual: bool,
+    /// Whether its rows are not of one person, so that nobody is accepted.
+    pub is_mixed: bool,
 }
 
 impl Gallery {
@@ -39,7 +42,7 @@ impl Gallery {
     /// One decision from the several `rows` of one attempt, at a threshold that holds for their number.
     /// Unless it fails, it allocates nothing.
     pub fn verify_rows(&self, id: &str, rows: &Matrix) -> Result<Decision> {
-        let attempt = self.matcher.attempt(rows)?;
+        let attempt = Attempt::new(&self.matcher, rows)?;
         Ok(self.judge(self.read().get(id)?, &attempt))
     }
 
@@ -50,7 +53,7 @@ impl Gallery {
 
     /// As [`verify_rows`](Self::verify_rows), against a template.
     pub fn verify_template_rows(&self, template: &[u8], rows: &Matrix) -> Result<Decision> {
-        Ok(self.judge(&self.decode_template(template)?, &self.matcher.attempt(rows)?))
+        Ok(self.judge(&self.decode_template(template)?, &Attempt::new(&self.matcher, rows)?))
     }
 
     /// Who is `probe`? Up to `count` accepted people, best first; none means nobody.
@@ -90,7 +93,7 @@ impl Gallery {
             Some(forest) => forest.score(matcher, attempt, fmr),
             None => (
                 matcher.score(template, &attempt.probe),
-                matcher.learnt.thresholds.at(fmr, template.size(), attempt.probe.size),
+                matcher.threshold_for(template, &attempt.probe, fmr),
             ),
         };
         matcher.decide(template, attempt, scored, targets.forgery_rate())
@@ -98,21 +101,22 @@ impl Gallery {
 
     fn search(&self, rows: &Matrix, count: usize, only_accepted: bool) -> Result<Search> {
         ensure!(count > 0, Argument, "a search needs room for at least one candidate");
-        let attempt = self.matcher.attempt(rows)?;
-        if only_accepted && attempt.is_unusual {
-            return Ok(Search { candidates: Vec::new(), is_unusual: true });
+        let attempt = Attempt::new(&self.matcher, rows)?;
+        let [is_unusual, is_mixed] = [Reason::Unusual, Reason::Mixed].map(|it| attempt.fault == Some(it));
+        if only_accepted && attempt.fault.is_some() {
+            return Ok(Search { candidates: Vec::new(), is_unusual, is_mixed });
         }
         let roster = self.read();
-        let (thresholds, size) = (&self.matcher.learnt.thresholds, attempt.probe.size);
         let targets = self.options();
         let fmr = targets.fmr_among(roster.people().len());
         let decide = |score: f64, person: &Person| {
             let template = &person.enrolment.template;
-            let threshold = thresholds.at(fmr, template.size(), size);
+            let threshold = self.matcher.threshold_for(template, &attempt.probe, fmr);
             self.matcher.decide(template, &attempt, (score, threshold), targets.forgery_rate())
         };
         // Thresholds differ by person, so the best who are accepted need not be the best.
-        let floor = if only_accepted { thresholds.lowest(fmr, size) } else { f64::NEG_INFINITY };
+        let threshold = |size| self.matcher.threshold_at(fmr, TemplateSize::at(size), attempt.probe.size).score;
+        let floor = if only_accepted { (0..TEMPLATE_SIZES).map(threshold).fold(f64::MAX, f64::min) } else { f64::NEG_INFINITY };
         let admit = |score, person: &Person| !only_accepted || decide(score, person).accepted;
         let best = roster.best(&self.matcher, &attempt.probe, count, floor, admit)?;
         let candidate = |(score, person): (f64, &Person)| Candidate {
@@ -121,7 +125,7 @@ impl Gallery {
         };
         Ok(Search {
             candidates: buffer::collect(best.into_iter().map(candidate))?,
-            is_unusual: attempt.is_unusual,
+            is_unusual, is_mixed
         })
     }
 }

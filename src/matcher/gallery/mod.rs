@@ -7,7 +7,7 @@ mod index;
 mod matching;
 mod personal_forest;
 mod roster;
-mod version1;
+mod stored;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -20,7 +20,7 @@ use self::personal_forest::PersonalForest;
 use self::roster::{Enrolment, Person, Roster};
 use super::enrolment::EnrolmentRows;
 use super::template::Template;
-use super::{Agreement, GalleryOptions, Matcher};
+use super::{Agreement, GalleryOptions, Matcher, Sessions};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
@@ -100,7 +100,7 @@ impl Gallery {
     /// How well `rows` agree with the person `id` or, without one, with each other. Nothing changes,
     /// so ask before you enrol or add them.
     pub fn agreement(&self, id: Option<&str>, rows: &Matrix) -> Result<Agreement> {
-        let rows = EnrolmentRows::new(&self.matcher, rows)?;
+        let rows = EnrolmentRows::new(&self.matcher, rows.into())?;
         match id {
             Some(id) => rows.agreement(Some(&self.read().get(id)?.template)),
             None => rows.agreement(None),
@@ -109,7 +109,7 @@ impl Gallery {
 
     /// Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
     /// [`agreement`](Self::agreement) says whether the rows look like one person's.
-    pub fn enrol(&self, id: &str, rows: &Matrix) -> Result<()> {
+    pub fn enrol<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>) -> Result<()> {
         self.insert(id, Enrolment { template: self.template_of(rows)?, forest: None })
     }
 
@@ -118,10 +118,10 @@ impl Gallery {
     /// `background` holds labelled rows of at least four other people, as like real impostors as can be.
     /// It also sets this person's threshold. The trees' cuts reveal more about the rows than a mean does,
     /// and [`remove`](Self::remove) frees them without overwriting them.
-    pub fn enrol_with_forest(
+    pub fn enrol_with_forest<'a>(
         &self,
         id: &str,
-        rows: &Matrix,
+        rows: impl Into<Sessions<'a>>,
         background: &Dataset,
         options: &ForestOptions,
         run: &RunOptions,
@@ -135,22 +135,22 @@ impl Gallery {
             "permutation-importance is not kept with a person's forest"
         );
         self.read().new_id(id)?;
-        let rows = EnrolmentRows::new(&self.matcher, rows)?;
+        let rows = EnrolmentRows::new(&self.matcher, rows.into())?;
         let forest = Exec::run(run.threads, background.size().saturating_mul(100), monitor, |exec| {
             PersonalForest::fit(&self.matcher, &rows, background, options, run.random_seed, exec)
         })?;
-        self.insert(id, Enrolment { template: rows.template()?, forest: Some(Box::new(forest)) })
+        self.insert(id, Enrolment { template: rows.template(true)?, forest: Some(Box::new(forest)) })
     }
 
     /// Adds rows to a person, as if they had been enrolled from all their rows at once. A person with a
     /// forest takes no more rows.
-    pub fn add_rows(&self, id: &str, rows: &Matrix) -> Result<()> {
+    pub fn add_rows<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>) -> Result<()> {
         self.update(id, rows, f64::INFINITY)
     }
 
     /// As [`add_rows`](Self::add_rows), but `half_life` new rows halve the weight of the old ones. The
     /// template then follows a person whose habits change.
-    pub fn update(&self, id: &str, rows: &Matrix, half_life: f64) -> Result<()> {
+    pub fn update<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>, half_life: f64) -> Result<()> {
         let newer = self.template_of(rows)?;
         self.write().absorb(&self.matcher, id, &newer, half_life)
     }
@@ -161,14 +161,14 @@ impl Gallery {
     }
 
     /// A template of `rows`, for a product that keeps its own database. Nobody is enrolled.
-    pub fn make_template(&self, rows: &Matrix) -> Result<Vec<u8>> {
+    pub fn make_template<'a>(&self, rows: impl Into<Sessions<'a>>) -> Result<Vec<u8>> {
         self.encode_template(&Enrolment { template: self.template_of(rows)?, forest: None })
     }
 
     /// A `template` with `rows` added, as by [`update`](Self::update). Nobody is enrolled.
-    pub fn update_template(&self, template: &[u8], rows: &Matrix, half_life: f64) -> Result<Vec<u8>> {
+    pub fn update_template<'a>(&self, template: &[u8], rows: impl Into<Sessions<'a>>, half_life: f64) -> Result<Vec<u8>> {
         let mut enrolment = self.decode_template(template)?;
-        enrolment.absorb(&self.template_of(rows)?, half_life)?;
+        enrolment.absorb(&self.matcher, &self.template_of(rows)?, half_life)?;
         self.encode_template(&enrolment)
     }
 
@@ -220,8 +220,8 @@ impl Gallery {
         })
     }
 
-    fn template_of(&self, rows: &Matrix) -> Result<Template> {
-        EnrolmentRows::new(&self.matcher, rows)?.template()
+    fn template_of<'a>(&self, rows: impl Into<Sessions<'a>>) -> Result<Template> {
+        EnrolmentRows::new(&self.matcher, rows.into())?.template(false)
     }
 
     fn insert(&self, id: &str, enrolment: Enrolment) -> Result<()> {

@@ -7,15 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::people;
 use crate::error::ensure;
-use crate::exec::{Exec, random};
+use crate::exec::{Exec, buffer, random};
 use crate::forest::ForestOptions;
-use crate::matcher::constants::VOTE_WEIGHT;
+use crate::matcher::calibration::{Evidence, NonMated, ThresholdCurve};
 use crate::matcher::embedding::Embedding;
 use crate::matcher::enrolment::EnrolmentRows;
-use crate::matcher::histogram::Histogram;
 use crate::matcher::probe::Attempt;
-use crate::matcher::template::Template;
-use crate::matcher::thresholds::{Evidence, ThresholdCurve};
+use crate::matcher::template::{Moments, Template};
 use crate::matcher::voter::{Examples, Voter};
 use crate::matcher::{Matcher, Threshold};
 use crate::tree::Subfeatures;
@@ -23,30 +21,19 @@ use crate::{Dataset, Result};
 
 /// The folds of background people. Each in turn is held out of a forest, to give it impostor scores.
 const FOLDS: usize = 4;
-/// A quantile is kept while at least this many background rows lie beyond it.
-const FEWEST_BEYOND: f64 = 3.0;
+/// The weight of the trees' log odds beside the template's score. Votes span a far narrower range.
+const VOTE_WEIGHT: f64 = 10.0;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct PersonalForest {
-    voter: Voter,
+    pub(super) voter: Voter,
     /// The template that the thresholds were measured with.
-    template: Template,
-    evidence: Evidence,
-    thresholds: ThresholdCurve,
+    pub(super) template: Template,
+    pub(super) evidence: Evidence,
+    pub(super) thresholds: ThresholdCurve,
 }
 
 impl PersonalForest {
-    /// `quantiles` are those of the scores of so many other `people`.
-    pub(super) fn new(voter: Voter, template: Template, quantiles: &[f32], people: u64) -> Self {
-        let evidence = Evidence::People(people);
-        Self {
-            voter,
-            template,
-            evidence,
-            thresholds: ThresholdCurve::of_likelihood_ratios(quantiles, evidence),
-        }
-    }
-
     pub(super) fn fit(
         matcher: &Matcher,
         own: &EnrolmentRows,
@@ -56,12 +43,16 @@ impl PersonalForest {
         exec: &Exec,
     ) -> Result<Self> {
         let background = background.learnable()?;
-        matcher.embedder().plda.check_width(background.columns())?;
-        let labels = background.required_labels()?;
+        matcher.check_width(background.columns())?;
+        let is_needed = background.columns() == matcher.columns();
+        let background = if is_needed { background } else { background.select_columns(&matcher.layout.places)? };
+        let others = matcher.embedder().many(&background.panel(exec)?, exec)?;
+        // An unusual row is rejected before any score, so it is no impostor to learn from.
+        let usual = buffer::collect((0..background.rows()).filter(|&row| others.get(row).quality.unusual.is_none()))?;
+        let (labels, other) = (&background.required_labels()?.select(&usual)?, |row: usize| others.get(usual[row]));
         let impostors = people::shuffled(labels, &mut random::stream(seed, &[u64::MAX]))?;
         let count = impostors.len();
-        ensure!(count >= FOLDS, Data, "a background needs at least {FOLDS} people, not {count}");
-        let others = matcher.embedder().many(&background.panel(exec)?, exec)?;
+        ensure!(count >= FOLDS, Data, "a background needs at least {FOLDS} people with usual rows, not {count}");
 
         let mut options = options.clone();
         // Half the usual candidate features at a split make the trees differ more, which suits unseen
@@ -73,7 +64,7 @@ impl PersonalForest {
         let grow = |against: &[usize]| {
             let (mut examples, mut values) = (Examples::default(), Vec::new());
             let genuine = own.usual().map(|row| (row, true));
-            for (row, is_genuine) in against.iter().map(|&row| (others.get(row), false)).chain(genuine) {
+            for (row, is_genuine) in against.iter().map(|&row| (other(row), false)).chain(genuine) {
                 row.columns.clone_into(&mut values);
                 // The trees must not learn that this person is whoever lacks these columns.
                 for &column in &own.lost_columns {
@@ -84,18 +75,26 @@ impl PersonalForest {
             Voter::fit(&examples, &options, seed, exec)
         };
 
-        let template = Template::of(own.usual(), false)?;
-        let mut histogram = Histogram::new()?;
+        let mut template = own.template(true)?;
+        template.columns = Moments::default();
+        let mut scores = NonMated::default();
         for held in people::deal(&impostors, FOLDS)? {
             let [known, unknown] = people::split_rows(labels, &held)?;
             let voter = grow(&known)?;
             for row in unknown {
-                histogram.add(score(matcher, &voter, &template, others.get(row)));
+                scores.push(score(matcher, &voter, &template, other(row)), [labels.indexes()[row] as usize; 2])?;
                 exec.advance(0)?;
             }
         }
         let [everyone, _] = people::split_rows(labels, &[])?;
-        Ok(Self::new(grow(&everyone)?, template, &histogram.quantiles(FEWEST_BEYOND), count as u64))
+        let (evidence, measured) = (Evidence::People(count as u64), scores.ranked()?.thresholds(count as u64)?);
+        // One person's few look-alikes show no tail. Where the background is too small for a rate, the score must
+        // also reach what a likelihood ratio would have to. It never favours a stranger.
+        let thresholds = ThresholdCurve::from_fn(|surprisal| {
+            let rate = libm::exp(-surprisal);
+            measured.at(rate).max(if evidence.threshold(0.0, rate).is_measured() { 0.0 } else { surprisal })
+        });
+        Ok(Self { voter: grow(&everyone)?, template, evidence, thresholds })
     }
 
     /// Whether one from a file fits the matcher.
@@ -112,5 +111,5 @@ impl PersonalForest {
 }
 
 fn score(matcher: &Matcher, voter: &Voter, template: &Template, row: Embedding) -> f64 {
-    VOTE_WEIGHT * voter.vote(row.columns) + matcher.score_row(template, row)
+    VOTE_WEIGHT * voter.vote(row.columns) + matcher.raw_score_of_row(template, row)
 }

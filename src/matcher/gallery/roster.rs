@@ -12,7 +12,7 @@ use crate::error::ensure;
 use crate::exec::buffer;
 use crate::exec::simd::Kernels;
 use crate::matcher::Matcher;
-use crate::matcher::likelihood::ProbeSize;
+use crate::matcher::sizes::ProbeSize;
 use crate::matcher::probe::Probe;
 use crate::matcher::template::Template;
 use crate::{Error, Result};
@@ -38,20 +38,27 @@ impl Enrolment {
     /// Checks an enrolment that came from a file.
     pub(super) fn validate(&self, matcher: &Matcher) -> Result<()> {
         let columns = if matcher.checks_forgeries() { matcher.columns() } else { 0 };
-        let is_sound = self.template.is_valid(matcher.rank(), columns)
+        ensure!(
+            self.template.columns.means.is_empty() == (columns == 0),
+            Format,
+            "a template was made for another matcher, which has the same axes but was trained {} forgeries",
+            if columns == 0 { "with" } else { "without" }
+        );
+        let is_sound = self.template.gaps & !matcher.embedder().limits.dependable == 0
+            && self.template.is_valid(matcher.rank(), columns)
             && self.forest.as_ref().is_none_or(|forest| forest.is_valid(matcher));
         ensure!(is_sound, Format, "a template is damaged: it does not fit the matcher");
         Ok(())
     }
 
-    pub(super) fn absorb(&mut self, newer: &Template, half_life: f64) -> Result<()> {
+    pub(super) fn absorb(&mut self, matcher: &Matcher, newer: &Template, half_life: f64) -> Result<()> {
         ensure!(
             self.forest.is_none(),
             Argument,
             "a person's forest cannot learn from more rows; enrol them again, from the old rows and the new"
         );
         ensure!(half_life > 0.0, Argument, "a half-life is a number of rows above 0, not {half_life}");
-        self.template.absorb(newer, half_life);
+        matcher.absorb(&mut self.template, newer, half_life);
         Ok(())
     }
 }
@@ -95,7 +102,7 @@ impl Roster {
         self.slots
             .try_reserve(1)
             .map_err(|_| Error::Resources("out of memory: the gallery cannot grow".into()))?;
-        self.index.push(matcher.likelihood(), matcher.reference(&person.enrolment.template))?;
+        self.index.push(matcher.likelihood(ProbeSize::ONE), matcher.reference(&person.enrolment.template))?;
         self.slots.insert(person.id.clone(), self.people.len());
         self.people.push(person);
         Ok(())
@@ -123,8 +130,8 @@ impl Roster {
     ) -> Result<()> {
         let slot = self.slot(id)?;
         let enrolment = &mut self.people[slot].enrolment;
-        enrolment.absorb(newer, half_life)?;
-        self.index.set(slot, matcher.likelihood(), matcher.reference(&enrolment.template));
+        enrolment.absorb(matcher, newer, half_life)?;
+        self.index.set(slot, matcher.likelihood(ProbeSize::ONE), matcher.reference(&enrolment.template));
         Ok(())
     }
 
@@ -136,7 +143,7 @@ impl Roster {
         }
         removed.id.zeroize();
         if let Some(moved) = self.people.get(slot) {
-            self.index.set(slot, matcher.likelihood(), matcher.reference(&moved.enrolment.template));
+            self.index.set(slot, matcher.likelihood(ProbeSize::ONE), matcher.reference(&moved.enrolment.template));
             if let Some(place) = self.slots.get_mut(&moved.id) {
                 *place = slot;
             }
@@ -176,8 +183,8 @@ impl Roster {
             }
             cutoff
         };
-        if probe.size == ProbeSize::ONE {
-            self.index.scan(Kernels::chosen(), &matcher.square_weights, probe.get(), floor, &mut visit);
+        if probe.size == ProbeSize::ONE && self.people.iter().all(|it| it.enrolment.template.gaps | probe.gaps == 0) {
+            self.index.scan(Kernels::chosen(), matcher.likelihood(probe.size), probe.get(), floor, &mut visit);
         } else {
             // The index holds the weights for one row only.
             for slot in 0..self.people.len() {

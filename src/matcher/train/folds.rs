@@ -1,16 +1,18 @@
 //! Cross-validation folds that hold out whole people.
 
-use super::draw::Draw;
-use super::training_set::TrainingSet;
-use crate::data::{Panel, people};
+use crate::data::people;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
-use crate::matcher::constants::{AMPLE_PEOPLE, AUTO_PEOPLE, HELD_OUT_ROWS};
-use crate::matcher::likelihood::MAX_TEMPLATE_SIZE;
-use crate::matcher::thresholds::Evidence;
+use crate::matcher::calibration::Evidence;
 use crate::options::Count;
+use crate::plda::{Draw, TrainingSet};
 use crate::{Dataset, Result};
 
+/// More held-out people than this cost more than they add.
+const AUTO_PEOPLE: usize = 2_000;
+/// With this many people left to learn from, the held-out ones would add nothing. They then stay out, and the
+/// thresholds are measured on the very model that they serve.
+const AMPLE_PEOPLE: usize = 3_000;
 /// Two to learn from, and two to compare.
 const FEWEST_PEOPLE: usize = 4;
 
@@ -27,7 +29,8 @@ pub(super) struct Partition {
 }
 
 impl Partition {
-    pub(super) fn draw(data: &Dataset, forgeries: &Dataset, asked: Count, seed: u64) -> Result<Self> {
+    /// `returning` says which classes have several sessions.
+    pub(super) fn draw(data: &Dataset, forgeries: &Dataset, returning: Option<&[bool]>, asked: Count, seed: u64) -> Result<Self> {
         let labels = data.required_labels()?;
         let people = labels.counts()?.iter().filter(|&&rows| rows > 0).count();
         let wanted = match asked {
@@ -55,12 +58,11 @@ impl Partition {
         let mut folds = Vec::new();
         for _ in 0..if wanted == people { rounds } else { 1 } {
             let shuffled = people::shuffled(labels, random)?;
-            // Those who were forged are dealt first, so that each fold gets its share.
-            let forged_first = [true, false].into_iter().flat_map(|is_forged| {
-                let forged = &forged;
-                shuffled.iter().copied().filter(move |&person| (forged[person] > 0) == is_forged)
-            });
-            for (fold, mut held) in people::deal(&buffer::collect(forged_first)?, parts)?
+            // Those who were forged, and then those who returned, are dealt first, so that each fold gets its share.
+            let turn = |person: usize| (forged[person] == 0, returning.is_some_and(|returns| !returns[person]));
+            let mut order = buffer::collect(shuffled.into_iter().enumerate())?;
+            order.sort_unstable_by_key(|&(place, person)| (turn(person), place));
+            for (fold, mut held) in people::deal(&buffer::collect(order.into_iter().map(|it| it.1))?, parts)?
                 .into_iter()
                 .take(folds_a_round)
                 .enumerate()
@@ -111,58 +113,16 @@ impl Partition {
                     columns => TrainingSet::load(&kept, columns, seed, exec)?,
                 },
             };
-            let held = HeldOut::load(&held.select_columns(&kept.columns)?, people, exec)?;
-            folds.push(Fold { kept, held });
+            folds.push(Fold { held: held.select_columns(&kept.columns)?, people: people.clone(), kept });
         }
         Ok(folds)
     }
 }
 
-pub(super) struct Fold<'a> {
-    pub(super) kept: TrainingSet<'a>,
-    pub(super) held: HeldOut<'a>,
-}
-
-/// Rows of people whom a model never saw.
-pub(super) struct HeldOut<'a> {
-    /// One person's after another's.
-    pub(super) cells: Panel<'a>,
+pub(in crate::matcher) struct Fold<'a> {
+    pub(in crate::matcher) kept: TrainingSet<'a>,
+    /// The other rows, on the same columns.
+    pub(super) held: Dataset<'a>,
     /// Their classes.
-    pub(super) people: Vec<usize>,
-    /// How many rows each person has. The rows keep their order.
-    pub(super) rows: Vec<usize>,
-}
-
-impl<'a> HeldOut<'a> {
-    fn load(data: &Dataset<'a>, people: &[usize], exec: &Exec) -> Result<Self> {
-        let each = HELD_OUT_ROWS.div_ceil(people.len()).max(MAX_TEMPLATE_SIZE);
-        let mut members = data.required_labels()?.members()?;
-        let (mut order, mut counts) = (Vec::new(), Vec::new());
-        for &person in people {
-            let rows = &mut members[person];
-            rows.truncate(each);
-            buffer::push(&mut counts, rows.len())?;
-            buffer::reserve(&mut order, rows.len())?;
-            order.append(rows);
-        }
-        Ok(Self { cells: data.select_rows(&order)?.panel(exec)?, people: people.to_vec(), rows: counts })
-    }
-
-    /// The first `people`, with about `rows` in all: each one's first two, and others spread over the rest.
-    pub(super) fn subset(&self, people: usize, rows: usize) -> Result<Self> {
-        let others = (rows / people.min(self.rows.len())).max(3) - 2;
-        let (mut order, mut counts, mut first) = (Vec::new(), Vec::new(), 0);
-        for &count in self.rows.iter().take(people) {
-            let before = order.len();
-            order.extend((first..first + count).take(2));
-            order.extend((first + 2..first + count).step_by(count.saturating_sub(2).div_ceil(others).max(1)));
-            counts.push(order.len() - before);
-            first += count;
-        }
-        Ok(Self {
-            cells: self.cells.select_rows(&order)?,
-            people: self.people[..counts.len()].to_vec(),
-            rows: counts,
-        })
-    }
+    pub(in crate::matcher) people: Vec<usize>,
 }

@@ -1,34 +1,54 @@
 //! Training, cross-validated over people. Each fold screens its own columns. The held-out people choose the
-//! settings of the open-set model, and then give the non-mated and forgery scores that set its thresholds.
-//! The final model learns from everyone, unless there are enough people to leave the held-out ones out for
-//! good.
+//! settings of the model, and their trials then calibrate its scores and set its thresholds. The final model learns
+//! from everyone, unless there are enough people to leave the held-out ones out for good.
 
-mod calibration;
-mod classifier;
-mod discriminant;
-mod draw;
-mod embedded_fold;
+mod duplicates;
 mod folds;
-mod forgery;
+mod held_out;
+mod measure;
+mod sessions;
 mod settings;
-mod spectrum;
-mod training_set;
+mod trials;
 
-use self::embedded_fold::EmbeddedFold;
-use self::folds::{Fold, Partition, Select};
-use self::training_set::TrainingSet;
-use super::classifier::KnownClasses;
-use super::embedding::Embedder;
-use super::limits::Limits;
-use super::plda::Plda;
-use super::thresholds::{TEMPLATE_ROWS, Thresholds};
+pub(super) use self::folds::Fold;
+use self::folds::{Partition, Select};
+use self::held_out::{Budget, HeldOut};
+pub use self::measure::HeldOutRates;
+use self::measure::{FoldTrials, Measured};
+use self::settings::{Estimate, Settings};
+use self::trials::Trials;
+use super::calibration::{Calibration, Evidence, ThresholdCurve};
+use super::embedding::{Embedder, Quality};
+use super::forgery::train as forgery;
+use super::quality::{Limits, Spread};
+use super::sizes::Sizes;
 use super::{Learnt, Matcher, MatcherOptions};
 use crate::data::people;
-use crate::exec::Exec;
+use crate::error::ensure;
+use crate::exec::{Exec, buffer};
 use crate::options::Count;
+use crate::plda::{Likelihood, Plda, TemplateSize, TrainingSet};
 use crate::{Dataset, Options, Result, Stage};
 
-/// Trains a matcher on the columns that `select` chooses, and returns those too.
+/// The share of a person's variance that is taken to be their session's where it cannot be measured. Real sets have
+/// up to 0.5.
+const ASSUMED_SESSION_SHARE: f64 = 0.3;
+/// A measured share is kept within these: the training sessions may have been more alike than later ones will be.
+const SESSION_SHARES: (f64, f64) = (0.2, 0.8);
+/// The held-out rows of a fold: eight for each of 2,000 people, and enough of a session for the largest attempt.
+const HELD_OUT_ROWS: Budget = Budget { rows: 16_000, session_rows: 16 };
+
+pub(crate) struct Trained {
+    pub(crate) matcher: Matcher,
+    /// The places of its columns in the training data.
+    pub(crate) columns: Vec<usize>,
+    /// Whether the groups were sessions enough to be measured.
+    pub(crate) has_sessions: bool,
+    /// The pairs of classes that look like one person.
+    pub(crate) duplicates: Vec<[usize; 2]>,
+}
+
+/// Trains a matcher on the columns that `select` chooses.
 ///
 /// `select` is called for the matcher, and again for each fold without its held-out people.
 pub(crate) fn fit(
@@ -38,67 +58,98 @@ pub(crate) fn fit(
     seed: u64,
     select: Select,
     exec: &Exec,
-) -> Result<(Matcher, Vec<usize>)> {
+) -> Result<Trained> {
     options.validate()?;
-    let data = data.learnable()?;
-    let partition = Partition::draw(&data, forgeries, options.threshold_people, seed)?;
+    ensure!(
+        forgeries.rows() == 0 || options.threshold_people != Count::Off,
+        Option,
+        "learning from forgeries takes held-out people, but threshold-people is off"
+    );
+    let data = sessions::with_own_groups(data.learnable()?.with_copies_found(&[], exec)?.without_copies()?)?;
+    let returning = sessions::returning(&data)?;
+    let has_sessions = returning.is_some();
+    let partition = Partition::draw(&data, forgeries, returning.as_deref(), options.threshold_people, seed)?;
     let [training, _] = people::split(&data, partition.never_trained_on().unwrap_or_default())?;
-    let training_set = TrainingSet::load(&training, select(&training)?, seed, exec)?;
-    let only_classifies = options.threshold_people == Count::Off;
-    if !only_classifies {
-        training_set.check_variation()?;
-    }
-    let (classifying, classes) = classifier::fit(&training_set, &data, options, seed, exec)?;
-    if only_classifies {
-        return Ok((unmeasured(classifying, classes, &training_set)?.try_into()?, training_set.columns));
-    }
+    let whole = TrainingSet::load(&training, select(&training)?, seed, exec)?;
+    sessions::check_variation(&whole)?;
 
-    let folds = partition.load(&data, &training_set, select, seed, exec)?;
+    let folds = partition.load(&data, &whole, select, seed, exec)?;
     exec.stage(Stage::Validating, 0)?;
-    let first_round = &folds[..partition.folds_a_round.min(folds.len())];
-    let (settings, mut models) = settings::choose(&training_set, first_round, options, exec)?;
-    let later: Vec<&TrainingSet> = folds[models.len()..].iter().map(|fold| &fold.kept).collect();
-    models.extend(exec.map(later.len(), || Ok(()), |(), fold| settings.fit(later[fold], exec))?);
-    let plda = if partition.never_trained_on().is_some() {
-        models[0].clone()
-    } else {
-        settings.fit(&training_set, exec)?
-    };
-    let mut learnt = Learnt { classifying: Some(classifying), ..unmeasured(plda, classes, &training_set)? };
+    let first_round = &folds[..partition.folds_a_round];
+    let searched = if super::knob("ALL", 0.0) > 0.0 { &folds[..] } else { first_round };
+    let rule = Settings::rule_of_thumb(&whole, options);
+    let (settings, mut models) = settings::choose(rule, searched, (options, has_sessions), seed, exec)?;
+    let later = &folds[models.len()..];
+    let estimate = |rows: &TrainingSet| Estimate::new(rows, &settings, has_sessions, exec);
+    models.extend(exec.map(later.len(), || Ok(()), |(), fold| estimate(&later[fold].kept)?.fit(&settings, exec))?);
+    let of_whole = estimate(&whole)?;
+    let plda = if partition.never_trained_on().is_some() { models[0].clone() } else { of_whole.fit(&settings, exec)? };
+    let measured_share = of_whole.estimator.session_share.map(|share| share.clamp(0.0, SESSION_SHARES.1));
+    let sizes = Sizes::new(measured_share.map_or(super::knob("AS", ASSUMED_SESSION_SHARE), |share| share.max(SESSION_SHARES.0)));
+    let mut learnt = unmeasured(plda, sizes, &whole)?;
 
-    let embed = |(fold, plda): (&Fold, Plda)| EmbeddedFold::new(plda, &fold.kept, &fold.held, exec);
-    let embedded_folds = folds.iter().zip(models).map(embed).collect::<Result<Vec<_>>>()?;
-    if !embedded_folds.is_empty() {
-        calibration::measure(&embedded_folds, partition.evidence(), &mut learnt, exec)?;
+    let embed = |embedder: &Embedder, data: &Dataset, people: &[usize]| -> Result<(Trials, Vec<Quality>)> {
+        let held = HeldOut::load(data, people, has_sessions, HELD_OUT_ROWS, seed, exec)?;
+        Trials::of_usual(embedder, embedder.many(&held.cells, exec)?, &held.people, measured_share.unwrap_or(0.0))
+    };
+    let embedder = |(fold, plda): (&Fold, Plda)| Ok(Embedder { plda, limits: Limits::of_values(&fold.kept)? });
+    let embedders = folds.iter().zip(models).map(embedder).collect::<Result<Vec<_>>>()?;
+    let mut duplicates = Vec::new();
+    if !folds.is_empty() {
+        let everyone = buffer::collect(first_round.iter().flat_map(|fold| fold.people.iter().copied()))?;
+        let (trials, _) = embed(&learnt.embedder, &data.select_columns(&whole.columns)?, &everyone)?;
+        duplicates = duplicates::find(&trials, learnt.embedder.plda.between(), &learnt.sizes, exec)?;
+
+        let (mut trials, mut qualities) = (Vec::new(), Vec::new());
+        for (fold, embedder) in folds.iter().zip(&embedders) {
+            let (of_fold, of_rows) = embed(embedder, &fold.held, &fold.people)?;
+            trials.push(FoldTrials { trials: of_fold, between: embedder.plda.between().to_vec() });
+            buffer::reserve(&mut qualities, of_rows.len())?;
+            qualities.extend(of_rows);
+        }
+        let evidence = partition.evidence();
+        Measured { calibration: learnt.calibration, lowest_mated: learnt.lowest_mated, rates: learnt.rates } =
+            measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, exec)?;
+        learnt.spread = measure::spread(&trials, &learnt.sizes, evidence, seed)?.unwrap_or(learnt.spread);
+        learnt.embedder.limits.measure(&qualities, evidence.people(), forgeries.rows() > 0)?;
     }
     if forgeries.rows() > 0 {
         let rows = forgery::Rows { genuine: data, forged: forgeries.clone() };
-        let forest = forgery::grow(&rows, &training_set.columns, &learnt.embedder, seed, exec)?;
-        learnt.forgery = Some(forgery::calibrate(forest, &rows, first_round, &embedded_folds, seed, exec)?);
+        let forest = forgery::grow(&rows, &whole.columns, &learnt.embedder, seed, exec)?;
+        learnt.forgery = Some(forgery::calibrate(forest, &rows, first_round, &embedders, &learnt.sizes, seed, exec)?);
     }
-    Ok((learnt.try_into()?, training_set.columns))
+    learnt.fingerprint = learnt.checksum()?;
+    Ok(Trained { matcher: learnt.try_into()?, columns: whole.columns, has_sessions, duplicates })
 }
 
-/// A matcher of `plda` whose thresholds and limits of length rest on the model alone.
-fn unmeasured(plda: Plda, classes: KnownClasses, training_set: &TrainingSet) -> Result<Learnt> {
-    let limits = Limits {
-        repeats: training_set.repeats()?,
-        lengths: Limits::theoretical_lengths(&plda),
-        ..training_set.limits()
-    };
+/// A matcher that rests on `plda` alone.
+///
+/// Non-mated likelihood ratios reach 1/r at a rate of at most r, by Markov's inequality. The model's own are
+/// overconfident, so a threshold lies half way from there to the score that it expects of a true claim.
+fn unmeasured(plda: Plda, sizes: Sizes, rows: &TrainingSet) -> Result<Learnt> {
     // The means of a few people lie closer to their own centre than later people's will.
-    let spread = training_set.people as f64 / (training_set.people - 1).max(1) as f64;
+    let of_new_people = rows.people as f64 / (rows.people - 1) as f64;
+    let measured = Vec::from_iter(sizes.measured().into_iter().map(|(size, _)| size));
+    let measurements = sizes.probes().map(|probe| {
+        let likelihood = Likelihood::new(plda.between(), &sizes.template_weights, sizes.probe_weight(probe))?;
+        let curve = |&size: &TemplateSize| {
+            let expected = of_new_people * likelihood.expected_score(size);
+            ThresholdCurve::from_fn(|surprisal| surprisal.midpoint(expected).max(surprisal)).into()
+        };
+        Ok(measured.iter().map(curve).collect())
+    });
+    let measurements = measurements.collect::<Result<_>>()?;
+    let evidence = Evidence::Pairs { people: 0, share: 1.0 };
     Ok(Learnt {
-        fingerprint: plda.parameters.fingerprint(),
-        thresholds: Thresholds::unmeasured(|template_size| {
-            spread * plda.likelihood.expected_score(template_size)
-        }),
-        embedder: Embedder { plda, limits },
-        usual_spread: None,
-        lowest_mated: [0.0; TEMPLATE_ROWS.len()],
+        fingerprint: 0,
+        spread: Spread::unmeasured(plda.between(), 1.0, &sizes),
+        embedder: Embedder { limits: Limits::of_model(rows, &plda)?, plda },
+        sizes,
+        lowest_mated: vec![0.0; measured.len()],
+        calibration: Calibration { evidence, measured, measurements, gives_ratios: true },
         forgery: None,
-        classifying: None,
-        classes,
+        rates: Vec::new(),
+        released: None,
     })
 }
 
@@ -109,8 +160,8 @@ mod tests {
     use super::*;
     use crate::{Labels, Matrix, Order};
 
-    /// A matcher of the last two of three columns, and the people that each screen was shown.
-    fn train(people: usize, threshold_people: Count) -> (Matcher, Dataset<'static>, Vec<usize>) {
+    /// The people that each screen was shown.
+    fn shown(people: usize, threshold_people: Count) -> Vec<usize> {
         let cells = (0..people * 6).map(|cell| libm::sin((cell * cell) as f64)).collect();
         let labels = Labels::from_integers(&(0..people as i64 * 2).map(|row| row / 2).collect::<Vec<_>>());
         let data = Dataset::new(Matrix::from_vec(cells, people * 2, 3, Order::RowMajor).unwrap());
@@ -121,30 +172,14 @@ mod tests {
             Ok(vec![2, 1])
         };
         let options = MatcherOptions { threshold_people, ..MatcherOptions::default() };
-        let (matcher, columns) =
-            Exec::inline(|exec| fit(&data, &data.forgeries()?, &options, 0, &select, exec)).unwrap();
-        (matcher, data.select_columns(&columns).unwrap(), shown.into_inner())
+        Exec::inline(|exec| fit(&data, &data.forgeries()?, &options, 0, &select, exec)).unwrap();
+        shown.into_inner()
     }
 
     #[test]
     fn thresholds_come_from_screens_that_never_saw_their_people() {
-        assert_eq!(train(120, Count::Auto).2, [120, 80, 80, 80]);
-        assert_eq!(train(40, Count::Exactly(10)).2, [40, 30]);
-        let (matcher, _, shown) = train(3010, Count::Exactly(10));
-        assert_eq!(shown, [3000]);
-        assert!(matcher.learnt.classes.rows.iter().all(|&rows| rows == 2));
-    }
-
-    #[test]
-    fn a_batch_gives_the_bits_of_single_rows() {
-        let (matcher, data, _) = train(37, Count::Off);
-        let rows = Exec::inline(|exec| data.panel(exec)).unwrap();
-        let (mut batch, mut single, mut row) = (vec![0.0; 74 * 37], vec![0.0; 37], [0.0; 2]);
-        matcher.batch_probabilities(&data.to_rows(&crate::Monitor::default()).unwrap(), &mut batch).unwrap();
-        for (at, expected) in batch.chunks(37).enumerate() {
-            rows.read_rows(at..at + 1, &mut row);
-            matcher.probabilities(&row, &mut single).unwrap();
-            assert_eq!(single, expected);
-        }
+        assert_eq!(shown(120, Count::Auto), [120, 80, 80, 80]);
+        assert_eq!(shown(40, Count::Exactly(10)), [40, 30]);
+        assert_eq!(shown(3010, Count::Exactly(10)), [3000]);
     }
 }

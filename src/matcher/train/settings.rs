@@ -1,235 +1,310 @@
-//! The hyperparameters of the open-set model. A rule of thumb gives them, and a change is taken only if it is
-//! significantly better on held-out people. That keeps the search from overfitting when they are few.
+//! The settings of the model, from full PLDA to the cosine of the columns as given.
+//!
+//! A rule of thumb gives the first. Held-out people then choose among the others by their loss, but must prefer one
+//! to the rule's by a standard error. That keeps the search from following chance when they are few.
 
-use super::discriminant::{Discriminant, Spectrum};
-use super::embedded_fold::{EmbeddedFold, ProbeSet};
-use super::folds::{Fold, HeldOut};
-use super::training_set::TrainingSet;
+use super::folds::Fold;
+use super::held_out::{Budget, HeldOut};
+use super::trials::{Claim, Trials};
 use crate::Result;
 use crate::exec::{Exec, buffer};
+use crate::linalg::Packed;
 use crate::matcher::MatcherOptions;
-use crate::matcher::constants::{
-    ANY_GAIN, BETWEEN_SHRINKAGE, CLEAR_GAINS, FEWEST_COLUMNS_TO_NORMALISE, ROWS_A_COLUMN, SEARCH_PEOPLE,
-    SEARCH_ROWS, SEARCH_TEMPLATE_ROWS, SHRINKAGE_RANGE, SHRINKAGE_STEP, WITHIN_SHRINKAGE,
+use crate::matcher::calibration::NonMated;
+use crate::matcher::knob;
+use crate::matcher::sizes::{Design, Sizes};
+use crate::plda::{
+    Axes, Basis, Curve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, Statistics, TrainingSet, Transform,
 };
-use crate::matcher::likelihood::ProbeSize;
-use crate::matcher::plda::{Parameters, Plda};
-use crate::matcher::sizes::MAX_RANK;
-use crate::matcher::transform::{Curve, Transform};
-use crate::metrics::Comparisons;
+
+/// The rule's within-class shrinkage: the first with endless rows, plus the second with none. Half of that rise
+/// applies with three rows to a column, beyond each person's first.
+const WITHIN_SHRINKAGE: (f64, f64) = (0.1, 0.6);
+/// The rule's between-class shrinkage where people are far fewer than columns. It halves where they are as many.
+const BETWEEN_SHRINKAGE: f64 = 0.55;
+/// A shrinkage is lowered by this factor at a time. Error rates change too slowly for finer steps to show.
+const SHRINKAGE_STEP: f64 = 4.0;
+/// Below this, the within-class shrinkage is negligible beside the estimator's ridge.
+const LEAST_SHRINKAGE: f64 = 0.002;
+/// Embeddings were trained for their cosine, and want both shrinkages near 1.
+const NEARLY_COSINE: f64 = 0.9;
+/// Scaling a point to one length takes a degree of freedom, which fewer columns than this cannot spare.
+const FEWEST_COLUMNS_TO_NORMALISE: usize = 24;
+/// The most held-out people of each fold that settings are tried on. The cost grows with their square.
+const PEOPLE: usize = 300;
+const ROWS: Budget = Budget { rows: 1200, session_rows: 1 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Settings {
     curve: Curve,
-    /// How far the within-class covariance is shrunk toward its diagonal.
+    /// How far the within-class covariance is shrunk toward its diagonal or, for columns as given, the identity.
     within_shrinkage: f64,
     /// How far the between-class covariance is shrunk toward a multiple of the within-class one. It leaves
     /// room for differences that the training people do not show.
     between_shrinkage: f64,
+    /// Whether the origin is the training rows' centre. Otherwise it is the row of zeros, as for a cosine.
+    is_centred: bool,
     normalises_length: bool,
     most_axes: usize,
 }
 
+/// A training set under one curve.
+pub(super) struct Estimate {
+    curve: Curve,
+    transform: Transform,
+    pub(super) estimator: Estimator,
+}
+
+impl Estimate {
+    pub(super) fn new(rows: &TrainingSet, settings: &Settings, has_sessions: bool, exec: &Exec) -> Result<Self> {
+        let transform = Transform::new(&rows.marginals, settings.curve);
+        let (table, labels) = (transform.table(&rows.cells, exec)?, rows.labels.indexes());
+        let classes = rows.labels.classes().count();
+        let statistics = match rows.data.groups().filter(|_| has_sessions) {
+            Some(groups) => Statistics::of_sessions(&table, (labels, groups.indexes()), classes, &rows.weights, exec)?,
+            None => Statistics::of_rows(&table, labels, classes, &rows.weights, exec)?,
+        };
+        Ok(Self { curve: settings.curve, transform, estimator: Estimator::new(&statistics, settings.curve, exec)? })
+    }
+
+    fn basis(&self, settings: &Settings, exec: &Exec) -> Result<Basis> {
+        self.estimator.basis(settings.within_shrinkage, settings.most_axes, exec)
+    }
+
+    pub(super) fn fit(&self, settings: &Settings, exec: &Exec) -> Result<Plda> {
+        self.model(&self.basis(settings, exec)?, settings)
+    }
+
+    /// The origin and the between-class variances.
+    fn shrunk(&self, basis: &Basis, settings: &Settings) -> [Vec<f32>; 2] {
+        let zero = (!settings.is_centred).then(|| self.transform.zero());
+        basis.shrunk(settings.between_shrinkage, zero.as_deref())
+    }
+
+    fn model(&self, basis: &Basis, settings: &Settings) -> Result<Plda> {
+        let [origin, between] = self.shrunk(basis, settings);
+        let directions = &basis.axes.directions[..between.len() * self.transform.columns()];
+        Plda::try_from(Parameters {
+            transform: self.transform.clone(),
+            axes: Axes { directions: buffer::collect(directions.iter().copied())?, origin, between },
+            shrinkage: settings.within_shrinkage,
+            normalises_length: settings.normalises_length,
+        })
+    }
+}
+
 impl Settings {
     /// Each covariance is shrunk by how few rows or people there are to each column.
-    fn rule_of_thumb(training_set: &TrainingSet, options: &MatcherOptions) -> Self {
-        let columns = training_set.cells.columns() as f64;
-        let spare_rows = (training_set.cells.rows() - training_set.people) as f64;
+    pub(super) fn rule_of_thumb(rows: &TrainingSet, options: &MatcherOptions) -> Self {
+        let (columns, spare_rows) = (rows.cells.columns() as f64, (rows.cells.rows() - rows.people) as f64);
+        let within = WITHIN_SHRINKAGE.0 + WITHIN_SHRINKAGE.1 * columns / (columns + spare_rows / 3.0);
         Self {
             curve: Curve::NormalScores,
-            within_shrinkage: options.shrinkage.unwrap_or(
-                WITHIN_SHRINKAGE.0 + WITHIN_SHRINKAGE.1 * columns / (columns + spare_rows / ROWS_A_COLUMN),
-            ),
-            between_shrinkage: BETWEEN_SHRINKAGE * columns / (columns + training_set.people as f64),
-            normalises_length: training_set.cells.columns() >= FEWEST_COLUMNS_TO_NORMALISE,
+            within_shrinkage: options.shrinkage.unwrap_or(within),
+            between_shrinkage: BETWEEN_SHRINKAGE * columns / (columns + rows.people as f64),
+            is_centred: true,
+            normalises_length: rows.cells.columns() >= FEWEST_COLUMNS_TO_NORMALISE,
             most_axes: options.rank.unwrap_or(MAX_RANK),
         }
     }
-
-    pub(super) fn fit(&self, training_set: &TrainingSet, exec: &Exec) -> Result<Plda> {
-        CachedFitter::new(training_set).fit(self, exec)
-    }
 }
 
-/// The chosen settings, and the model that they give each of `folds`.
+/// The best settings from `rule` on, and the model that they give each of `folds`.
 pub(super) fn choose(
-    whole: &TrainingSet,
+    rule: Settings,
     folds: &[Fold],
-    options: &MatcherOptions,
+    (options, has_sessions): (&MatcherOptions, bool),
+    seed: u64,
     exec: &Exec,
 ) -> Result<(Settings, Vec<Plda>)> {
-    let mut search = CoordinateSearch::new(Settings::rule_of_thumb(whole, options), folds, exec)?;
-    let straight = |it: Settings| Settings { curve: Curve::NEARLY_STRAIGHT, ..it };
-    let lower = |it: Settings| Settings { within_shrinkage: it.within_shrinkage / SHRINKAGE_STEP, ..it };
-    let is_straight = search.try_change(straight)?;
+    let mut search = Search::new(rule, folds, has_sessions, seed, exec)?;
+    let with = |settings: Settings, within: f64| Settings {
+        within_shrinkage: options.shrinkage.unwrap_or(within),
+        ..settings
+    };
+    let variants = |settings: Settings| match settings.curve {
+        Curve::AsGiven => [(0.5, true), (NEARLY_COSINE, true), (settings.within_shrinkage.max(NEARLY_COSINE), false)],
+        _ => [rule.between_shrinkage, rule.between_shrinkage / SHRINKAGE_STEP, NEARLY_COSINE].map(|it| (it, true)),
+    }
+    .map(|(between_shrinkage, is_centred)| Settings { between_shrinkage, is_centred, ..settings });
+
+    search.try_all(&variants(rule))?;
+    let as_given = Settings { curve: Curve::AsGiven, normalises_length: true, ..rule };
+    search.try_all(&variants(with(as_given, NEARLY_COSINE)))?;
+    // Noise that columns share cancels only if the transform is linear and their correlations are hardly shrunk.
+    let straight = Settings { curve: Curve::NEARLY_STRAIGHT, ..rule };
+    search.try_all(&variants(with(straight, rule.within_shrinkage / SHRINKAGE_STEP))[..2])?;
     if options.shrinkage.is_none() {
-        // Noise that columns share cancels only if the transform is linear and their correlations are hardly
-        // shrunk, so the two changes are also tried together.
-        if (!is_straight && search.try_change(|it| straight(lower(it)))?) || search.try_change(lower)? {
-            while search.best.within_shrinkage > SHRINKAGE_RANGE.0 && search.take_if(lower, &ANY_GAIN)? {}
-        } else {
-            search.try_change(|it| Settings {
-                within_shrinkage: it.within_shrinkage.midpoint(SHRINKAGE_RANGE.1),
-                ..it
-            })?;
+        let is_as_given = search.best.curve == Curve::AsGiven;
+        let higher = if is_as_given { 1.0 } else { search.best.within_shrinkage.midpoint(1.0) };
+        let lower = |it: Settings| with(it, it.within_shrinkage / SHRINKAGE_STEP);
+        let start = search.best;
+        while search.best.within_shrinkage > LEAST_SHRINKAGE && search.try_all(&variants(lower(search.best)))? {}
+        if search.best == start {
+            search.try_all(&variants(with(start, higher)))?;
         }
     }
-    if !search.try_change(|it| Settings { between_shrinkage: it.between_shrinkage / SHRINKAGE_STEP, ..it })? {
-        search.try_change(|it| Settings {
-            between_shrinkage: it.between_shrinkage.midpoint(SHRINKAGE_RANGE.1),
-            ..it
-        })?;
+    if search.best.is_centred {
+        search.try_all(&[Settings { normalises_length: !search.best.normalises_length, ..search.best }])?;
     }
-    search.try_change(|it| Settings { normalises_length: !it.normalises_length, ..it })?;
-    Ok((search.best, search.models))
+    if knob("V", 0.0) > 0.0 {
+        eprintln!("{:?}", search.best);
+    }
+    let models = search.folds.iter_mut().map(|fold| fold.model(&search.best, exec));
+    Ok((search.best, models.collect::<Result<_>>()?))
 }
 
-/// A coordinate search.
-struct CoordinateSearch<'a> {
-    folds: Vec<(CachedFitter<'a>, HeldOut<'a>)>,
+struct Search<'a> {
+    folds: Vec<FoldSearch<'a>>,
     best: Settings,
-    models: Vec<Plda>,
-    /// Of each held-out person.
-    losses: Vec<f64>,
+    /// Of each held-out person under the rule of thumb.
+    first_losses: Vec<f64>,
+    least_loss: f64,
     exec: &'a Exec<'a>,
 }
 
-impl<'a> CoordinateSearch<'a> {
-    fn new(start: Settings, folds: &'a [Fold], exec: &'a Exec) -> Result<Self> {
-        let folds = folds
-            .iter()
-            .map(|fold| Ok((CachedFitter::new(&fold.kept), fold.held.subset(SEARCH_PEOPLE, SEARCH_ROWS)?)));
-        let folds = folds.collect::<Result<_>>()?;
-        let mut search = Self { folds, best: start, models: Vec::new(), losses: Vec::new(), exec };
-        (search.models, search.losses) = search.evaluate(&start)?;
-        Ok(search)
+impl<'a> Search<'a> {
+    fn new(rule: Settings, folds: &'a [Fold], has_sessions: bool, seed: u64, exec: &'a Exec) -> Result<Self> {
+        let load = |fold: &'a Fold| {
+            let people = &fold.people[..fold.people.len().min(PEOPLE)];
+            let held = HeldOut::load(&fold.held, people, has_sessions, ROWS, seed, exec)?;
+            Ok(FoldSearch { kept: &fold.kept, has_sessions, held, estimates: Vec::new(), best: None, last: None })
+        };
+        let folds = folds.iter().map(load).collect::<Result<_>>()?;
+        Ok(Self { folds, best: rule, first_losses: Vec::new(), least_loss: f64::INFINITY, exec })
     }
 
-    /// Takes the changed settings if they are clearly better, and says whether they were.
-    fn try_change(&mut self, change: impl Fn(Settings) -> Settings) -> Result<bool> {
-        self.take_if(change, &CLEAR_GAINS)
-    }
-
-    fn take_if(&mut self, change: impl Fn(Settings) -> Settings, gains: &[(f64, f64)]) -> Result<bool> {
-        // Skip the fit if even a loss of zero would not pass the test.
-        if !is_lower(&buffer::filled(0.0, self.losses.len())?, &self.losses, gains) {
+    /// Takes the best of `candidates`, which share their axes, and says whether that is a change. The very first
+    /// candidate is the rule of thumb.
+    fn try_all(&mut self, candidates: &[Settings]) -> Result<bool> {
+        // Skip the fit if even a loss of zero would not do.
+        if self.least_loss.is_finite() && !self.beats_rule(&vec![0.0; self.first_losses.len()]) {
             return Ok(false);
         }
-        let settings = change(self.best);
-        let (models, losses) = self.evaluate(&settings)?;
-        let is_better = is_lower(&losses, &self.losses, gains);
-        if is_better {
-            (self.best, self.models, self.losses) = (settings, models, losses);
+        let (exec, before) = (self.exec, self.best);
+        let mut by_fold = buffer::filled(Vec::new(), self.folds.len())?;
+        let try_fold = |(): &mut (), (fold, losses): (&mut FoldSearch, &mut Vec<_>)| {
+            fold.losses(candidates, exec).map(|found| *losses = found)
+        };
+        exec.for_each(self.folds.iter_mut().zip(&mut by_fold), || Ok(()), try_fold)?;
+        for (place, &candidate) in candidates.iter().enumerate() {
+            let losses: Vec<f64> = by_fold.iter().filter_map(|fold| fold.get(place)).flatten().copied().collect();
+            let loss = losses.iter().sum::<f64>();
+            if knob("V", 0.0) > 1.0 {
+                eprintln!("  {:.4} {candidate:?}", loss / losses.len() as f64);
+            }
+            if self.least_loss.is_infinite() {
+                (self.first_losses, self.least_loss) = (losses, loss);
+            } else if losses.len() == self.first_losses.len() && loss < self.least_loss && self.beats_rule(&losses) {
+                (self.best, self.least_loss) = (candidate, loss);
+            }
         }
-        Ok(is_better)
+        if candidates.contains(&self.best) {
+            for fold in self.folds.iter_mut().filter(|fold| fold.last.is_some()) {
+                fold.best = fold.last.take();
+            }
+        }
+        Ok(self.best != before)
     }
 
-    fn evaluate(&mut self, settings: &Settings) -> Result<(Vec<Plda>, Vec<f64>)> {
-        let exec = self.exec;
-        let mut results = buffer::collect(self.folds.iter().map(|_| None))?;
-        exec.for_each(
-            self.folds.iter_mut().zip(&mut results),
-            || Ok(()),
-            |(), ((fitter, held), result)| {
-                let embedded =
-                    EmbeddedFold::new(fitter.fit(settings, exec)?, fitter.training_set, held, exec)?;
-                let losses = losses(&embedded, exec)?;
-                *result = Some((embedded.embedder.plda, losses));
-                Ok(())
-            },
-        )?;
-        let (models, losses): (Vec<_>, Vec<_>) = results.into_iter().flatten().unzip();
-        Ok((models, losses.concat()))
+    /// Whether the people's mean gain exceeds its standard error.
+    fn beats_rule(&self, losses: &[f64]) -> bool {
+        let people = losses.len() as f64;
+        let gains = || self.first_losses.iter().zip(losses).map(|(old, new)| old - new);
+        let gain = gains().sum::<f64>() / people;
+        let variance = gains().map(|it| (it - gain) * (it - gain)).sum::<f64>() / (people - 1.0);
+        gain > knob("SE", 1.0) * (variance / people).sqrt()
     }
 }
 
-/// A paired t-test over the people. It passes if the mean gain exceeds both parts of any of `gains`: a number
-/// of standard errors, and a share of the old loss.
-fn is_lower(losses: &[f64], than: &[f64], gains: &[(f64, f64)]) -> bool {
-    let people = losses.len() as f64;
-    let by_person = || than.iter().zip(losses).map(|(old, new)| old - new);
-    let gain = by_person().sum::<f64>() / people;
-    let variance = by_person().map(|it| (it - gain) * (it - gain)).sum::<f64>() / (people - 1.0);
-    let (error, loss) = ((variance / people).sqrt(), than.iter().sum::<f64>() / people);
-    gains.iter().any(|&(errors, share)| gain > errors * error && gain > share * loss)
+/// One fold's part in the search, with the costly steps that it can use again.
+struct FoldSearch<'a> {
+    kept: &'a TrainingSet<'a>,
+    has_sessions: bool,
+    held: HeldOut<'a>,
+    estimates: Vec<Estimate>,
+    /// The axes of the best settings so far, and of those tried last.
+    best: Option<Projection>,
+    last: Option<Projection>,
+}
+
+/// Some axes, and the held-out rows on them.
+struct Projection {
+    curve: Curve,
+    within_shrinkage: f64,
+    basis: Basis,
+    points: Vec<f32>,
+}
+
+impl FoldSearch<'_> {
+    /// Makes sure that `best` or `last` has the axes of `settings`.
+    fn project(&mut self, settings: &Settings, exec: &Exec) -> Result<(&Estimate, &Projection)> {
+        let &Settings { curve, within_shrinkage, .. } = settings;
+        let place = self.estimates.iter().position(|it| it.curve == curve).unwrap_or(self.estimates.len());
+        if place == self.estimates.len() {
+            self.estimates.push(Estimate::new(self.kept, settings, self.has_sessions, exec)?);
+        }
+        let estimate = &self.estimates[place];
+        self.last = None;
+        if let Some(best) = self.best.as_ref().filter(|it| (it.curve, it.within_shrinkage) == (curve, within_shrinkage)) {
+            return Ok((estimate, best));
+        }
+        let basis = estimate.basis(settings, exec)?;
+        let mut points = buffer::table(self.held.cells.rows(), basis.axes.rank())?;
+        Packed::from_columns(&basis.axes.directions, estimate.transform.columns())?
+            .multiply(&estimate.transform.table(&self.held.cells, exec)?, &mut points);
+        Ok((estimate, self.last.insert(Projection { curve, within_shrinkage, basis, points })))
+    }
+
+    fn model(&mut self, settings: &Settings, exec: &Exec) -> Result<Plda> {
+        let (estimate, projection) = self.project(settings, exec)?;
+        estimate.model(&projection.basis, settings)
+    }
+
+    /// For each candidate, the loss of each person. It is empty for one that cannot serve.
+    fn losses(&mut self, candidates: &[Settings], exec: &Exec) -> Result<Vec<Vec<f64>>> {
+        /// Seen from further than this many deviations, all rows have one direction.
+        const FARTHEST_ORIGIN: f32 = 100.0;
+        let people = self.held.people.clone();
+        let (estimate, Projection { basis, points: all, .. }) = self.project(&candidates[0], exec)?;
+        let losses = |settings: &Settings| {
+            let [origin, between] = estimate.shrunk(basis, settings);
+            if !settings.is_centred && !between.iter().all(|&it| it < FARTHEST_ORIGIN * FARTHEST_ORIGIN) {
+                return Ok(Vec::new());
+            }
+            let mut points = buffer::table(all.len() / basis.axes.rank(), between.len())?;
+            for (point, whole) in points.chunks_mut(between.len()).zip(all.chunks(basis.axes.rank())) {
+                point.iter_mut().zip(whole).zip(&origin).for_each(|((x, whole), origin)| *x = whole - origin);
+                if settings.normalises_length {
+                    let factor = Plda::length_on(&between, point).max(1e-6).recip();
+                    point.iter_mut().for_each(|x| *x *= factor);
+                }
+            }
+            losses(&Trials::new(points, between.len(), people.clone(), 0.0), &between, exec)
+        };
+        candidates.iter().map(losses).collect()
+    }
 }
 
 /// For each person who can both enrol and probe, the mean of √FMR at the thresholds where their mated probes
 /// would just pass. It stresses the low rates that products use, and is steadier than the EER.
-fn losses(embedded: &EmbeddedFold, exec: &Exec) -> Result<Vec<f64>> {
-    let (mut templates, mut probes) = (Vec::new(), ProbeSet::default());
-    for rows in embedded.people.iter().filter(|rows| rows.len() > 1) {
-        let (own, rest) = rows.split_at(SEARCH_TEMPLATE_ROWS.min(rows.len() - 1));
-        embedded.add_probes(&mut probes, templates.len(), rest, ProbeSize::ONE, rest.len())?;
-        templates.push(embedded.template(own, SEARCH_TEMPLATE_ROWS)?);
+fn losses(trials: &Trials, between: &[f32], exec: &Exec) -> Result<Vec<f64>> {
+    /// About the most templates in all. Small ones make more errors, and so tell settings apart sooner.
+    const TEMPLATES: usize = 64;
+    let (design, sizes, people) = (Design::rows(knob("TR", 3.0) as usize), Sizes::new(super::ASSUMED_SESSION_SHARE), trials.people.len());
+    let likelihood = Likelihood::new(between, &sizes.template_weights, 1.0)?;
+    let templates = trials.means(design, (TEMPLATES / people.max(1)).max(1), 0)?;
+    let probes = trials.means(Design::rows(1), ROWS.rows.div_ceil(people.max(1)), 1)?;
+    let (mut mated, mut non_mated) = (Vec::new(), NonMated::default());
+    let size = sizes.template(sizes.weight(design));
+    trials.compare(&likelihood, (&templates, size), &probes, exec, |claim, score| match claim {
+        Claim::Mated(person) => buffer::push(&mut mated, (person, score)),
+        Claim::NonMated(pair) => non_mated.push(score, pair),
+    })?;
+    let (non_mated, mut sums) = (non_mated.ranked()?, buffer::filled((0.0, 0.0), people)?);
+    for (person, score) in mated {
+        sums[person].0 += non_mated.rate_from(score).sqrt();
+        sums[person].1 += 1.0;
     }
-    if templates.len() < 2 {
-        return Ok(Vec::new());
-    }
-    let (mut mated, mut non_mated) =
-        (Vec::new(), buffer::with_capacity(probes.owners.len() * templates.len())?);
-    embedded.compare(
-        (&templates, SEARCH_TEMPLATE_ROWS),
-        (&probes, ProbeSize::ONE),
-        exec,
-        |owner, scores| {
-            non_mated.extend_from_slice(&scores[..owner]);
-            non_mated.extend_from_slice(&scores[owner + 1..]);
-            buffer::push(&mut mated, scores[owner])
-        },
-    )?;
-    let mut comparisons = Comparisons::new(&mated)?;
-    comparisons.add_non_mated(&non_mated)?;
-    let points = comparisons.det()?.points;
-
-    let mut sums = buffer::filled((0.0, 0.0), templates.len())?;
-    for (&owner, &score) in probes.owners.iter().zip(&mated) {
-        sums[owner].0 += points[points.partition_point(|point| point.threshold < score)].fmr.sqrt();
-        sums[owner].1 += 1.0;
-    }
-    buffer::collect(sums.into_iter().map(|(sum, count)| sum / count))
-}
-
-/// Fits one training set under changing settings, and caches the costly steps.
-struct CachedFitter<'a> {
-    training_set: &'a TrainingSet<'a>,
-    discriminants: Vec<(Curve, Discriminant)>,
-    spectra: Vec<((Curve, f64), Spectrum)>,
-}
-
-impl<'a> CachedFitter<'a> {
-    fn new(training_set: &'a TrainingSet) -> Self {
-        Self { training_set, discriminants: Vec::new(), spectra: Vec::new() }
-    }
-
-    fn fit(&mut self, settings: &Settings, exec: &Exec) -> Result<Plda> {
-        let &Settings { curve, within_shrinkage: shrinkage, normalises_length, .. } = settings;
-        let training_set = self.training_set;
-        let transform = Transform::new(&training_set.marginals, curve);
-        let discriminant = cached(&mut self.discriminants, curve, || {
-            let (scatter, rows) = training_set.scatter(
-                &transform.table(&training_set.cells, exec)?,
-                &training_set.weights,
-                exec,
-            )?;
-            Discriminant::new(&scatter, &rows, curve, exec)
-        })?;
-        let spectrum =
-            cached(&mut self.spectra, (curve, shrinkage), || discriminant.spectrum(shrinkage, exec))?;
-        let axes =
-            discriminant.shrunk_axes(spectrum, settings.between_shrinkage, settings.most_axes, exec)?;
-        Parameters { transform, axes, shrinkage, normalises_length }.try_into()
-    }
-}
-
-fn cached<K: PartialEq, V>(
-    cache: &mut Vec<(K, V)>,
-    key: K,
-    make: impl FnOnce() -> Result<V>,
-) -> Result<&mut V> {
-    let place = cache.iter().position(|(known, _)| *known == key).unwrap_or(cache.len());
-    if place == cache.len() {
-        cache.push((key, make()?));
-    }
-    Ok(&mut cache[place].1)
+    buffer::collect(sums.into_iter().filter(|&(_, count)| count > 0.0).map(|(sum, count)| sum / count))
 }

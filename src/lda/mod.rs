@@ -1,26 +1,32 @@
-//! The matcher as a classifier of the people that it was trained on.
+//! Linear discriminant analysis (LDA): a classifier of the training classes, which may be thousands.
+//!
+//! It scores a row against each class's mean on the leading axes of a [`plda`](crate::plda) model.
 
-use serde::{Deserialize, Serialize};
+mod train;
 
-use super::likelihood::{Likelihood, ProbeSize, Probes, Reference, TemplateMatrix, TemplateSize};
-use super::plda::Plda;
-use super::sizes::{MAX_COLUMNS, MAX_RANK, are_moderate};
-use crate::Result;
+use serde::{Deserialize, Serialize, Serializer};
+
+pub(crate) use self::train::fit;
+use crate::error::ensure;
 use crate::exec::buffer;
+use crate::plda::{
+    Likelihood, MAX_COLUMNS, MAX_RANK, Plda, Probes, Reference, TemplateMatrix, TemplateSize, are_moderate,
+};
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct KnownClasses {
+pub(crate) struct KnownClasses {
     /// Each class's mean point.
-    pub(super) means: Vec<f32>,
-    pub(super) rows: Vec<u64>,
+    means: Vec<f32>,
+    rows: Vec<u64>,
     /// Each class's weight, which is in proportion to its prior probability.
-    pub(super) weights: Vec<f64>,
+    weights: Vec<f64>,
     /// What scores are divided by, so that probabilities are as confident as validation allows.
-    pub(super) temperature: f64,
+    temperature: f64,
 }
 
 impl KnownClasses {
-    pub(super) fn is_valid(&self, rank: usize) -> bool {
+    fn is_valid(&self, rank: usize) -> bool {
         self.means.len() == self.rows.len() * rank
             && are_moderate(&self.means)
             && self.weights.len() == self.rows.len()
@@ -31,13 +37,14 @@ impl KnownClasses {
 }
 
 /// The classes whose `means` were made of so many `rows`, ready to be scored.
-pub(super) fn class_matrix(likelihood: &Likelihood, means: &[f32], rows: &[u64]) -> Result<TemplateMatrix> {
-    let class = |(mean, &rows)| Reference { mean, template_size: TemplateSize::of(rows), variance: 1.0 };
-    TemplateMatrix::new(likelihood, means.chunks(likelihood.rank()).zip(rows).map(class), ProbeSize::ONE)
+fn class_matrix(plda: &Plda, means: &[f32], rows: &[u64]) -> Result<TemplateMatrix> {
+    let likelihood = Likelihood::new(plda.between(), &TemplateSize::WHOLE_ROWS, 1.0)?;
+    let class = |(mean, &rows)| Reference { mean, size: TemplateSize::of_rows(rows), variance: 1.0 };
+    TemplateMatrix::new(&likelihood, means.chunks(plda.rank()).zip(rows).map(class))
 }
 
 /// Writes each transformed row's score against each class. `scratch` holds two points for each row.
-pub(super) fn score_classes(
+fn score_classes(
     plda: &Plda,
     classes: &TemplateMatrix,
     rows: &[f32],
@@ -53,28 +60,45 @@ pub(super) fn score_classes(
     classes.score(Probes { values, squares }, out);
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Classifier {
-    classes: TemplateMatrix,
+/// A trained classifier. Deserialising one checks it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "(Plda, KnownClasses)")]
+pub(crate) struct Lda {
+    pub(crate) plda: Plda,
+    known: KnownClasses,
+    matrix: TemplateMatrix,
     log_priors: Vec<f64>,
-    temperature: f64,
 }
 
-impl Classifier {
-    pub(super) fn new(classes: &KnownClasses, plda: &Plda) -> Result<Self> {
+impl TryFrom<(Plda, KnownClasses)> for Lda {
+    type Error = Error;
+
+    fn try_from((plda, known): (Plda, KnownClasses)) -> Result<Self> {
+        ensure!(known.is_valid(plda.rank()), Format, "the model is damaged: its classes do not fit its axes");
         Ok(Self {
-            classes: class_matrix(&plda.likelihood, &classes.means, &classes.rows)?,
-            log_priors: buffer::collect(classes.weights.iter().map(|&weight| libm::log(weight)))?,
-            temperature: classes.temperature,
+            matrix: class_matrix(&plda, &known.means, &known.rows)?,
+            log_priors: buffer::collect(known.weights.iter().map(|&weight| libm::log(weight)))?,
+            plda,
+            known,
         })
     }
+}
 
-    pub(super) fn classes(&self) -> usize {
-        self.classes.people()
+impl Serialize for Lda {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        (&self.plda, &self.known).serialize(serializer)
+    }
+}
+
+impl Lda {
+    pub(crate) fn classes(&self) -> usize {
+        self.matrix.people()
     }
 
-    /// Writes the probabilities of a few whole rows. One row allocates nothing.
-    pub(super) fn probabilities(&self, plda: &Plda, cells: &[f64], out: &mut [f64]) -> Result<()> {
+    /// Writes the probabilities of a few whole rows. One row allocates nothing. A missing value counts as its
+    /// column's median, and an infinite one as very large.
+    pub(crate) fn probabilities(&self, cells: &[f64], out: &mut [f64]) -> Result<()> {
+        let plda = &self.plda;
         let rows = cells.len() / plda.columns();
         let (mut on_stack, mut on_heap);
         let scratch: &mut [f32] = if rows == 1 {
@@ -86,16 +110,16 @@ impl Classifier {
         };
         let (transformed, points) = scratch.split_at_mut(cells.len());
         plda.transform().apply(cells, transformed);
-        score_classes(plda, &self.classes, transformed, points, out);
+        score_classes(plda, &self.matrix, transformed, points, out);
         for scores in out.chunks_mut(self.classes()) {
-            posterior(scores, &self.log_priors, self.temperature);
+            posterior(scores, &self.log_priors, self.known.temperature);
         }
         Ok(())
     }
 }
 
 /// Turns scores into probabilities, in place.
-pub(super) fn posterior(scores: &mut [f64], log_priors: &[f64], temperature: f64) {
+fn posterior(scores: &mut [f64], log_priors: &[f64], temperature: f64) {
     /// A term this far below the largest is lost in rounding the sum, so it need not cost an `exp`.
     const NEGLIGIBLE: f64 = -40.0;
     let sharpness = temperature.recip();

@@ -1,15 +1,20 @@
-//! Sample quality checks. A row outside the limits of the training rows is *unusual*, and never matches.
+//! What single rows, and the columns of an enrolment, must keep within.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::constants::{DUPLICATE_ROW_SHARE, FEWEST_BLANK, FEWEST_STUCK, MOST_LOST};
-use super::plda::Plda;
+use crate::matcher::gaps::columns_in;
+use crate::plda::Plda;
+
+/// A row may lack this share of the values that the least complete training rows have, and still be usual.
+pub(in crate::matcher) const MOST_LOST: f32 = 0.25;
+/// A row whose values are all equal is blank if it has at least this many. Fewer can be equal by chance.
+const FEWEST_BLANK: usize = 4;
 
 /// How a row is unlike the training rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Unusual {
+pub(in crate::matcher) enum Unusual {
     Blank,
     Missing,
     Rare,
@@ -21,7 +26,7 @@ impl fmt::Display for Unusual {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
             Self::Blank => "all its values are the same",
-            Self::Missing => "too many of its values are missing, stuck or far outside the training range",
+            Self::Missing => "too many of its values are missing or far outside the training range",
             Self::Rare => "too many of its values are outside the training range, as if in other units",
             Self::Short => "its values vary far less than a training row's, as if in other units",
             Self::Long => "its values lie far from those of any training row, as if in other units",
@@ -30,23 +35,29 @@ impl fmt::Display for Unusual {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Limits {
+pub(in crate::matcher) struct Limits {
     /// A value beyond these is impossible, and counts as missing.
-    pub(super) possible: Ranges,
+    pub(in crate::matcher) possible: Ranges,
     /// A value beyond these is rare.
-    pub(super) common: Ranges,
+    pub(in crate::matcher) common: Ranges,
     /// The largest share of a usual row's values that are rare.
-    pub(super) most_rare: f32,
-    pub(super) repeats: Vec<Repeats>,
+    pub(in crate::matcher) most_rare: f32,
+    /// For each column, the fewest equal values in an enrolment that show it to be stuck.
+    pub(in crate::matcher) stuck_rows: Vec<u32>,
     /// The share of values that are present in the least complete training rows, a few outliers aside.
-    pub(super) least_present: f32,
+    pub(in crate::matcher) least_present: f32,
+    /// The share of those values that a usual row may lack.
+    pub(in crate::matcher) most_lost: f32,
     /// The least and the greatest [length](Plda::length) of a usual row.
-    pub(super) lengths: [f32; 2],
+    pub(in crate::matcher) lengths: [f32; 2],
+    /// A bit for each column that nearly all training rows had, if there are at most 64. Where one is missing, a
+    /// comparison [leaves it out](crate::matcher::gaps). Other gaps are imputed, as they were in the held-out rows.
+    pub(in crate::matcher) dependable: u64,
 }
 
 /// A closed range for each column.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Ranges {
+pub(in crate::matcher) struct Ranges {
     lowest: Vec<f64>,
     highest: Vec<f64>,
 }
@@ -66,6 +77,10 @@ impl Ranges {
             .all(|ends| ends.len() == columns && ends.iter().all(|end| end.is_finite()))
     }
 
+    pub(in crate::matcher) fn contains(&self, column: usize, value: f64) -> bool {
+        (self.lowest[column]..=self.highest[column]).contains(&value)
+    }
+
     #[inline(always)]
     fn contain(&self, row: &[f64]) -> impl Iterator<Item = bool> {
         let ranges = self.lowest.iter().zip(&self.highest);
@@ -73,47 +88,58 @@ impl Ranges {
     }
 }
 
-/// How one column repeats within a person.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Repeats {
-    /// Values this close count as equal.
-    pub(super) tolerance: f64,
-    /// The most rows in which it may be equal without being stuck.
-    pub(super) most: u32,
-}
-
 impl Limits {
     /// The lengths to expect where no held-out rows show them. The shortest rows are those of an average
     /// person, and the longest have thrice the variance that the model gives.
-    pub(super) fn theoretical_lengths(plda: &Plda) -> [f32; 2] {
+    pub(in crate::matcher) fn theoretical_lengths(plda: &Plda) -> [f32; 2] {
         // Wilson and Hilferty's approximation of χ² over its degrees of freedom, four deviations out.
         let variance = 2.0 / (9.0 * plda.rank() as f32);
         let [low, high] = [-4.0, 4.0].map(|z| (1.0 - variance + z * variance.sqrt()).max(0.0).powi(3));
         [(0.4 * plda.within_share() * low).sqrt(), (3.0 * high).sqrt()]
     }
 
-    pub(super) fn is_valid(&self, columns: usize) -> bool {
+    pub(in crate::matcher) fn is_valid(&self, plda: &Plda) -> bool {
+        let columns = plda.columns();
+        let fits_mask = plda.rank() == columns && columns <= u64::BITS as usize;
         self.possible.is_valid(columns)
             && self.common.is_valid(columns)
-            && self.repeats.len() == columns
-            && self.repeats.iter().all(|repeats| !repeats.tolerance.is_nan())
-            && [self.least_present, self.most_rare].iter().all(|share| (0.0..=1.0).contains(share))
+            && self.stuck_rows.len() == columns
+            && [self.least_present, self.most_rare, self.most_lost].iter().all(|it| (0.0..=1.0).contains(it))
             && self.lengths[0] <= self.lengths[1]
+            && columns_in(self.dependable).all(|column| fits_mask && column < columns)
     }
 
     fn columns(&self) -> usize {
-        self.repeats.len()
+        self.stuck_rows.len()
+    }
+
+    /// The dependable columns whose values are missing or impossible.
+    pub(in crate::matcher) fn gaps(&self, row: &[f64]) -> u64 {
+        let lacking = columns_in(self.dependable).filter(|&column| !self.possible.contains(column, row[column]));
+        lacking.map(|column| 1 << column).sum()
+    }
+
+    /// Writes `values` into a row's [gaps](Self::gaps), unless those make it unusual.
+    pub(in crate::matcher) fn fill_gaps(&self, row: &mut [f64], values: &[f64]) {
+        let gaps = self.gaps(row);
+        if !self.lacks_too_many(gaps.count_ones() as usize) {
+            columns_in(gaps).for_each(|column| row[column] = values[column]);
+        }
+    }
+
+    fn lacks_too_many(&self, missing: usize) -> bool {
+        self.completeness(missing) < 1.0 - self.most_lost
     }
 
     /// The share of a row's values that are rare or impossible.
-    pub(super) fn rare_share(&self, row: &[f64]) -> f32 {
+    pub(in crate::matcher) fn rare_share(&self, row: &[f64]) -> f32 {
         let present = row.iter().filter(|value| value.is_finite()).count();
         let common = self.common.contain(row).filter(|&is_common| is_common).count();
         (present - common) as f32 / present.max(1) as f32
     }
 
     /// The columns whose values are missing or impossible, written to the start of `scratch`.
-    pub(super) fn missing<'a>(&self, row: &[f64], scratch: &'a mut [u16]) -> &'a [u16] {
+    pub(in crate::matcher) fn missing<'a>(&self, row: &[f64], scratch: &'a mut [u16]) -> &'a [u16] {
         let mut count = 0;
         if !self.possible.contain(row).fold(true, |all, is_allowed| all & is_allowed) {
             for (is_allowed, column) in self.possible.contain(row).zip(0..) {
@@ -125,7 +151,7 @@ impl Limits {
     }
 
     /// The columns whose values are missing or impossible in all `rows`.
-    pub(super) fn lost_columns(&self, rows: &[f64]) -> Vec<usize> {
+    pub(in crate::matcher) fn lost_columns(&self, rows: &[f64]) -> Vec<usize> {
         let mut is_present = vec![false; self.columns()];
         for row in rows.chunks(self.columns()) {
             for (is_present, is_allowed) in is_present.iter_mut().zip(self.possible.contain(row)) {
@@ -137,19 +163,19 @@ impl Limits {
 
     /// The share of values present in a row with so many `missing`, relative to `least_present` and at most
     /// 1.
-    pub(super) fn completeness(&self, missing: usize) -> f32 {
+    pub(in crate::matcher) fn completeness(&self, missing: usize) -> f32 {
         let present = 1.0 - missing as f32 / self.columns() as f32;
         (present / self.least_present.max(f32::MIN_POSITIVE)).min(1.0)
     }
 
-    pub(super) fn judge(&self, row: &[f64], missing: usize, rare: f32, length: f32) -> Option<Unusual> {
+    pub(in crate::matcher) fn judge(&self, row: &[f64], missing: usize, rare: f32, length: f32) -> Option<Unusual> {
         let mut values = row.iter().filter(|value| !value.is_nan());
         let first = values.next();
         if values.try_fold(1, |count, value| (Some(value) == first).then_some(count + 1))
             >= Some(FEWEST_BLANK)
         {
             Some(Unusual::Blank)
-        } else if self.completeness(missing) < 1.0 - MOST_LOST {
+        } else if self.lacks_too_many(missing) {
             Some(Unusual::Missing)
         } else if rare > self.most_rare {
             Some(Unusual::Rare)
@@ -160,26 +186,19 @@ impl Limits {
         }
     }
 
-    /// The columns that hold one value in more of a person's `rows` than is natural. Everyone recorded by the
-    /// same broken sensor would share that value, and match each other. Sparse columns repeat their median.
-    pub(super) fn stuck_columns(&self, rows: &[f64], medians: &[f64]) -> Vec<usize> {
-        let columns = medians.len();
-        let (mut tied, mut varied, mut stuck) = (0, 0, Vec::new());
-        for (column, repeats) in self.repeats.iter().enumerate() {
-            let mut values = rows.iter().skip(column).step_by(columns).filter(|value| value.is_finite());
-            let Some(&first) = values.next() else { continue };
-            let is_tied = |value: f64| (value - first).abs() <= repeats.tolerance;
-            match values.try_fold(1, |count, &value| is_tied(value).then_some(count + 1)) {
-                None => varied += 1,
-                Some(count) if count >= FEWEST_STUCK => {
-                    tied += 1;
-                    stuck.extend(
-                        (count > repeats.most as usize && first != medians[column]).then_some(column),
-                    );
-                }
-                Some(_) => {}
-            }
-        }
-        if tied as f32 >= DUPLICATE_ROW_SHARE * (tied + varied) as f32 { Vec::new() } else { stuck }
+    /// The first column that holds one value in more of a person's `rows` than chance allows, and that value.
+    /// Everyone recorded by the same broken sensor would share it, and match each other. An impossible value counts
+    /// as missing, and a common one may be a person's habit.
+    pub(in crate::matcher) fn stuck_column(&self, rows: &[f64]) -> Option<(usize, f64)> {
+        let run = |column: usize| {
+            let values = rows.iter().skip(column).step_by(self.columns());
+            let mut values = values.filter(|&&value| self.possible.contains(column, value));
+            let &first = values.next()?;
+            Some((column, first, values.try_fold(1, |count, &value| (value == first).then_some(count + 1))?))
+        };
+        let runs = || (0..self.columns()).filter_map(run);
+        let stuck = runs().find(|&(column, value, count)| count >= self.stuck_rows[column] && !self.common.contains(column, value));
+        // Rows that agree in most columns are copies of one row.
+        stuck.filter(|_| 2 * runs().count() <= self.columns()).map(|(column, value, _)| (column, value))
     }
 }

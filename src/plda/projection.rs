@@ -1,16 +1,12 @@
-//! The projection of probabilistic linear discriminant analysis (PLDA). It takes a row of features to a
-//! *point*, on *axes* where the within-class covariance is the identity and the between-class covariance is
-//! diagonal. A class is a person.
+//! The model. It takes a row of features to a *point*, on *axes* where the within-class covariance is the
+//! identity and the between-class covariance is diagonal.
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::likelihood::Likelihood;
-use super::sizes::{BATCH, MAX_RANK, are_moderate};
+use super::sizes::{MAX_RANK, are_moderate};
 use super::transform::Transform;
-use crate::data::Panel;
 use crate::error::ensure;
 use crate::exec::simd::{Kernels, vectorized};
-use crate::exec::{Exec, buffer};
 use crate::linalg::Packed;
 use crate::{Error, Result};
 
@@ -19,17 +15,17 @@ const FARTHEST: f32 = 1e9;
 
 /// The PLDA basis: directions among the transformed columns that diagonalise both covariances.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Axes {
+pub(crate) struct Axes {
     /// One weight a column, axis after axis.
-    pub(super) directions: Vec<f32>,
+    pub(crate) directions: Vec<f32>,
     /// Where the mean of all rows falls on each axis.
-    pub(super) origin: Vec<f32>,
+    pub(crate) origin: Vec<f32>,
     /// ψ: the between-class variance on each axis. The within-class variance is 1.
-    pub(super) between: Vec<f32>,
+    pub(crate) between: Vec<f32>,
 }
 
 impl Axes {
-    pub(super) fn rank(&self) -> usize {
+    pub(crate) fn rank(&self) -> usize {
         self.between.len()
     }
 
@@ -44,36 +40,19 @@ impl Axes {
 
 /// What training finds and a file stores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Parameters {
-    pub(super) transform: Transform,
-    pub(super) axes: Axes,
+pub(crate) struct Parameters {
+    pub(crate) transform: Transform,
+    pub(crate) axes: Axes,
     /// The shrinkage of the within-class covariance that the axes were found with.
-    pub(super) shrinkage: f64,
+    pub(crate) shrinkage: f64,
     /// Whether points are length-normalised (Garcia-Romero and Espy-Wilson, 2011).
-    pub(super) normalises_length: bool,
-}
-
-impl Parameters {
-    /// A checksum of what places a row among the templates.
-    pub(super) fn fingerprint(&self) -> u32 {
-        let Self { transform, axes, normalises_length, .. } = self;
-        // Format version 1 normalised no lengths, and started from 0.
-        let mut hasher = crc32fast::Hasher::new_with_initial(u32::from(*normalises_length));
-        for number in transform.medians.iter().chain(&transform.scales) {
-            hasher.update(&number.to_le_bytes());
-        }
-        for number in axes.directions.iter().chain(&axes.origin).chain(&axes.between) {
-            hasher.update(&number.to_le_bytes());
-        }
-        hasher.finalize()
-    }
+    pub(crate) normalises_length: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Parameters")]
-pub(super) struct Plda {
-    pub(super) parameters: Parameters,
-    pub(super) likelihood: Likelihood,
+pub(crate) struct Plda {
+    pub(crate) parameters: Parameters,
     directions: Packed,
     /// For each axis, one over the total variance: 1 / (ψ + 1).
     precisions: Vec<f32>,
@@ -85,9 +64,8 @@ impl TryFrom<Parameters> for Plda {
     fn try_from(parameters: Parameters) -> Result<Self> {
         let Parameters { transform, axes, .. } = &parameters;
         let is_sound = transform.is_valid() && axes.is_valid(transform.columns());
-        ensure!(is_sound, Format, "the matcher is damaged: its axes do not fit its columns");
+        ensure!(is_sound, Format, "the model is damaged: its axes do not fit its columns");
         Ok(Self {
-            likelihood: Likelihood::new(&axes.between),
             directions: Packed::from_columns(&axes.directions, transform.columns())?,
             precisions: axes.between.iter().map(|between| (between + 1.0).recip()).collect(),
             parameters,
@@ -102,26 +80,30 @@ impl Serialize for Plda {
 }
 
 impl Plda {
-    pub(super) fn transform(&self) -> &Transform {
+    pub(crate) fn transform(&self) -> &Transform {
         &self.parameters.transform
     }
 
-    pub(super) fn columns(&self) -> usize {
+    pub(crate) fn columns(&self) -> usize {
         self.transform().columns()
     }
 
-    pub(super) fn rank(&self) -> usize {
+    pub(crate) fn rank(&self) -> usize {
         self.precisions.len()
     }
 
-    pub(super) fn check_width(&self, width: usize) -> Result<()> {
-        let columns = self.columns();
-        ensure!(width == columns, Argument, "a row has {width} values, but the matcher takes {columns}");
-        Ok(())
+    /// ψ for each axis.
+    pub(crate) fn between(&self) -> &[f32] {
+        &self.parameters.axes.between
+    }
+
+    /// How far a point moves on each axis when a transformed column grows by 1. Zeros may follow.
+    pub(crate) fn direction_of(&self, column: usize) -> impl Iterator<Item = f32> {
+        self.directions.row(column).flatten().copied()
     }
 
     /// Projects rows that are transformed already.
-    pub(super) fn project(&self, transformed: &[f32], points: &mut [f32]) {
+    pub(crate) fn project(&self, transformed: &[f32], points: &mut [f32]) {
         self.directions.multiply(transformed, points);
         for point in points.chunks_mut(self.rank()) {
             for (x, origin) in point.iter_mut().zip(&self.parameters.axes.origin) {
@@ -130,44 +112,24 @@ impl Plda {
         }
     }
 
-    /// Transforms and projects rows, without the checks, imputation and length normalisation of an
-    /// `Embedder`.
-    pub(super) fn points(&self, rows: &Panel, exec: &Exec) -> Result<Vec<f32>> {
-        let mut points = buffer::table(rows.rows(), self.rank())?;
-        let (batches, scratch) =
-            (points.chunks_mut(BATCH * self.rank()), || buffer::table(BATCH, self.columns()));
-        rows.for_each_batch(BATCH, batches, scratch, exec, |transformed, cells, out| {
-            let transformed = &mut transformed[..cells.len()];
-            self.transform().apply(cells, transformed);
-            self.project(transformed, out);
-        })?;
-        Ok(points)
+    /// A point's Mahalanobis distance from the origin, scaled to be about 1 for a training row.
+    pub(crate) fn length(&self, point: &[f32]) -> f32 {
+        Self::length_on(self.between(), point)
     }
 
-    /// A point's Mahalanobis distance from the origin, scaled to be about 1 for a training row.
-    pub(super) fn length(&self, point: &[f32]) -> f32 {
-        let square: f32 = point.iter().zip(&self.precisions).map(|(x, precision)| x * x * precision).sum();
-        (square / self.rank() as f32).sqrt()
+    /// The same on axes with these `between`-class variances.
+    pub(crate) fn length_on(between: &[f32], point: &[f32]) -> f32 {
+        const LANES: usize = 16;
+        let mut sums = [0.0; LANES];
+        for (point, between) in point.chunks(LANES).zip(between.chunks(LANES)) {
+            sums.iter_mut().zip(point).zip(between).for_each(|((sum, x), between)| *sum += x * x / (between + 1.0));
+        }
+        (sum_by_halves(sums) / between.len() as f32).sqrt()
     }
 
     /// The within-class share of the total variance, averaged over the axes.
-    pub(super) fn within_share(&self) -> f32 {
+    pub(crate) fn within_share(&self) -> f32 {
         self.precisions.iter().sum::<f32>() / self.rank() as f32
-    }
-
-    /// The column that lies furthest from its conditional mean given the others, and by how many deviations.
-    pub(super) fn largest_residual(&self, point: &[f32]) -> Option<(usize, f32)> {
-        let residual = |column: usize| {
-            let (mut slope, mut curvature) = (0.0, f32::MIN_POSITIVE);
-            for ((weight, x), precision) in
-                self.directions.row(column).flatten().zip(point).zip(&self.precisions)
-            {
-                slope += weight * precision * x;
-                curvature += weight * precision * weight;
-            }
-            (column, slope.abs() / curvature.sqrt())
-        };
-        (0..self.columns()).map(residual).max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// Moves the `missing` columns of a transformed row to their conditional mean given the others, and
@@ -175,7 +137,7 @@ impl Plda {
     /// lacks the same column would then look alike.
     ///
     /// The conditional mean makes the point shortest. Gauss-Seidel sweeps find it without allocating.
-    pub(super) fn impute(&self, missing: &[u16], transformed: &mut [f32], point: &mut [f32]) {
+    pub(crate) fn impute(&self, missing: &[u16], transformed: &mut [f32], point: &mut [f32]) {
         const SWEEPS: usize = 4;
         const LANES: usize = Packed::PIECE;
         // The pull toward the median stands in for the axes that were dropped, and steadies the sweeps.
@@ -224,16 +186,6 @@ fn sum_by_halves<const N: usize>(mut values: [f32; N]) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn length_normalisation_changes_the_fingerprint() {
-        let fingerprint = |normalises_length| {
-            let transform = Transform { medians: vec![0.0], scales: vec![1.0], steps: Vec::new() };
-            let axes = Axes { directions: vec![1.0], origin: vec![0.0], between: vec![1.0] };
-            Parameters { transform, axes, shrinkage: 0.0, normalises_length }.fingerprint()
-        };
-        assert_ne!(fingerprint(true), fingerprint(false));
-    }
 
     #[test]
     fn a_missing_value_becomes_its_conditional_mean() {

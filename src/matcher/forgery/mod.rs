@@ -3,15 +3,20 @@
 //! A forger gets right most of what tells people apart, and goes wrong in ways that all forgers share: they are
 //! slower, say. So one forest serves everybody. It sees a probe's differences from the claimed template.
 
+pub(super) mod train;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::constants::PRIOR_ROWS;
-use super::sizes::are_moderate;
+use super::calibration::Calibration;
 use super::template::Template;
-use super::thresholds::Thresholds;
 use super::voter::{MAX_INPUTS, Voter};
+use crate::plda::are_moderate;
+
+/// The weight, in rows, of the pooled within-class variance as a prior for a person's own. Five enrolment
+/// rows then count for about a third.
+const PRIOR_ROWS: f32 = 9.0;
 
 /// The pooled within-class variance of each transformed column, over the training people who were forged.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,7 +30,7 @@ impl UsualVariances {
         columns: &[f32],
         scratch: &'a mut [f32; MAX_INPUTS],
     ) -> &'a [f32] {
-        let rows = template.weight as f32;
+        let rows = template.recent_rows as f32;
         let (differences, last) = scratch.split_at_mut(columns.len());
         let own = template.columns.means.iter().zip(&template.columns.variances);
         for (((difference, value), (mean, own)), usual) in
@@ -58,7 +63,8 @@ pub(super) struct ForgeryDetector {
     pub(super) forest: ForgeryForest,
     /// What the match score counts for beside the forest's vote.
     pub(super) match_weight: f32,
-    pub(super) thresholds: Thresholds,
+    /// For attempts of one row.
+    pub(super) thresholds: Calibration,
 }
 
 impl ForgeryDetector {
@@ -68,6 +74,6 @@ impl ForgeryDetector {
             && are_moderate(&variances.0)
             && voter.takes(columns + 1)
             && are_moderate(&[self.match_weight])
-            && self.thresholds.is_valid()
+            && self.thresholds.is_valid(1)
     }
 }

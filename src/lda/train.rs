@@ -1,22 +1,28 @@
-//! The model that classifies the training people. Its squashing, shrinkage and rank are chosen by how well
-//! held-out rows are classified: telling known people apart takes fewer axes than leaving room for new ones.
+//! Training. The squashing, the shrinkage and the rank are chosen by how well held-out rows are classified:
+//! telling known classes apart takes fewer axes than leaving room for new people.
 
-use super::discriminant::{Discriminant, Ranked};
-use super::draw::Draw;
-use super::training_set::{TrainingSet, relative_weights};
+use super::{KnownClasses, Lda, class_matrix, posterior, score_classes};
 use crate::data::Folds;
 use crate::exec::{Exec, buffer, random};
-use crate::linalg::Scatter;
 use crate::matcher::MatcherOptions;
-use crate::matcher::classifier::{KnownClasses, class_matrix, posterior, score_classes};
-use crate::matcher::constants::{
-    CLASSIFIER_FOLDS, CLASSIFIER_PROBES, LEADING_AXES, RIVALS, SHRINKAGES, TEMPERATURES,
+use crate::plda::{
+    Axes, BATCH, Curve, Draw, Estimator, LEADING_AXES, Parameters, Plda, Ranked, Statistics, TrainingSet,
+    Transform,
 };
-use crate::matcher::plda::{Axes, Parameters, Plda};
-use crate::matcher::sizes::BATCH;
-use crate::matcher::transform::{Curve, Transform};
 use crate::{Dataset, Result};
 
+/// The shrinkages that are tried, the usual best first. Many weak columns want the last.
+const SHRINKAGES: [f64; 5] = [0.3, 0.02, 0.1, 0.6, 0.9];
+/// The softmax temperatures that are tried. Likelihood ratios from many axes are very overconfident, so they
+/// reach high.
+const TEMPERATURES: [f64; 12] = [1.0, 0.8, 1.2, 1.5, 2.0, 3.0, 5.0, 10.0, 30.0, 100.0, 1e3, 1e4];
+/// People often have only four rows, and each fold then holds out one.
+const FOLDS: usize = 4;
+/// Folds are scored until they have given this many probes, and none gives more. They measure an accuracy to one
+/// point.
+const PROBES: usize = 2_000;
+/// The wrong classes of a probe that its loss takes into account. The others have next to no probability.
+const RIVALS: usize = 7;
 /// Squashing that bends hardly at all, or soon.
 const CURVES: [Curve; 2] = [Curve::NEARLY_STRAIGHT, Curve::Squash(1.25)];
 
@@ -28,27 +34,30 @@ struct Settings {
     temperature: f64,
 }
 
-/// Learns the axes from `training_set`, and places every class of `data` on them.
-pub(super) fn fit(
-    training_set: &TrainingSet,
+/// Trains on the `columns` of `data`.
+pub(crate) fn fit(
     data: &Dataset,
+    columns: Vec<usize>,
     options: &MatcherOptions,
     seed: u64,
     exec: &Exec,
-) -> Result<(Plda, KnownClasses)> {
-    let Settings { curve, shrinkage, rank, temperature } = choose(training_set, options, seed, exec)?;
+) -> Result<Lda> {
+    let training_set = TrainingSet::load(data, columns, seed, exec)?;
+    let Settings { curve, shrinkage, rank, temperature } = choose(&training_set, options, seed, exec)?;
     let transform = Transform::new(&training_set.marginals, curve);
-    let (scatter, rows) =
-        training_set.scatter(&transform.table(&training_set.cells, exec)?, &training_set.weights, exec)?;
-    let axes = Discriminant::new(&scatter, &rows, curve, exec)?.ranked(shrinkage, exec)?.keep(rank, exec)?;
+    let table = transform.table(&training_set.cells, exec)?;
+    let statistics = statistics(&training_set, &table, &training_set.weights, exec)?;
+    let axes = Estimator::new(&statistics, curve, exec)?.ranked(shrinkage, exec)?.keep(rank, exec)?;
     let plda = model(transform, axes, shrinkage)?;
 
-    let (labels, rank) = (data.required_labels()?, plda.rank());
-    let points = plda.points(&data.select_columns(&training_set.columns)?.panel(exec)?, exec)?;
-    let rows = buffer::collect(labels.counts()?.into_iter().map(|rows| rows as u64))?;
-    let Scatter { means, class_weights, .. } =
-        Scatter::of(&points, rank, labels.indexes(), rows.len(), Some(&relative_weights(data)?), exec)?;
-    Ok((plda, KnownClasses { means, rows, weights: class_weights, temperature }))
+    let Statistics { samples: rows, class_weights: weights, .. } = statistics;
+    let mut means = buffer::table(rows.len(), plda.rank())?;
+    plda.project(&statistics.means, &mut means);
+    (plda, KnownClasses { means, rows, weights, temperature }).try_into()
+}
+
+fn statistics(of: &TrainingSet, transformed: &[f32], weights: &[f64], exec: &Exec) -> Result<Statistics> {
+    Statistics::of_rows(transformed, of.labels.indexes(), of.labels.classes().count(), weights, exec)
 }
 
 fn model(transform: Transform, axes: Axes, shrinkage: f64) -> Result<Plda> {
@@ -102,7 +111,7 @@ struct Holdout {
 
 fn holdouts(training_set: &TrainingSet, seed: u64, exec: &Exec) -> Result<Vec<Holdout>> {
     let (labels, classes) = (training_set.labels.indexes(), training_set.labels.classes().count());
-    let count = Folds::most(&training_set.data)?.min(CLASSIFIER_FOLDS);
+    let count = Folds::most(&training_set.data)?.min(FOLDS);
     if count < 2 {
         return Ok(Vec::new());
     }
@@ -123,11 +132,11 @@ fn holdouts(training_set: &TrainingSet, seed: u64, exec: &Exec) -> Result<Vec<Ho
             is_known[class as usize] |= !is_held(row);
         }
         let probes = order.iter().copied().filter(|&row| is_held(row) && is_known[labels[row] as usize]);
-        let probes = buffer::collect(probes.take(CLASSIFIER_PROBES))?;
+        let probes = buffer::collect(probes.take(PROBES))?;
         if !probes.is_empty() {
             holdouts.push(Holdout { training_weights, probes });
         }
-        if holdouts.iter().map(|holdout| holdout.probes.len()).sum::<usize>() >= CLASSIFIER_PROBES {
+        if holdouts.iter().map(|holdout| holdout.probes.len()).sum::<usize>() >= PROBES {
             break;
         }
     }
@@ -158,7 +167,7 @@ impl Validation {
     fn best(&self, shrinkage: f64, ranks: &[usize], exec: &Exec) -> Result<Outcome> {
         let folds = &self.folds;
         let ranked =
-            exec.map(folds.len(), || Ok(()), |(), fold| folds[fold].discriminant.ranked(shrinkage, exec))?;
+            exec.map(folds.len(), || Ok(()), |(), fold| folds[fold].estimator.ranked(shrinkage, exec))?;
         let available = ranked.iter().map(Ranked::rank).fold(1, usize::max);
         let mut ranks = ranks.to_vec();
         ranks.dedup_by_key(|rank| available.min(*rank));
@@ -186,7 +195,7 @@ impl Validation {
 
 /// What one fold learns from the other rows, and the probes to try it on.
 struct Fold {
-    discriminant: Discriminant,
+    estimator: Estimator,
     /// The means, rows and priors of the classes that compete: the probes' own, and a few others.
     means: Vec<f32>,
     rows: Vec<u64>,
@@ -204,7 +213,8 @@ impl Fold {
         holdout: &Holdout,
         exec: &Exec,
     ) -> Result<Self> {
-        let (scatter, class_rows) = training_set.scatter(transformed, &holdout.training_weights, exec)?;
+        let statistics = statistics(training_set, transformed, &holdout.training_weights, exec)?;
+        let class_rows = &statistics.samples;
         let class_of = |row: usize| training_set.labels.indexes()[row] as usize;
         let others = (0..class_rows.len()).filter(|&class| class_rows[class] > 0).take(RIVALS + 1);
         let mut classes = buffer::collect(holdout.probes.iter().map(|&row| class_of(row)).chain(others))?;
@@ -220,10 +230,10 @@ impl Fold {
             (classes.partition_point(|&class| class < class_of(row)), training_set.weights[row])
         };
         Ok(Self {
-            discriminant: Discriminant::new(&scatter, &class_rows, curve, exec)?,
-            means: pick(&scatter.means, &classes)?,
+            estimator: Estimator::new(&statistics, curve, exec)?,
+            means: pick(&statistics.means, &classes)?,
             rows: classes.iter().map(|&class| class_rows[class]).collect(),
-            log_priors: classes.iter().map(|&class| libm::log(scatter.class_weights[class])).collect(),
+            log_priors: classes.iter().map(|&class| libm::log(statistics.class_weights[class])).collect(),
             probes: pick(transformed, &holdout.probes)?,
             truths: holdout.probes.iter().map(truth).collect(),
         })
@@ -235,7 +245,7 @@ impl Fold {
         let (rank, people) = (plda.rank(), self.rows.len());
         let mut means = buffer::table(people, rank)?;
         plda.project(&self.means, &mut means);
-        let classes = class_matrix(&plda.likelihood, &means, &self.rows)?;
+        let classes = class_matrix(plda, &means, &self.rows)?;
         let (mut points, mut scores) = (buffer::table(BATCH, 2 * rank)?, buffer::table(BATCH, people)?);
         let mut losses = [0.0; TEMPERATURES.len()];
         for (probes, truths) in self.probes.chunks(BATCH * plda.columns()).zip(self.truths.chunks(BATCH)) {

@@ -6,18 +6,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::constants::{RAREST_VALUES, TAIL_SLOPE};
 use super::sizes::{BATCH, MAX_COLUMNS, are_moderate};
 use crate::Result;
 use crate::data::Panel;
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer};
 
-/// Normal scores run from -1.8 to 1.8 in these steps. Ending them there (winsorising) lowered the equal error
-/// rates on new people by a tenth. Beyond, only the slow [`TAIL_SLOPE`] term grows.
+/// The share of a column's values that lie beyond each of its extremes, so that one wild training value does not
+/// make wild values usual.
+const RAREST_VALUES: f64 = 0.002;
+/// The share of the squashed value that a normal score keeps, so that the tails stay in order for trees.
+const TAIL_SLOPE: f32 = 0.3;
+/// Normal scores run from -1.8 to 1.8 in these steps, so that no one column can outweigh the others. Beyond, only
+/// the slow [`TAIL_SLOPE`] term grows.
 const SCORE_STEP: f32 = 0.3;
 /// The share of a normal distribution below each step's end.
-pub(super) const LEVELS: [f64; 13] =
+const LEVELS: [f64; 13] =
     [0.0359, 0.0668, 0.1151, 0.1841, 0.2743, 0.3821, 0.5, 0.6179, 0.7257, 0.8159, 0.8849, 0.9332, 0.9641];
 const STEPS: usize = LEVELS.len() - 1;
 /// A step at a tied value is this wide, so that rounding the value to `f32` cannot cross it.
@@ -27,39 +31,44 @@ const FARTHEST: f64 = 1e12;
 
 /// What is done to each column.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Curve {
+pub(crate) enum Curve {
     /// Squashing that bends this many middle ranges from the median.
     Squash(f64),
     /// The quantile of a normal distribution that has the value's rank.
     NormalScores,
+    /// One scale for all columns, which keeps the angles between rows.
+    AsGiven,
 }
 
 impl Curve {
     /// Keeps the shape of all but far outliers.
-    pub(super) const NEARLY_STRAIGHT: Self = Self::Squash(8.0);
+    pub(crate) const NEARLY_STRAIGHT: Self = Self::Squash(8.0);
 }
 
 /// The distribution of one column in the training rows.
 #[derive(Clone, Debug)]
-pub(super) struct Marginal {
+pub(crate) struct Marginal {
     /// At each of [`LEVELS`].
-    pub(super) quantiles: [f64; LEVELS.len()],
+    quantiles: [f64; LEVELS.len()],
     /// The width of the middle two thirds, or some other scale where that is 0.
-    pub(super) middle_range: f64,
+    middle_range: f64,
     /// The values that all but the rarest lie between.
-    pub(super) extremes: [f64; 2],
-    pub(super) least: f64,
+    pub(crate) extremes: [f64; 2],
+    pub(crate) least: f64,
+    /// The share of the rows that have no value.
+    pub(crate) missing: f64,
 }
 
 impl Marginal {
-    /// Sorts `values`, which are finite.
-    pub(super) fn of(values: &mut [f64]) -> Self {
+    /// Sorts `values`, which are the finite ones of so many `rows`.
+    pub(crate) fn of(values: &mut [f64], rows: usize) -> Self {
         let Some(last) = values.len().checked_sub(1) else {
             return Self {
                 quantiles: [0.0; LEVELS.len()],
                 middle_range: 1.0,
                 extremes: [0.0; 2],
                 least: 0.0,
+                missing: 1.0,
             };
         };
         values.sort_unstable_by(f64::total_cmp);
@@ -72,36 +81,45 @@ impl Marginal {
             middle_range: ranges.into_iter().find(|range| range.recip().is_normal()).unwrap_or(1.0),
             extremes: [RAREST_VALUES, 1.0 - RAREST_VALUES].map(quantile),
             least: values[0],
+            missing: 1.0 - values.len() as f64 / rows as f64,
         }
     }
 
-    pub(super) fn median(&self) -> f64 {
+    pub(crate) fn median(&self) -> f64 {
         self.quantiles[STEPS / 2]
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Transform {
-    pub(super) medians: Vec<f64>,
-    pub(super) scales: Vec<f64>,
+pub(crate) struct Transform {
+    pub(crate) medians: Vec<f64>,
+    pub(crate) scales: Vec<f64>,
     /// The steps from squashed values to normal scores. Without any, the squashed values are the result.
-    pub(super) steps: Vec<Step>,
+    pub(crate) steps: Vec<Step>,
 }
 
 /// One step of the normal scores, in every column.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Step {
+pub(crate) struct Step {
     middles: Vec<f32>,
     /// One over the step's width.
     slopes: Vec<f32>,
 }
 
 impl Transform {
-    pub(super) fn new(marginals: &[Marginal], curve: Curve) -> Self {
-        let width = if let Curve::Squash(width) = curve { width } else { 1.0 };
+    pub(crate) fn new(marginals: &[Marginal], curve: Curve) -> Self {
+        /// Values as given bend only this many of a typical column's middle ranges from their median.
+        const STRAIGHT_RANGES: f64 = 32.0;
+        let mut ranges = Vec::from_iter(marginals.iter().map(|marginal| marginal.middle_range));
+        let typical = *ranges.select_nth_unstable_by(marginals.len() / 2, f64::total_cmp).1;
+        let scale = |marginal: &Marginal| match curve {
+            Curve::Squash(width) => marginal.middle_range.recip() / width,
+            Curve::NormalScores => marginal.middle_range.recip(),
+            Curve::AsGiven => typical.recip() / STRAIGHT_RANGES,
+        };
         let mut transform = Self {
             medians: marginals.iter().map(Marginal::median).collect(),
-            scales: marginals.iter().map(|marginal| marginal.middle_range.recip() / width).collect(),
+            scales: marginals.iter().map(scale).collect(),
             steps: Vec::new(),
         };
         if curve == Curve::NormalScores {
@@ -121,11 +139,16 @@ impl Transform {
         transform
     }
 
-    pub(super) fn columns(&self) -> usize {
+    pub(crate) fn columns(&self) -> usize {
         self.medians.len()
     }
 
-    pub(super) fn is_valid(&self) -> bool {
+    /// Where a row of zeros would lie, if the squashing did not bend.
+    pub(crate) fn zero(&self) -> Vec<f64> {
+        self.medians.iter().zip(&self.scales).map(|(median, scale)| -median * scale).collect()
+    }
+
+    pub(crate) fn is_valid(&self) -> bool {
         let fits = |values: &[f32]| values.len() == self.columns() && are_moderate(values);
         (1..=MAX_COLUMNS).contains(&self.columns())
             && self.scales.len() == self.columns()
@@ -134,7 +157,7 @@ impl Transform {
     }
 
     /// Transforms whole rows. A missing value counts as the median.
-    pub(super) fn apply(&self, rows: &[f64], out: &mut [f32]) {
+    pub(crate) fn apply(&self, rows: &[f64], out: &mut [f32]) {
         /// Columns whose squashed values are held while their steps are summed.
         const BLOCK: usize = 128;
         vectorized!(Kernels::chosen(), _simd => {
@@ -162,7 +185,7 @@ impl Transform {
     }
 
     /// Every row of `cells`, transformed.
-    pub(super) fn table(&self, cells: &Panel, exec: &Exec) -> Result<Vec<f32>> {
+    pub(crate) fn table(&self, cells: &Panel, exec: &Exec) -> Result<Vec<f32>> {
         let columns = self.columns();
         let mut table = buffer::table(cells.rows(), columns)?;
         let batches = table.chunks_mut(BATCH * columns);
@@ -185,7 +208,8 @@ mod tests {
     use super::*;
 
     fn normal_scores(mut training: Vec<f64>, values: &[f64]) -> Vec<f32> {
-        let marginal = [Marginal::of(&mut training)];
+        let rows = training.len();
+        let marginal = [Marginal::of(&mut training, rows)];
         let [scores, squashed] = [Curve::NormalScores, Curve::Squash(1.0)].map(|curve| {
             let mut out = vec![0.0; values.len()];
             Transform::new(&marginal, curve).apply(values, &mut out);

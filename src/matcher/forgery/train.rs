@@ -2,32 +2,43 @@
 
 use std::sync::Arc;
 
-use super::embedded_fold::EmbeddedFold;
-use super::folds::Fold;
+use rand::seq::SliceRandom;
+
+use super::{ForgeryDetector, ForgeryForest, UsualVariances};
 use crate::data::people;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
-use crate::matcher::constants::{
-    EXAMPLE_TEMPLATES, FALSE_MATCHES_NEEDED, FORGERY_ROWS, FORGERY_ROWS_A_PERSON, FORGERY_TREES,
-    MOST_MATCH_WEIGHT,
-};
+use crate::matcher::calibration::{Calibration, Evidence, NonMated};
 use crate::matcher::embedding::{Embedder, Embedding, Embeddings};
-use crate::matcher::forgery::{ForgeryDetector, ForgeryForest, UsualVariances};
-use crate::matcher::histogram::Histogram;
-use crate::matcher::probe::Probe;
+use crate::matcher::probe::Points;
+use crate::matcher::sizes::{Design, Sizes};
 use crate::matcher::template::{Moments, Template};
-use crate::matcher::thresholds::{Evidence, TEMPLATE_ROWS, ThresholdCurve, Thresholds};
+use crate::matcher::train::Fold;
 use crate::matcher::voter::{Examples, MAX_INPUTS, Voter};
+use crate::plda::{Draw, Likelihood, Probes, Reference};
 use crate::{Dataset, Result};
+
+/// Each forged person is enrolled from so many rows in turn, to make the forest's examples. They span the usual
+/// enrolments.
+const EXAMPLE_TEMPLATES: [usize; 4] = [5, 3, 8, 1];
+/// About the most genuine rows, and the most forged ones, that are used. They bound the size of the forest.
+const FORGERY_ROWS: usize = 3_000;
+/// No fewer of each kind are taken of a person who has them. So at most [`FORGERY_ROWS`] / this people are used,
+/// at random.
+const FORGERY_ROWS_A_PERSON: usize = 10;
+const FORGERY_TREES: usize = 300;
+/// The most that the match score counts beside the vote, in standard deviations of each. Few forgers could
+/// otherwise make it all that counts.
+const MOST_MATCH_WEIGHT: f64 = 3.0;
 
 const TOO_FEW: &str =
     "learning from forgeries takes at least 4 people who each have one, and two rows of their own";
 
 /// The training data, on all its columns.
-pub(super) struct Rows<'a> {
-    pub(super) genuine: Dataset<'a>,
-    pub(super) forged: Dataset<'a>,
+pub(in crate::matcher) struct Rows<'a> {
+    pub(in crate::matcher) genuine: Dataset<'a>,
+    pub(in crate::matcher) forged: Dataset<'a>,
 }
 
 /// The embedded rows of the people who were forged.
@@ -39,7 +50,7 @@ struct ForgedPeople {
 }
 
 impl ForgedPeople {
-    fn new(rows: &Rows, columns: &[usize], embedder: &Embedder, exec: &Exec) -> Result<Self> {
+    fn new(rows: &Rows, columns: &[usize], embedder: &Embedder, seed: u64, exec: &Exec) -> Result<Self> {
         let members = rows
             .genuine
             .required_labels()?
@@ -47,8 +58,9 @@ impl ForgedPeople {
             .into_iter()
             .zip(rows.forged.required_labels()?.members()?);
         let members = members.filter(|(genuine, forged)| genuine.len() > 1 && !forged.is_empty());
-        let members =
-            buffer::collect(members.map(<[_; 2]>::from).take(FORGERY_ROWS / FORGERY_ROWS_A_PERSON))?;
+        let mut members = buffer::collect(members.map(<[_; 2]>::from))?;
+        members.shuffle(&mut Draw::People.stream(seed));
+        members.truncate(FORGERY_ROWS / FORGERY_ROWS_A_PERSON);
         let each = FORGERY_ROWS / members.len().max(1);
 
         let mut people = buffer::filled([Vec::new(), Vec::new()], members.len())?;
@@ -74,7 +86,7 @@ impl ForgedPeople {
         let mut sums = vec![0.0; columns];
         let degrees_of_freedom: usize = self.people.iter().map(|[genuine, _]| genuine.len() - 1).sum();
         for [rows, _] in &self.people {
-            let moments = Moments::of(rows.iter().map(|&row| self.genuine.get(row).columns))?;
+            let moments = Moments::of(rows.iter().map(|&row| self.genuine.get(row)))?;
             for (sum, variance) in sums.iter_mut().zip(&moments.variances) {
                 *sum += variance * rows.len() as f32 / degrees_of_freedom as f32;
             }
@@ -82,21 +94,22 @@ impl ForgedPeople {
         Ok(UsualVariances(sums))
     }
 
-    /// Enrols each person from up to `size` rows, from the row `first` on. Calls `take` with their template,
-    /// each of their other rows and forgeries, and whether that row is genuine.
+    /// Enrols each person from up to `size` rows, from the row `first` on. Calls `take` with their number and
+    /// template, each of their other rows and forgeries, and whether that row is genuine.
     fn for_each_claim(
         &self,
         first: usize,
         size: usize,
-        mut take: impl FnMut(&Template, Embedding, bool) -> Result<()>,
+        mut take: impl FnMut(usize, &Template, Embedding, bool) -> Result<()>,
     ) -> Result<()> {
-        for [genuine, forged] in &self.people {
+        for (person, [genuine, forged]) in self.people.iter().enumerate() {
             let rows =
                 genuine.iter().cycle().skip(first).take(genuine.len()).map(|&row| self.genuine.get(row));
             let size = size.min(genuine.len() - 1);
-            let template = Template::of(rows.clone().take(size), true)?;
-            rows.skip(size).try_for_each(|row| take(&template, row, true))?;
-            forged.iter().try_for_each(|&row| take(&template, self.forged.get(row), false))?;
+            let own = rows.clone().take(size);
+            let template = Template::new(&Points::of(own.clone()), 1.0, Moments::of(own)?)?;
+            rows.skip(size).try_for_each(|row| take(person, &template, row, true))?;
+            forged.iter().try_for_each(|&row| take(person, &template, self.forged.get(row), false))?;
         }
         Ok(())
     }
@@ -110,11 +123,11 @@ fn try_grow(
     seed: u64,
     exec: &Exec,
 ) -> Result<Option<ForgeryForest>> {
-    let forged_people = ForgedPeople::new(rows, columns, embedder, exec)?;
+    let forged_people = ForgedPeople::new(rows, columns, embedder, seed, exec)?;
     let variances = forged_people.usual_variances(columns.len())?;
     let (mut examples, mut first, scratch) = (Examples::default(), 0, &mut [0.0; MAX_INPUTS]);
     for size in EXAMPLE_TEMPLATES {
-        forged_people.for_each_claim(first, size, |template, row, is_genuine| {
+        forged_people.for_each_claim(first, size, |_, template, row, is_genuine| {
             examples.push(variances.differences(template, row.columns, scratch), is_genuine)
         })?;
         first += size;
@@ -129,7 +142,7 @@ fn try_grow(
     Ok(Some(ForgeryForest { voter: Arc::new(Voter::fit(&examples, &options, seed, exec)?), variances }))
 }
 
-pub(super) fn grow(
+pub(in crate::matcher) fn grow(
     rows: &Rows,
     columns: &[usize],
     embedder: &Embedder,
@@ -141,56 +154,66 @@ pub(super) fn grow(
 
 /// The two scores of one held-out claim.
 struct Claim {
+    person: usize,
     vote: f64,
     score: f64,
     is_genuine: bool,
 }
 
 /// Joins `forest` with the match score, and sets its thresholds by forests grown without each of `folds`.
-pub(super) fn calibrate(
+pub(in crate::matcher) fn calibrate(
     forest: ForgeryForest,
     rows: &Rows,
     folds: &[Fold],
-    embedded_folds: &[EmbeddedFold],
+    embedders: &[Embedder],
+    sizes: &Sizes,
     seed: u64,
     exec: &Exec,
 ) -> Result<ForgeryDetector> {
-    let (mut claims, mut people) = (TEMPLATE_ROWS.map(|_| Vec::new()), 0);
-    for (fold, embedded) in folds.iter().zip(embedded_folds) {
-        let [genuine, held_genuine] = people::split(&rows.genuine, &fold.held.people)?;
-        let [forged, held_forged] = people::split(&rows.forged, &fold.held.people)?;
-        let (columns, embedder) = (&fold.kept.columns, &embedded.embedder);
+    let measured = sizes.measured();
+    let (mut claims, mut people) = (Vec::from_iter(measured.iter().map(|_| Vec::new())), 0);
+    for (fold, embedder) in folds.iter().zip(embedders) {
+        let [genuine, held_genuine] = people::split(&rows.genuine, &fold.people)?;
+        let [forged, held_forged] = people::split(&rows.forged, &fold.people)?;
+        let columns = &fold.kept.columns;
         let Some(forest) = try_grow(&Rows { genuine, forged }, columns, embedder, seed, exec)? else {
             continue;
         };
         let forged_people =
-            ForgedPeople::new(&Rows { genuine: held_genuine, forged: held_forged }, columns, embedder, exec)?;
-        people += forged_people.people.len();
-        for (size, claims) in TEMPLATE_ROWS.into_iter().zip(&mut claims) {
-            forged_people.for_each_claim(0, size, |template, row, is_genuine| {
-                let probe = Probe::of([row]);
-                let score = embedded.likelihood().score(
-                    template.reference(embedded.usual_spread),
-                    probe.get(),
-                    probe.size,
+            ForgedPeople::new(&Rows { genuine: held_genuine, forged: held_forged }, columns, embedder, seed, exec)?;
+        let likelihood = Likelihood::new(embedder.plda.between(), &sizes.template_weights, 1.0)?;
+        for (&(_, design), claims) in measured.iter().zip(&mut claims) {
+            // Forgers imitate what they were shown, so the sessions of the genuine rows are left aside.
+            forged_people.for_each_claim(0, design.sessions * design.rows, |person, template, row, is_genuine| {
+                let size = sizes.template(sizes.weight(Design::rows(template.rows as usize)));
+                let squares = buffer::collect(row.point.iter().map(|x| x * x))?;
+                let score = likelihood.raw_score(
+                    Reference { mean: &template.mean, size, variance: 1.0 },
+                    Probes { values: row.point, squares: &squares },
                 );
-                buffer::push(claims, Claim { vote: forest.vote(template, row.columns), score, is_genuine })
+                let vote = forest.vote(template, row.columns);
+                buffer::push(claims, Claim { person: people + person, vote, score, is_genuine })
             })?;
             exec.advance(0)?;
         }
+        people += forged_people.people.len();
     }
     ensure!(people >= 4, Data, "{TOO_FEW}");
 
     let match_weight = match_weight(claims.iter().flatten());
-    let mut histogram = Histogram::new()?;
-    let curves = claims.map(|claims| {
-        histogram.clear();
+    let measure = |claims: &Vec<Claim>| {
+        let mut forged = NonMated::default();
         for claim in claims.iter().filter(|claim| !claim.is_genuine) {
-            histogram.add(claim.vote + match_weight * claim.score);
+            forged.push(claim.vote + match_weight * claim.score, [claim.person; 2])?;
         }
-        ThresholdCurve::measured(&histogram.quantiles(FALSE_MATCHES_NEEDED))
-    });
-    let thresholds = Thresholds { evidence: Evidence::People(people as u64), curves: vec![curves] };
+        Ok(forged.ranked()?.thresholds(people as u64)?.into())
+    };
+    let thresholds = Calibration {
+        evidence: Evidence::People(people as u64),
+        measured: measured.iter().map(|&(size, _)| size).collect(),
+        measurements: vec![claims.iter().map(measure).collect::<Result<_>>()?],
+        gives_ratios: false,
+    };
     Ok(ForgeryDetector { forest, match_weight: match_weight as f32, thresholds })
 }
 

@@ -1,0 +1,12 @@
+//! Is this row, or this set of rows, like a person's?
+//!
+//! A row outside the `limits` of the training rows is *unusual*. Rows whose `spread` is that of several people are
+//! *mixed*. Neither ever matches or enrols.
+
+mod limits;
+mod measure;
+mod spread;
+
+pub(super) use self::limits::{Limits, MOST_LOST, Ranges, Unusual};
+pub(super) use self::measure::quantile;
+pub(super) use self::spread::{Spread, spread_of};
