@@ -35,6 +35,7 @@ mod record;
 #[cfg(feature = "io")]
 mod report;
 mod screen_options;
+mod search;
 mod synth;
 #[cfg(feature = "io")]
 mod text_column;

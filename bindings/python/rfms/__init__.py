@@ -10,6 +10,7 @@ from ._ffi import text as _text
 if TYPE_CHECKING:
     from ._classifier import Rates
     from ._dataset import Dataset
+    from ._decision import Decision, Threshold
     from ._evaluate import (
         BiometricEvaluation,
         Evaluation,
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
         evaluate_biometric,
     )
     from ._forests import ExtraTreesClassifier, RandomForestClassifier
-    from ._gallery import Agreement, Decision, Gallery, OddRowsWarning, Threshold
+    from ._gallery import Agreement, Gallery, OddRowsWarning
     from ._load import load
     from ._matcher import Matcher
     from ._metrics import Det, Searches

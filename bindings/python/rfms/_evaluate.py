@@ -10,9 +10,9 @@ from sklearn.base import clone
 
 from ._classifier import Classifier, label_text
 from ._dataset import Dataset
+from ._decision import Threshold
 from ._ffi import CData, ffi, items, lib, make, monitor, options, save_report, text, texts
 from ._frames import names_of
-from ._gallery import Threshold
 from ._matcher import Matcher
 from ._metrics import Det
 from ._rows import set_labels

@@ -4,12 +4,13 @@ import copy
 import math
 import os
 import warnings
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from ._decision import Decision, Threshold, as_decision, as_threshold, if_known
 from ._ffi import (
     CData,
     c_path,
@@ -22,50 +23,15 @@ from ._ffi import (
     make_bytes,
     monitor,
     options,
-    text,
     texts,
 )
 from ._matcher import Matcher
 from ._rows import set_labels
+from ._search import Searchable
 from ._table import Array, Table, matrix
 
-Reason: TypeAlias = Literal["accepted", "score", "forgery", "unusual", "mixed"]
-_REASONS: dict[int, Reason] = {
-    lib.RFMS_REASON_ACCEPTED: "accepted",
-    lib.RFMS_REASON_SCORE: "score",
-    lib.RFMS_REASON_FORGERY: "forgery",
-    lib.RFMS_REASON_UNUSUAL: "unusual",
-    lib.RFMS_REASON_MIXED: "mixed",
-}
 # Now and then one of a person's own rows is odd, so a long enrolment may have a few without a warning.
 _LEAST_QUIET_AGREEMENT = 0.9
-
-
-class Threshold(NamedTuple):
-    """A score to accept from. With `people` below `people_needed`, it is extrapolated."""
-
-    score: float
-    fmr: float
-    people: int
-    people_needed: int
-
-
-class Decision(NamedTuple):
-    """The verdict on one comparison. It is true only if it accepts.
-
-    `reason` names the check that failed: the `score`, the `forgery_score` (higher is more genuine; None if
-    the matcher learnt from no forgeries), or that the probe is unusual: unlike the training rows.
-    """
-
-    accepted: bool
-    score: float
-    threshold: Threshold
-    reason: Reason
-    forgery_score: float | None
-    forgery_threshold: Threshold | None
-
-    def __bool__(self) -> bool:
-        return self.accepted
 
 
 class Agreement(NamedTuple):
@@ -98,7 +64,7 @@ class _Target:
         call(lib.rfms_gallery_set_options, gallery._handle, rates)
 
 
-class Gallery:
+class Gallery(Searchable):
     """People enrolled with one fitted `Matcher`. It keeps templates, never rows. Any threads may share it.
 
     Rows and probes have all the columns that the matcher was fitted on. `target_fmr` is the share of false
@@ -128,7 +94,8 @@ class Gallery:
     def _targets(self) -> dict[str, float | None]:
         info = make("gallery_info", lib.rfms_gallery_describe, self._handle)
         return {
-            name: _known(getattr(info, name)) for name in ("target_fmr", "target_fpir", "target_forgery_rate")
+            name: if_known(getattr(info, name))
+            for name in ("target_fmr", "target_fpir", "target_forgery_rate")
         }
 
     def _open(self, matcher: Matcher, function: CData, *arguments: object) -> Self:
@@ -210,14 +177,6 @@ class Gallery:
         rows = self._rows(probe)
         return self._decide(lib.rfms_gallery_verify_rows, _id(person), matrix(rows))
 
-    def identify(self, probe: ArrayLike, top: int = 1) -> list[tuple[str, Decision]]:
-        """Up to `top` accepted people for one attempt, best first. None at all means nobody."""
-        return self._search(lib.rfms_gallery_identify_rows, probe, top)
-
-    def nearest(self, probe: ArrayLike, top: int = 1) -> list[tuple[str, Decision]]:
-        """The `top` people who score highest, whether or not they are accepted."""
-        return self._search(lib.rfms_gallery_nearest_rows, probe, top)
-
     def verify_threshold(self, rows: int) -> Threshold:
         """The threshold of `verify` for one probe row, and a person enrolled from so many rows."""
         return self._ask_threshold(lib.rfms_gallery_verify_threshold, rows)
@@ -263,7 +222,9 @@ class Gallery:
     def _agreement(self, rows: Array, person: str | None) -> Agreement:
         known = ffi.NULL if person is None else _id(person)
         found = make("agreement", lib.rfms_gallery_agreement, self._handle, known, matrix(rows))
-        return Agreement(found.share, _known(found.spread), items(found.odd_rows.items, found.odd_rows.count))
+        return Agreement(
+            found.share, if_known(found.spread), items(found.odd_rows.items, found.odd_rows.count)
+        )
 
     def _checked(self, rows: Array, person: str, is_new: bool) -> Agreement:
         """It warns before anything changes, so that a caller who makes the warning an error enrols nobody."""
@@ -276,40 +237,15 @@ class Gallery:
     def _ask_threshold(self, function: CData, rows: int) -> Threshold:
         threshold = ffi.new("rfms_threshold *")
         call(function, self._handle, rows, threshold)
-        return _threshold(threshold)
+        return as_threshold(threshold)
 
     def _decide(self, function: CData, *arguments: object) -> Decision:
         verdict = ffi.new("rfms_verdict *")
         call(function, self._handle, *arguments, verdict)
-        return _decision(verdict)
-
-    def _search(self, function: CData, probe: ArrayLike, top: int) -> list[tuple[str, Decision]]:
-        rows = self._rows(probe)
-        found = make("candidates", function, self._handle, matrix(rows), top)
-        return [(text(found.items[at].id), _decision(found.verdicts[at])) for at in range(found.count)]
+        return as_decision(verdict)
 
 
 def _id(person: str) -> bytes:
     if not isinstance(person, str):
         raise TypeError(f"a person's id is a str, not {type(person).__name__}")
     return c_text(person)
-
-
-def _known(figure: float) -> float | None:
-    return None if math.isnan(figure) else figure
-
-
-def _threshold(threshold: CData) -> Threshold:
-    return Threshold(threshold.score, threshold.fmr, threshold.people, threshold.people_needed)
-
-
-def _decision(verdict: CData) -> Decision:
-    decision, forgery_score = verdict.decision, _known(verdict.forgery_score)
-    return Decision(
-        decision.accepted,
-        decision.score,
-        _threshold(decision.threshold),
-        _REASONS[verdict.reason],
-        forgery_score,
-        None if forgery_score is None else _threshold(verdict.forgery_threshold),
-    )

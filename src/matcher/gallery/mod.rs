@@ -7,6 +7,7 @@ mod index;
 mod matching;
 mod personal_forest;
 mod roster;
+mod search;
 mod stored;
 
 use std::path::Path;
@@ -15,9 +16,9 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGua
 use zeroize::{Zeroize, Zeroizing};
 
 use self::file::GalleryFile;
-pub use self::matching::{Candidate, Search};
 use self::personal_forest::PersonalForest;
 use self::roster::{Enrolment, Person, Roster};
+pub use self::search::{Candidate, Search};
 use super::enrolment::EnrolmentRows;
 use super::template::Template;
 use super::{Agreement, GalleryOptions, Matcher, Sessions};
