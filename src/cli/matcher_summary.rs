@@ -44,7 +44,11 @@ pub(super) fn add_facts(facts: &mut Table, matcher: &Matcher) {
         let rows = if probe_rows == 1 { "1 row".into() } else { format!("{probe_rows} rows") };
         facts.fact(
             &format!("held out, {rows}"),
-            format!("EER {}, FNMR {} at the threshold; enrolled from {enrol_rows}", percent(eer), percent(fnmr)),
+            format!(
+                "EER {}, FNMR {} at the threshold; enrolled from {enrol_rows}",
+                percent(eer),
+                percent(fnmr)
+            ),
         );
     }
 }
@@ -64,4 +68,3 @@ pub(super) fn to_json(matcher: &Matcher) -> Value {
         "forgery_threshold": forgery,
     })
 }
-

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::matcher_summary;
 use crate::Model;
 use crate::metrics::Classification;
-use crate::report::facts;
 use crate::report::Table;
+use crate::report::facts;
 
 /// The classes that a terminal lists in full. Of more, it lists this many of the worst.
 pub(super) const LISTED: usize = 12;

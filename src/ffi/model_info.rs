@@ -118,9 +118,14 @@ impl rfms_model_info {
             held_out_scores: parts.array(model.held_out_scores().iter().copied())?,
             held_out_count: model.held_out_scores().len(),
             session_share: or_nan(model.matcher().map(|matcher| matcher.session_share())),
-            matching_rates: parts.array(matching_rates.iter().map(|&HeldOutRates { enrol_rows, probe_rows, eer, fnmr }| {
-                rfms_matching_rates { enrol_rows, probe_rows, eer, fnmr }
-            }))?,
+            matching_rates: parts.array(matching_rates.iter().map(
+                |&HeldOutRates { enrol_rows, probe_rows, eer, fnmr }| rfms_matching_rates {
+                    enrol_rows,
+                    probe_rows,
+                    eer,
+                    fnmr,
+                },
+            ))?,
             matching_rates_count: matching_rates.len(),
         })
     }

@@ -44,13 +44,7 @@ fn class_matrix(plda: &Plda, means: &[f32], rows: &[u64]) -> Result<TemplateMatr
 }
 
 /// Writes each transformed row's score against each class. `scratch` holds two points for each row.
-fn score_classes(
-    plda: &Plda,
-    classes: &TemplateMatrix,
-    rows: &[f32],
-    scratch: &mut [f32],
-    out: &mut [f64],
-) {
+fn score_classes(plda: &Plda, classes: &TemplateMatrix, rows: &[f32], scratch: &mut [f32], out: &mut [f64]) {
     let len = rows.len() / plda.columns() * plda.rank();
     let (values, squares) = scratch[..2 * len].split_at_mut(len);
     plda.project(rows, values);

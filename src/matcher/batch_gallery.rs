@@ -55,7 +55,9 @@ impl<'a> BatchGallery<'a> {
         let enrol = |(): &mut (), person: usize| {
             let (rows, own) = (matrix_of(cells, &people[person])?, &people[person]);
             let groups = groups.map(|groups| groups.select(own)).transpose()?;
-            match EnrolmentRows::new(matcher, Sessions::new(&rows, groups.as_ref())).and_then(|it| it.template(false)) {
+            match EnrolmentRows::new(matcher, Sessions::new(&rows, groups.as_ref()))
+                .and_then(|it| it.template(false))
+            {
                 Err(Error::Data(_)) => Ok(None),
                 template => template.map(Some),
             }
@@ -65,15 +67,21 @@ impl<'a> BatchGallery<'a> {
         let mut origin = Points::EMPTY;
         origin.add_point(&vec![0.0; matcher.rank()]);
         let nobody = Template::new(&origin, 1.0, Moments::default())?;
-        let templates = buffer::collect(templates.into_iter().map(|it| it.unwrap_or_else(|| nobody.clone())))?;
+        let templates =
+            buffer::collect(templates.into_iter().map(|it| it.unwrap_or_else(|| nobody.clone())))?;
         let incomplete = buffer::collect((0..people.len()).filter(|&person| templates[person].gaps != 0))?;
 
         let by_size = |size: ProbeSize| {
             let at = |rate| {
-                buffer::collect(templates.iter().map(|it| matcher.threshold_at(rate, matcher.size_of(it), size).score))
+                buffer::collect(
+                    templates.iter().map(|it| matcher.threshold_at(rate, matcher.size_of(it), size).score),
+                )
             };
             Ok(BySize {
-                matrix: TemplateMatrix::new(matcher.likelihood(size), templates.iter().map(|it| matcher.reference(it)))?,
+                matrix: TemplateMatrix::new(
+                    matcher.likelihood(size),
+                    templates.iter().map(|it| matcher.reference(it)),
+                )?,
                 thresholds: PersonalThresholds {
                     verify: at(targets.target_fmr)?,
                     identify: at(targets.fmr_among(people.len()))?,
@@ -98,7 +106,8 @@ impl<'a> BatchGallery<'a> {
         mut take: impl FnMut(usize, &[f64], &PersonalThresholds) -> Result<()>,
     ) -> Result<()> {
         let (matcher, people) = (self.matcher, self.templates.len());
-        let probes = attempts.map(|rows| self.with_attempt(rows, |it| Ok((it.probe.clone(), it.fault.is_some()))));
+        let probes =
+            attempts.map(|rows| self.with_attempt(rows, |it| Ok((it.probe.clone(), it.fault.is_some()))));
         let probes = probes.collect::<Result<Vec<_>>>()?;
         let (mut scores, mut index) = (buffer::table(probes.len(), people)?, 0);
         for alike in probes.chunk_by(|a, b| a.0.size == b.0.size) {
@@ -138,7 +147,10 @@ impl<'a> BatchGallery<'a> {
         self.with_attempt(rows, |attempt| {
             let (probe, mut score) = (&attempt.probe, [0.0]);
             if template.gaps | probe.gaps == 0 {
-                let alone = TemplateMatrix::new(matcher.likelihood(probe.size), [matcher.reference(template)].into_iter())?;
+                let alone = TemplateMatrix::new(
+                    matcher.likelihood(probe.size),
+                    [matcher.reference(template)].into_iter(),
+                )?;
                 alone.score(probe.get(), &mut score);
             } else {
                 score = [matcher.score(template, probe)];

@@ -77,7 +77,8 @@ impl Matcher {
     pub(super) fn score(&self, template: &Template, probe: &Probe) -> f64 {
         let line = self.likelihood(probe.size).lines[self.size_of(template).index()];
         // The line's offset makes up for what the model gets wrong in each column.
-        line.apply(self.raw_score(template, probe)) - self.share_left_out(template, probe) * f64::from(line.offset)
+        line.apply(self.raw_score(template, probe))
+            - self.share_left_out(template, probe) * f64::from(line.offset)
     }
 
     /// The model's own score of one row, which the forests' votes are joined with.
@@ -120,7 +121,8 @@ impl Matcher {
             detector.forest.vote(template, row.columns)
                 + f64::from(detector.match_weight) * self.raw_score_of_row(template, row)
         });
-        let threshold = detector.thresholds.threshold(&self.learnt.sizes, rate, self.size_of(template), ProbeSize::ONE);
+        let threshold =
+            detector.thresholds.threshold(&self.learnt.sizes, rate, self.size_of(template), ProbeSize::ONE);
         Some(ForgeryCheck { score, threshold })
     }
 

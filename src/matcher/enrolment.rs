@@ -9,9 +9,9 @@ use super::rows::{RowReader, Sessions};
 use super::sizes::{ProbeSize, session_weight};
 use super::template::{Moments, Template};
 use super::{GalleryOptions, Matcher};
+use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::Result;
 
 /// How well one person's rows agree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,8 +95,9 @@ impl<'a> EnrolmentRows<'a> {
         let matcher = self.matcher;
         let majority = if known.is_none() { Some(self.majority()?) } else { None };
         let template = known.or(majority.as_ref());
-        let is_odd =
-            |row: Embedding| row.quality.unusual.is_some() || template.is_some_and(|it| matcher.is_odd(it, row));
+        let is_odd = |row: Embedding| {
+            row.quality.unusual.is_some() || template.is_some_and(|it| matcher.is_odd(it, row))
+        };
         let (rows, points) = (self.all.iter().len(), Points::of(self.usual()));
         let odd_rows = buffer::collect((0..rows).filter(|&row| is_odd(self.all.get(row))))?;
         Ok(Agreement {
@@ -152,7 +153,8 @@ impl Matcher {
     /// Whether a row scores below nearly all mated scores, and would not be accepted by default either.
     fn is_odd(&self, template: &Template, row: Embedding) -> bool {
         let (size, measured) = (self.size_of(template), &self.learnt.calibration.measured);
-        let lowest_mated = self.learnt.lowest_mated[measured.partition_point(|it| it.index() <= size.index()) - 1];
+        let lowest_mated =
+            self.learnt.lowest_mated[measured.partition_point(|it| it.index() <= size.index()) - 1];
         let threshold = self.threshold_at(GalleryOptions::default().target_fmr, size, ProbeSize::ONE);
         self.score(template, &self.probe_of(row)) < threshold.score.min(lowest_mated.into())
     }

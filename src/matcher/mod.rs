@@ -56,9 +56,12 @@ pub use crate::plda::{MAX_COLUMNS, MAX_RANK};
 use crate::{Dataset, Error, Monitor, Options, Result, store};
 
 pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<std::collections::HashMap<String, f64>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
+    static ALL: std::sync::LazyLock<std::collections::HashMap<String, f64>> =
+        std::sync::LazyLock::new(|| {
+            std::env::vars()
+                .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
+                .collect()
+        });
     ALL.get(name).copied().unwrap_or(default)
 }
 
@@ -233,8 +236,10 @@ impl TryFrom<Learnt> for Matcher {
             && learnt.released.is_none_or(ReleasedScoring::is_valid);
         ensure!(is_sound, Format, "the matcher is damaged: its parts do not fit together");
         let likelihood = |probe: ProbeSize| {
-            let mut likelihood = Likelihood::new(plda.between(), &sizes.template_weights, sizes.probe_weight(probe))?;
-            likelihood.lines = std::array::from_fn(|size| calibration.line(sizes, TemplateSize::at(size), probe));
+            let mut likelihood =
+                Likelihood::new(plda.between(), &sizes.template_weights, sizes.probe_weight(probe))?;
+            likelihood.lines =
+                std::array::from_fn(|size| calibration.line(sizes, TemplateSize::at(size), probe));
             Ok(likelihood)
         };
         let likelihoods = sizes.probes().map(likelihood).collect::<Result<_>>()?;

@@ -140,7 +140,11 @@ impl<'a> Attempt<'a> {
         let fault = if 2 * points.rows <= rows.rows() {
             Some(Reason::Unusual)
         } else {
-            matcher.learnt.spread.is_mixed(spread, matcher.learnt.sizes.probe(points.rows)).then_some(Reason::Mixed)
+            matcher
+                .learnt
+                .spread
+                .is_mixed(spread, matcher.learnt.sizes.probe(points.rows))
+                .then_some(Reason::Mixed)
         };
         if points.rows == 0 {
             points.add(last_row.get(matcher.embedder()));
@@ -165,7 +169,12 @@ impl<'a> Attempt<'a> {
     }
 }
 
-fn for_each_row(matcher: &Matcher, reader: &RowReader, scratch: &mut Scratch, mut take: impl FnMut(Embedding)) {
+fn for_each_row(
+    matcher: &Matcher,
+    reader: &RowReader,
+    scratch: &mut Scratch,
+    mut take: impl FnMut(Embedding),
+) {
     let values = &mut [0.0; MAX_COLUMNS][..matcher.columns()];
     for row in 0..reader.rows() {
         reader.read(row, values);

@@ -22,7 +22,12 @@ impl<'a> Sessions<'a> {
     pub(super) fn members(&self) -> Result<Vec<Vec<usize>>> {
         let rows = self.rows.rows();
         let Some(groups) = self.groups else { return Ok(vec![buffer::collect(0..rows)?]) };
-        ensure!(groups.indexes().len() == rows, Argument, "{} groups for {rows} rows", groups.indexes().len());
+        ensure!(
+            groups.indexes().len() == rows,
+            Argument,
+            "{} groups for {rows} rows",
+            groups.indexes().len()
+        );
         let mut members = groups.members()?;
         members.retain(|rows| !rows.is_empty());
         members.sort_unstable_by_key(|rows| rows[0]);
@@ -76,7 +81,8 @@ impl<'a> RowReader<'a> {
             for column in 0..matcher.columns() {
                 let values = (0..rows.rows()).map(|row| reader.cell(row, column));
                 let possible = values.filter(|&value| limits.possible.contains(column, value));
-                let (sum, count) = possible.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+                let (sum, count) =
+                    possible.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
                 reader.means[column] = sum / count;
             }
         }

@@ -10,8 +10,14 @@ use crate::plda::{TEMPLATE_SIZES, TemplateSize};
 /// The numbers of rows that an attempt can count as. Each has its own calibration and thresholds.
 const PROBE_ROWS: [u32; 7] = [1, 2, 3, 4, 6, 8, 16];
 /// The enrolments that are measured, lightest first. Others are interpolated, and heavier ones count as the last.
-const MEASURED: [Design; 6] =
-    [Design::rows(1), Design::rows(2), Design::rows(5), Design::rows(16), Design::of(2, 16), Design::of(4, 16)];
+const MEASURED: [Design; 6] = [
+    Design::rows(1),
+    Design::rows(2),
+    Design::rows(5),
+    Design::rows(16),
+    Design::of(2, 16),
+    Design::of(4, 16),
+];
 
 /// So many sessions of so many rows each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +94,8 @@ impl Sizes {
 
     /// The size whose weight is nearest.
     pub(super) fn template(&self, weight: f64) -> TemplateSize {
-        let passed = self.template_weights.windows(2).filter(|pair| weight as f32 >= pair[0].midpoint(pair[1]));
+        let passed =
+            self.template_weights.windows(2).filter(|pair| weight as f32 >= pair[0].midpoint(pair[1]));
         TemplateSize::at(passed.count())
     }
 

@@ -122,7 +122,8 @@ impl EngineKind {
     pub(crate) fn check_replaceable(self, path: &Path) -> Result<()> {
         let stored_kind = || {
             let bytes = store::read(path, Kind::Model)?;
-            let (.., kind): (Inputs, Classes, Decision, Report, Self) = Payload::open(Kind::Model, &bytes)?.take()?;
+            let (.., kind): (Inputs, Classes, Decision, Report, Self) =
+                Payload::open(Kind::Model, &bytes)?.take()?;
             Ok::<_, Error>(kind)
         };
         // Opening a pipe would wait.

@@ -27,7 +27,10 @@ pub(super) fn check(options: &TrainOptions, has_given_columns: bool, purpose: Pu
     check_selection(options, has_given_columns)?;
     let classifier = if purpose == Purpose::Biometric { Classifier::Matcher } else { options.classifier };
     if classifier.is_forest() {
-        return refuse(options.matcher.given(), "needs the classifier 'matcher' or 'lda', and this trains a forest");
+        return refuse(
+            options.matcher.given(),
+            "needs the classifier 'matcher' or 'lda', and this trains a forest",
+        );
     }
     let without_growth = ForestOptions { growth: Default::default(), ..options.forest.clone() };
     refuse(without_growth.given(), "is an option of forests, and this trains none")?;

@@ -35,8 +35,13 @@ impl Plan {
             let columns = self.select(data, first_size.get().copied().filter(|&size| size > 0), exec)?;
             first_size.get_or_init(|| columns.len());
             // A gallery tells full rows from needed ones by their width alone.
-            let is_for_galleries = matches!(self.learner, Learner::Matcher(_)) && self.purpose == Purpose::Model;
-            let columns = if is_for_galleries && columns.len() == data.columns() { buffer::collect(0..columns.len())? } else { columns };
+            let is_for_galleries =
+                matches!(self.learner, Learner::Matcher(_)) && self.purpose == Purpose::Model;
+            let columns = if is_for_galleries && columns.len() == data.columns() {
+                buffer::collect(0..columns.len())?
+            } else {
+                columns
+            };
             Ok(columns)
         };
         let mut classes = data.required_labels()?.classes().clone();
@@ -52,7 +57,8 @@ impl Plan {
             }
             Learner::Lda(options) => {
                 let columns = select(data)?;
-                let lda = lda::fit(data, buffer::collect(columns.iter().copied())?, options, self.seed, exec)?;
+                let lda =
+                    lda::fit(data, buffer::collect(columns.iter().copied())?, options, self.seed, exec)?;
                 (Engine::Lda(lda.into()), columns, OutOfBag::NotWanted)
             }
             Learner::Forest { options, extra_trees, kinds } => {
@@ -109,11 +115,14 @@ fn add_matcher_notes(report: &mut Report, trained: &matcher::Trained, data: &Dat
                 .into(),
         );
     }
-    let pairs = trained.duplicates.iter().map(|&[a, b]| format!("'{}' and '{}'", classes.name(a), classes.name(b)));
+    let pairs =
+        trained.duplicates.iter().map(|&[a, b]| format!("'{}' and '{}'", classes.name(a), classes.name(b)));
     let (count, pairs) = (pairs.len(), Vec::from_iter(pairs.take(LISTED)).join("; "));
     if count > 0 {
-        let more = if count > LISTED { format!("; and {} more pairs", count - LISTED) } else { String::new() };
-        let note = format!("These labels look like one person's, and were not counted as impostors: {pairs}{more}.");
+        let more =
+            if count > LISTED { format!("; and {} more pairs", count - LISTED) } else { String::new() };
+        let note =
+            format!("These labels look like one person's, and were not counted as impostors: {pairs}{more}.");
         report.notes.insert(0, note);
         report.personal_notes = 1;
     }

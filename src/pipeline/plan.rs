@@ -101,7 +101,9 @@ impl Plan {
 
         let target = Target::of(options.target_tnr, options.target_tpr, options.balanced_accuracy)?;
         let fits_decision = target.is_some() || options.calibrate;
-        let wants_rates = purpose == Purpose::Model && options.estimate != Some(false) && options.classifier != Classifier::Matcher;
+        let wants_rates = purpose == Purpose::Model
+            && options.estimate != Some(false)
+            && options.classifier != Classifier::Matcher;
         let validation = match (&selection, &learner) {
             _ if !(fits_decision || wants_rates) => Validation::None,
             // A matcher holds out people, not rows.

@@ -136,13 +136,7 @@ impl Estimator {
         // The whitening turns the shrunk covariance into the identity, which gives the real one's trace.
         let from_shrinkage = shrinkage * cells.iter().map(|cell| cell * cell).sum::<f64>() / columns as f64;
         let within = if shrinkage < 0.99 { (1.0 - from_shrinkage) / (1.0 - shrinkage) } else { 1.0 };
-        Ok(Spectrum {
-            whitening,
-            variances,
-            directions,
-            total,
-            noise: self.mean_noise * within,
-        })
+        Ok(Spectrum { whitening, variances, directions, total, noise: self.mean_noise * within })
     }
 
     /// Up to `most` axes for new people, who differ in more directions than the training people could show.
@@ -157,8 +151,12 @@ impl Estimator {
         let between = (0..count).map(|axis| (variances.get(axis).unwrap_or(&rest) - noise).max(0.0));
         let known = buffer::collect(directions.col_iter().take(count).flat_map(|it| it.iter().copied()))?;
         let cells = if count > leading { complete_basis(known, columns, count, exec)? } else { known };
-        let basis = product(whitening.as_ref(), MatRef::from_column_major_slice(&cells, columns, count), exec)?;
-        Ok(Basis { axes: self.axes(basis.as_ref(), between.collect())?, mean_between: total / columns as f64 })
+        let basis =
+            product(whitening.as_ref(), MatRef::from_column_major_slice(&cells, columns, count), exec)?;
+        Ok(Basis {
+            axes: self.axes(basis.as_ref(), between.collect())?,
+            mean_between: total / columns as f64,
+        })
     }
 
     /// The directions that tell the training people apart, best first.
@@ -208,7 +206,8 @@ impl Basis {
         const FEWEST_AXES: usize = 128;
         let Axes { directions, origin: centre, between } = &self.axes;
         let place = |row: &[f64]| {
-            let along = |weights: &[f32]| weights.iter().zip(row).map(|(&w, x)| f64::from(w) * x).sum::<f64>();
+            let along =
+                |weights: &[f32]| weights.iter().zip(row).map(|(&w, x)| f64::from(w) * x).sum::<f64>();
             directions.chunks(row.len()).map(|weights| along(weights) as f32).collect()
         };
         let mut origin: Vec<f32> = origin.map_or_else(|| centre.clone(), place);
@@ -318,7 +317,10 @@ mod tests {
         for (i, j) in (0..COLUMNS).flat_map(|i| (0..COLUMNS).map(move |j| (i, j))) {
             let one = f64::from(i == j);
             assert!((within[(i, j)] - one).abs() < 0.04, "{within:?}");
-            assert!((between[(i, j)] - one * f64::from(variances[i])).abs() < 0.02, "{between:?} {variances:?}");
+            assert!(
+                (between[(i, j)] - one * f64::from(variances[i])).abs() < 0.02,
+                "{between:?} {variances:?}"
+            );
         }
     }
 }

@@ -130,7 +130,11 @@ pub(crate) struct Likelihood {
 }
 
 impl Likelihood {
-    pub(crate) fn new(between: &[f32], template_weights: &[f32; TEMPLATE_SIZES], probe_weight: f64) -> Result<Self> {
+    pub(crate) fn new(
+        between: &[f32],
+        template_weights: &[f32; TEMPLATE_SIZES],
+        probe_weight: f64,
+    ) -> Result<Self> {
         /// So many ratios can be multiplied without overflow, to share one logarithm.
         const FACTORS: usize = 16;
         let probe_noise = probe_weight.recip();
@@ -143,7 +147,10 @@ impl Likelihood {
         };
         let square_weights = |&between: &f32| {
             let axes = template_weights.map(|weight| Axis::new(between, weight, probe_noise));
-            (axes.map(|axis| (-0.5 * axis.mated_precision) as f32), (0.5 * axes[0].non_mated_precision) as f32)
+            (
+                axes.map(|axis| (-0.5 * axis.mated_precision) as f32),
+                (0.5 * axes[0].non_mated_precision) as f32,
+            )
         };
         Ok(Self {
             between: between.to_vec(),
@@ -208,7 +215,11 @@ impl Likelihood {
             *weight = line.slope * exact as f32;
             offset -= exact * expected;
         }
-        PersonTerms { offset: line.apply(0.5 * offset) as f32, precision: precision as f32, size: person.size }
+        PersonTerms {
+            offset: line.apply(0.5 * offset) as f32,
+            precision: precision as f32,
+            size: person.size,
+        }
     }
 
     /// The terms of a calibrated score that depend on one probe's `squares`.
@@ -294,7 +305,8 @@ impl TemplateMatrix {
                 *out = dot.into();
             }
         });
-        for (squares, out) in probes.squares.chunks(self.likelihood.rank()).zip(out.chunks_mut(self.people())) {
+        for (squares, out) in probes.squares.chunks(self.likelihood.rank()).zip(out.chunks_mut(self.people()))
+        {
             let terms = self.likelihood.probe_terms(squares);
             for (out, &person) in out.iter_mut().zip(&self.people) {
                 *out += f64::from(terms.with(person));
@@ -319,7 +331,11 @@ mod tests {
         let probe = Probes { values: &PROBE, squares: &PROBE.map(|x| x * x) };
         let mut fast = [0.0];
         TemplateMatrix::new(&likelihood, [person].into_iter()).unwrap().score(probe, &mut fast);
-        assert!((fast[0] - likelihood.lines[person.size.index()].apply(likelihood.raw_score(person, probe))).abs() < 1e-4);
+        assert!(
+            (fast[0] - likelihood.lines[person.size.index()].apply(likelihood.raw_score(person, probe)))
+                .abs()
+                < 1e-4
+        );
         likelihood.raw_score(person, probe)
     }
 

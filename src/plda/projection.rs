@@ -122,7 +122,10 @@ impl Plda {
         const LANES: usize = 16;
         let mut sums = [0.0; LANES];
         for (point, between) in point.chunks(LANES).zip(between.chunks(LANES)) {
-            sums.iter_mut().zip(point).zip(between).for_each(|((sum, x), between)| *sum += x * x / (between + 1.0));
+            sums.iter_mut()
+                .zip(point)
+                .zip(between)
+                .for_each(|((sum, x), between)| *sum += x * x / (between + 1.0));
         }
         (sum_by_halves(sums) / between.len() as f32).sqrt()
     }

@@ -58,7 +58,8 @@ impl Statistics {
         let of_rows = WithinClasses::of(&order, columns, cell, |at| weights[order.rows[at]], true, exec)?;
         let owners = buffer::collect(order.spans().map(|(_, span)| labels[order.rows[span.start]]))?;
         let lengths = || order.spans().map(|(_, span)| span.len() as f64);
-        let mean_weights = buffer::collect(of_rows.weights.iter().zip(lengths()).map(|(sum, rows)| sum / rows))?;
+        let mean_weights =
+            buffer::collect(of_rows.weights.iter().zip(lengths()).map(|(sum, rows)| sum / rows))?;
         let mut statistics = Self::of_rows(&of_rows.means, &owners, classes, &mean_weights, exec)?;
 
         // A session's mean already varies by this share of a row's own variance.

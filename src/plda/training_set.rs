@@ -55,7 +55,10 @@ impl<'a> TrainingSet<'a> {
                 .schema()
                 .names()
                 .map_or_else(|| columns[column].to_string(), |names| names[column].clone());
-            fail!(Data, "column '{name}' holds categories, and a matcher or lda takes only numbers; leave it out");
+            fail!(
+                Data,
+                "column '{name}' holds categories, and a matcher or lda takes only numbers; leave it out"
+            );
         }
         let data = data.resident(exec)?;
         let cells = data.panel(exec)?;

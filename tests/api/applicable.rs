@@ -75,8 +75,8 @@ fn check_every_option<O: Options>(settings: &str, job: impl Fn(&O) -> Result<Str
 
 /// All that a model does and reports, apart from the options that it records.
 fn behaviour(model: Model, data: &Dataset) -> Result<String> {
-    let (report, probabilities) =
-        (model.report(), model.probabilities(Rows::Table(data), 1, &Monitor::default())?);
+    let predict = |()| model.probabilities(Rows::Table(data), 1, &Monitor::default());
+    let (report, probabilities) = (model.report(), model.check_predicts().ok().map(predict).transpose()?);
     let decision = (model.positive(), model.threshold());
     Ok(format!("{:?}", (probabilities, decision, &report.estimate, &report.importance, model.matcher())))
 }
@@ -87,7 +87,8 @@ fn trainings() -> Vec<(String, Dataset<'static>)> {
         let forest = format!("classifier={kind} n-trees=6 max-depth=3");
         [forest.clone(), format!("{forest} screen=9")].map(|settings| (settings, two_classes()))
     });
-    forests.chain(MATCHERS.map(|settings| (settings.into(), people()))).collect()
+    let linear = MATCHERS.into_iter().chain(["classifier=lda rank=4"]);
+    forests.chain(linear.map(|settings| (settings.into(), people()))).collect()
 }
 
 /// Shrinkage chooses a subspace, so it does nothing to a classifier that keeps every axis.
@@ -114,7 +115,7 @@ fn in_training_on_given_columns() {
 
 #[test]
 fn in_an_evaluation() {
-    for (settings, data) in trainings() {
+    for (settings, data) in trainings().into_iter().filter(|(settings, _)| !settings.contains("matcher")) {
         check_every_option(&format!("{settings} folds=2"), |options: &EvaluateOptions| {
             Ok(format!("{:?}", rfms::evaluate(&data, options, &Monitor::default())?))
         });

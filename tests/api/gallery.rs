@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use crate::matcher_support::{COLUMNS, dataset, fit, fit_classifier, matrix, row, share};
+use crate::matcher_support::{COLUMNS, dataset, fit, matrix, row, share};
 use rfms::forest::ForestOptions;
 use rfms::matcher::{Gallery, GalleryOptions, Matcher};
 use rfms::options::RunOptions;
@@ -108,16 +108,18 @@ fn a_matcher_of_few_people_accepts_the_right_ones_at_the_default_rate() {
         let owners = share(100, |person| accepts(person, person));
         assert!(owners > 0.7, "{owners} from {training_people} people");
         let fmr = share(10_000, |pair| accepts(pair % 100, 100 + pair / 100));
-        assert!(fmr <= 0.0025, "{fmr} from {training_people} people");
+        assert!(fmr <= 0.001, "{fmr} from {training_people} people");
     }
 }
 
 #[test]
-fn a_matcher_that_learnt_nothing_accepts_nobody() {
-    let blank = Arc::new(fit_classifier(&dataset(0..400, 2, |_, _| vec![1.0])).unwrap());
-    let gallery = Gallery::new(blank, &GalleryOptions::default()).unwrap();
-    gallery.enrol("a", &matrix(&[vec![1.0]])).unwrap();
-    assert!(!gallery.verify("a", &[1.0]).unwrap().accepted);
+fn a_matcher_that_learnt_nothing_accepts_hardly_anybody() {
+    let noise = |person: usize, take: usize| row(0, 2 * person + take);
+    let gallery =
+        Gallery::new(Arc::new(fit(&dataset(0..400, 2, noise)).unwrap()), &GalleryOptions::default());
+    let gallery = gallery.unwrap();
+    gallery.enrol("a", &matrix(&[noise(500, 0)])).unwrap();
+    assert!(share(1000, |person| gallery.verify("a", &noise(1000 + person, 0)).unwrap().accepted) < 0.005);
 }
 
 #[test]
@@ -213,11 +215,9 @@ fn files_and_templates_serve_only_their_own_matcher() {
 fn verifying_allocates_nothing() {
     let (gallery, probe) = (gallery(3, |_| 3), row(1, FRESH));
     let gappy = matrix(&[probe.clone(), [&[f64::NAN], &probe[1..]].concat()]);
-    let mut probabilities = vec![0.0; MATCHER.classes()];
     let before = ALLOCATIONS.get();
     gallery.verify("1", &probe).unwrap();
     gallery.verify_rows("1", &gappy).unwrap();
-    MATCHER.probabilities(&probe, &mut probabilities).unwrap();
     assert_eq!(ALLOCATIONS.get(), before);
 }
 

@@ -9,6 +9,7 @@ mod header;
 mod io_arrays;
 #[cfg(feature = "io")]
 mod io_text;
+mod lda;
 mod matcher;
 mod matcher_support;
 mod matching;

@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Distribution, StandardNormal};
 use rfms::matcher::{Matcher, MatcherOptions};
-use rfms::options::{Count, RunOptions};
+use rfms::options::RunOptions;
 use rfms::{Dataset, Labels, Matrix, Monitor, Order, Result};
 
 /// The columns that carry the person. Those after them carry only noise.
@@ -47,10 +47,4 @@ pub fn fit(data: &Dataset) -> Result<Matcher> {
 
 pub fn share(trials: usize, happens: impl Fn(usize) -> bool) -> f64 {
     (0..trials).filter(|&trial| happens(trial)).count() as f64 / trials as f64
-}
-
-/// A matcher that only classifies.
-pub fn fit_classifier(data: &Dataset) -> Result<Matcher> {
-    let options = MatcherOptions { threshold_people: Count::Off, ..MatcherOptions::default() };
-    Matcher::fit(data, &options, &RunOptions::default(), &Monitor::default())
 }

@@ -159,8 +159,8 @@ fn copies_never_vouch_for_each_other() {
     let copied = repeated(&noise(6, 200, 5, 0.5), |_, _| 4);
     let evaluation = rfms::evaluate(&copied, &options(""), &Monitor::default()).unwrap();
     assert!(evaluation.rates.accuracy < 0.6 && estimate(&train(&copied, "")).rates.accuracy < 0.6);
-    let matcher = train(&repeated(&noise(7, 60, 40, 0.5), |_, _| 4), "classifier=matcher");
-    assert!(estimate(&matcher).rates.accuracy < 0.7);
+    let lda = train(&repeated(&noise(7, 60, 40, 0.5), |_, _| 4), "classifier=lda");
+    assert!(estimate(&lda).rates.accuracy < 0.7);
 }
 
 #[test]

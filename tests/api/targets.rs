@@ -154,5 +154,5 @@ fn a_default_estimate_scores_only_the_rows_that_it_needs() {
     let rare = planted(5, 5000, 3, 3, 1.0, |row| i64::from(row % 50 == 0));
     assert_eq!(scored(&rare, "screen=2 n-trees=5"), (5, 5000));
     let people = planted(6, 12_000, 3, 3, 0.1, |row| row as i64 / 10);
-    assert_eq!(scored(&people, "classifier=matcher threshold-people=off"), (1, 2000));
+    assert_eq!(scored(&people, "classifier=lda"), (1, 2000));
 }

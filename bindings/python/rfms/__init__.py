@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     )
     from ._forests import ExtraTreesClassifier, RandomForestClassifier
     from ._gallery import Agreement, Gallery, OddRowsWarning
+    from ._lda import LinearDiscriminant
     from ._load import load
-    from ._matcher import Matcher
+    from ._matcher import HeldOutRates, Matcher
     from ._metrics import Det, Searches
     from ._screener import CurvePoint, Round, Screener
     from ._synth import synth
@@ -38,8 +39,10 @@ __all__ = [
     "ExtraTreesClassifier",
     "ForgeryRates",
     "Gallery",
+    "HeldOutRates",
     "IdInUseError",
     "Interval",
+    "LinearDiscriminant",
     "Matcher",
     "OddRowsWarning",
     "RandomForestClassifier",
@@ -55,7 +58,7 @@ __all__ = [
     "simd_level",
     "synth",
 ]
-_MODULES = ("classifier", "forests", "gallery", "load", "matcher", "metrics", "screener", "synth", "evaluate")
+_MODULES = ("classifier", "forests", "gallery", "lda", "load", "matcher", "metrics", "screener", "synth", "evaluate")
 __version__ = _text(_lib.rfms_version())
 
 

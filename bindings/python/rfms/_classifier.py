@@ -75,7 +75,8 @@ class Classifier(ClassifierMixin, Estimator):
         self._categories = model.categories if table is None else table.categories
         checks_names = table is not None and hasattr(self, "feature_names_in_")
         self._for_arrays = None if self._categories or checks_names else model
-        self.classes_ = classes
+        # A matcher holds no classes.
+        self.classes_ = classes = classes[: model.classes]
         self.n_classes_ = len(classes)
         self.columns_ = model.needed.copy()
         self.rates_ = _rates(model)

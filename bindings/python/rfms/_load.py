@@ -11,12 +11,13 @@ import numpy as np
 from ._classifier import SCREEN_PARAMETERS, Classifier
 from ._ffi import c_path, ffi, items, lib, make, text, texts
 from ._forests import ExtraTreesClassifier, RandomForestClassifier
+from ._lda import LinearDiscriminant
 from ._matcher import Matcher
 from ._model import Model
 from ._rows import classes_of
 from ._table import Array
 
-_KINDS = {"forest": RandomForestClassifier, "extra-trees": ExtraTreesClassifier, "matcher": Matcher}
+_KINDS = {"forest": RandomForestClassifier, "extra-trees": ExtraTreesClassifier, "matcher": Matcher, "lda": LinearDiscriminant}
 # The options whose parameter is not their name with underscores.
 _PARAMETERS = {
     "class-weights": "class_weight",

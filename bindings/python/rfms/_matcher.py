@@ -1,20 +1,31 @@
 """The biometric matcher."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._classifier import Classifier
 from ._dataset import Dataset
+from ._ffi import items
+from ._lda import OnAxes
 
 
-class Matcher(Classifier):
-    """Probabilistic linear discriminant analysis (PLDA): the basis of a `Gallery`, and a classifier.
+class HeldOutRates(NamedTuple):
+    """A matcher's errors on people held out of its training. `fnmr` is at the default threshold."""
 
-    The parameters are the options of `rfms train --classifier matcher`, with `n_components` for `--rank`,
-    `pos_label` for `--positive` and `oob_score` for `--estimate`.
+    enrol_rows: int
+    probe_rows: int
+    eer: float
+    fnmr: float
+
+
+class Matcher(OnAxes):
+    """Probabilistic linear discriminant analysis (PLDA): the basis of a `Gallery`.
+
+    The parameters are the options of `rfms train --classifier matcher`, with `n_components` for `--rank`.
+    It holds no training person, so it does not predict: `LinearDiscriminant` does. Only one that release
+    0.2.0 or earlier stored also classifies, and has the parameters from `pos_label` to `oob_score`.
     """
 
     def __init__(
@@ -60,7 +71,7 @@ class Matcher(Classifier):
         groups: ArrayLike | None = None,
         forged: ArrayLike | None = None,
     ) -> Self:
-        """Trains on rows labelled by person.
+        """Trains on rows labelled by person. `groups` are each person's sessions.
 
         `forged` is true where a row is somebody's imitation of the person in its label. Such rows never count
         as that person, and teach the matcher to reject forgeries.
@@ -76,11 +87,12 @@ class Matcher(Classifier):
         }
 
     @property
-    def n_components_(self) -> int:
-        """The number of axes in a template."""
-        return int(self._model.info.rank)
+    def session_share_(self) -> float:
+        """The share of a person's variance that the rows of one session are taken to have in common."""
+        return float(self._model.info.session_share)
 
     @property
-    def shrinkage_(self) -> float:
-        """The shrinkage in use."""
-        return float(self._model.info.shrinkage)
+    def held_out_rates_(self) -> list[HeldOutRates]:
+        """For attempts of one row and, if the held-out people had enough, of several."""
+        found = items(self._model.info.matching_rates, self._model.info.matching_rates_count)
+        return [HeldOutRates(it.enrol_rows, it.probe_rows, it.eer, it.fnmr) for it in found]

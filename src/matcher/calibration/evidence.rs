@@ -48,7 +48,12 @@ impl Evidence {
             Self::People(_) => trials,
             Self::Pairs { share, .. } => 0.5 + (0.25 + 2.0 * trials / share).sqrt(),
         };
-        Threshold { score, fmr, people: self.people(), people_needed: FEWEST_PEOPLE.max(needed.ceil() as u64) }
+        Threshold {
+            score,
+            fmr,
+            people: self.people(),
+            people_needed: FEWEST_PEOPLE.max(needed.ceil() as u64),
+        }
     }
 }
 

@@ -22,8 +22,11 @@ pub(in crate::matcher) fn fit_line(mated: &[f64], non_mated: &RankedTrials, peop
         return Line::IDENTITY;
     }
     let slices = Vec::from_iter(
-        slices(mated.len(), true, |rate| mated[(rate * mated.len() as f64) as usize])
-            .chain(slices(non_mated.len(), false, |rate| non_mated.quantile(rate).into())),
+        slices(mated.len(), true, |rate| mated[(rate * mated.len() as f64) as usize]).chain(slices(
+            non_mated.len(),
+            false,
+            |rate| non_mated.quantile(rate).into(),
+        )),
     );
     let prior = (people.max(1) as f64).recip();
     let loss = |[slope, offset]: [f64; 2]| {
@@ -39,12 +42,14 @@ pub(in crate::matcher) fn fit_line(mated: &[f64], non_mated: &RankedTrials, peop
             let wrong = 1.0 / (1.0 + libm::exp(slice.sign() * (line[0] * score + line[1])));
             let (pull, bend) = (-slice.sign() * share * wrong, share * wrong * (1.0 - wrong));
             gradient = [gradient[0] + pull * score, gradient[1] + pull];
-            curvature = [curvature[0] + bend * score * score, curvature[1] + bend * score, curvature[2] + bend];
+            curvature =
+                [curvature[0] + bend * score * score, curvature[1] + bend * score, curvature[2] + bend];
         }
         let ([a, b, c], [g, h]) = (curvature, gradient);
         let step = [c * g - b * h, a * h - b * g].map(|it| it / (a * c - b * b));
         let lengths = (0..20).map(|halvings| 0.5_f64.powi(halvings));
-        let mut tries = lengths.map(|length| [0, 1].map(|at| line[at] - length * step[at])).map(|it| (it, loss(it)));
+        let mut tries =
+            lengths.map(|length| [0, 1].map(|at| line[at] - length * step[at])).map(|it| (it, loss(it)));
         let Some(lower) = tries.find(|&(_, loss)| loss < least * (1.0 - 1e-9)) else { break };
         (line, least) = lower;
     }

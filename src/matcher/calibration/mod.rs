@@ -53,7 +53,10 @@ impl Calibration {
         ends == [Some(0), Some(TEMPLATE_SIZES - 1)]
             && self.measured.is_sorted_by(|a, b| a.index() < b.index())
             && self.measurements.len() == probe_sizes
-            && self.measurements.iter().all(|row| row.len() == self.measured.len() && row.iter().all(is_sound))
+            && self
+                .measurements
+                .iter()
+                .all(|row| row.len() == self.measured.len() && row.iter().all(is_sound))
     }
 
     pub(super) fn line(&self, sizes: &Sizes, template: TemplateSize, probe: ProbeSize) -> Line {
@@ -64,7 +67,13 @@ impl Calibration {
         }
     }
 
-    pub(super) fn threshold(&self, sizes: &Sizes, rate: f64, template: TemplateSize, probe: ProbeSize) -> Threshold {
+    pub(super) fn threshold(
+        &self,
+        sizes: &Sizes,
+        rate: f64,
+        template: TemplateSize,
+        probe: ProbeSize,
+    ) -> Threshold {
         let (lighter, heavier, share) = self.neighbours(sizes, template, probe);
         let raw = mix(lighter.curve.at(rate), heavier.curve.at(rate), share);
         let score = self.line(sizes, template, probe).apply(raw);
@@ -81,8 +90,9 @@ impl Calibration {
         let above = self.measured.partition_point(|size| size.index() < template.index()).max(1);
         // Scores move with the precision of the difference between the two means.
         let probe_noise = sizes.probe_weight(probe).recip();
-        let precision =
-            |size: TemplateSize| (f64::from(sizes.template_weights[size.index()]).recip() + probe_noise).recip();
+        let precision = |size: TemplateSize| {
+            (f64::from(sizes.template_weights[size.index()]).recip() + probe_noise).recip()
+        };
         let [from, at, to] = [self.measured[above - 1], template, self.measured[above]].map(precision);
         let row = &self.measurements[probe.0];
         (&row[above - 1], &row[above], (at - from) / (to - from))

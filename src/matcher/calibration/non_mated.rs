@@ -40,7 +40,8 @@ impl NonMated {
             self.0.select_nth_unstable_by(exact, falling);
         }
         let stride = (total - exact).div_ceil(SAMPLED).max(1);
-        let mut kept = buffer::collect(self.0[..exact].iter().chain(self.0[exact..].iter().step_by(stride)).copied())?;
+        let mut kept =
+            buffer::collect(self.0[..exact].iter().chain(self.0[exact..].iter().step_by(stride)).copied())?;
         kept.sort_unstable_by(falling);
         self.0.clear();
         Ok(RankedTrials { kept, exact, stride, total })
@@ -81,17 +82,21 @@ impl RankedTrials {
     /// The predictive quantiles of trials among so many `people`. Beyond the rates that those show, the tail is
     /// taken to be normal.
     pub(in crate::matcher) fn thresholds(&self, people: u64) -> Result<ThresholdCurve> {
-        /// A quantile is measured while this many trials lie beyond it, or a tenth of them all if that is fewer.
+        // A quantile is measured while this many trials lie beyond it, or a tenth of them all if that is fewer.
         let fewest_beyond = crate::matcher::knob("FB", 10.0);
-        /// The tail's slope is taken over rates this many steps of surprisal apart.
+        // The tail's slope is taken over rates this many steps of surprisal apart.
         let steps_of_slope = crate::matcher::knob("SS", 8.0) as usize;
         let rarest = (fewest_beyond / self.total as f64).min(0.1);
         let rates = (0..).map(|step| libm::exp(-SURPRISAL_STEP * f64::from(step)));
         let measured = rates.take_while(|&rate| self.total > 0 && rate >= rarest);
         let places = Vec::from_iter(measured.map(|rate| self.place(rate)));
         // A tie is never accepted.
-        let quantiles = Vec::from_iter(places.iter().map(|&place| self.kept[place].score.next_up()));
-        let variances = self.relative_variances(&places, people)?;
+        let mut quantiles = Vec::from_iter(places.iter().map(|&place| self.kept[place].score.next_up()));
+        let mut variances = self.relative_variances(&places, people)?;
+        let most = crate::matcher::knob("MV", 9.0);
+        let measured = variances.iter().rposition(|&it| it <= most).unwrap_or(0).max(9) + 1;
+        quantiles.truncate(measured);
+        variances.truncate(measured);
         Ok(ThresholdCurve::from_fn(|surprisal| {
             let variance = variances.get((surprisal / SURPRISAL_STEP).round() as usize).or(variances.last());
             let variance = variance.map(|it| it * crate::matcher::knob("VAR", 1.0));

@@ -179,21 +179,30 @@ pub(in crate::matcher) fn calibrate(
         let Some(forest) = try_grow(&Rows { genuine, forged }, columns, embedder, seed, exec)? else {
             continue;
         };
-        let forged_people =
-            ForgedPeople::new(&Rows { genuine: held_genuine, forged: held_forged }, columns, embedder, seed, exec)?;
+        let forged_people = ForgedPeople::new(
+            &Rows { genuine: held_genuine, forged: held_forged },
+            columns,
+            embedder,
+            seed,
+            exec,
+        )?;
         let likelihood = Likelihood::new(embedder.plda.between(), &sizes.template_weights, 1.0)?;
         for (&(_, design), claims) in measured.iter().zip(&mut claims) {
             // Forgers imitate what they were shown, so the sessions of the genuine rows are left aside.
-            forged_people.for_each_claim(0, design.sessions * design.rows, |person, template, row, is_genuine| {
-                let size = sizes.template(sizes.weight(Design::rows(template.rows as usize)));
-                let squares = buffer::collect(row.point.iter().map(|x| x * x))?;
-                let score = likelihood.raw_score(
-                    Reference { mean: &template.mean, size, variance: 1.0 },
-                    Probes { values: row.point, squares: &squares },
-                );
-                let vote = forest.vote(template, row.columns);
-                buffer::push(claims, Claim { person: people + person, vote, score, is_genuine })
-            })?;
+            forged_people.for_each_claim(
+                0,
+                design.sessions * design.rows,
+                |person, template, row, is_genuine| {
+                    let size = sizes.template(sizes.weight(Design::rows(template.rows as usize)));
+                    let squares = buffer::collect(row.point.iter().map(|x| x * x))?;
+                    let score = likelihood.raw_score(
+                        Reference { mean: &template.mean, size, variance: 1.0 },
+                        Probes { values: row.point, squares: &squares },
+                    );
+                    let vote = forest.vote(template, row.columns);
+                    buffer::push(claims, Claim { person: people + person, vote, score, is_genuine })
+                },
+            )?;
             exec.advance(0)?;
         }
         people += forged_people.people.len();

@@ -168,7 +168,8 @@ impl CodeBlock {
         let mut bounds = [0.0; LANES];
         for (lane, bound) in bounds.iter_mut().enumerate() {
             let dot = dots[lane] as f32 * probe.step * self.steps[lane];
-            let (offset, precision, size) = (self.offsets[lane], self.precisions[lane], self.template_sizes[lane]);
+            let (offset, precision, size) =
+                (self.offsets[lane], self.precisions[lane], self.template_sizes[lane]);
             let rest = probe.terms.with(PersonTerms { offset, precision, size });
             *bound = dot + probe.length * self.error_bounds[lane] + rest;
         }

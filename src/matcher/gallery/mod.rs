@@ -167,7 +167,12 @@ impl Gallery {
     }
 
     /// A `template` with `rows` added, as by [`update`](Self::update). Nobody is enrolled.
-    pub fn update_template<'a>(&self, template: &[u8], rows: impl Into<Sessions<'a>>, half_life: f64) -> Result<Vec<u8>> {
+    pub fn update_template<'a>(
+        &self,
+        template: &[u8],
+        rows: impl Into<Sessions<'a>>,
+        half_life: f64,
+    ) -> Result<Vec<u8>> {
         let mut enrolment = self.decode_template(template)?;
         enrolment.absorb(&self.matcher, &self.template_of(rows)?, half_life)?;
         self.encode_template(&enrolment)

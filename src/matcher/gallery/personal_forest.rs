@@ -45,14 +45,21 @@ impl PersonalForest {
         let background = background.learnable()?;
         matcher.check_width(background.columns())?;
         let is_needed = background.columns() == matcher.columns();
-        let background = if is_needed { background } else { background.select_columns(&matcher.layout.places)? };
+        let background =
+            if is_needed { background } else { background.select_columns(&matcher.layout.places)? };
         let others = matcher.embedder().many(&background.panel(exec)?, exec)?;
         // An unusual row is rejected before any score, so it is no impostor to learn from.
-        let usual = buffer::collect((0..background.rows()).filter(|&row| others.get(row).quality.unusual.is_none()))?;
-        let (labels, other) = (&background.required_labels()?.select(&usual)?, |row: usize| others.get(usual[row]));
+        let usual =
+            buffer::collect((0..background.rows()).filter(|&row| others.get(row).quality.unusual.is_none()))?;
+        let (labels, other) =
+            (&background.required_labels()?.select(&usual)?, |row: usize| others.get(usual[row]));
         let impostors = people::shuffled(labels, &mut random::stream(seed, &[u64::MAX]))?;
         let count = impostors.len();
-        ensure!(count >= FOLDS, Data, "a background needs at least {FOLDS} people with usual rows, not {count}");
+        ensure!(
+            count >= FOLDS,
+            Data,
+            "a background needs at least {FOLDS} people with usual rows, not {count}"
+        );
 
         let mut options = options.clone();
         // Half the usual candidate features at a split make the trees differ more, which suits unseen
@@ -82,12 +89,16 @@ impl PersonalForest {
             let [known, unknown] = people::split_rows(labels, &held)?;
             let voter = grow(&known)?;
             for row in unknown {
-                scores.push(score(matcher, &voter, &template, other(row)), [labels.indexes()[row] as usize; 2])?;
+                scores.push(
+                    score(matcher, &voter, &template, other(row)),
+                    [labels.indexes()[row] as usize; 2],
+                )?;
                 exec.advance(0)?;
             }
         }
         let [everyone, _] = people::split_rows(labels, &[])?;
-        let (evidence, measured) = (Evidence::People(count as u64), scores.ranked()?.thresholds(count as u64)?);
+        let (evidence, measured) =
+            (Evidence::People(count as u64), scores.ranked()?.thresholds(count as u64)?);
         // One person's few look-alikes show no tail. Where the background is too small for a rate, the score must
         // also reach what a likelihood ratio would have to. It never favours a stranger.
         let thresholds = ThresholdCurve::from_fn(|surprisal| {

@@ -12,8 +12,8 @@ use crate::error::ensure;
 use crate::exec::buffer;
 use crate::exec::simd::Kernels;
 use crate::matcher::Matcher;
-use crate::matcher::sizes::ProbeSize;
 use crate::matcher::probe::Probe;
+use crate::matcher::sizes::ProbeSize;
 use crate::matcher::template::Template;
 use crate::{Error, Result};
 
@@ -143,7 +143,11 @@ impl Roster {
         }
         removed.id.zeroize();
         if let Some(moved) = self.people.get(slot) {
-            self.index.set(slot, matcher.likelihood(ProbeSize::ONE), matcher.reference(&moved.enrolment.template));
+            self.index.set(
+                slot,
+                matcher.likelihood(ProbeSize::ONE),
+                matcher.reference(&moved.enrolment.template),
+            );
             if let Some(place) = self.slots.get_mut(&moved.id) {
                 *place = slot;
             }
@@ -183,8 +187,16 @@ impl Roster {
             }
             cutoff
         };
-        if probe.size == ProbeSize::ONE && self.people.iter().all(|it| it.enrolment.template.gaps | probe.gaps == 0) {
-            self.index.scan(Kernels::chosen(), matcher.likelihood(probe.size), probe.get(), floor, &mut visit);
+        if probe.size == ProbeSize::ONE
+            && self.people.iter().all(|it| it.enrolment.template.gaps | probe.gaps == 0)
+        {
+            self.index.scan(
+                Kernels::chosen(),
+                matcher.likelihood(probe.size),
+                probe.get(),
+                floor,
+                &mut visit,
+            );
         } else {
             // The index holds the weights for one row only.
             for slot in 0..self.people.len() {

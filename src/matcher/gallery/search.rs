@@ -71,17 +71,19 @@ impl Gallery {
             self.matcher.decide(template, &attempt, (score, threshold), targets.forgery_rate())
         };
         // Thresholds differ by person, so the best who are accepted need not be the best.
-        let threshold = |size| self.matcher.threshold_at(fmr, TemplateSize::at(size), attempt.probe.size).score;
-        let floor = if only_accepted { (0..TEMPLATE_SIZES).map(threshold).fold(f64::MAX, f64::min) } else { f64::NEG_INFINITY };
+        let threshold =
+            |size| self.matcher.threshold_at(fmr, TemplateSize::at(size), attempt.probe.size).score;
+        let floor = if only_accepted {
+            (0..TEMPLATE_SIZES).map(threshold).fold(f64::MAX, f64::min)
+        } else {
+            f64::NEG_INFINITY
+        };
         let admit = |score, person: &Person| !only_accepted || decide(score, person).accepted;
         let best = roster.best(&self.matcher, &attempt.probe, count, floor, admit)?;
         let candidate = |(score, person): (f64, &Person)| Candidate {
             id: person.id.clone(),
             decision: decide(score, person),
         };
-        Ok(Search {
-            candidates: buffer::collect(best.into_iter().map(candidate))?,
-            is_unusual, is_mixed
-        })
+        Ok(Search { candidates: buffer::collect(best.into_iter().map(candidate))?, is_unusual, is_mixed })
     }
 }

@@ -115,7 +115,8 @@ impl Limits {
 
     /// The dependable columns whose values are missing or impossible.
     pub(in crate::matcher) fn gaps(&self, row: &[f64]) -> u64 {
-        let lacking = columns_in(self.dependable).filter(|&column| !self.possible.contains(column, row[column]));
+        let lacking =
+            columns_in(self.dependable).filter(|&column| !self.possible.contains(column, row[column]));
         lacking.map(|column| 1 << column).sum()
     }
 
@@ -168,7 +169,13 @@ impl Limits {
         (present / self.least_present.max(f32::MIN_POSITIVE)).min(1.0)
     }
 
-    pub(in crate::matcher) fn judge(&self, row: &[f64], missing: usize, rare: f32, length: f32) -> Option<Unusual> {
+    pub(in crate::matcher) fn judge(
+        &self,
+        row: &[f64],
+        missing: usize,
+        rare: f32,
+        length: f32,
+    ) -> Option<Unusual> {
         let mut values = row.iter().filter(|value| !value.is_nan());
         let first = values.next();
         if values.try_fold(1, |count, value| (Some(value) == first).then_some(count + 1))
@@ -197,7 +204,9 @@ impl Limits {
             Some((column, first, values.try_fold(1, |count, &value| (value == first).then_some(count + 1))?))
         };
         let runs = || (0..self.columns()).filter_map(run);
-        let stuck = runs().find(|&(column, value, count)| count >= self.stuck_rows[column] && !self.common.contains(column, value));
+        let stuck = runs().find(|&(column, value, count)| {
+            count >= self.stuck_rows[column] && !self.common.contains(column, value)
+        });
         // Rows that agree in most columns are copies of one row.
         stuck.filter(|_| 2 * runs().count() <= self.columns()).map(|(column, value, _)| (column, value))
     }

@@ -48,7 +48,8 @@ impl Limits {
         const MOST_MISSING: f64 = 0.01;
         let marginals = &training_set.marginals;
         let fits_mask = marginals.len() <= u64::BITS as usize && plda.rank() == marginals.len();
-        let dependable = (0..marginals.len()).filter(|&it| fits_mask && marginals[it].missing <= MOST_MISSING);
+        let dependable =
+            (0..marginals.len()).filter(|&it| fits_mask && marginals[it].missing <= MOST_MISSING);
         Ok(Self {
             stuck_rows: stuck_rows(training_set)?,
             lengths: Self::theoretical_lengths(plda),
@@ -58,20 +59,29 @@ impl Limits {
     }
 
     /// Sets the limits on whole rows from the `rows` of so many held-out `people`.
-    pub(in crate::matcher) fn measure(&mut self, rows: &[Quality], people: u64, checks_forgeries: bool) -> Result<()> {
+    pub(in crate::matcher) fn measure(
+        &mut self,
+        rows: &[Quality],
+        people: u64,
+        checks_forgeries: bool,
+    ) -> Result<()> {
         /// The limits of length are widened by this factor, plus the second over the root of the number of people.
         /// Real rows have lengths of 0.9 to 1.5, and a blank one of 0.05 to 0.16.
         const LENGTH_MARGIN: (f64, f64) = (1.3, 3.0);
         /// Added to the share of rare values, and at least so many columns. A new person is rare in several at once.
         const RARE_MARGIN: (f64, f64) = (0.15, 3.0);
         let limit = |level: f64, of: fn(&Quality) -> f32| {
-            Ok::<_, crate::Error>(quantile(&mut buffer::collect(rows.iter().map(|row| of(row).into()))?, level))
+            Ok::<_, crate::Error>(quantile(
+                &mut buffer::collect(rows.iter().map(|row| of(row).into()))?,
+                level,
+            ))
         };
         let Some(shortest) = limit(OUTLYING_RATE, |row| row.length)? else { return Ok(()) };
         let highest = |of| limit(1.0 - OUTLYING_RATE, of).map(Option::unwrap_or_default);
         let margin = LENGTH_MARGIN.0 + LENGTH_MARGIN.1 / (people as f64).sqrt();
         self.lengths = [shortest / margin, highest(|row| row.length)? * margin].map(|it| it as f32);
-        let margin = crate::matcher::knob("RM", RARE_MARGIN.0).max(RARE_MARGIN.1 / self.stuck_rows.len() as f64);
+        let margin =
+            crate::matcher::knob("RM", RARE_MARGIN.0).max(RARE_MARGIN.1 / self.stuck_rows.len() as f64);
         self.most_rare = (highest(|row| row.rare)? + margin).min(1.0) as f32;
         if checks_forgeries {
             /// The columns that a row lacks could be those that would give a forger away.
@@ -90,7 +100,8 @@ impl Spread {
         let usual = quantile(own.last_mut()?, 0.5).filter(|&usual| usual > 1e-12)? as f32;
         // New people go beyond the held-out ones, the further the fewer those are.
         let margin = 1.0 + crate::matcher::knob("SM", 4.0) / (people as f64).sqrt();
-        let widest = own.iter_mut().map(|it| quantile(it, 1.0 - OUTLYING_RATE).map(|widest| (widest * margin) as f32));
+        let widest =
+            own.iter_mut().map(|it| quantile(it, 1.0 - OUTLYING_RATE).map(|widest| (widest * margin) as f32));
         Some(Self { usual, strangers: strangers as f32, widest: widest.collect::<Option<_>>()? })
     }
 }
@@ -130,7 +141,8 @@ fn stuck_rows(training_set: &TrainingSet) -> Result<Vec<u32>> {
         for (column, (pairs, equal, can_be_constant)) in counts.iter_mut().enumerate() {
             let values = (0..count).map(|row| cells[row * width + column]).filter(|value| value.is_finite());
             let steps = values.clone().zip(values.skip(1));
-            let (own_pairs, own_equal) = steps.fold((0, 0), |(all, equal), (a, b)| (all + 1, equal + i32::from(a == b)));
+            let (own_pairs, own_equal) =
+                steps.fold((0, 0), |(all, equal), (a, b)| (all + 1, equal + i32::from(a == b)));
             *pairs += f64::from(own_pairs);
             *equal += f64::from(own_equal);
             *can_be_constant |= own_pairs > 2 && own_equal == own_pairs;

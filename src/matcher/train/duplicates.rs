@@ -31,7 +31,8 @@ pub(super) fn find(trials: &Trials, between: &[f32], sizes: &Sizes, exec: &Exec)
         }
         Ok(())
     })?;
-    let Some(usual_mated) = quantile(&mut mated, 0.5).filter(|_| pairs.len() as f64 * LOOK_ALIKES >= 2.0) else {
+    let Some(usual_mated) = quantile(&mut mated, 0.5).filter(|_| pairs.len() as f64 * LOOK_ALIKES >= 2.0)
+    else {
         return Ok(Vec::new());
     };
 
@@ -39,7 +40,8 @@ pub(super) fn find(trials: &Trials, between: &[f32], sizes: &Sizes, exec: &Exec)
     pairs.iter().try_for_each(|&score| scores.push(score.into(), [0; 2]))?;
     let ranked = scores.ranked()?;
     let rates = (0..).map(|step| libm::exp(-SURPRISAL_STEP * f64::from(step)));
-    let quantiles = Vec::from_iter(rates.take_while(|&rate| rate >= LOOK_ALIKES).map(|rate| ranked.quantile(rate)));
+    let quantiles =
+        Vec::from_iter(rates.take_while(|&rate| rate >= LOOK_ALIKES).map(|rate| ranked.quantile(rate)));
     let by_chance = Tail(&quantiles).score(libm::log(pairs.len() as f64 / FALSE_PAIRS), quantiles.len() / 2);
     let look_alikes = f64::from(ranked.quantile(LOOK_ALIKES));
     let toward = crate::matcher::knob("DUP", TOWARD_MATED);

@@ -30,7 +30,13 @@ pub(super) struct Partition {
 
 impl Partition {
     /// `returning` says which classes have several sessions.
-    pub(super) fn draw(data: &Dataset, forgeries: &Dataset, returning: Option<&[bool]>, asked: Count, seed: u64) -> Result<Self> {
+    pub(super) fn draw(
+        data: &Dataset,
+        forgeries: &Dataset,
+        returning: Option<&[bool]>,
+        asked: Count,
+        seed: u64,
+    ) -> Result<Self> {
         let labels = data.required_labels()?;
         let people = labels.counts()?.iter().filter(|&&rows| rows > 0).count();
         let wanted = match asked {
@@ -48,7 +54,7 @@ impl Partition {
         let (parts, rounds) = match people {
             _ if 2 * people >= 5 * wanted => (people / wanted, 1),
             ..12 => (2, 4),
-            12..40 => (3, 4),
+            12..40 => (crate::matcher::knob("P", 3.0) as usize, crate::matcher::knob("R", 4.0) as usize),
             40..100 => (3, 3),
             _ => (3, 1),
         };
@@ -59,7 +65,8 @@ impl Partition {
         for _ in 0..if wanted == people { rounds } else { 1 } {
             let shuffled = people::shuffled(labels, random)?;
             // Those who were forged, and then those who returned, are dealt first, so that each fold gets its share.
-            let turn = |person: usize| (forged[person] == 0, returning.is_some_and(|returns| !returns[person]));
+            let turn =
+                |person: usize| (forged[person] == 0, returning.is_some_and(|returns| !returns[person]));
             let mut order = buffer::collect(shuffled.into_iter().enumerate())?;
             order.sort_unstable_by_key(|&(place, person)| (turn(person), place));
             for (fold, mut held) in people::deal(&buffer::collect(order.into_iter().map(|it| it.1))?, parts)?

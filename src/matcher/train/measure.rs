@@ -64,7 +64,8 @@ pub(super) fn calibrate(
     let means = |design: Design, each: usize, first: usize| {
         folds.iter().map(|fold| fold.trials.means(design, each, first)).collect::<Result<Vec<Means>>>()
     };
-    let templates = exec.map(measured.len(), || Ok(()), |(), size| means(measured[size].1, templates_each, 0))?;
+    let templates =
+        exec.map(measured.len(), || Ok(()), |(), size| means(measured[size].1, templates_each, 0))?;
     let probes_of = |(): &mut (), size: usize| {
         let each = (COMPARISONS[size.min(1)] / (pairs * templates_each)).clamp(1, MOST_MEANS[1]);
         let weight = sizes.probe_weight(ProbeSize(size));
@@ -93,7 +94,8 @@ pub(super) fn calibrate(
     let by_probe_size = Vec::from_iter(outcomes.chunks(measured.len()));
 
     // A rate is reported only for sizes that needed no stand-ins.
-    let sessions = folds.iter().flat_map(|fold| &fold.trials.people).filter(|person| person.sessions.len() > 1);
+    let sessions =
+        folds.iter().flat_map(|fold| &fold.trials.people).filter(|person| person.sessions.len() > 1);
     let mut lengths = buffer::collect(sessions.flat_map(|it| &it.sessions).map(|rows| rows.len() as f64))?;
     let mut rates = Vec::new();
     if let Some(usual) = quantile(&mut lengths, 0.5) {
@@ -134,9 +136,12 @@ impl Outcome {
         let curve = non_mated.thresholds(evidence.people())?;
         let share = |count: usize| count as f64 / mated.len().max(1) as f64;
         let threshold = line.apply(curve.at(GalleryOptions::default().target_fmr)).max(0.0);
-        let errors = mated.iter().enumerate().map(|(below, &score)| share(below).max(non_mated.rate_from(score)));
+        let errors =
+            mated.iter().enumerate().map(|(below, &score)| share(below).max(non_mated.rate_from(score)));
         Ok(Self {
-            lowest_mated: mated.get((ODD_RATE * mated.len() as f64) as usize).map_or(0.0, |&it| line.apply(it) as f32),
+            lowest_mated: mated
+                .get((ODD_RATE * mated.len() as f64) as usize)
+                .map_or(0.0, |&it| line.apply(it) as f32),
             eer: errors.fold(1.0, f64::min),
             fnmr: share(mated.partition_point(|&score| line.apply(score) < threshold)),
             measurement: Measurement { line, curve },
@@ -145,11 +150,17 @@ impl Outcome {
 }
 
 /// How far one person's rows spread, from any of their sessions. `None` if nobody's differ.
-pub(super) fn spread(folds: &[FoldTrials], sizes: &Sizes, evidence: Evidence, seed: u64) -> Result<Option<Spread>> {
+pub(super) fn spread(
+    folds: &[FoldTrials],
+    sizes: &Sizes,
+    evidence: Evidence,
+    seed: u64,
+) -> Result<Option<Spread>> {
     /// About so many sets of rows are drawn of each size.
     const SETS: usize = 2000;
     let people: usize = folds.iter().map(|fold| fold.trials.people.len()).sum();
-    let (mut own, random) = (Vec::from_iter(sizes.probes().map(|_| Vec::new())), &mut Draw::Rows.stream(seed));
+    let (mut own, random) =
+        (Vec::from_iter(sizes.probes().map(|_| Vec::new())), &mut Draw::Rows.stream(seed));
     for FoldTrials { trials, between } in folds {
         for person in &trials.people {
             let mut rows = buffer::collect(person.sessions.iter().cloned().flatten())?;
@@ -165,6 +176,7 @@ pub(super) fn spread(folds: &[FoldTrials], sizes: &Sizes, evidence: Evidence, se
             }
         }
     }
-    let strangers = folds.iter().map(|fold| f64::from(spread_of(&fold.between, fold.trials.total_variances())));
+    let strangers =
+        folds.iter().map(|fold| f64::from(spread_of(&fold.between, fold.trials.total_variances())));
     Ok(Spread::measured(&mut own, strangers.sum::<f64>() / folds.len() as f64, evidence.people()))
 }

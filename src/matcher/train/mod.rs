@@ -81,18 +81,34 @@ pub(crate) fn fit(
     let (settings, mut models) = settings::choose(rule, searched, (options, has_sessions), seed, exec)?;
     let later = &folds[models.len()..];
     let estimate = |rows: &TrainingSet| Estimate::new(rows, &settings, has_sessions, exec);
-    models.extend(exec.map(later.len(), || Ok(()), |(), fold| estimate(&later[fold].kept)?.fit(&settings, exec))?);
+    models.extend(exec.map(
+        later.len(),
+        || Ok(()),
+        |(), fold| estimate(&later[fold].kept)?.fit(&settings, exec),
+    )?);
     let of_whole = estimate(&whole)?;
-    let plda = if partition.never_trained_on().is_some() { models[0].clone() } else { of_whole.fit(&settings, exec)? };
+    let plda = if partition.never_trained_on().is_some() {
+        models[0].clone()
+    } else {
+        of_whole.fit(&settings, exec)?
+    };
     let measured_share = of_whole.estimator.session_share.map(|share| share.clamp(0.0, SESSION_SHARES.1));
-    let sizes = Sizes::new(measured_share.map_or(super::knob("AS", ASSUMED_SESSION_SHARE), |share| share.max(SESSION_SHARES.0)));
+    let sizes = Sizes::new(measured_share.map_or(super::knob("AS", ASSUMED_SESSION_SHARE), |share| {
+        (share * super::knob("SF", 1.0)).max(super::knob("LS", SESSION_SHARES.0))
+    }));
     let mut learnt = unmeasured(plda, sizes, &whole)?;
 
     let embed = |embedder: &Embedder, data: &Dataset, people: &[usize]| -> Result<(Trials, Vec<Quality>)> {
         let held = HeldOut::load(data, people, has_sessions, HELD_OUT_ROWS, seed, exec)?;
-        Trials::of_usual(embedder, embedder.many(&held.cells, exec)?, &held.people, measured_share.unwrap_or(0.0))
+        Trials::of_usual(
+            embedder,
+            embedder.many(&held.cells, exec)?,
+            &held.people,
+            measured_share.unwrap_or(0.0),
+        )
     };
-    let embedder = |(fold, plda): (&Fold, Plda)| Ok(Embedder { plda, limits: Limits::of_values(&fold.kept)? });
+    let embedder =
+        |(fold, plda): (&Fold, Plda)| Ok(Embedder { plda, limits: Limits::of_values(&fold.kept)? });
     let embedders = folds.iter().zip(models).map(embedder).collect::<Result<Vec<_>>>()?;
     let mut duplicates = Vec::new();
     if !folds.is_empty() {
@@ -108,15 +124,19 @@ pub(crate) fn fit(
             qualities.extend(of_rows);
         }
         let evidence = partition.evidence();
-        Measured { calibration: learnt.calibration, lowest_mated: learnt.lowest_mated, rates: learnt.rates } =
-            measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, exec)?;
+        Measured {
+            calibration: learnt.calibration,
+            lowest_mated: learnt.lowest_mated,
+            rates: learnt.rates,
+        } = measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, exec)?;
         learnt.spread = measure::spread(&trials, &learnt.sizes, evidence, seed)?.unwrap_or(learnt.spread);
         learnt.embedder.limits.measure(&qualities, evidence.people(), forgeries.rows() > 0)?;
     }
     if forgeries.rows() > 0 {
         let rows = forgery::Rows { genuine: data, forged: forgeries.clone() };
         let forest = forgery::grow(&rows, &whole.columns, &learnt.embedder, seed, exec)?;
-        learnt.forgery = Some(forgery::calibrate(forest, &rows, first_round, &embedders, &learnt.sizes, seed, exec)?);
+        learnt.forgery =
+            Some(forgery::calibrate(forest, &rows, first_round, &embedders, &learnt.sizes, seed, exec)?);
     }
     learnt.fingerprint = learnt.checksum()?;
     Ok(Trained { matcher: learnt.try_into()?, columns: whole.columns, has_sessions, duplicates })

@@ -12,7 +12,8 @@ const FEWEST_RETURNING: (f64, usize) = (0.1, 6);
 pub(super) fn with_own_groups<'a>(data: Dataset<'a>) -> Result<Dataset<'a>> {
     let Some(groups) = data.groups() else { return Ok(data) };
     let pairs = data.required_labels()?.indexes().iter().zip(groups.indexes());
-    let sessions = buffer::collect(pairs.map(|(&person, &group)| i64::from(person) << 32 | i64::from(group)))?;
+    let sessions =
+        buffer::collect(pairs.map(|(&person, &group)| i64::from(person) << 32 | i64::from(group)))?;
     data.with_groups(Labels::from_integers(&sessions)?)
 }
 
@@ -20,9 +21,12 @@ pub(super) fn with_own_groups<'a>(data: Dataset<'a>) -> Result<Dataset<'a>> {
 pub(super) fn returning(data: &Dataset) -> Result<Option<Vec<bool>>> {
     let Some(groups) = data.groups() else { return Ok(None) };
     let (members, session) = (data.required_labels()?.members()?, |&row: &usize| groups.indexes()[row]);
-    let returns = buffer::collect(members.iter().map(|rows| rows.iter().any(|it| session(it) != session(&rows[0]))))?;
-    let (people, count) = (members.iter().filter(|it| !it.is_empty()).count(), returns.iter().filter(|&&it| it).count());
-    let are_enough = count as f64 >= FEWEST_RETURNING.0 * people as f64 && count >= FEWEST_RETURNING.1.min(people);
+    let returns =
+        buffer::collect(members.iter().map(|rows| rows.iter().any(|it| session(it) != session(&rows[0]))))?;
+    let (people, count) =
+        (members.iter().filter(|it| !it.is_empty()).count(), returns.iter().filter(|&&it| it).count());
+    let are_enough =
+        count as f64 >= FEWEST_RETURNING.0 * people as f64 && count >= FEWEST_RETURNING.1.min(people);
     // Most rows must have a fellow in their session to show what they share with it.
     let alone = groups.counts()?.into_iter().filter(|&rows| rows == 1).count();
     Ok((are_enough && 2 * alone < data.rows()).then_some(returns))

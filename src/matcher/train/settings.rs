@@ -56,15 +56,26 @@ pub(super) struct Estimate {
 }
 
 impl Estimate {
-    pub(super) fn new(rows: &TrainingSet, settings: &Settings, has_sessions: bool, exec: &Exec) -> Result<Self> {
+    pub(super) fn new(
+        rows: &TrainingSet,
+        settings: &Settings,
+        has_sessions: bool,
+        exec: &Exec,
+    ) -> Result<Self> {
         let transform = Transform::new(&rows.marginals, settings.curve);
         let (table, labels) = (transform.table(&rows.cells, exec)?, rows.labels.indexes());
         let classes = rows.labels.classes().count();
         let statistics = match rows.data.groups().filter(|_| has_sessions) {
-            Some(groups) => Statistics::of_sessions(&table, (labels, groups.indexes()), classes, &rows.weights, exec)?,
+            Some(groups) => {
+                Statistics::of_sessions(&table, (labels, groups.indexes()), classes, &rows.weights, exec)?
+            }
             None => Statistics::of_rows(&table, labels, classes, &rows.weights, exec)?,
         };
-        Ok(Self { curve: settings.curve, transform, estimator: Estimator::new(&statistics, settings.curve, exec)? })
+        Ok(Self {
+            curve: settings.curve,
+            transform,
+            estimator: Estimator::new(&statistics, settings.curve, exec)?,
+        })
     }
 
     fn basis(&self, settings: &Settings, exec: &Exec) -> Result<Basis> {
@@ -122,11 +133,20 @@ pub(super) fn choose(
         within_shrinkage: options.shrinkage.unwrap_or(within),
         ..settings
     };
-    let variants = |settings: Settings| match settings.curve {
-        Curve::AsGiven => [(0.5, true), (NEARLY_COSINE, true), (settings.within_shrinkage.max(NEARLY_COSINE), false)],
-        _ => [rule.between_shrinkage, rule.between_shrinkage / SHRINKAGE_STEP, NEARLY_COSINE].map(|it| (it, true)),
-    }
-    .map(|(between_shrinkage, is_centred)| Settings { between_shrinkage, is_centred, ..settings });
+    let variants = |settings: Settings| {
+        match settings.curve {
+            Curve::AsGiven => {
+                [(0.5, true), (NEARLY_COSINE, true), (settings.within_shrinkage.max(NEARLY_COSINE), false)]
+            }
+            _ => [rule.between_shrinkage, rule.between_shrinkage / SHRINKAGE_STEP, NEARLY_COSINE]
+                .map(|it| (it, true)),
+        }
+        .map(|(between_shrinkage, is_centred)| Settings {
+            between_shrinkage,
+            is_centred,
+            ..settings
+        })
+    };
 
     search.try_all(&variants(rule))?;
     let as_given = Settings { curve: Curve::AsGiven, normalises_length: true, ..rule };
@@ -139,12 +159,14 @@ pub(super) fn choose(
         let higher = if is_as_given { 1.0 } else { search.best.within_shrinkage.midpoint(1.0) };
         let lower = |it: Settings| with(it, it.within_shrinkage / SHRINKAGE_STEP);
         let start = search.best;
-        while search.best.within_shrinkage > LEAST_SHRINKAGE && search.try_all(&variants(lower(search.best)))? {}
+        while search.best.within_shrinkage > LEAST_SHRINKAGE
+            && search.try_all(&variants(lower(search.best)))?
+        {}
         if search.best == start {
             search.try_all(&variants(with(start, higher)))?;
         }
     }
-    if search.best.is_centred {
+    if search.best.is_centred && knob("TN", 1.0) > 0.0 {
         search.try_all(&[Settings { normalises_length: !search.best.normalises_length, ..search.best }])?;
     }
     if knob("V", 0.0) > 0.0 {
@@ -168,7 +190,14 @@ impl<'a> Search<'a> {
         let load = |fold: &'a Fold| {
             let people = &fold.people[..fold.people.len().min(PEOPLE)];
             let held = HeldOut::load(&fold.held, people, has_sessions, ROWS, seed, exec)?;
-            Ok(FoldSearch { kept: &fold.kept, has_sessions, held, estimates: Vec::new(), best: None, last: None })
+            Ok(FoldSearch {
+                kept: &fold.kept,
+                has_sessions,
+                held,
+                estimates: Vec::new(),
+                best: None,
+                last: None,
+            })
         };
         let folds = folds.iter().map(load).collect::<Result<_>>()?;
         Ok(Self { folds, best: rule, first_losses: Vec::new(), least_loss: f64::INFINITY, exec })
@@ -188,14 +217,18 @@ impl<'a> Search<'a> {
         };
         exec.for_each(self.folds.iter_mut().zip(&mut by_fold), || Ok(()), try_fold)?;
         for (place, &candidate) in candidates.iter().enumerate() {
-            let losses: Vec<f64> = by_fold.iter().filter_map(|fold| fold.get(place)).flatten().copied().collect();
+            let losses: Vec<f64> =
+                by_fold.iter().filter_map(|fold| fold.get(place)).flatten().copied().collect();
             let loss = losses.iter().sum::<f64>();
             if knob("V", 0.0) > 1.0 {
                 eprintln!("  {:.4} {candidate:?}", loss / losses.len() as f64);
             }
             if self.least_loss.is_infinite() {
                 (self.first_losses, self.least_loss) = (losses, loss);
-            } else if losses.len() == self.first_losses.len() && loss < self.least_loss && self.beats_rule(&losses) {
+            } else if losses.len() == self.first_losses.len()
+                && loss < self.least_loss
+                && self.beats_rule(&losses)
+            {
                 (self.best, self.least_loss) = (candidate, loss);
             }
         }
@@ -246,7 +279,9 @@ impl FoldSearch<'_> {
         }
         let estimate = &self.estimates[place];
         self.last = None;
-        if let Some(best) = self.best.as_ref().filter(|it| (it.curve, it.within_shrinkage) == (curve, within_shrinkage)) {
+        if let Some(best) =
+            self.best.as_ref().filter(|it| (it.curve, it.within_shrinkage) == (curve, within_shrinkage))
+        {
             return Ok((estimate, best));
         }
         let basis = estimate.basis(settings, exec)?;
@@ -291,7 +326,11 @@ impl FoldSearch<'_> {
 fn losses(trials: &Trials, between: &[f32], exec: &Exec) -> Result<Vec<f64>> {
     /// About the most templates in all. Small ones make more errors, and so tell settings apart sooner.
     const TEMPLATES: usize = 64;
-    let (design, sizes, people) = (Design::rows(knob("TR", 3.0) as usize), Sizes::new(super::ASSUMED_SESSION_SHARE), trials.people.len());
+    let (design, sizes, people) = (
+        Design::rows(knob("TR", 3.0) as usize),
+        Sizes::new(super::ASSUMED_SESSION_SHARE),
+        trials.people.len(),
+    );
     let likelihood = Likelihood::new(between, &sizes.template_weights, 1.0)?;
     let templates = trials.means(design, (TEMPLATES / people.max(1)).max(1), 0)?;
     let probes = trials.means(Design::rows(1), ROWS.rows.div_ceil(people.max(1)), 1)?;

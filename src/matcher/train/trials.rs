@@ -58,7 +58,11 @@ impl Trials {
                 own.iter_mut().zip(point).for_each(|(sum, x)| *sum += x / count as f32);
             }
             for point in places.map(|place| trials.point(place)) {
-                within.iter_mut().zip(point).zip(&own).for_each(|((sum, x), mean)| *sum += (x - mean) * (x - mean));
+                within
+                    .iter_mut()
+                    .zip(point)
+                    .zip(&own)
+                    .for_each(|((sum, x), mean)| *sum += (x - mean) * (x - mean));
             }
             for ((sum, square), &mean) in sums.iter_mut().zip(&mut squares).zip(&own) {
                 *sum += count as f32 * mean;
@@ -83,7 +87,8 @@ impl Trials {
         people: &[Person],
         session_share: f64,
     ) -> Result<(Self, Vec<Quality>)> {
-        let (rank, qualities) = (embedder.plda.rank(), buffer::collect(embedded.iter().map(|row| row.quality))?);
+        let (rank, qualities) =
+            (embedder.plda.rank(), buffer::collect(embedded.iter().map(|row| row.quality))?);
         let (mut points, mut kept, mut usual) = (embedded.into_points(), Vec::new(), Vec::new());
         for Person { class, sessions } in people {
             let mut person = Person { class: *class, sessions: Vec::new() };
@@ -169,7 +174,8 @@ impl Trials {
         if templates.sources.is_empty() {
             return Ok(());
         }
-        let references = templates.values.chunks(self.rank).map(|mean| Reference { mean, size, variance: 1.0 });
+        let references =
+            templates.values.chunks(self.rank).map(|mean| Reference { mean, size, variance: 1.0 });
         let matrix = TemplateMatrix::new(likelihood, references)?;
         let mut scores = buffer::table(BATCH, matrix.people())?;
         let batches = probes.values.chunks(BATCH * self.rank).zip(probes.squares.chunks(BATCH * self.rank));
