@@ -29,6 +29,7 @@ from . import (
     rare,
     rates,
     reading,
+    sessions,
     sweep,
 )
 from .bench import Bench, MissingData
@@ -46,6 +47,7 @@ SECTIONS = {
     "comparison": comparison.PARTS,
     "biometrics": biometrics.PARTS,
     "people": people.PARTS,
+    "sessions": sessions.PARTS,
     "python": python.PARTS,
     "csv": reading.PARTS,
     "formats": formats.PARTS,

@@ -1,38 +1,41 @@
-"""The matcher on real people whom its training never saw, beside a cosine and the NumPy prototype."""
+"""The matcher on real people whom its training never saw, beside a cosine and release 0.2.0."""
 
-import contextlib
-import importlib.util
-import sys
-import warnings
-from collections import defaultdict
 from collections.abc import Iterator
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 import rfms
 
 from .bench import Array, Bench
-from .measure import run
 from .report import Table, at_most
+from .trials import (
+    TUNED_ON,
+    Rates,
+    cosine_eer,
+    enrol,
+    equal_error_rate,
+    load_script,
+    load_set,
+    marked,
+    measure,
+)
 
 COLUMNS = 500
 FORGED = 3
-TARGET_FMR = 0.001
-# Release 0.1.0 on the same splits. It refused rows with gaps.
-FIRST_RELEASE_EER = {
-    "svc2004_task1": 0.0180,
-    "svc2004_task2": 0.0104,
-    "sigcomp2009_nfi": 0.0163,
-    "omniglot": 0.0160,
-    "orl": 0.1171,
-    "leaf": 0.0155,
-    "aalto": 0.0574,
-    "aalto_gaps": None,
-    "keystroke": 0.1204,
-    "keystroke_mobile": 0.0980,
+# Release 0.2.0 on the same splits, in percent: EER and FNMR, and the EER of skilled forgeries.
+RELEASED = {
+    "svc2004_task1": (0.145, 2.3),
+    "svc2004_task2": (0.167, 0.42),
+    "sigcomp2009_nfi": (0.169, 1.5),
+    "omniglot": (1.125, 9.5),
+    "orl": (4.78, 61.5),
+    "leaf": (0.565, 8.8),
+    "aalto": (4.45, 64.7),
+    "aalto_gaps": (4.59, 64.2),
+    "keystroke": (9.61, 69.4),
+    "keystroke_mobile": (6.52, 79.8),
 }
-FORGERY_EER_TARGETS = {"svc2004_task1": 0.145, "svc2004_task2": 0.105, "sigcomp2009_nfi": 0.028}
+RELEASED_FORGERY_EER = {"svc2004_task1": 0, "svc2004_task2": 0, "sigcomp2009_nfi": 0}
 
 
 class People(NamedTuple):
@@ -51,23 +54,6 @@ class People(NamedTuple):
         return np.asarray(np.argmax(self.y[rows, None] == [self.y[own[0]] for own in self.enrolments], 1))
 
 
-def load_script(bench: Bench, name: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location("script", bench.file(name))
-    assert spec
-    assert spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def load_set(bench: Bench, name: str) -> tuple[Array, Array, Array]:
-    folder = bench.work / "people"
-    if not (folder / "keystroke_mobile.npz").exists():
-        run(sys.executable, bench.file("people.py"), folder)
-    with np.load(folder / f"{name}.npz") as arrays:
-        return arrays["X"], arrays["y"], arrays["role"]
-
-
 def divisions(bench: Bench, name: str) -> Iterator[People]:
     x, y, role = load_set(bench, name)
     splits = list(load_script(bench, "people.py").splits(y, role))[: bench.size(4, 1)]
@@ -82,96 +68,37 @@ def fit(people: People, rows: Array) -> rfms.Matcher:
     return matcher.fit(people.x[rows], people.y[rows], forged=people.role[rows] == FORGED)
 
 
-def enrol(matcher: rfms.Matcher, people: list[Array]) -> rfms.Gallery:
-    """Each person's id is their place. Those who are refused stay out."""
-    gallery = rfms.Gallery(matcher)
-    with warnings.catch_warnings(action="ignore", category=rfms.OddRowsWarning):
-        for place, rows in enumerate(people):
-            with contextlib.suppress(ValueError):
-                gallery.enrol(str(place), rows)
-    return gallery
-
-
-def compare(gallery: rfms.Gallery, people: int, attempts: Array) -> tuple[Array, Array]:
-    """Scores and verdicts of verification, attempts by people. Unusual input has the lowest score."""
-    scores, accepted = np.full((len(attempts), people), -1e30), np.zeros((len(attempts), people), bool)
-    ids = gallery.ids
-    for row, attempt in enumerate(attempts):
-        # Everyone has as many rows, so one threshold serves all.
-        threshold = gallery.verify(ids[0], attempt).threshold.score
-        for person, decision in gallery.nearest(attempt, len(ids)):
-            if decision.reason != "unusual":
-                scores[row, int(person)], accepted[row, int(person)] = (
-                    decision.score,
-                    decision.score >= threshold,
-                )
-    return scores, accepted
-
-
-def equal_error_rate(genuine: Array, false: Array) -> float:
-    """The lowest rate that one threshold keeps both errors within."""
-    genuine = np.sort(genuine)
-    fmr = 1 - np.searchsorted(np.sort(false), genuine) / len(false)
-    return float(np.min(np.maximum(fmr, np.searchsorted(genuine, genuine) / len(genuine))))
-
-
-def cosines(x: Array, people: People) -> Array:
-    """Of standardised columns, between each probe and each person's mean."""
-    z = np.nan_to_num((x - np.nanmean(x[people.training], 0)) / (np.nanstd(x[people.training], 0) + 1e-12))
-    means, probes = np.array([z[rows].mean(0) for rows in people.enrolments]), z[people.probes]
-    return np.asarray(
-        probes @ means.T / np.outer(np.linalg.norm(probes, axis=1), np.linalg.norm(means, axis=1))
-    )
-
-
-def rates(people: People, prototype: ModuleType) -> dict[str, float]:
-    matcher = fit(people, people.training)
+def rates(people: People) -> tuple[float, Rates]:
+    """The EER of the cosine of the matcher's columns, standardised, and the matcher's own rates."""
+    matcher, owners = fit(people, people.training), people.owners(people.probes)
     gallery = enrol(matcher, [people.x[rows] for rows in people.enrolments])
-    scores, accepted = compare(gallery, len(people.enrolments), people.x[people.probes])
-    mated = people.owners(people.probes)[:, None] == np.arange(len(people.enrolments))
-
     x = people.x[:, matcher.columns_].astype(float)
-    training = x[people.training], people.y[people.training]
-    theirs = prototype.Scorer(*training).scores([x[rows] for rows in people.enrolments], x[people.probes])
-    their_threshold = prototype.threshold(*training, len(people.enrolments[0]), TARGET_FMR)
-    compared = {"eer": scores, "prototype": theirs, "cosine": cosines(x, people)}
-    return {
-        **{name: equal_error_rate(it[mated], it[~mated]) for name, it in compared.items()},
-        "fmr": float(accepted[~mated].mean()),
-        "fnmr": float(1 - accepted[mated].mean()),
-        "prototype's fnmr": float(np.mean(theirs[mated] < their_threshold)),
-    }
+    z = np.nan_to_num((x - np.nanmean(x[people.training], 0)) / (np.nanstd(x[people.training], 0) + 1e-12))
+    cosine = cosine_eer(np.array([z[rows].mean(0) for rows in people.enrolments]), z[people.probes], owners)
+    return cosine, measure(gallery, len(people.enrolments), people.x[people.probes], owners)
 
 
 def new_people(bench: Bench) -> None:
-    prototype = load_script(bench, "../prototype/matcher.py")
     table = Table(
         "Real people whom the training never saw",
         "Half the people train, and the others enrol and probe; the mean of four such divisions. Sets above "
-        "500 columns are screened to 500, and all three methods get those. FMR and FNMR are at the default "
-        "target of 0.1%, and count unusual input as rejected.",
-        *("Set", "EER, cosine", "EER, prototype", "EER", "FMR", "FNMR, prototype", "FNMR"),
+        "500 columns are screened to 500. FMR and FNMR are at the default target of 0.1%. FNMR counts the "
+        "refused enrolments and attempts, and the claims that the gallery's bound rejects. † marks the sets "
+        "that constants were chosen on.",
+        *("Set", "EER, cosine", "0.2.0", "rfms", "FNMR, 0.2.0", "rfms", "FMR", "Refused", "Bound"),
     )
-    ratios = defaultdict(list)
-    for name, first in FIRST_RELEASE_EER.items():
-        found = [rates(people, prototype) for people in divisions(bench, name)]
-        mean = {key: float(np.mean([it[key] for it in found])) for key in found[0]}
-        theirs = mean["prototype's fnmr"]
-        table.row(
-            name,
-            f"{mean['cosine']:.2%}",
-            f"{mean['prototype']:.2%}",
-            at_most(mean["eer"], first, ".2%") if first else f"{mean['eer']:.2%}",
-            at_most(mean["fmr"], 0.0025, ".3%"),
-            f"{theirs:.1%}",
-            at_most(mean["fnmr"], theirs + 0.03, ".1%"),
-        )
-        for method in ("cosine", "prototype", "eer") if first else ():
-            ratios[method].append(mean[method] / (first or 1))
-    cosine, theirs, ours = (float(np.exp(np.mean(np.log(np.maximum(it, 1e-9))))) for it in ratios.values())
-    table.row(
-        "Geometric mean, over 0.1.0's", f"{cosine:.2f}", f"{theirs:.2f}", at_most(ours, 0.39), "", "", ""
-    )
+    found = {}
+    for name, (eer, fnmr) in RELEASED.items():
+        cosines, each = zip(*map(rates, divisions(bench, name)), strict=True)
+        ours = Rates.mean(each)
+        found[name] = np.mean(cosines), eer / 100, ours.eer, fnmr / 100, ours.fnmr
+        limits = at_most(ours.refused, 0.02, ".1%"), at_most(ours.bound, 0.02, ".1%")
+        table.row(marked(name), *(f"{it:.2%}" for it in found[name]), at_most(ours.fmr, 0.0025, ".2%"), *limits)
+    for title, kinds in (("Mean of those with †", {True}), ("Of the others", {False}), ("Of all", {True, False})):
+        some = [it for name, it in found.items() if (name in TUNED_ON) in kinds]
+        cosine, old_eer, eer, old_fnmr, fnmr = np.mean(some, 0)
+        eers = f"{cosine:.2%}", f"{old_eer:.2%}", at_most(eer, 1.05 * old_eer, ".2%")
+        table.row(title, *eers, f"{old_fnmr:.2%}", at_most(fnmr, 1.05 * old_fnmr, ".2%"), "", "", "")
 
 
 def forgery_rates(people: People) -> list[float]:
@@ -197,18 +124,24 @@ def skilled_forgeries(bench: Bench) -> None:
         "Skilled forgeries",
         "The same divisions. The matcher also learns from the training people's forgeries. The last two are "
         "at the default targets: 10% of forgeries, and an FMR of 0.1%.",
-        *("Set", "EER of the match score", "EER of the forgery score", "Forgeries accepted", "FNMR"),
+        *("Set", "EER of the match score", "EER of the forgery score, 0.2.0", "rfms", "Accepted", "FNMR"),
     )
-    for name, target in FORGERY_EER_TARGETS.items():
+    found = []
+    for name, released in RELEASED_FORGERY_EER.items():
         plain, eer, accepted, fnmr = np.mean([forgery_rates(it) for it in divisions(bench, name)], 0)
-        table.row(name, f"{plain:.1%}", at_most(eer, target, ".1%"), f"{accepted:.1%}", f"{fnmr:.1%}")
+        found.append([plain, released / 100, eer, accepted, fnmr])
+        table.row(marked(name), *(f"{it:.1%}" for it in found[-1]))
+    plain, released, eer, *_ = np.mean(found, 0)
+    table.row("Mean", f"{plain:.1%}", f"{released:.1%}", at_most(eer, 1.05 * released, ".1%"), "", "")
 
 
 def error_rates(matcher: rfms.Matcher, people: Array, rows: int) -> tuple[float, float]:
     """FMR and FNMR of `people`, who enrol from 7 rows and make one attempt of the next `rows`."""
-    gallery, mated = enrol(matcher, list(people[:, :7])), np.eye(len(people), dtype=bool)
-    accepted = compare(gallery, len(people), people[:, 7 : 7 + rows])[1] if len(gallery) else mated & False
-    return float(accepted[~mated].mean()), float(1 - accepted[mated].mean())
+    gallery = enrol(matcher, people[:, :7])
+    if not len(gallery):
+        return 0, 1
+    found = measure(gallery, len(people), people[:, 7 : 7 + rows], np.arange(len(people)))
+    return found.fmr, found.fnmr
 
 
 def several_rows(bench: Bench) -> None:

@@ -394,25 +394,6 @@ typedef struct {
   rfms_threshold forgery_threshold;
 } rfms_verdict;
 
-// A person that a search found.
-typedef struct {
-  const char *id;
-  // The verdict, at the threshold for identification.
-  rfms_decision decision;
-} rfms_candidate;
-
-// A record: the people that a search found, best first.
-typedef struct {
-  size_t count;
-  const rfms_candidate *items;
-  // The whole verdict on each.
-  const rfms_verdict *verdicts;
-  // Whether the probe is unlike the training rows, so that nobody is accepted.
-  bool unusual;
-  // Whether its rows are not of one person, so that nobody is accepted.
-  bool mixed;
-} rfms_candidates;
-
 // The error rates of verification at one threshold, as ISO/IEC 19795-1 defines them.
 typedef struct {
   // Scores from this one up match.
@@ -625,6 +606,25 @@ typedef struct {
   // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
   const char *html;
 } rfms_ranking;
+
+// A person that a search found.
+typedef struct {
+  const char *id;
+  // The verdict, at the threshold for identification.
+  rfms_decision decision;
+} rfms_candidate;
+
+// A record: the people that a search found, best first.
+typedef struct {
+  size_t count;
+  const rfms_candidate *items;
+  // The whole verdict on each.
+  const rfms_verdict *verdicts;
+  // Whether the probe is unlike the training rows, so that nobody is accepted.
+  bool unusual;
+  // Whether its rows are not of one person, so that nobody is accepted.
+  bool mixed;
+} rfms_candidates;
 
 #if defined(RFMS_HAS_FILES)
 // A record: what the different texts of a column mean.
@@ -1107,43 +1107,6 @@ rfms_status rfms_gallery_verify_template(const rfms_gallery *gallery,
                                          rfms_decision *decision,
                                          rfms_error **error);
 
-// Who is `probe`? Gives up to `top` accepted people; none means nobody.
-RFMS_API
-rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
-                                  const double *probe,
-                                  size_t width,
-                                  size_t top,
-                                  rfms_candidates **candidates,
-                                  rfms_error **error);
-
-// The `top` people who score highest, whether or not they are accepted.
-RFMS_API
-rfms_status rfms_gallery_nearest(const rfms_gallery *gallery,
-                                 const double *probe,
-                                 size_t width,
-                                 size_t top,
-                                 rfms_candidates **candidates,
-                                 rfms_error **error);
-
-// As `rfms_gallery_identify`, from the one or more `rows` of an attempt.
-RFMS_API
-rfms_status rfms_gallery_identify_rows(const rfms_gallery *gallery,
-                                       const rfms_matrix *rows,
-                                       size_t top,
-                                       rfms_candidates **candidates,
-                                       rfms_error **error);
-
-// As `rfms_gallery_nearest`, from the one or more `rows` of an attempt.
-RFMS_API
-rfms_status rfms_gallery_nearest_rows(const rfms_gallery *gallery,
-                                      const rfms_matrix *rows,
-                                      size_t top,
-                                      rfms_candidates **candidates,
-                                      rfms_error **error);
-
-// Frees the record.
-RFMS_API void rfms_candidates_free(rfms_candidates *candidates);
-
 // The threshold of verification, for a person enrolled from `rows` rows.
 RFMS_API
 rfms_status rfms_gallery_verify_threshold(const rfms_gallery *gallery,
@@ -1508,6 +1471,43 @@ RFMS_API
 rfms_status rfms_screen_options_set_threads(rfms_screen_options *options,
                                             size_t threads,
                                             rfms_error **error);
+
+// Who is `probe`? Gives up to `top` accepted people; none means nobody.
+RFMS_API
+rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
+                                  const double *probe,
+                                  size_t width,
+                                  size_t top,
+                                  rfms_candidates **candidates,
+                                  rfms_error **error);
+
+// The `top` people who score highest, whether or not they are accepted.
+RFMS_API
+rfms_status rfms_gallery_nearest(const rfms_gallery *gallery,
+                                 const double *probe,
+                                 size_t width,
+                                 size_t top,
+                                 rfms_candidates **candidates,
+                                 rfms_error **error);
+
+// As `rfms_gallery_identify`, from the one or more `rows` of an attempt.
+RFMS_API
+rfms_status rfms_gallery_identify_rows(const rfms_gallery *gallery,
+                                       const rfms_matrix *rows,
+                                       size_t top,
+                                       rfms_candidates **candidates,
+                                       rfms_error **error);
+
+// As `rfms_gallery_nearest`, from the one or more `rows` of an attempt.
+RFMS_API
+rfms_status rfms_gallery_nearest_rows(const rfms_gallery *gallery,
+                                      const rfms_matrix *rows,
+                                      size_t top,
+                                      rfms_candidates **candidates,
+                                      rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_candidates_free(rfms_candidates *candidates);
 
 // The defaults.
 RFMS_API rfms_synth_options *rfms_synth_options_new(void);

@@ -122,6 +122,7 @@ private:
 
 using Strings = std::vector<std::string>;
 using Indexes = std::vector<size_t>;
+using Audit = rfms_audit;
 using ClassRates = rfms_class_rates;
 using ColumnErrors = rfms_column_errors;
 using CurvePoint = rfms_curve_point;
@@ -130,9 +131,9 @@ using DetPoint = rfms_det_point;
 using ForgeryRates = rfms_forgery_rates;
 using Guess = rfms_guess;
 using Interval = rfms_interval;
+using MatchingRates = rfms_matching_rates;
 using RocPoint = rfms_roc_point;
 using Threshold = rfms_threshold;
-using Verdict = rfms_verdict;
 
 struct Option {
     std::string key, value, syntax, range, help;
@@ -200,6 +201,11 @@ struct Evaluation {
     Strings notes;
     std::string html;
 };
+struct SubgroupRates {
+    std::string name;
+    size_t people;
+    double fmr, fnmr;
+};
 struct BiometricEvaluation {
     size_t training_people, enrolled_people, strangers;
     uint64_t mated, non_mated;
@@ -215,6 +221,8 @@ struct BiometricEvaluation {
     std::optional<ForgeryRates> forgeries;
     std::vector<ColumnErrors> by_columns;
     std::string html;
+    double fte, fta, far, frr;
+    std::vector<SubgroupRates> subgroups;
 
     /// The lowest false non-match rate of any threshold whose false match rate is at most `most_fmr`.
     double fnmr_at(double most_fmr) const;
@@ -238,6 +246,8 @@ struct ModelInfo {
     std::vector<double> importance_gain, importance_permutation;
     Strings notes, tree_kinds;
     std::vector<double> held_out_scores;
+    double session_share;
+    std::vector<MatchingRates> matching_rates;
 };
 struct GalleryInfo {
     Strings ids;
@@ -254,8 +264,12 @@ struct Candidate {
 };
 struct Search {
     std::vector<Candidate> candidates;
-    std::vector<Verdict> verdicts;
-    bool unusual;
+    bool unusual, mixed;
+};
+struct Conversion {
+    size_t people;
+    double old_eer, converted_eer, enrolled_again_eer;
+    Strings lost_forests;
 };
 
 namespace detail {
@@ -277,8 +291,12 @@ struct Copy {
     static std::vector<Option> of(const rfms_option_list &r) { return of(r.items, r.count); }
     static Candidate of(const rfms_candidate &r) { return {r.id, r.decision}; }
     static Search of(const rfms_candidates &r) {
-        return {of(r.items, r.count), of(r.verdicts, r.count), r.unusual};
+        return {of(r.items, r.count), r.unusual, r.mixed};
     }
+    static Conversion of(const rfms_conversion &r) {
+        return {r.people, r.old_eer, r.converted_eer, r.enrolled_again_eer, of(r.lost_forests)};
+    }
+    static SubgroupRates of(const rfms_subgroup_rates &r) { return {r.name, r.people, r.fmr, r.fnmr}; }
     static Agreement of(const rfms_agreement &r) { return {r.share, r.spread, of(r.odd_rows)}; }
     static Categorical of(const rfms_categorical &r) { return {r.column, of(r.categories)}; }
     static Classes of(const rfms_classes &r) { return {of(r.names, r.count), of(r.integers, r.count)}; }
@@ -314,7 +332,8 @@ struct Copy {
                 r.verify_threshold, r.identify_threshold, of(r.notes), r.failures_to_enrol, r.unusual_probes,
                 r.eer_interval, r.fmr_interval, r.fnmr_interval, of(r.template_fmrs, r.enrolled_people),
                 r.forgeries ? std::optional(*r.forgeries) : std::nullopt,
-                of(r.by_columns, r.by_columns_count), of(r.html)};
+                of(r.by_columns, r.by_columns_count), of(r.html), r.fte, r.fta, r.far, r.frr,
+                of(r.subgroups, r.subgroups_count)};
     }
     static ModelInfo of(const rfms_model_info &r) {
         const size_t width = r.needed.count;
@@ -324,7 +343,8 @@ struct Copy {
                 r.estimate ? std::optional(of(*r.estimate, r.classes.count)) : std::nullopt,
                 r.estimate_folds, r.unscored_rows, of(r.importance_splits, width),
                 of(r.importance_gain, width), of(r.importance_permutation, width), of(r.notes),
-                of(r.tree_kinds), of(r.held_out_scores, r.held_out_count)};
+                of(r.tree_kinds), of(r.held_out_scores, r.held_out_count), r.session_share,
+                of(r.matching_rates, r.matching_rates_count)};
     }
     // clang-format on
 };
@@ -719,6 +739,11 @@ public:
     Bytes to_bytes() const { return Bytes(detail::make(rfms_bytes_free, rfms_model_to_bytes, get())); }
     ModelInfo describe() const { return detail::record(rfms_model_info_free, rfms_model_describe, get()); }
 
+    /// A matcher for the device or site that recorded the `field` rows, which may have labels.
+    Model adapted(const Dataset &field, size_t threads = 0, const Monitor &monitor = {}) const {
+        return Model(detail::make(rfms_model_free, rfms_model_adapt, get(), field.get(), threads, monitor.get()));
+    }
+
     // The same classifier, with its decision threshold moved to another target.
     Model with_target_tnr(double rate) const { return with_target(rate, 0, false); }
     Model with_target_tpr(double rate) const { return with_target(0, rate, false); }
@@ -874,6 +899,9 @@ inline double BiometricEvaluation::fnmr_at(double most_fmr) const {
 /// Threads may match while others enrol, remove or save.
 class Gallery : public detail::Handle<rfms_gallery, rfms_gallery_free> {
 public:
+    using Groups = Span<const int64_t>;
+    static constexpr double no_fading = std::numeric_limits<double>::infinity();
+
     using Handle::Handle;
     explicit Gallery(const Model &model, const GalleryOptions &options = {})
         : Handle(detail::make(rfms_gallery_free, rfms_gallery_new, model.get(), options.get())) {}
@@ -899,10 +927,13 @@ public:
     Agreement agreement(const Matrix &rows) const { return agreement_with(nullptr, rows); }
     /// How well they agree with an enrolled person.
     Agreement agreement(Text id, const Matrix &rows) const { return agreement_with(id.data, rows); }
-    Agreement enrol(Text id, const Matrix &rows) {
-        Agreement found = agreement(rows);
-        detail::call(rfms_gallery_enrol, get(), id.data, rows.get());
-        return found;
+    /// Rows with equal `groups` are of one session. Without any, all are.
+    Agreement enrol(Text id, const Matrix &rows, Groups groups = {}) {
+        return put(agreement(rows), id, rows, groups, RFMS_PUT_NEW, no_fading);
+    }
+    /// Enrols a person in the place of whoever has this id.
+    Agreement replace(Text id, const Matrix &rows, Groups groups = {}) {
+        return put(agreement(rows), id, rows, groups, RFMS_PUT_REPLACE, no_fading);
     }
     Agreement enrol_with_forest(Text id, const Matrix &rows, const Dataset &background,
                                 const TrainOptions &options = {}, const Monitor &monitor = {}) {
@@ -911,20 +942,19 @@ public:
                      options.get(), monitor.get());
         return found;
     }
-    /// `half_life` new rows halve the weight of the old ones.
-    Agreement add_rows(Text id, const Matrix &rows, double half_life = no_fading) {
-        Agreement found = agreement(id, rows);
-        detail::call(rfms_gallery_update, get(), id.data, rows.get(), half_life);
-        return found;
+    /// `half_life` new rows halve the weight of the old ones. Rows that are more likely somebody else's throw.
+    Agreement add_rows(Text id, const Matrix &rows, double half_life = no_fading, Groups groups = {}) {
+        return put(agreement(id, rows), id, rows, groups, RFMS_PUT_ADD, half_life);
     }
     void remove(Text id) { detail::call(rfms_gallery_remove, get(), id.data); }
     /// The number of rows that a person is enrolled from, or 0 if nobody has this id.
     uint64_t rows(Text id) const { return detail::ask<uint64_t>(rfms_gallery_rows, get(), id.data); }
 
-    Bytes make_template(const Matrix &rows) const { return bytes(rfms_gallery_make_template, rows.get()); }
-    Bytes update_template(Span<const uint8_t> person, const Matrix &rows,
-                          double half_life = no_fading) const {
-        return bytes(rfms_gallery_update_template, person.data, person.size, rows.get(), half_life);
+    Bytes make_template(const Matrix &rows, Groups groups = {}) const {
+        return bytes(rfms_gallery_make_template, rows.get(), GroupColumn(groups).get());
+    }
+    Bytes update_template(Span<const uint8_t> person, const Matrix &rows, double half_life = no_fading, Groups groups = {}) const {
+        return bytes(rfms_gallery_update_template, person.data, person.size, rows.get(), GroupColumn(groups).get(), half_life);
     }
     Bytes export_template(Text id) const { return bytes(rfms_gallery_export_template, id.data); }
     void import_template(Text id, Span<const uint8_t> person) {
@@ -936,15 +966,14 @@ public:
         return detail::ask<Decision>(rfms_gallery_verify, get(), id.data, probe.data, probe.size);
     }
     [[nodiscard]] Decision verify_template(Span<const uint8_t> person, Span<const double> probe) const {
-        return detail::ask<Decision>(rfms_gallery_verify_template, get(), person.data, person.size,
-                                     probe.data, probe.size);
+        return verify_template_rows(person, Matrix::row_major(probe.data, 1, probe.size));
     }
-    /// One verdict, with its reason, from the one or more rows of an attempt.
-    [[nodiscard]] Verdict verify_rows(Text id, const Matrix &rows) const {
-        return detail::ask<Verdict>(rfms_gallery_verify_rows, get(), id.data, rows.get());
+    /// One decision from the one or more rows of an attempt.
+    [[nodiscard]] Decision verify_rows(Text id, const Matrix &rows) const {
+        return detail::ask<Decision>(rfms_gallery_verify_rows, get(), id.data, rows.get());
     }
-    [[nodiscard]] Verdict verify_template_rows(Span<const uint8_t> person, const Matrix &rows) const {
-        return detail::ask<Verdict>(rfms_gallery_verify_template_rows, get(), person.data, person.size,
+    [[nodiscard]] Decision verify_template_rows(Span<const uint8_t> person, const Matrix &rows) const {
+        return detail::ask<Decision>(rfms_gallery_verify_template_rows, get(), person.data, person.size,
                                     rows.get());
     }
     /// Up to `top` accepted people, best first.
@@ -961,15 +990,34 @@ public:
     [[nodiscard]] Search nearest_rows(const Matrix &rows, size_t top = 1) const {
         return search(rfms_gallery_nearest_rows, rows.get(), top);
     }
-    Threshold verify_threshold(uint64_t rows) const {
-        return detail::ask<Threshold>(rfms_gallery_verify_threshold, get(), rows);
+    Threshold verify_threshold(uint64_t rows) const { return audit(rows).verify; }
+    Threshold identify_threshold(uint64_t rows) const { return audit(rows).identify; }
+    /// For attempts of one row, and a person who was enrolled from so many `rows`.
+    Audit audit(uint64_t rows = 1) const { return detail::ask<Audit>(rfms_gallery_audit, get(), rows); }
+    /// What each of the model's `full_width` columns says about a claim. Never show it to a claimant.
+    std::vector<double> explain(Text id, const Matrix &rows, size_t full_width) const {
+        return detail::fill<double>(full_width, rfms_gallery_explain, get(), id.data, rows.get());
     }
-    Threshold identify_threshold(uint64_t rows) const {
-        return detail::ask<Threshold>(rfms_gallery_identify_threshold, get(), rows);
+    /// The same people for a retrained or adapted `model`, by labelled `rows` from the device that enrolled them.
+    std::pair<Gallery, Conversion> converted(const Model &model, const Dataset &rows, size_t threads = 0, const Monitor &monitor = {}) const {
+        rfms_conversion *found = nullptr;
+        Gallery moved(detail::make(rfms_gallery_free, rfms_gallery_convert, get(), model.get(), rows.get(), threads, monitor.get(), &found));
+        const detail::Handle<rfms_conversion, rfms_conversion_free> owned(found);
+        return {std::move(moved), detail::Copy::of(*found)};
     }
 
 private:
-    static constexpr double no_fading = std::numeric_limits<double>::infinity();
+    /// Converts to the C interface's column, or to NULL if it is empty.
+    struct GroupColumn {
+        rfms_matrix column;
+        explicit GroupColumn(Groups groups) : column(rfms_row_major(groups.data, RFMS_I64, groups.size, 1)) {}
+        const rfms_matrix *get() const { return column.rows ? &column : nullptr; }
+    };
+
+    Agreement put(Agreement found, Text id, const Matrix &rows, Groups groups, rfms_put how, double half_life) {
+        detail::call(rfms_gallery_put, get(), id.data, rows.get(), GroupColumn(groups).get(), how, half_life);
+        return found;
+    }
 
     Agreement agreement_with(const char *id, const Matrix &rows) const {
         return detail::record(rfms_agreement_free, rfms_gallery_agreement, get(), id, rows.get());

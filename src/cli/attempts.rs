@@ -8,7 +8,7 @@ use super::output::Output;
 use super::people::{self, Samples};
 use super::{console, flags};
 use crate::exec::{Exec, buffer};
-use crate::matcher::Decision;
+use crate::matcher::{Decision, Reason};
 use crate::{Labels, Matrix, Result, Stage};
 
 /// Adds the rows to read, and the flags about attempts and decisions.
@@ -63,17 +63,21 @@ pub(super) fn decide<R: Send>(
     })
 }
 
-/// Names the attempts that were rejected as unusual, by their first `rows`.
-pub(super) fn note_unusual(rows: impl Iterator<Item = usize> + Clone) {
+/// Names the attempts that were rejected as unusual or mixed, from each one's first row and its reason.
+pub(super) fn note_faults(attempts: impl Iterator<Item = (usize, Option<Reason>)> + Clone) {
     const LISTED: usize = 10;
-    let (count, listed) =
-        (rows.clone().count(), Vec::from_iter(rows.take(LISTED).map(|row| (row + 1).to_string())));
-    if count > 0 {
-        let more = if count > LISTED { ", ..." } else { "" };
-        console::note(&format!(
-            "rejected {count} as unusual (blank, in other units or mostly missing), at data row {}{more}",
-            listed.join(", ")
-        ));
+    let faults = [
+        (Reason::Unusual, "unusual (blank, in other units or mostly missing)"),
+        (Reason::Mixed, "mixed (rows of several people)"),
+    ];
+    for (fault, name) in faults {
+        let rows = attempts.clone().filter(|&(_, reason)| reason == Some(fault));
+        let (count, listed) =
+            (rows.clone().count(), Vec::from_iter(rows.take(LISTED).map(|(row, _)| (row + 1).to_string())));
+        if count > 0 {
+            let more = if count > LISTED { ", ..." } else { "" };
+            console::note(&format!("rejected {count} as {name}, at data row {}{more}", listed.join(", ")));
+        }
     }
 }
 
@@ -107,10 +111,10 @@ impl Printer {
     }
 
     /// The line of a search that names nobody.
-    pub(super) fn nobody(&self, out: &mut Output, row: usize, is_unusual: bool) -> Result<()> {
+    pub(super) fn nobody(&self, out: &mut Output, row: usize, fault: Option<Reason>) -> Result<()> {
         out.count(row + 1).cell(",false,,");
         if self.has_reasons {
-            out.cell(if is_unusual { "unusual,," } else { ",," });
+            out.cell(fault.map_or("", Reason::name)).cell(",");
         }
         out.end()
     }

@@ -12,10 +12,10 @@ use crate::error::{ensure, fail};
 use crate::exec::buffer;
 use crate::forest::ForestOptions;
 use crate::io::ReadOptions;
-use crate::matcher::{Agreement, Gallery, GalleryOptions};
+use crate::matcher::{Agreement, Gallery, GalleryOptions, Sessions};
 use crate::options::RunOptions;
 use crate::store::{self, Kind};
-use crate::{Dataset, Error, Matrix, Options, Result};
+use crate::{Dataset, Error, Options, Result};
 
 /// The most people whose odd rows are named.
 const LISTED: usize = 20;
@@ -37,12 +37,20 @@ pub(super) fn command() -> Command {
             })
             .arg(people::id_flag("Enrol this one person; by default the labels name the people"))
             .arg(flags::switch("add", "Add the rows to people who are enrolled already"))
+            .arg(flags::switch("replace", "Start people who are enrolled already anew").conflicts_with_all([
+                "add",
+                "background",
+                "template",
+            ]))
             .arg(half_life.requires("add"))
             .arg(background.conflicts_with("add"))
             .arg(template.requires("id").conflicts_with_all(["INPUT", "add", "background"]));
     let command =
         people::with_rows(command).options(&ForestOptions::default()).options(&RunOptions::default());
     let command = command.mut_arg("INPUT", |input| input.required(false).required_unless_present("template"));
+    let command = command.mut_arg("group", |group| {
+        group.help("The column whose equal values make one person's rows one session")
+    });
     let of_forest = ForestOptions::default().keys().into_iter().chain(["random-seed".into()]);
     let command =
         of_forest.fold(command, |command, key| command.mut_arg(key, |flag| flag.requires("background")));
@@ -51,11 +59,6 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    input::refuse(
-        matches,
-        &["group"],
-        "enrolment takes all of a person's rows; leave its column out with --ignore",
-    )?;
     if Kind::of_file(flags::path(matches, "GALLERY")).ok() != Some(Kind::Template) {
         files::check_outputs(matches, &files::given(matches, &["GALLERY"]))?;
     }
@@ -81,7 +84,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         let mut with_odd_rows = 0;
         for (id, rows) in rows_by_person(samples, id)? {
             console::check()?;
-            let agreement = enrol(&gallery, &id, &samples.matrix(&rows)?, background.as_ref(), matches);
+            let agreement = enrol(&gallery, &id, (samples, &rows), background.as_ref(), matches);
             let agreement = agreement.map_err(|error| naming_person(error, &id))?;
             with_odd_rows += usize::from(!agreement.odd_rows.is_empty());
             if with_odd_rows <= LISTED && (matches.contains_id("id") || !agreement.odd_rows.is_empty()) {
@@ -97,6 +100,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     context.save(&gallery)?;
     let after = gallery.len();
     console::say(&format!("wrote {}: {}, {} new", path.display(), people::count(after), after - before));
+    people::note_implied_fmr(&gallery);
     Ok(())
 }
 
@@ -122,7 +126,7 @@ fn update_template(
     )?;
     let unnamed = people::TEMPLATE_ID.to_owned();
     for (id, rows) in rows_by_person(samples, matches.get_one("id").or(Some(&unnamed)))? {
-        describe(&id, &rows, &enrol(alone, people::TEMPLATE_ID, &samples.matrix(&rows)?, None, matches)?);
+        describe(&id, &rows, &enrol(alone, people::TEMPLATE_ID, (samples, &rows), None, matches)?);
     }
     let template = alone.export_template(people::TEMPLATE_ID)?;
     console::writing(|| store::save_privately(path, &template))?;
@@ -150,13 +154,16 @@ fn describe(id: &str, rows: &[usize], agreement: &Agreement) {
 fn naming_person(error: Error, id: &str) -> Error {
     match error {
         Error::Data(cause) => Error::Data(format!("cannot enrol '{id}': {cause}")),
-        Error::IdInUse(_) => Error::Data(format!("{error}; --add gives them these rows too")),
+        Error::IdInUse(_) => {
+            Error::Data(format!("{error}; --add gives them these rows too, and --replace starts them anew"))
+        }
         other => other,
     }
 }
 
 fn read_background(context: &GalleryContext, matches: &ArgMatches, path: &Path) -> Result<Samples> {
-    let background = context.read(path, &ReadOptions { labels: String::new(), ..flags::parse(matches)? })?;
+    let background = context
+        .read(path, &ReadOptions { labels: String::new(), group: String::new(), ..flags::parse(matches)? })?;
     input::require_labels(path, &background.data, "a file that says whose each row is")?;
     Ok(background)
 }
@@ -184,16 +191,20 @@ fn rows_by_person(samples: &Samples, id: Option<&String>) -> Result<Vec<(String,
 fn enrol(
     gallery: &Gallery,
     id: &str,
-    rows: &Matrix,
+    (samples, rows): (&Samples, &[usize]),
     background: Option<&Samples>,
     matches: &ArgMatches,
 ) -> Result<Agreement> {
     let is_known = matches.get_flag("add") && gallery.contains(id);
-    let agreement = gallery.agreement(is_known.then_some(id), rows)?;
+    let (cells, groups) =
+        (samples.matrix(rows)?, samples.data.groups().map(|it| it.select(rows)).transpose()?);
+    let (agreement, rows) =
+        (gallery.agreement(is_known.then_some(id), &cells)?, Sessions::new(&cells, groups.as_ref()));
     match background {
         _ if is_known => {
             gallery.update(id, rows, matches.get_one("half-life").copied().unwrap_or(f64::INFINITY))?
         }
+        None if matches.get_flag("replace") => gallery.replace(id, rows)?,
         None => gallery.enrol(id, rows)?,
         Some(background) => {
             let (forest, run) = (flags::parse(matches)?, flags::parse(matches)?);

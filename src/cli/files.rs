@@ -11,7 +11,8 @@ use crate::store::{self, Kind};
 use crate::{Dataset, Error, Result, io};
 
 /// The arguments that name a file to read, in any command that has them.
-const INPUTS: [&str; 7] = ["INPUT", "MODEL", "features", "test", "test-labels", "background", "template"];
+const INPUTS: [&str; 8] =
+    ["INPUT", "MODEL", "to", "features", "test", "test-labels", "background", "template"];
 
 /// The paths that were given for these arguments.
 pub(super) fn given(matches: &ArgMatches, names: &[&str]) -> Vec<PathBuf> {
@@ -52,6 +53,8 @@ pub(super) fn check_outputs(matches: &ArgMatches, outputs: &[PathBuf]) -> Result
 fn kind_of(matches: &ArgMatches, output: &Path) -> Option<Kind> {
     let path = |name| flags::optional_path(matches, name);
     match path("GALLERY") {
+        Some(_) if path("report") == Some(output) => None,
+        Some(converted) if path("output") == Some(output) => Kind::of_file(converted).ok(),
         Some(gallery) if gallery == output && path("OUTPUT").is_none() => Some(Kind::Gallery),
         Some(_) => Some(Kind::Template),
         None => (path("model") == Some(output)).then_some(Kind::Model),

@@ -31,7 +31,8 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let named = found.iter().filter(|(_, it)| it.candidates.iter().any(|it| it.decision.accepted)).count();
     let unit = if found.len() == probes.data.rows() { "rows" } else { "attempts" };
     console::say(&format!("named somebody for {named} of {} {unit}", found.len()));
-    attempts::note_unusual(found.iter().filter(|(_, it)| it.is_unusual).map(|(row, _)| *row));
+    attempts::note_faults(found.iter().map(|(row, search)| (*row, search.fault())));
+    people::note_implied_fmr(&gallery);
     if let Some(doubt) = facts::doubt("identify", &gallery.identify_threshold(1)?) {
         console::note(&doubt);
     }
@@ -39,7 +40,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         let printer = Printer::start(out, matches)?;
         for (row, search) in &found {
             if search.candidates.is_empty() {
-                printer.nobody(out, *row, search.is_unusual)?;
+                printer.nobody(out, *row, search.fault())?;
             }
             search.candidates.iter().try_for_each(|it| printer.decision(out, *row, &it.id, &it.decision))?;
         }

@@ -10,6 +10,8 @@ mod output;
 mod people;
 mod rates;
 
+mod adapt;
+mod convert;
 mod demo;
 mod enrol;
 mod evaluate;
@@ -35,7 +37,7 @@ use crate::{Error, Result};
 /// A command's declaration, and what runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-const SUBCOMMANDS: [Subcommand; 13] = [
+const SUBCOMMANDS: [Subcommand; 15] = [
     (demo::command, demo::run),
     (synth::command, synth::run),
     (screen::command, screen::run),
@@ -49,6 +51,8 @@ const SUBCOMMANDS: [Subcommand; 13] = [
     (identify::command, identify::run),
     (export::command, export::run),
     (remove::command, remove::run),
+    (adapt::command, adapt::run),
+    (convert::command, convert::run),
 ];
 
 const FAILURE: i32 = 1;

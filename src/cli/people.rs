@@ -1,5 +1,6 @@
 //! What the commands on a gallery share.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,13 +12,45 @@ use crate::error::fail;
 use crate::exec::buffer;
 use crate::io::{Expected, ReadOptions};
 use crate::matcher::{Gallery, GalleryOptions, Matcher};
+use crate::model::Inputs;
+use crate::report::percent;
 use crate::store::{self, Kind, Lock};
 use crate::{Dataset, Error, Labels, Matrix, Model, Order, Result, Rows};
 
 /// A command whose first operands are a model and a gallery.
 pub(super) fn command(name: &'static str, about: &'static str) -> Command {
-    let model = input::model_operand().help("A model file from train --classifier matcher");
-    Command::new(name).about(about).arg(model).arg(flags::operand("GALLERY", "The file of enrolled people"))
+    Command::new(name)
+        .about(about)
+        .arg(matcher_operand())
+        .arg(flags::operand("GALLERY", "The file of enrolled people"))
+}
+
+pub(super) fn matcher_operand() -> Arg {
+    input::model_operand().help("A model file from train --classifier matcher")
+}
+
+pub(super) fn load_matcher(path: &Path) -> Result<(Model, Arc<Matcher>)> {
+    let model = Model::load(path)?;
+    let Some(matcher) = model.matcher().cloned() else {
+        fail!(
+            Argument,
+            "{} is a classifier; this needs a model from train --classifier matcher",
+            path.display()
+        );
+    };
+    Ok((model, matcher))
+}
+
+/// Says so if the people of `gallery` imply an FMR far above its target.
+pub(super) fn note_implied_fmr(gallery: &Gallery) {
+    let implied = gallery.implied_fmr();
+    if let Some(fmr) = implied.fmr.filter(|_| implied.is_far_above) {
+        let [fmr, target] = [fmr, gallery.options().target_fmr].map(percent);
+        console::note(&format!(
+            "the gallery's own people imply an FMR of {fmr}, for a target of {target}. Claims must now also stand out \
+             from those people, so more true ones fail. If the device or the site is new, run adapt and convert"
+        ));
+    }
 }
 
 /// Adds the rows to read, and the flags about them and about the target rates.
@@ -42,16 +75,12 @@ pub(super) struct GalleryContext<'a> {
 
 impl<'a> GalleryContext<'a> {
     pub(super) fn open(matches: &'a ArgMatches) -> Result<Self> {
-        let path = flags::path(matches, "MODEL");
-        let model = Model::load(path)?;
-        let Some(matcher) = model.matcher().cloned() else {
-            fail!(
-                Argument,
-                "{} is a classifier; a gallery needs a model from train --classifier matcher",
-                path.display()
-            );
-        };
+        let (model, matcher) = load_matcher(flags::path(matches, "MODEL"))?;
         Ok(Self { matches, model, matcher })
+    }
+
+    pub(super) fn inputs(&self) -> &Inputs {
+        self.model.inputs()
     }
 
     pub(super) fn gallery_path(&self) -> &'a Path {
@@ -85,6 +114,15 @@ impl<'a> GalleryContext<'a> {
 
     pub(super) fn save(&self, gallery: &Gallery) -> Result<()> {
         console::writing(|| gallery.save(self.gallery_path()))
+    }
+
+    /// The gallery, or one of just the person in a template, with the id that `--id` claims.
+    pub(super) fn claimed(&self) -> Result<(Gallery, Option<&'a str>)> {
+        let given = self.matches.get_one::<String>("id").map(String::as_str);
+        Ok(match self.template_as_gallery(given.unwrap_or(TEMPLATE_ID))? {
+            Some(alone) => (alone, given.or(Some(TEMPLATE_ID))),
+            None => (self.gallery()?, given),
+        })
     }
 
     /// A gallery of just the person in the template file that stands in the gallery's place, if one does.
@@ -137,6 +175,12 @@ impl Samples {
         let labels = self.data.labels();
         labels
             .ok_or_else(|| Error::Argument("the rows have no labels to say whose they are; give --id".into()))
+    }
+
+    /// The person whom an attempt that starts at `row` claims to be: `id`, or else its label.
+    pub(super) fn claim<'a>(&'a self, id: Option<&'a str>, row: usize) -> Result<Cow<'a, str>> {
+        let label = || self.owners().map(|labels| labels.classes().name(labels.indexes()[row] as usize));
+        id.map_or_else(label, |id| Ok(id.into()))
     }
 
     pub(super) fn is_forged(&self, row: usize) -> bool {

@@ -1,14 +1,11 @@
 //! `rfms verify`: is each row the person that it claims to be?
 
-use std::borrow::Cow;
-
 use clap::{ArgMatches, Command};
 
 use super::attempts::{self, Printer};
 use super::people::{self, GalleryContext};
 use super::{console, input, output};
 use crate::Result;
-use crate::matcher::Reason;
 use crate::report::facts;
 
 pub(super) fn command() -> Command {
@@ -21,17 +18,10 @@ pub(super) fn command() -> Command {
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     input::refuse(matches, &["target-fpir"], "it is the rate of identify; verify aims at --target-fmr")?;
     let context = GalleryContext::open(matches)?;
-    let given = matches.get_one::<String>("id").map(String::as_str);
-    let (gallery, id) = match context.template_as_gallery(given.unwrap_or(people::TEMPLATE_ID))? {
-        Some(alone) => (alone, given.or(Some(people::TEMPLATE_ID))),
-        None => (context.gallery()?, given),
-    };
+    let (gallery, id) = context.claimed()?;
     let (gallery, probes) = (context.aimed(gallery)?, context.input()?);
     let verdicts = attempts::decide(&probes, &attempts::divide(&probes, matches)?, 1, |row, values| {
-        let claim = match id {
-            Some(id) => Cow::from(id),
-            None => probes.owners().map(|labels| labels.classes().name(labels.indexes()[row] as usize))?,
-        };
+        let claim = probes.claim(id, row)?;
         Ok((row, gallery.verify_rows(&claim, values)?, claim))
     })?;
 
@@ -45,9 +35,8 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     };
     let forgeries = probes.data.forged().map(|_| format!(", among them {} forgeries", tally(true)));
     console::say(&format!("accepted {} claims{}", tally(false), forgeries.unwrap_or_default()));
-    attempts::note_unusual(
-        verdicts.iter().filter(|(_, it, _)| it.reason == Reason::Unusual).map(|(row, ..)| *row),
-    );
+    attempts::note_faults(verdicts.iter().map(|(row, decision, _)| (*row, Some(decision.reason))));
+    people::note_implied_fmr(&gallery);
     if let Some(doubt) = verdicts.iter().find_map(|(_, it, _)| facts::doubt("verify", &it.threshold)) {
         console::note(&doubt);
     }

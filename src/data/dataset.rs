@@ -117,6 +117,12 @@ impl<'a> Dataset<'a> {
         Ok(Self { schema: Arc::new(schema), ..self })
     }
 
+    /// The same rows, without their labels and groups.
+    #[cfg(feature = "cli")]
+    pub(crate) fn without_labels(self) -> Self {
+        Self { labels: None, groups: None, ..self }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows.len()

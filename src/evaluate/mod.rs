@@ -4,7 +4,8 @@ mod biometric;
 mod classification;
 
 pub use biometric::{
-    BiometricEvaluation, ColumnErrors, ForgeryRates, Interval, ProtocolOptions, evaluate_biometric,
+    BiometricEvaluation, ColumnErrors, ForgeryRates, Interval, ProtocolOptions, SubgroupRates,
+    evaluate_biometric,
 };
 pub use classification::{EvaluateOptions, Evaluation, evaluate, evaluate_on};
 

@@ -1,28 +1,28 @@
 //! Making, filling and storing galleries.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::sync::Arc;
 
 use super::args::{self, array, required, text};
 use super::dataset::rfms_dataset;
 use super::error::{give, guard, rfms_error, rfms_status};
 use super::gallery_options::rfms_gallery_options;
-use super::matrix::{rfms_matrix, view};
+use super::matrix::{labels, rfms_matrix, view};
 use super::model::rfms_model;
 use super::monitor::{rfms_monitor, watched};
 use super::options::or_default;
 use super::record::{self, free, or_nan, record, rfms_bytes, rfms_indexes, rfms_strings};
 use super::train_options::rfms_train_options;
-use crate::error::fail;
-use crate::matcher::{Gallery, Matcher};
-use crate::{Error, Options, Result, TrainOptions};
+use crate::error::{ensure, fail};
+use crate::matcher::{Gallery, Matcher, Sessions};
+use crate::{Error, Labels, Options, Result, TrainOptions};
 
 /// People enrolled with one matcher. It keeps templates, never rows.
 ///
-/// Its rows and probes are the columns that the model needs, in the model's order. A few missing or impossible
-/// values do no harm. Rows unlike the training rows are refused for enrolment (`RFMS_ERROR_DATA`), and
+/// Its rows and probes have the columns that the model needs, in the model's order, or all those of the training
+/// data. A few may be missing. Rows unlike the training rows are refused for enrolment (`RFMS_ERROR_DATA`), and
 /// rejected as probes. Any threads may share it, and match while others enrol, remove or save.
-pub struct rfms_gallery(Gallery);
+pub struct rfms_gallery(pub(super) Gallery);
 
 pub(super) fn inside(gallery: Option<&rfms_gallery>) -> Result<&Gallery> {
     Ok(&required(gallery, "gallery")?.0)
@@ -34,12 +34,18 @@ unsafe fn open(
     error: *mut *mut rfms_error,
     make: impl FnOnce(Arc<Matcher>) -> Result<Gallery>,
 ) -> rfms_status {
-    give(gallery, error, || {
-        let matcher = required(model, "model")?.0.matcher().ok_or_else(|| {
-            Error::Argument("a gallery needs a model that was trained with classifier set to matcher".into())
-        })?;
-        Ok(Box::new(rfms_gallery(make(matcher.clone())?)))
+    give(gallery, error, || Ok(Box::new(rfms_gallery(make(matcher_of(model)?)?))))
+}
+
+pub(super) fn matcher_of(model: Option<&rfms_model>) -> Result<Arc<Matcher>> {
+    required(model, "model")?.0.matcher().cloned().ok_or_else(|| {
+        Error::Argument("a gallery needs a model that was trained with classifier set to matcher".into())
     })
+}
+
+/// One column of whole numbers, unless it is NULL.
+unsafe fn sessions(groups: Option<&rfms_matrix>) -> Result<Option<Labels>> {
+    groups.map(|groups| labels(Some(groups), "groups")).transpose()
 }
 
 /// An empty gallery, for a model that was trained with "classifier" set to "matcher".
@@ -69,8 +75,8 @@ pub unsafe extern "C" fn rfms_gallery_set_options(
     guard(error, || inside(gallery)?.set_options(&or_default(options)))
 }
 
-/// Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
-/// `rfms_gallery_agreement` says whether the rows look like one person's.
+/// Enrols a new person from one or more rows of one session. The id has 1 to 1,024 bytes and is not in use.
+/// Rows of several people are refused, and `rfms_gallery_agreement` names single odd ones.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_enrol(
     gallery: Option<&rfms_gallery>,
@@ -123,7 +129,7 @@ pub unsafe extern "C" fn rfms_agreement_free(agreement: *mut rfms_agreement) {
 
 /// Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
 ///
-/// `background` holds the needed columns of at least four other people, labelled, and as like real impostors
+/// `background` holds labelled rows of at least four other people, and as like real impostors
 /// as can be. Of `options`, those of a forest, the seed and the threads apply, and others are refused. The trees reveal more about
 /// the rows than a mean does.
 #[unsafe(no_mangle)]
@@ -149,29 +155,53 @@ pub unsafe extern "C" fn rfms_gallery_enrol_with_forest(
     })
 }
 
-/// Adds rows to a person, as if they had been enrolled from all their rows at once. A person with a
-/// forest takes no more rows.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn rfms_gallery_add_rows(
-    gallery: Option<&rfms_gallery>,
-    id: *const c_char,
-    rows: Option<&rfms_matrix>,
-    error: *mut *mut rfms_error,
-) -> rfms_status {
-    guard(error, || inside(gallery)?.add_rows(text(id, "id")?, &view(rows, "rows")?))
+/// What `rfms_gallery_put` does with a person's rows.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub enum rfms_put {
+    /// Enrols a new person.
+    RFMS_PUT_NEW = 1,
+    /// Enrols them in the place of whoever has the id, in one step. If the rows are refused, that person stays.
+    RFMS_PUT_REPLACE = 2,
+    /// Adds the rows to an enrolled person. Those that are more likely somebody else's are refused
+    /// (`RFMS_ERROR_DATA`), and so are any for a person with a forest.
+    RFMS_PUT_ADD = 3,
 }
 
-/// As `rfms_gallery_add_rows`, but `half_life` new rows halve the weight of the old ones, so that the template
-/// follows a person whose habits change. With INFINITY nothing fades.
+/// Enrols, replaces or updates a person: `how` is an `rfms_put`.
+///
+/// `groups` is one column of whole numbers that are equal within a session, or NULL for one session. When rows are
+/// added, `half_life` new ones halve the weight of the old, so that the template follows a person whose habits
+/// change. Otherwise it must be INFINITY, with which nothing fades.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rfms_gallery_update(
+pub unsafe extern "C" fn rfms_gallery_put(
     gallery: Option<&rfms_gallery>,
     id: *const c_char,
     rows: Option<&rfms_matrix>,
+    groups: Option<&rfms_matrix>,
+    how: c_int,
     half_life: f64,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    guard(error, || inside(gallery)?.update(text(id, "id")?, &view(rows, "rows")?, half_life))
+    guard(error, || {
+        let (gallery, id, rows, groups) =
+            (inside(gallery)?, text(id, "id")?, view(rows, "rows")?, sessions(groups)?);
+        let (rows, is) = (Sessions::new(&rows, groups.as_ref()), |it: rfms_put| how == it as c_int);
+        if is(rfms_put::RFMS_PUT_ADD) {
+            return gallery.update(id, rows, half_life);
+        }
+        ensure!(
+            is(rfms_put::RFMS_PUT_NEW) || is(rfms_put::RFMS_PUT_REPLACE),
+            Argument,
+            "how: {how} is not an rfms_put"
+        );
+        ensure!(
+            half_life == f64::INFINITY,
+            Argument,
+            "half_life must be INFINITY where there are no older rows to fade"
+        );
+        if is(rfms_put::RFMS_PUT_NEW) { gallery.enrol(id, rows) } else { gallery.replace(id, rows) }
+    })
 }
 
 /// Removes a person, and overwrites their id and template in memory. Save to remove them from a file.
@@ -237,31 +267,38 @@ pub unsafe extern "C" fn rfms_gallery_info_free(info: *mut rfms_gallery_info) {
     free(info);
 }
 
-/// A template of `rows`, for a product that keeps its own database. Nobody is enrolled.
+/// A template of `rows`, for a product that keeps its own database. Nobody is enrolled. `groups` are their
+/// sessions, as in `rfms_gallery_put`, or NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_make_template(
     gallery: Option<&rfms_gallery>,
     rows: Option<&rfms_matrix>,
+    groups: Option<&rfms_matrix>,
     bytes: *mut *mut rfms_bytes,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(bytes, error, || record::bytes(inside(gallery)?.make_template(&view(rows, "rows")?)?))
+    give(bytes, error, || {
+        let (rows, groups) = (view(rows, "rows")?, sessions(groups)?);
+        record::bytes(inside(gallery)?.make_template(Sessions::new(&rows, groups.as_ref()))?)
+    })
 }
 
-/// The template in `data` with `rows` added, as by `rfms_gallery_update`. Nobody is enrolled.
+/// The template in `data` with `rows` added, as by `rfms_gallery_put`. Nobody is enrolled.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_update_template(
     gallery: Option<&rfms_gallery>,
     data: *const c_void,
     size: usize,
     rows: Option<&rfms_matrix>,
+    groups: Option<&rfms_matrix>,
     half_life: f64,
     bytes: *mut *mut rfms_bytes,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(bytes, error, || {
-        let template = array(data.cast(), size, "data")?;
-        record::bytes(inside(gallery)?.update_template(template, &view(rows, "rows")?, half_life)?)
+        let (gallery, rows, groups) = (inside(gallery)?, view(rows, "rows")?, sessions(groups)?);
+        let (template, rows) = (array(data.cast(), size, "data")?, Sessions::new(&rows, groups.as_ref()));
+        record::bytes(gallery.update_template(template, rows, half_life)?)
     })
 }
 

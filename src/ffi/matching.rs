@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::args::{array, text};
-use super::error::{give, rfms_error, rfms_status};
+use super::args::{Out, array, text};
+use super::error::{give, guard, rfms_error, rfms_status};
 use super::gallery::{inside, rfms_gallery};
 use super::matrix::{rfms_matrix, view};
 use super::record::or_nan;
@@ -27,22 +27,6 @@ impl From<Threshold> for rfms_threshold {
     }
 }
 
-/// The verdict on one comparison. Its layout is frozen.
-#[repr(C)]
-pub struct rfms_decision {
-    /// Whether it passed every check. `rfms_verdict` says which one failed.
-    pub accepted: bool,
-    /// Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
-    pub score: f64,
-    pub threshold: rfms_threshold,
-}
-
-impl From<Decision> for rfms_decision {
-    fn from(Decision { accepted, score, threshold, .. }: Decision) -> Self {
-        Self { accepted, score, threshold: threshold.into() }
-    }
-}
-
 /// Why a comparison ended as it did.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -57,29 +41,39 @@ pub enum rfms_reason {
     RFMS_REASON_UNUSUAL = 3,
     /// The rows of the attempt are not of one person.
     RFMS_REASON_MIXED = 4,
+    /// The score passed, but too many other enrolled people score as well.
+    RFMS_REASON_COHORT = 5,
 }
 
-/// A decision, with its reason and its check for forgery. Its layout is frozen.
+/// The verdict on one comparison. Its layout is frozen.
 #[repr(C)]
-pub struct rfms_verdict {
-    pub decision: rfms_decision,
+pub struct rfms_decision {
+    /// Whether it passed every check.
+    pub accepted: bool,
+    /// Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
+    pub score: f64,
+    pub threshold: rfms_threshold,
+    /// Which check it failed, if any.
     pub reason: rfms_reason,
     /// Higher is more genuine. NaN if the matcher learnt from no forgeries, as is the threshold's score.
     pub forgery_score: f64,
     pub forgery_threshold: rfms_threshold,
 }
 
-impl From<Decision> for rfms_verdict {
+impl From<Decision> for rfms_decision {
     fn from(decision: Decision) -> Self {
         let none = Threshold { score: f64::NAN, fmr: f64::NAN, people: 0, people_needed: 0 };
         Self {
-            decision: decision.into(),
+            accepted: decision.accepted,
+            score: decision.score,
+            threshold: decision.threshold.into(),
             reason: match decision.reason {
                 Reason::Accepted => rfms_reason::RFMS_REASON_ACCEPTED,
                 Reason::Score => rfms_reason::RFMS_REASON_SCORE,
                 Reason::Forgery => rfms_reason::RFMS_REASON_FORGERY,
                 Reason::Unusual => rfms_reason::RFMS_REASON_UNUSUAL,
                 Reason::Mixed => rfms_reason::RFMS_REASON_MIXED,
+                Reason::Cohort => rfms_reason::RFMS_REASON_COHORT,
             },
             forgery_score: or_nan(decision.forgery.map(|check| check.score)),
             forgery_threshold: decision.forgery.map_or(none, |check| check.threshold).into(),
@@ -94,10 +88,10 @@ pub unsafe extern "C" fn rfms_gallery_verify_rows(
     gallery: Option<&rfms_gallery>,
     id: *const c_char,
     rows: Option<&rfms_matrix>,
-    verdict: *mut rfms_verdict,
+    decision: *mut rfms_decision,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(verdict, error, || Ok(inside(gallery)?.verify_rows(text(id, "id")?, &view(rows, "rows")?)?.into()))
+    give(decision, error, || Ok(inside(gallery)?.verify_rows(text(id, "id")?, &view(rows, "rows")?)?.into()))
 }
 
 /// As `rfms_gallery_verify_rows`, against the template in `data`.
@@ -107,10 +101,10 @@ pub unsafe extern "C" fn rfms_gallery_verify_template_rows(
     data: *const c_void,
     size: usize,
     rows: Option<&rfms_matrix>,
-    verdict: *mut rfms_verdict,
+    decision: *mut rfms_decision,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(verdict, error, || {
+    give(decision, error, || {
         let template = array(data.cast(), size, "data")?;
         Ok(inside(gallery)?.verify_template_rows(template, &view(rows, "rows")?)?.into())
     })
@@ -132,41 +126,56 @@ pub unsafe extern "C" fn rfms_gallery_verify(
     })
 }
 
-/// Is `probe` the person of the template in `data`?
+/// Writes what each column of the training data says about the claim that `rows` are this person: its log likelihood
+/// ratio given the other columns. `count` is the model's `full_width`. The most negative speak most against the claim.
+/// A value that is impossible, or made a row unusual, gets -INFINITY, and a column that is missing or not needed gets 0.
+///
+/// It is for operators. Never show it to a claimant, whom it would teach what to change.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rfms_gallery_verify_template(
+pub unsafe extern "C" fn rfms_gallery_explain(
     gallery: Option<&rfms_gallery>,
-    data: *const c_void,
-    size: usize,
-    probe: *const f64,
-    width: usize,
-    decision: *mut rfms_decision,
+    id: *const c_char,
+    rows: Option<&rfms_matrix>,
+    ratios: *mut f64,
+    count: usize,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(decision, error, || {
-        let (template, probe) = (array(data.cast(), size, "data")?, array(probe, width, "probe")?);
-        Ok(inside(gallery)?.verify_template(template, probe)?.into())
+    guard(error, || {
+        let found = inside(gallery)?.explain(text(id, "id")?, &view(rows, "rows")?)?;
+        Out::new(ratios, count, found.len(), "ratios")?.write(&found);
+        Ok(())
     })
 }
 
-/// The threshold of verification, for a person enrolled from `rows` rows.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn rfms_gallery_verify_threshold(
-    gallery: Option<&rfms_gallery>,
-    rows: u64,
-    threshold: *mut rfms_threshold,
-    error: *mut *mut rfms_error,
-) -> rfms_status {
-    give(threshold, error, || Ok(inside(gallery)?.verify_threshold(rows)?.into()))
+/// A gallery's thresholds, and whether they hold among its own people. Its layout is frozen.
+#[repr(C)]
+pub struct rfms_audit {
+    pub verify: rfms_threshold,
+    /// At the gallery's present size.
+    pub identify: rfms_threshold,
+    /// The false match rate of its people among each other, at the thresholds alone. NaN for fewer than two.
+    pub implied_fmr: f64,
+    /// Whether that is over twice the target, beyond chance. The gallery then asks more of each claim, and the
+    /// matcher should be adapted.
+    pub far_above_target: bool,
 }
 
-/// The threshold of identification for such a person, at the gallery's present size.
+/// For attempts of one row, and a person who was enrolled from one session of so many `rows`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rfms_gallery_identify_threshold(
+pub unsafe extern "C" fn rfms_gallery_audit(
     gallery: Option<&rfms_gallery>,
     rows: u64,
-    threshold: *mut rfms_threshold,
+    audit: *mut rfms_audit,
     error: *mut *mut rfms_error,
 ) -> rfms_status {
-    give(threshold, error, || Ok(inside(gallery)?.identify_threshold(rows)?.into()))
+    give(audit, error, || {
+        let gallery = inside(gallery)?;
+        let implied = gallery.implied_fmr();
+        Ok(rfms_audit {
+            verify: gallery.verify_threshold(rows)?.into(),
+            identify: gallery.identify_threshold(rows)?.into(),
+            implied_fmr: or_nan(implied.fmr),
+            far_above_target: implied.is_far_above,
+        })
+    })
 }

@@ -40,3 +40,4 @@ mod synth;
 #[cfg(feature = "io")]
 mod text_column;
 mod train_options;
+mod upkeep;

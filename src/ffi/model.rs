@@ -14,11 +14,11 @@ use crate::evaluate::train_on_columns;
 use crate::model::Target;
 use crate::{Model, train};
 
-/// A trained forest or matcher. It never changes, so any threads may share it.
+/// A trained forest, linear classifier or matcher. It never changes, so any threads may share it.
 pub struct rfms_model(pub(super) Arc<Model>);
 
 impl rfms_model {
-    fn new(model: Model) -> Box<Self> {
+    pub(super) fn new(model: Model) -> Box<Self> {
         Box::new(Self(Arc::new(model)))
     }
 }

@@ -98,6 +98,16 @@ pub struct rfms_column_errors {
     pub fnmr: f64,
 }
 
+/// The rates among the tested people of one subgroup. Each is NaN without trials.
+#[repr(C)]
+pub struct rfms_subgroup_rates {
+    pub name: *const c_char,
+    pub people: usize,
+    /// Of their claims to be each other.
+    pub fmr: f64,
+    pub fnmr: f64,
+}
+
 /// A record: how a way of training a matcher does on new people.
 #[repr(C)]
 pub struct rfms_biometric_evaluation {
@@ -109,9 +119,10 @@ pub struct rfms_biometric_evaluation {
     pub strangers: usize,
     /// The errors of verification at every threshold.
     pub det: *const rfms_det,
-    /// The share of false claims that the model's own thresholds accept.
+    /// The share of completed false claims that a gallery accepts. One with a failure to enrol or to acquire is not
+    /// completed.
     pub fmr: f64,
-    /// The share of true claims that they reject, for any reason.
+    /// The share of completed true claims that it rejects.
     pub fnmr: f64,
     /// The share of strangers' searches that name somebody.
     pub fpir: f64,
@@ -124,9 +135,9 @@ pub struct rfms_biometric_evaluation {
     pub identify_threshold: rfms_threshold,
     /// Things that your user should know.
     pub notes: rfms_strings,
-    /// Of the enrolled people, those whose rows were refused. All their claims count as rejected.
+    /// Of the enrolled people, those whose rows were refused.
     pub failures_to_enrol: usize,
-    /// The true claims that were rejected as unusual.
+    /// The true claims whose attempts were unusual or mixed.
     pub unusual_probes: usize,
     pub eer_interval: rfms_interval,
     pub fmr_interval: rfms_interval,
@@ -140,6 +151,15 @@ pub struct rfms_biometric_evaluation {
     pub by_columns: *const rfms_column_errors,
     /// A page with the figures and their curves, which needs no other file. NULL in the embedded build.
     pub html: *const c_char,
+    /// The rates of failure to enrol and to acquire.
+    pub fte: f64,
+    pub fta: f64,
+    /// As `fmr` and `fnmr`, but of all claims, completed or not.
+    pub far: f64,
+    pub frr: f64,
+    /// With the option "by", the rates within each subgroup.
+    pub subgroups_count: usize,
+    pub subgroups: *const rfms_subgroup_rates,
 }
 
 /// Trains a matcher, whatever "classifier" says, on some of the people that the labels name. Then enrols
@@ -181,6 +201,15 @@ pub unsafe extern "C" fn rfms_evaluate_biometric(
                 template_fmrs: parts.keep(found.template_fmrs)?,
                 forgeries: parts.array(found.forgeries.as_ref().map(Into::into))?,
                 html: parts.optional_text(html.as_deref())?,
+                fte: found.fte,
+                fta: found.fta,
+                far: found.far,
+                frr: found.frr,
+                subgroups_count: found.subgroups.len(),
+                subgroups: parts.nested(&found.subgroups, |parts, it| {
+                    let (fmr, fnmr) = (or_nan(it.fmr), or_nan(it.fnmr));
+                    Ok(rfms_subgroup_rates { name: parts.text(&it.name)?, people: it.people, fmr, fnmr })
+                })?,
                 by_columns_count: found.by_columns.len(),
                 by_columns: parts.array(found.by_columns.iter().map(|it| rfms_column_errors {
                     columns: it.columns,

@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use super::args::array;
 use super::error::{give, rfms_error, rfms_status};
 use super::gallery::{inside, rfms_gallery};
-use super::matching::{rfms_decision, rfms_verdict};
+use super::matching::rfms_decision;
 use super::matrix::{rfms_matrix, view};
 use super::record::{free, record};
 use crate::matcher::{Candidate, Search};
@@ -24,8 +24,6 @@ pub struct rfms_candidate {
 pub struct rfms_candidates {
     pub count: usize,
     pub items: *const rfms_candidate,
-    /// The whole verdict on each.
-    pub verdicts: *const rfms_verdict,
     /// Whether the probe is unlike the training rows, so that nobody is accepted.
     pub unusual: bool,
     /// Whether its rows are not of one person, so that nobody is accepted.
@@ -37,8 +35,7 @@ fn publish(Search { candidates, is_unusual, is_mixed }: Search) -> Result<*mut r
         let items = parts.nested(&candidates, |parts, Candidate { id, decision }| {
             Ok(rfms_candidate { id: parts.text(id)?, decision: (*decision).into() })
         })?;
-        let verdicts = parts.array(candidates.iter().map(|candidate| candidate.decision.into()))?;
-        Ok(rfms_candidates { count: candidates.len(), items, verdicts, unusual: is_unusual, mixed: is_mixed })
+        Ok(rfms_candidates { count: candidates.len(), items, unusual: is_unusual, mixed: is_mixed })
     })
 }
 

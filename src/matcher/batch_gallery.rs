@@ -1,9 +1,8 @@
 //! Scoring many attempts against many templates at once, as a gallery would one by one. Evaluations use it.
 
-use std::borrow::Cow;
-
+use super::cohort::{Cohort, Enrolled};
 use super::enrolment::EnrolmentRows;
-use super::probe::{Attempt, Points};
+use super::probe::{Attempt, Points, Probe};
 use super::sizes::ProbeSize;
 use super::template::{Moments, Template};
 use super::{Decision, GalleryOptions, Matcher, Sessions};
@@ -18,8 +17,10 @@ pub(crate) struct BatchGallery<'a> {
     cells: &'a Panel<'a>,
     targets: &'a GalleryOptions,
     templates: Vec<Template>,
-    /// The people whose rows were refused.
+    /// The people whose rows were refused, and the others, whose place here is their slot in a gallery.
     refused: Vec<usize>,
+    enrolled: Vec<usize>,
+    cohort: Cohort,
     /// The people whose templates have gaps.
     incomplete: Vec<usize>,
     /// For each size of probe up to the largest that an attempt has.
@@ -36,6 +37,16 @@ struct BySize {
 pub(crate) struct PersonalThresholds {
     pub(crate) verify: Vec<f64>,
     pub(crate) identify: Vec<f64>,
+}
+
+impl Enrolled for BatchGallery<'_> {
+    fn count(&self) -> usize {
+        self.enrolled.len()
+    }
+
+    fn template(&self, slot: usize) -> &Template {
+        &self.templates[self.enrolled[slot]]
+    }
 }
 
 impl<'a> BatchGallery<'a> {
@@ -64,6 +75,7 @@ impl<'a> BatchGallery<'a> {
         };
         let templates = exec.map(people.len(), || Ok(()), enrol)?;
         let refused = buffer::collect((0..people.len()).filter(|&person| templates[person].is_none()))?;
+        let enrolled = buffer::collect((0..people.len()).filter(|&person| templates[person].is_some()))?;
         let mut origin = Points::EMPTY;
         origin.add_point(&vec![0.0; matcher.rank()]);
         let nobody = Template::new(&origin, 1.0, Moments::default())?;
@@ -84,13 +96,51 @@ impl<'a> BatchGallery<'a> {
                 )?,
                 thresholds: PersonalThresholds {
                     verify: at(targets.target_fmr)?,
-                    identify: at(targets.fmr_among(people.len()))?,
+                    identify: at(targets.fmr_among(enrolled.len()))?,
                 },
             })
         };
         let sizes = matcher.learnt.sizes.probes().take(matcher.learnt.sizes.probe(attempt_rows).0 + 1);
         let sizes = sizes.map(by_size).collect::<Result<_>>()?;
-        Ok(Self { matcher, cells, targets, templates, refused, incomplete, sizes })
+        let mut cohort = Cohort::default();
+        let mut gallery = Self {
+            matcher,
+            cells,
+            targets,
+            templates,
+            refused,
+            enrolled,
+            cohort: Cohort::default(),
+            incomplete,
+            sizes,
+        };
+        cohort.reserve(matcher, gallery.count())?;
+        cohort.follow(matcher, &gallery, None);
+        gallery.cohort = cohort;
+        Ok(gallery)
+    }
+
+    /// The scores and slots of so many people who score highest.
+    fn nearest(&self, probe: &Probe, count: usize) -> Result<Vec<(f64, usize)>> {
+        let mut scores = buffer::filled(0.0, self.templates.len())?;
+        self.sizes[probe.size.0].matrix.score(probe.get(), &mut scores);
+        let mut found = buffer::collect(self.enrolled.iter().map(|&person| scores[person]).zip(0..))?;
+        found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        found.truncate(count);
+        Ok(found)
+    }
+
+    /// Raises `thresholds` to the bounds that the enrolled people set for this probe.
+    fn bound(&self, probe: &Probe, thresholds: &mut PersonalThresholds) -> Result<()> {
+        let (matcher, lowest) = (self.matcher, thresholds.verify.iter().copied().fold(f64::MAX, f64::min));
+        let bound = self.cohort.bound(matcher, self, probe, (self.targets.target_fmr, lowest));
+        let nearest = |probe: &Probe, count, _| self.nearest(probe, count);
+        let margin = self.cohort.search_margin(matcher, self, probe.size, self.targets, &nearest)?;
+        for (slot, &person) in self.enrolled.iter().enumerate() {
+            thresholds.verify[person] = thresholds.verify[person].max(bound.least_score(Some(slot)));
+            thresholds.identify[person] += margin;
+        }
+        Ok(())
     }
 
     /// The people whose rows were refused, ascending.
@@ -117,15 +167,16 @@ impl<'a> BatchGallery<'a> {
             matrix.score(Probes { values: &values, squares: &squares }, &mut scores);
             for ((probe, is_faulty), scores) in alike.iter().zip(scores.chunks_mut(people)) {
                 // The matrix leaves no columns out.
-                let mut thresholds = Cow::Borrowed(thresholds);
+                let mut thresholds = thresholds.clone();
                 let everyone = (0..people).take_while(|_| probe.gaps != 0);
                 for person in everyone.chain(self.incomplete.iter().copied()) {
-                    let (template, thresholds) = (&self.templates[person], thresholds.to_mut());
+                    let template = &self.templates[person];
                     let threshold = |rate| matcher.threshold_for(template, probe, rate).score;
                     scores[person] = matcher.score(template, probe);
                     thresholds.verify[person] = threshold(self.targets.target_fmr);
-                    thresholds.identify[person] = threshold(self.targets.fmr_among(people));
+                    thresholds.identify[person] = threshold(self.targets.fmr_among(self.count()));
                 }
+                self.bound(probe, &mut thresholds)?;
                 if *is_faulty {
                     scores.fill(Self::REJECTED);
                 }
@@ -140,9 +191,7 @@ impl<'a> BatchGallery<'a> {
     /// The verdict on a claim to be `person`, or `None` if they could not be enrolled. Its score comes from the
     /// arithmetic of [`score`](Self::score), so that rounding never breaks a tie with another.
     pub(crate) fn verify(&self, rows: &[usize], person: usize) -> Result<Option<Decision>> {
-        if self.refused.binary_search(&person).is_ok() {
-            return Ok(None);
-        }
+        let Ok(slot) = self.enrolled.binary_search(&person) else { return Ok(None) };
         let (matcher, template) = (self.matcher, &self.templates[person]);
         self.with_attempt(rows, |attempt| {
             let (probe, mut score) = (&attempt.probe, [0.0]);
@@ -156,7 +205,16 @@ impl<'a> BatchGallery<'a> {
                 score = [matcher.score(template, probe)];
             }
             let threshold = matcher.threshold_for(template, probe, self.targets.target_fmr);
-            Ok(Some(matcher.decide(template, attempt, (score[0], threshold), self.targets.forgery_rate())))
+            let (fmr, [score]) = (self.targets.target_fmr, score);
+            let stands_out =
+                || score >= self.cohort.bound(matcher, self, probe, (fmr, score)).least_score(Some(slot));
+            Ok(Some(matcher.decide(
+                template,
+                attempt,
+                (score, threshold),
+                self.targets.forgery_rate(),
+                stands_out,
+            )))
         })
     }
 

@@ -24,6 +24,8 @@ pub enum Reason {
     Unusual,
     /// The rows of the attempt are not of one person.
     Mixed,
+    /// The score passed, but too many other enrolled people score as well.
+    Cohort,
 }
 
 impl Reason {
@@ -35,6 +37,7 @@ impl Reason {
             Self::Forgery => "forgery",
             Self::Unusual => "unusual",
             Self::Mixed => "mixed",
+            Self::Cohort => "cohort",
         }
     }
 }
@@ -126,13 +129,15 @@ impl Matcher {
         Some(ForgeryCheck { score, threshold })
     }
 
-    /// The verdict on an `attempt` that has this `score` against `template`.
+    /// The verdict on an `attempt` that has this `score` against `template`. `stands_out` says whether the score
+    /// passes the gallery's own bound, and is asked only if that matters.
     pub(super) fn decide(
         &self,
         template: &Template,
         attempt: &Attempt,
         (score, threshold): (f64, Threshold),
         forgery_rate: f64,
+        stands_out: impl FnOnce() -> bool,
     ) -> Decision {
         let forgery = self.check_forgery(template, attempt, forgery_rate);
         let reason = if let Some(fault) = attempt.fault {
@@ -141,6 +146,8 @@ impl Matcher {
             Reason::Score
         } else if forgery.is_some_and(|check| !check.passes()) {
             Reason::Forgery
+        } else if !stands_out() {
+            Reason::Cohort
         } else {
             Reason::Accepted
         };

@@ -81,6 +81,15 @@ pub(super) struct Embeddings {
 
 impl Embeddings {
     /// Every row's point, one after another.
+    pub(super) fn points(&self) -> &[f32] {
+        &self.points
+    }
+
+    /// Every row's transformed columns, likewise.
+    pub(super) fn columns(&self) -> &[f32] {
+        &self.columns
+    }
+
     pub(super) fn into_points(self) -> Vec<f32> {
         self.points
     }

@@ -90,6 +90,32 @@ impl<'a> EnrolmentRows<'a> {
         Ok(template)
     }
 
+    /// Fails if any session's rows are more likely somebody else's than those of the person with this `template`.
+    pub(super) fn check_owner(&self, template: &Template) -> Result<()> {
+        let matcher = self.matcher;
+        for (rows, places) in self.sessions().zip(&self.sessions) {
+            let points = Points::of(rows);
+            let probe = matcher.probe(&points, points.spread(matcher.between()));
+            let score = matcher.score(template, &probe);
+            // The scores of earlier releases are no likelihood ratios, and their thresholds may lie far below 0.
+            let size = (matcher.size_of(template), probe.size);
+            let least =
+                matcher.threshold_at(GalleryOptions::default().target_fmr, size.0, size.1).score.min(0.0);
+            let rows = if self.sessions.len() > 1 {
+                format!("of row {}'s session ", places[0] + 1)
+            } else {
+                String::new()
+            };
+            ensure!(
+                score >= least,
+                Data,
+                "the rows {rows}are more likely somebody else's: their score is {score:.1}. If the person has changed \
+                 that much, enrol them again with replace"
+            );
+        }
+        Ok(())
+    }
+
     /// How the rows agree with the person's `known` template or, without one, with most of each other.
     pub(super) fn agreement(&self, known: Option<&Template>) -> Result<Agreement> {
         let matcher = self.matcher;

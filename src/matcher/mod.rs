@@ -11,9 +11,11 @@
 
 mod batch_gallery;
 mod calibration;
+mod cohort;
 mod decision;
 mod embedding;
 mod enrolment;
+mod explanation;
 mod forgery;
 mod gallery;
 mod gaps;
@@ -32,13 +34,14 @@ use serde::{Deserialize, Serialize, Serializer};
 pub(crate) use self::batch_gallery::{BatchGallery, PersonalThresholds};
 use self::calibration::Calibration;
 pub use self::calibration::Threshold;
+pub use self::cohort::ImpliedFmr;
 pub use self::decision::{Decision, ForgeryCheck, Reason};
 use self::embedding::Embedder;
 pub use self::enrolment::Agreement;
 use self::forgery::ForgeryDetector;
 #[cfg(feature = "cli")]
 pub(crate) use self::gallery::contents::{Contents, Enrolled};
-pub use self::gallery::{Candidate, Gallery, Search};
+pub use self::gallery::{Candidate, Conversion, Gallery, Search};
 pub use self::options::{GalleryOptions, MatcherOptions};
 use self::quality::Spread;
 pub(crate) use self::rows::Layout;
@@ -46,8 +49,8 @@ pub use self::rows::Sessions;
 use self::sizes::{Design, ProbeSize, Sizes};
 use self::stored::ReleasedScoring;
 use self::template::Template;
-pub use self::train::HeldOutRates;
-pub(crate) use self::train::{Trained, fit};
+pub use self::train::{ConversionRates, HeldOutRates};
+pub(crate) use self::train::{Trained, adapt, fit};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::options::RunOptions;
@@ -87,6 +90,8 @@ struct Learnt {
     lowest_mated: Vec<f32>,
     forgery: Option<ForgeryDetector>,
     rates: Vec<HeldOutRates>,
+    /// Of each column in the training rows, for [`adapt`]. Format versions 1 and 2 have none.
+    middle_ranges: Vec<f64>,
     /// For a matcher that was stored in format version 1 or 2.
     released: Option<ReleasedScoring>,
 }
@@ -233,6 +238,7 @@ impl TryFrom<Learnt> for Matcher {
             && learnt.lowest_mated.len() == calibration.measured.len()
             && learnt.lowest_mated.iter().all(|score| !score.is_nan())
             && learnt.forgery.as_ref().is_none_or(|detector| detector.is_valid(plda.columns()))
+            && [0, plda.columns()].contains(&learnt.middle_ranges.len())
             && learnt.released.is_none_or(ReleasedScoring::is_valid);
         ensure!(is_sound, Format, "the matcher is damaged: its parts do not fit together");
         let likelihood = |probe: ProbeSize| {

@@ -88,7 +88,7 @@ impl Points {
 
     /// Rows beyond the size are not wasted, and cannot loosen its threshold: the squares are such that the
     /// score is the mean of the scores of all subsets of `rows` rows. `scale` multiplies the values.
-    fn probe(&self, size: ProbeSize, rows: usize, scale: f32) -> Probe {
+    pub(super) fn probe(&self, size: ProbeSize, rows: usize, scale: f32) -> Probe {
         let given = self.rows as f32;
         let surplus = (1.0 / rows as f32 - 1.0 / given) / (given - 1.0).max(1.0);
         let (rank, gaps) = (self.rank, self.gaps);

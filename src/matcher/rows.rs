@@ -3,7 +3,8 @@
 use super::Matcher;
 use crate::error::ensure;
 use crate::exec::buffer;
-use crate::{Labels, Matrix, Result};
+use crate::model::match_names;
+use crate::{Dataset, Error, Labels, Matrix, Result};
 
 /// One person's rows to enrol. A plain `&Matrix` is one session.
 #[derive(Clone, Copy)]
@@ -53,6 +54,27 @@ impl Layout {
     /// Of a matcher that takes every one of so many columns.
     pub(super) fn whole(columns: usize) -> Self {
         Self { full_width: columns, places: (0..columns).collect(), names: None }
+    }
+
+    /// The needed columns of `data`: by name if both have names, or else by their places in a full row.
+    pub(super) fn select<'a>(&self, data: &Dataset<'a>) -> Result<Dataset<'a>> {
+        let Some((needed, given)) = self.names.as_ref().zip(data.schema().names()) else {
+            let (width, full) = (data.columns(), self.full_width);
+            ensure!(
+                width == full,
+                Data,
+                "the rows have {width} columns, but a matcher was trained on {full}"
+            );
+            return data.select_columns(&self.places);
+        };
+        let place = |(place, name): (Option<usize>, &String)| {
+            place.ok_or_else(|| {
+                Error::Data(format!("the rows lack the column '{name}', which a matcher needs"))
+            })
+        };
+        data.select_columns(
+            &match_names(needed, given)?.into_iter().zip(needed).map(place).collect::<Result<Vec<_>>>()?,
+        )
     }
 
     /// A needed column, as a message names it.

@@ -1,5 +1,6 @@
 //! A trained model: the columns it needs, its classifier, and how it decides.
 
+mod adapt;
 pub(crate) mod binding;
 mod decision;
 mod engine;

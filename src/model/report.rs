@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::{Classes, Dataset};
 use crate::forest::{Importance, TreeKind};
+use crate::matcher::Trained;
 use crate::metrics::Classification;
 
 /// What training found out.
@@ -45,6 +47,31 @@ pub struct Estimate {
 }
 
 impl Report {
+    pub(crate) fn add_matcher_notes(&mut self, trained: &Trained, data: &Dataset, classes: &Classes) {
+        const LISTED: usize = 100;
+        if data.groups().is_some() && !trained.has_sessions {
+            self.notes.push(
+            "Too few people have several sessions of several rows, so the trials are across rows, and the share of a \
+             session is assumed."
+                .into(),
+        );
+        }
+        let pairs = trained
+            .duplicates
+            .iter()
+            .map(|&[a, b]| format!("'{}' and '{}'", classes.name(a), classes.name(b)));
+        let (count, pairs) = (pairs.len(), Vec::from_iter(pairs.take(LISTED)).join("; "));
+        if count > 0 {
+            let more =
+                if count > LISTED { format!("; and {} more pairs", count - LISTED) } else { String::new() };
+            let note = format!(
+                "These labels look like one person's, and were not counted as impostors: {pairs}{more}."
+            );
+            self.notes.insert(0, note);
+            self.personal_notes = 1;
+        }
+    }
+
     pub(super) fn without_personal_notes(&self) -> Cow<'_, Self> {
         match self.personal_notes {
             0 => Cow::Borrowed(self),

@@ -48,7 +48,7 @@ impl Plan {
         let (engine, columns, out_of_bag) = match &self.learner {
             Learner::Matcher(options) => {
                 let trained = matcher::fit(data, forgeries, options, self.seed, &select, exec)?;
-                add_matcher_notes(&mut report, &trained, data, &classes);
+                report.add_matcher_notes(&trained, data, &classes);
                 if matches!(self.selection, Selection::Given(_)) {
                     report.notes.push(GIVEN_COLUMNS.into());
                 }
@@ -103,28 +103,6 @@ impl Plan {
                 Ok(screen_within(data, &options, exec)?.columns())
             }
         }
-    }
-}
-
-fn add_matcher_notes(report: &mut Report, trained: &matcher::Trained, data: &Dataset, classes: &Classes) {
-    const LISTED: usize = 100;
-    if data.groups().is_some() && !trained.has_sessions {
-        report.notes.push(
-            "Too few people have several sessions of several rows, so the trials are across rows, and the share of a \
-             session is assumed."
-                .into(),
-        );
-    }
-    let pairs =
-        trained.duplicates.iter().map(|&[a, b]| format!("'{}' and '{}'", classes.name(a), classes.name(b)));
-    let (count, pairs) = (pairs.len(), Vec::from_iter(pairs.take(LISTED)).join("; "));
-    if count > 0 {
-        let more =
-            if count > LISTED { format!("; and {} more pairs", count - LISTED) } else { String::new() };
-        let note =
-            format!("These labels look like one person's, and were not counted as impostors: {pairs}{more}.");
-        report.notes.insert(0, note);
-        report.personal_notes = 1;
     }
 }
 

@@ -248,7 +248,7 @@ impl Likelihood {
 }
 
 /// The part of a score that depends on the person alone, and what selects and scales the probe's part.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct PersonTerms {
     pub(crate) offset: f32,
     /// 1/τ.

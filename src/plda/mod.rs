@@ -5,10 +5,12 @@
 //! both covariances are diagonal. A row's `projection` on them is a *point*, and `likelihood` compares means of
 //! points. Nothing here knows of thresholds.
 
+mod adaptation;
 mod eigen;
 mod estimator;
 mod likelihood;
 mod projection;
+mod regression;
 mod sizes;
 mod statistics;
 mod training_set;
@@ -20,6 +22,7 @@ pub(crate) use self::likelihood::{
     TemplateSize,
 };
 pub(crate) use self::projection::{Axes, Parameters, Plda};
+pub(crate) use self::regression::Regression;
 pub(crate) use self::sizes::{BATCH, are_moderate};
 pub use self::sizes::{MAX_COLUMNS, MAX_RANK};
 pub(crate) use self::statistics::Statistics;

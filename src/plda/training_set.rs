@@ -1,6 +1,7 @@
 //! The rows that one model learns from, and what their columns look like.
 
 use super::sizes::MAX_COLUMNS;
+use super::statistics::Statistics;
 use super::transform::Marginal;
 use crate::data::Panel;
 use crate::error::{ensure, fail};
@@ -84,6 +85,17 @@ impl<'a> TrainingSet<'a> {
             cells,
             data,
         })
+    }
+
+    /// Of a `table` that has a row for each of these. With `has_sessions`, the groups are sessions.
+    pub(crate) fn statistics(&self, table: &[f32], has_sessions: bool, exec: &Exec) -> Result<Statistics> {
+        let (labels, classes) = (self.labels.indexes(), self.labels.classes().count());
+        match self.data.groups().filter(|_| has_sessions) {
+            Some(groups) => {
+                Statistics::of_sessions(table, (labels, groups.indexes()), classes, &self.weights, exec)
+            }
+            None => Statistics::of_rows(table, labels, classes, &self.weights, exec),
+        }
     }
 }
 

@@ -51,7 +51,7 @@ pub(crate) struct Marginal {
     /// At each of [`LEVELS`].
     quantiles: [f64; LEVELS.len()],
     /// The width of the middle two thirds, or some other scale where that is 0.
-    middle_range: f64,
+    pub(crate) middle_range: f64,
     /// The values that all but the rarest lie between.
     pub(crate) extremes: [f64; 2],
     pub(crate) least: f64,
@@ -117,12 +117,20 @@ impl Transform {
             Curve::NormalScores => marginal.middle_range.recip(),
             Curve::AsGiven => typical.recip() / STRAIGHT_RANGES,
         };
-        let mut transform = Self {
-            medians: marginals.iter().map(Marginal::median).collect(),
-            scales: marginals.iter().map(scale).collect(),
-            steps: Vec::new(),
-        };
-        if curve == Curve::NormalScores {
+        Self::with_scales(marginals, marginals.iter().map(scale).collect(), curve == Curve::NormalScores)
+    }
+
+    /// The transform that gives other `marginals` the shapes that this one gave columns with these `middle_ranges`.
+    pub(crate) fn refitted(&self, middle_ranges: &[f64], marginals: &[Marginal]) -> Self {
+        let columns = self.scales.iter().zip(middle_ranges).zip(marginals);
+        let scales = columns.map(|((scale, range), marginal)| scale * range / marginal.middle_range);
+        Self::with_scales(marginals, scales.collect(), !self.steps.is_empty())
+    }
+
+    fn with_scales(marginals: &[Marginal], scales: Vec<f64>, has_normal_scores: bool) -> Self {
+        let mut transform =
+            Self { medians: marginals.iter().map(Marginal::median).collect(), scales, steps: Vec::new() };
+        if has_normal_scores {
             let knots = |level: usize| {
                 let columns = marginals.iter().zip(&transform.scales);
                 columns.map(move |(it, &scale)| squash(it.quantiles[level], it.median(), scale))

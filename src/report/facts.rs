@@ -73,8 +73,8 @@ pub fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions) -> Tab
     );
     facts.fact("comparisons", format!("{} mated, {} non-mated", det.mated, det.non_mated));
     if found.failures_to_enrol + found.unusual_probes > 0 {
-        let (people, probes) = (found.failures_to_enrol, found.unusual_probes);
-        facts.fact("unusual", format!("{people} enrolments refused, {probes} true claims rejected"));
+        let [fte, fta, far, frr] = [found.fte, found.fta, found.far, found.frr].map(percent);
+        facts.fact("refused", format!("FTE {fte}, FTA {fta}; counting those, FAR {far}, FRR {frr}"));
     }
     facts.fact("EER", with_interval(det.eer(), found.eer_interval));
     for fmr in measurable_fmrs(det) {
@@ -95,6 +95,13 @@ pub fn of_people(found: &BiometricEvaluation, protocol: &ProtocolOptions) -> Tab
         "FMR of a template",
         format!("median {}, 90th percentile {}, worst {}", percent(median), percent(p90), percent(worst)),
     );
+    for subgroup in &found.subgroups {
+        let ([fmr, fnmr], people) = ([subgroup.fmr, subgroup.fnmr].map(percent_if_known), subgroup.people);
+        facts.fact(
+            &format!("{} '{}'", protocol.by, subgroup.name),
+            format!("FMR {fmr}, FNMR {fnmr}; people: {people}"),
+        );
+    }
     if let Some(forgeries) = &found.forgeries {
         facts.fact("forgeries", forgeries.count);
         facts.fact("forgeries' EER", with_interval(forgeries.eer, forgeries.eer_interval));

@@ -31,6 +31,7 @@ fn trial_values(OptionSpec { key, syntax, .. }: &OptionSpec) -> Vec<&str> {
         "class-weights" => vec!["balanced"],
         "keep" => vec!["6,7,8,9"],
         "exclude" => vec!["0,1,2,3"],
+        "by" => vec!["0"],
         "max-memory" => vec!["1MB"],
         _ => syntax
             .split('|')

@@ -8,7 +8,7 @@ use std::path::Path;
 type Exemption = (&'static str, &'static str);
 
 const IN_BOTH: [Exemption; 4] = [
-    ("rfms_gallery_add_rows", "`rfms_gallery_update` does all that it does"),
+    ("rfms_gallery_enrol$", "`rfms_gallery_put` does all that it does"),
     ("_options_set_", "the wrappers set every option by its key"),
     ("rfms_option_list_get", "the wrappers read the whole list"),
     ("rfms_version_number", "it is the version's text in another form"),
@@ -16,9 +16,8 @@ const IN_BOTH: [Exemption; 4] = [
 
 const IN_CPP: [Exemption; 1] = [("rfms_cli_main", "it is the command, for programs that ship one")];
 
-const IN_PYTHON: [Exemption; 11] = [
+const IN_PYTHON: [Exemption; 10] = [
     ("rfms_gallery_verify$", "the `_rows` call takes one row too"),
-    ("rfms_gallery_verify_template$", "the `_rows` call takes one row too"),
     ("rfms_gallery_identify$", "the `_rows` call takes one row too"),
     ("rfms_gallery_nearest$", "the `_rows` call takes one row too"),
     ("_options_list", "parameters and their defaults are in the signatures"),

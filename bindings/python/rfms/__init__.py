@@ -16,11 +16,12 @@ if TYPE_CHECKING:
         Evaluation,
         ForgeryRates,
         Interval,
+        SubgroupRates,
         evaluate,
         evaluate_biometric,
     )
     from ._forests import ExtraTreesClassifier, RandomForestClassifier
-    from ._gallery import Agreement, Gallery, OddRowsWarning
+    from ._gallery import Agreement, Conversion, Gallery, ImpliedFmr, OddRowsWarning
     from ._lda import LinearDiscriminant
     from ._load import load
     from ._matcher import HeldOutRates, Matcher
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agreement",
     "BiometricEvaluation",
+    "Conversion",
     "CurvePoint",
     "Dataset",
     "Decision",
@@ -41,6 +43,7 @@ __all__ = [
     "Gallery",
     "HeldOutRates",
     "IdInUseError",
+    "ImpliedFmr",
     "Interval",
     "LinearDiscriminant",
     "Matcher",
@@ -50,6 +53,7 @@ __all__ = [
     "Round",
     "Screener",
     "Searches",
+    "SubgroupRates",
     "Threshold",
     "UnknownIdError",
     "evaluate",

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._ffi import CData, c_path, c_text, call, ffi, items, lib, make, monitor, options, raise_in_caller, texts
 from ._frames import names_of
 from ._rows import classes_of, describe_rows
-from ._table import Array, categories_of, index_list, names_in, training_table
+from ._table import Array, as_table, categories_of, index_list, names_in, training_table
 
 if TYPE_CHECKING:
     from ._classifier import Classifier
@@ -46,6 +46,19 @@ class Dataset:
         self.shape: tuple[int, int] = (self._info.rows, self._info.schema.columns)
         self.notes = [*notes, *texts(self._info.notes)]
         return self
+
+    @classmethod
+    def _described(
+        cls, X: "ArrayLike | Dataset", y: ArrayLike | None, groups: ArrayLike | None, forged: ArrayLike | None = None
+    ) -> "Dataset":
+        """All the columns of `X`, with those of the others that are given."""
+        if isinstance(X, Dataset):
+            found = X.select()
+        else:
+            table = as_table(X, {})
+            found = cls.__new__(cls)._open(table.dataset(names_of(X)), table)
+        describe_rows(found._handle, len(found), y, None, groups, forged)
+        return found
 
     @classmethod
     def read(

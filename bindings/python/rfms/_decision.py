@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ._ffi import CData, lib
 
-Reason: TypeAlias = Literal["accepted", "score", "forgery", "unusual", "mixed"]
+Reason: TypeAlias = Literal["accepted", "score", "forgery", "unusual", "mixed", "cohort"]
 _REASONS: dict[int, Reason] = {
     lib.RFMS_REASON_ACCEPTED: "accepted",
     lib.RFMS_REASON_SCORE: "score",
     lib.RFMS_REASON_FORGERY: "forgery",
     lib.RFMS_REASON_UNUSUAL: "unusual",
     lib.RFMS_REASON_MIXED: "mixed",
+    lib.RFMS_REASON_COHORT: "cohort",
 }
 
 
@@ -27,8 +28,9 @@ class Threshold(NamedTuple):
 class Decision(NamedTuple):
     """The verdict on one comparison. It is true only if it accepts.
 
-    `reason` names the check that failed: the `score`, the `forgery_score` (higher is more genuine; None if
-    the matcher learnt from no forgeries), or that the probe is unusual: unlike the training rows.
+    `reason` names the check that failed: the `score`; the `forgery_score` (higher is more genuine; None if
+    the matcher learnt from no forgeries); `cohort`, if too many other people score as well; `unusual`, if
+    the probe is unlike the training rows; or `mixed`, if its rows are not of one person.
     """
 
     accepted: bool
@@ -50,13 +52,13 @@ def as_threshold(threshold: CData) -> Threshold:
     return Threshold(threshold.score, threshold.fmr, threshold.people, threshold.people_needed)
 
 
-def as_decision(verdict: CData) -> Decision:
-    decision, forgery_score = verdict.decision, if_known(verdict.forgery_score)
+def as_decision(decision: CData) -> Decision:
+    forgery_score = if_known(decision.forgery_score)
     return Decision(
         decision.accepted,
         decision.score,
         as_threshold(decision.threshold),
-        _REASONS[verdict.reason],
+        _REASONS[decision.reason],
         forgery_score,
-        None if forgery_score is None else as_threshold(verdict.forgery_threshold),
+        None if forgery_score is None else as_threshold(decision.forgery_threshold),
     )

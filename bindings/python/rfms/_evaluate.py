@@ -74,9 +74,21 @@ class ForgeryRates:
     acceptance_interval: Interval
 
 
+class SubgroupRates(NamedTuple):
+    """The rates among the tested people of one subgroup. Each is NaN without trials."""
+
+    people: int
+    fmr: float
+    fnmr: float
+
+
 @dataclass(frozen=True, eq=False)
 class BiometricEvaluation(Reported):
-    """A matcher's error rates on new people. Those but `eer` are at the model's own thresholds."""
+    """A matcher's error rates on new people. Those but `eer` are at the model's own thresholds.
+
+    `eer`, `fmr` and `fnmr` are of completed comparisons. `far` and `frr` also count the failures to enrol
+    and to acquire, whose rates are `fte` and `fta`.
+    """
 
     training_people: int
     enrolled_people: int
@@ -89,6 +101,10 @@ class BiometricEvaluation(Reported):
     fmr_interval: Interval
     fnmr: float
     fnmr_interval: Interval
+    fte: float
+    fta: float
+    far: float
+    frr: float
     fpir: float
     fnir: float
     verify_threshold: Threshold
@@ -101,6 +117,8 @@ class BiometricEvaluation(Reported):
     """The false match rate of each enrolled person's template, in ascending order."""
     by_columns: Array = field(repr=False)
     """With a screen, records of `columns`, `eer` and `fnmr` for ever more kept columns."""
+    subgroups: dict[str, SubgroupRates]
+    """With `by`, for each value of that column."""
 
 
 def evaluate(
@@ -181,8 +199,12 @@ def evaluate_biometric(
         template_fmrs=np.array(items(found.template_fmrs, found.enrolled_people)),
         by_columns=records("rfms_column_errors", found.by_columns, found.by_columns_count),
         forgeries=forgeries or None,
+        subgroups={
+            text(it.name): SubgroupRates(it.people, it.fmr, it.fnmr)
+            for it in items(found.subgroups, found.subgroups_count)
+        },
         **_fields(found, "training_people enrolled_people strangers failures_to_enrol unusual_probes"),
-        **_fields(found, "fmr fnmr fpir fnir"),
+        **_fields(found, "fmr fnmr fte fta far frr fpir fnir"),
         **_tuples(found, "eer_interval fmr_interval fnmr_interval", Interval),
         **_tuples(found, "verify_threshold identify_threshold", Threshold),
     )

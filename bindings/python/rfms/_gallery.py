@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from ._dataset import Dataset
 from ._decision import Decision, Threshold, as_decision, as_threshold, if_known
 from ._ffi import (
     CData,
@@ -26,9 +27,10 @@ from ._ffi import (
     texts,
 )
 from ._matcher import Matcher
-from ._rows import set_labels
+from ._rows import group_indexes, set_labels
 from ._search import Searchable
 from ._table import Array, Table, matrix
+from ._training import threads
 
 # Now and then one of a person's own rows is odd, so a long enrolment may have a few without a warning.
 _LEAST_QUIET_AGREEMENT = 0.9
@@ -44,6 +46,27 @@ class Agreement(NamedTuple):
     share: float
     spread: float | None
     odd_rows: list[int]
+
+
+class ImpliedFmr(NamedTuple):
+    """The false match rate of a gallery's people among each other, at the matcher's thresholds alone.
+
+    It is None for fewer than two. If it `is_far_above` the target, the gallery asks more of each claim, and
+    the matcher should be adapted.
+    """
+
+    fmr: float | None
+    is_far_above: bool
+
+
+class Conversion(NamedTuple):
+    """What converting a gallery measured on so many held-out `people`, and who moved without their forest."""
+
+    people: int
+    old_eer: float
+    converted_eer: float
+    enrolled_again_eer: float
+    lost_forests: list[str]
 
 
 class OddRowsWarning(UserWarning):
@@ -75,6 +98,8 @@ class Gallery(Searchable):
     target_fmr = _Target()
     target_fpir = _Target()
     target_forgery_rate = _Target()
+    conversion: Conversion | None = None
+    """What `converted` found, in the gallery that it returned."""
 
     def __init__(
         self,
@@ -143,12 +168,13 @@ class Gallery(Searchable):
         """How well rows agree with an enrolled `person` or, without one, with each other. Nothing changes."""
         return self._agreement(self._rows(X), person)
 
-    def enrol(self, person: str, X: ArrayLike) -> Agreement:
-        """Enrols a new person from one or more rows. Rows unlike the training rows raise `ValueError`."""
-        rows = self._rows(X)
-        agreement = self._checked(rows, person, is_new=True)
-        call(lib.rfms_gallery_enrol, self._handle, _id(person), matrix(rows))
-        return agreement
+    def enrol(self, person: str, X: ArrayLike, groups: ArrayLike | None = None, *, replace: bool = False) -> Agreement:
+        """Enrols a new person from one or more rows or, with `replace`, starts a person anew in one step.
+
+        `groups` are the rows' sessions; without them, all are of one. Rows of several people, or unlike the
+        training rows, raise `ValueError`.
+        """
+        return self._put(person, X, groups, lib.RFMS_PUT_REPLACE if replace else lib.RFMS_PUT_NEW, math.inf)
 
     def enrol_with_forest(self, person: str, X: ArrayLike, others: ArrayLike, labels: ArrayLike) -> Agreement:
         """Enrols a person with many rows, and grows trees that tell them from the labelled `others`."""
@@ -161,12 +187,38 @@ class Gallery(Searchable):
         call(function, self._handle, _id(person), matrix(rows), dataset, run, monitor())
         return agreement
 
-    def add_rows(self, person: str, X: ArrayLike, half_life: float = math.inf) -> Agreement:
-        """Adds rows to a person without a forest. `half_life` new rows halve the weight of the old ones."""
-        rows = self._rows(X)
-        agreement = self._checked(rows, person, is_new=False)
-        call(lib.rfms_gallery_update, self._handle, _id(person), matrix(rows), half_life)
+    def add_rows(self, person: str, X: ArrayLike, half_life: float = math.inf, groups: ArrayLike | None = None) -> Agreement:
+        """Adds rows to a person without a forest. `half_life` new rows halve the weight of the old ones.
+
+        Rows that are more likely somebody else's raise `ValueError`.
+        """
+        return self._put(person, X, groups, lib.RFMS_PUT_ADD, half_life)
+
+    def _put(self, person: str, X: ArrayLike, groups: ArrayLike | None, how: int, half_life: float) -> Agreement:
+        rows, sessions = self._rows(X), _sessions(groups)
+        agreement = self._checked(rows, person, is_new=how != lib.RFMS_PUT_ADD, depth=4)
+        call(lib.rfms_gallery_put, self._handle, _id(person), matrix(rows), _column(sessions), how, half_life)
         return agreement
+
+    def converted(
+        self, matcher: Matcher, X: ArrayLike | Dataset, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """A new gallery with the same people and targets, for a retrained or adapted `matcher`.
+
+        The labelled rows have the columns of both matchers, and come from the device that enrolled this
+        gallery. It raises `ValueError` if, among held-out people, converted templates are worse than the old
+        ones or cannot keep the FMR. People with forests move without them, and a warning names those.
+        """
+        check_is_fitted(matcher)
+        rows, out, new = Dataset._described(X, y, groups), ffi.new("rfms_conversion **"), type(self).__new__(type(self))
+        job = matcher._model.handle, rows._handle, threads(matcher.n_jobs), monitor(), out
+        new._handle = make("gallery", lib.rfms_gallery_convert, self._handle, *job)
+        found = ffi.gc(out[0], lib.rfms_conversion_free)
+        rates = found.old_eer, found.converted_eer, found.enrolled_again_eer
+        new._matcher, new.conversion = copy.copy(matcher), Conversion(found.people, *rates, texts(found.lost_forests))
+        if lost := new.conversion.lost_forests:
+            warnings.warn(f"these people moved without their forests; enrol them again: {lost}", stacklevel=2)
+        return new
 
     def remove(self, person: str) -> None:
         """Removes a person, and overwrites their template in memory."""
@@ -177,24 +229,45 @@ class Gallery(Searchable):
         rows = self._rows(probe)
         return self._decide(lib.rfms_gallery_verify_rows, _id(person), matrix(rows))
 
+    def explain(self, person: str, X: ArrayLike) -> Array:
+        """For each training column, its log likelihood ratio for this claim, given the other columns.
+
+        The most negative speak most against the claim. A value that is impossible, or made a row unusual,
+        gets -inf. It is for operators: never show it to a claimant, whom it would teach what to change.
+        """
+        rows, ratios = self._rows(X), np.empty(self._matcher._model.width)
+        out = ffi.from_buffer("double[]", ratios)
+        call(lib.rfms_gallery_explain, self._handle, _id(person), matrix(rows), out, len(ratios))
+        return ratios
+
+    @property
+    def implied_fmr(self) -> ImpliedFmr:
+        """What its own people imply for attempts of one row. Watch it for a change of device."""
+        audit = self._audit(1)
+        return ImpliedFmr(if_known(audit.implied_fmr), audit.far_above_target)
+
     def verify_threshold(self, rows: int) -> Threshold:
         """The threshold of `verify` for one probe row, and a person enrolled from so many rows."""
-        return self._ask_threshold(lib.rfms_gallery_verify_threshold, rows)
+        audit = self._audit(rows)
+        return as_threshold(audit.verify)
 
     def identify_threshold(self, rows: int) -> Threshold:
         """The threshold of `identify` likewise, at the gallery's present size."""
-        return self._ask_threshold(lib.rfms_gallery_identify_threshold, rows)
+        audit = self._audit(rows)
+        return as_threshold(audit.identify)
 
-    def make_template(self, X: ArrayLike) -> bytes:
+    def make_template(self, X: ArrayLike, groups: ArrayLike | None = None) -> bytes:
         """A template of these rows, for a database of your own. Nobody is enrolled."""
-        rows = self._rows(X)
-        return make_bytes(lib.rfms_gallery_make_template, self._handle, matrix(rows))
+        rows, sessions = self._rows(X), _sessions(groups)
+        self._checked(rows, None, is_new=True)
+        return make_bytes(lib.rfms_gallery_make_template, self._handle, matrix(rows), _column(sessions))
 
-    def update_template(self, template: bytes, X: ArrayLike, half_life: float = math.inf) -> bytes:
+    def update_template(self, template: bytes, X: ArrayLike, half_life: float = math.inf, groups: ArrayLike | None = None) -> bytes:
         """The template with these rows added, as by `add_rows`. Nobody is enrolled."""
-        rows = self._rows(X)
-        function = lib.rfms_gallery_update_template
-        return make_bytes(function, self._handle, template, len(template), matrix(rows), half_life)
+        rows, sessions = self._rows(X), _sessions(groups)
+        self._checked(rows, None, is_new=True)
+        newer = matrix(rows), _column(sessions), half_life
+        return make_bytes(lib.rfms_gallery_update_template, self._handle, template, len(template), *newer)
 
     def export_template(self, person: str) -> bytes:
         """A person's template. It does not hold their id."""
@@ -226,23 +299,32 @@ class Gallery(Searchable):
             found.share, if_known(found.spread), items(found.odd_rows.items, found.odd_rows.count)
         )
 
-    def _checked(self, rows: Array, person: str, is_new: bool) -> Agreement:
+    def _checked(self, rows: Array, person: str | None, is_new: bool, depth: int = 3) -> Agreement:
         """It warns before anything changes, so that a caller who makes the warning an error enrols nobody."""
         agreement = self._agreement(rows, None if is_new else person)
         if agreement.share < _LEAST_QUIET_AGREEMENT:
-            message = f"the odd rows {agreement.odd_rows} of {len(rows)} do not look like {person!r}"
-            warnings.warn(message, OddRowsWarning, stacklevel=3)
+            owner = "the others" if person is None else repr(person)
+            message = f"the odd rows {agreement.odd_rows} of {len(rows)} do not look like {owner}"
+            warnings.warn(message, OddRowsWarning, stacklevel=depth)
         return agreement
 
-    def _ask_threshold(self, function: CData, rows: int) -> Threshold:
-        threshold = ffi.new("rfms_threshold *")
-        call(function, self._handle, rows, threshold)
-        return as_threshold(threshold)
+    def _audit(self, rows: int) -> CData:
+        audit = ffi.new("rfms_audit *")
+        call(lib.rfms_gallery_audit, self._handle, rows, audit)
+        return audit
 
     def _decide(self, function: CData, *arguments: object) -> Decision:
-        verdict = ffi.new("rfms_verdict *")
-        call(function, self._handle, *arguments, verdict)
-        return as_decision(verdict)
+        decision = ffi.new("rfms_decision *")
+        call(function, self._handle, *arguments, decision)
+        return as_decision(decision)
+
+
+def _sessions(groups: ArrayLike | None) -> Array | None:
+    return None if groups is None else group_indexes(groups)[:, None]
+
+
+def _column(values: Array | None) -> CData:
+    return ffi.NULL if values is None else matrix(values)
 
 
 def _id(person: str) -> bytes:

@@ -1,14 +1,18 @@
 """The biometric matcher."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from ._dataset import Dataset
-from ._ffi import items
+from ._ffi import items, lib, make, monitor, texts
 from ._lda import OnAxes
+from ._model import Model
+from ._training import threads
 
 
 class HeldOutRates(NamedTuple):
@@ -77,6 +81,25 @@ class Matcher(OnAxes):
         as that person, and teach the matcher to reject forgeries.
         """
         return self._fit(self._training(X, y, sample_weight, groups, forged))
+
+    def adapted(
+        self,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        forged: ArrayLike | None = None,
+    ) -> Self:
+        """A new matcher for the device or site that recorded these rows. This one stays as it is.
+
+        Unlabelled rows refit the columns. Labelled ones also refit the covariances, the calibration and the
+        thresholds. `Gallery.converted` moves enrolled people to the new matcher.
+        """
+        check_is_fitted(self)
+        field = Dataset._described(X, y, groups, forged)
+        job = self._model.handle, field._handle, threads(self.n_jobs), monitor()
+        model, new = Model(make("model", lib.rfms_model_adapt, *job)), copy.copy(self)
+        new._model, new._for_arrays, new.notes_ = model, self._for_arrays and model, texts(model.info.notes)
+        return new
 
     def _options(self, rows: int, columns: int) -> Mapping[str, object]:
         return {

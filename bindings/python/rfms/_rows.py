@@ -27,7 +27,7 @@ def describe_rows(
     if sample_weight is not None:
         _set_column(lib.rfms_dataset_set_weights, dataset, as_weights(sample_weight, rows))
     if groups is not None:
-        _set_column(lib.rfms_dataset_set_groups, dataset, _group_indexes(groups))
+        _set_column(lib.rfms_dataset_set_groups, dataset, group_indexes(groups))
     if forged is not None:
         _set_column(lib.rfms_dataset_set_forged, dataset, column_or_1d(forged, dtype=np.float64))
     return labelled
@@ -77,7 +77,7 @@ def _as_labels(y: Any) -> Array:
     return np.asarray(column_or_1d(y, warn=True))
 
 
-def _group_indexes(groups: ArrayLike) -> Array:
+def group_indexes(groups: ArrayLike) -> Array:
     values = without_na(_as_labels(groups))
     is_missing = (values != values) | (np.equal(values, np.array(None)) if values.dtype == object else False)
     if np.any(is_missing):

@@ -30,4 +30,4 @@ class Searchable(ABC):
     def _search(self, function: CData, probe: ArrayLike, top: int) -> list[tuple[str, Decision]]:
         rows = self._rows(probe)
         found = make("candidates", function, self._handle, matrix(rows), top)
-        return [(text(found.items[at].id), as_decision(found.verdicts[at])) for at in range(found.count)]
+        return [(text(found.items[at].id), as_decision(found.items[at].decision)) for at in range(found.count)]

@@ -2,6 +2,7 @@
 
 use super::interval::Counts;
 use super::split::{Attempt, ProtocolSplit};
+use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::matcher::{BatchGallery, Decision, PersonalThresholds, Reason};
 use crate::metrics::{Comparisons, Searches};
@@ -29,8 +30,14 @@ impl Claim {
         self.decision.is_some_and(|decision| decision.accepted)
     }
 
-    pub(super) fn is_unusual(&self) -> bool {
-        self.decision.is_some_and(|decision| decision.reason == Reason::Unusual)
+    /// Whether the attempt was unusual or mixed.
+    pub(super) fn failed_to_acquire(&self) -> bool {
+        self.decision.is_some_and(|decision| matches!(decision.reason, Reason::Unusual | Reason::Mixed))
+    }
+
+    /// Whether a template and a probe were compared.
+    pub(super) fn is_completed(&self) -> bool {
+        self.usual_decision().is_some()
     }
 
     pub(super) fn score(&self) -> f64 {
@@ -43,7 +50,7 @@ impl Claim {
     }
 
     fn usual_decision(&self) -> Option<Decision> {
-        self.decision.filter(|_| !self.is_unusual())
+        self.decision.filter(|_| !self.failed_to_acquire())
     }
 }
 
@@ -52,33 +59,45 @@ impl Claim {
 pub(super) struct FalseMatches {
     pub(super) by_template: Counts,
     by_attempt: Counts,
+    /// Of those by attempt, the ones within a subgroup.
+    pub(super) in_subgroup: Counts,
 }
 
 impl FalseMatches {
     fn new(split: &ProtocolSplit) -> Result<Self> {
-        Ok(Self { by_template: Counts::new(split.people())?, by_attempt: Counts::new(split.people())? })
+        let none = Counts::new(split.people())?;
+        Ok(Self { by_template: none.clone(), by_attempt: none.clone(), in_subgroup: none })
     }
 
-    /// Counts an attempt by `prober` against each of so many `templates` but their own.
+    /// Counts the completed comparisons of an attempt by `prober`, which has these `scores`, with the others' templates.
     fn add(
         &mut self,
-        prober: usize,
-        templates: usize,
+        split: &ProtocolSplit,
+        (prober, scores): (usize, &[f64]),
         mut matches: impl FnMut(usize) -> Result<bool>,
     ) -> Result<()> {
-        let mut errors = 0;
-        for template in (0..templates).filter(|&template| template != prober) {
+        let subgroups = split.subgroups.as_ref().map(|subgroups| subgroups.indexes());
+        for template in (0..scores.len()).filter(|&it| it != prober && scores[it] > BatchGallery::REJECTED) {
             let error = u64::from(matches(template)?);
             self.by_template.add(template, error, 1);
-            errors += error;
+            self.by_attempt.add(prober, error, 1);
+            if subgroups.is_some_and(|subgroups| subgroups[template] == subgroups[prober]) {
+                self.in_subgroup.add(prober, error, 1);
+            }
         }
-        self.by_attempt.add(prober, errors, (templates - usize::from(prober < templates)) as u64);
         Ok(())
     }
 
     fn merge(&mut self, other: &Self) {
         self.by_template.merge(&other.by_template);
         self.by_attempt.merge(&other.by_attempt);
+        self.in_subgroup.merge(&other.in_subgroup);
+    }
+
+    /// The unordered pairs of people who were compared.
+    pub(super) fn pairs(&self) -> u64 {
+        let (enrolled, everyone) = (self.by_template.people(), self.by_attempt.people());
+        enrolled * enrolled.saturating_sub(1) / 2 + enrolled * everyone.saturating_sub(enrolled)
     }
 
     /// The rate if each person is drawn so many times. A draw changes both sides of the comparisons, and the
@@ -111,15 +130,21 @@ impl Outcomes {
         mated: &[Claim],
         exec: &Exec,
     ) -> Result<Self> {
+        let completed = buffer::collect(mated.iter().filter(|claim| claim.is_completed()).map(Claim::score))?;
+        ensure!(
+            !completed.is_empty(),
+            Data,
+            "no true claim was completed: the tested people's rows were all refused"
+        );
         let mut whole = Self {
-            comparisons: Comparisons::new(&buffer::collect(mated.iter().map(Claim::score))?)?,
+            comparisons: Comparisons::new(&completed)?,
             false_matches: FalseMatches::new(split)?,
             searches: Searches::default(),
             false_negatives: Counts::new(split.people())?,
             false_positives: Counts::new(split.people())?,
         };
         let add = |part: &mut Self, attempt: &Attempt, scores: &[f64], thresholds: &PersonalThresholds| {
-            part.add(gallery, attempt, scores, thresholds)
+            part.add(gallery, split, attempt, scores, thresholds)
         };
         for mut part in for_each_attempt(gallery, split, &whole.clone(), add, exec)? {
             whole.comparisons.merge(&part.comparisons)?;
@@ -135,6 +160,7 @@ impl Outcomes {
     fn add(
         &mut self,
         gallery: &BatchGallery,
+        split: &ProtocolSplit,
         attempt: &Attempt,
         scores: &[f64],
         thresholds: &PersonalThresholds,
@@ -143,7 +169,7 @@ impl Outcomes {
         let accepts = |thresholds: &[f64], claimed: usize| {
             Ok(scores[claimed] >= thresholds[claimed] && gallery.is_genuine(rows, claimed)?)
         };
-        self.false_matches.add(*person, scores.len(), |claimed| accepts(&thresholds.verify, claimed))?;
+        self.false_matches.add(split, (*person, scores), |claimed| accepts(&thresholds.verify, claimed))?;
 
         // Somebody else is named if they are accepted, and score no lower than the mate.
         let own_score = scores.get(*person).copied().unwrap_or(f64::MIN);
@@ -151,17 +177,20 @@ impl Outcomes {
         for other in (0..scores.len()).filter(|&other| other != *person && scores[other] >= own_score) {
             names_another = names_another || accepts(&thresholds.identify, other)?;
         }
+        let others = [&scores[..scores.len().min(*person)], scores.get(*person + 1..).unwrap_or_default()];
+        for completed in others.into_iter().flat_map(|it| it.split(|&score| score == BatchGallery::REJECTED))
+        {
+            self.comparisons.add_non_mated(completed)?;
+        }
         if *person >= scores.len() {
             self.false_positives.add(*person, names_another.into(), 1);
-            return self.comparisons.add_non_mated(scores);
+            return Ok(());
         }
         self.false_negatives.add(
             *person,
             (names_another || !accepts(&thresholds.identify, *person)?).into(),
             1,
         );
-        self.comparisons.add_non_mated(&scores[..*person])?;
-        self.comparisons.add_non_mated(&scores[*person + 1..])?;
         self.searches.add(scores, Some(*person))
     }
 }
@@ -175,7 +204,7 @@ pub(super) fn false_matches_at(
 ) -> Result<FalseMatches> {
     let mut whole = FalseMatches::new(split)?;
     let add = |part: &mut FalseMatches, attempt: &Attempt, scores: &[f64], _: &PersonalThresholds| {
-        part.add(attempt.person, scores.len(), |claimed| Ok(scores[claimed] >= threshold))
+        part.add(split, (attempt.person, scores), |claimed| Ok(scores[claimed] >= threshold))
     };
     for part in for_each_attempt(gallery, split, &whole.clone(), add, exec)? {
         whole.merge(&part);

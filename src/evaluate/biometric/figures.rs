@@ -6,6 +6,7 @@ use super::compare::{Claim, Outcomes, false_matches_at};
 use super::interval::{Bootstrap, Counts, Interval};
 use super::options::ProtocolOptions;
 use super::split::ProtocolSplit;
+use super::subgroups::{self, SubgroupRates};
 use crate::Result;
 use crate::data::Panel;
 use crate::exec::{Exec, buffer};
@@ -22,16 +23,25 @@ pub struct BiometricEvaluation {
     pub enrolled_people: usize,
     /// The people who only probed.
     pub strangers: usize,
-    /// Of the people in the gallery, those whose rows were refused. All their claims count as rejected.
+    /// Of the people in the gallery, those whose rows were refused.
     pub failures_to_enrol: usize,
-    /// The mated claims that were rejected as unusual.
+    /// The mated claims whose attempts were unusual or mixed.
     pub unusual_probes: usize,
-    /// The errors of verification at every threshold. Each probe is compared with each template.
+    /// The failure-to-enrol rate: the first of those as a share.
+    pub fte: f64,
+    /// The failure-to-acquire rate: the second as a share of the enrolled people's mated claims.
+    pub fta: f64,
+    /// The errors of verification at every threshold. Each probe is compared with each template. A comparison with a
+    /// failure to enrol or to acquire is not *completed*, and is left out.
     pub det: Det,
-    /// The false match rate: the share of impostor claims that the model's own thresholds accept.
+    /// The false match rate: the share of completed impostor claims that a gallery accepts.
     pub fmr: f64,
-    /// The false non-match rate: the share of mated claims that they reject, for any reason.
+    /// The false non-match rate: the share of completed mated claims that it rejects.
     pub fnmr: f64,
+    /// The false accept rate: the share of all impostor claims that it accepts.
+    pub far: f64,
+    /// The false reject rate: the share of all mated claims that fail, for any reason.
+    pub frr: f64,
     /// Of the equal error rate, from resampling the tested people.
     pub eer_interval: Interval,
     /// Of `fmr`, likewise.
@@ -56,6 +66,8 @@ pub struct BiometricEvaluation {
     pub forgeries: Option<ForgeryRates>,
     /// With a screen, the errors of matchers of its first few columns, fewest first. The last has them all.
     pub by_columns: Vec<ColumnErrors>,
+    /// With [`by`](ProtocolOptions::by), the rates within each subgroup.
+    pub subgroups: Vec<SubgroupRates>,
     /// Things that the user should know, each a sentence.
     pub notes: Vec<String>,
 }
@@ -116,7 +128,7 @@ impl<'a> Test<'a> {
         let gallery = BatchGallery::new(
             matcher,
             cells,
-            (&split.templates, None),
+            (&split.templates, split.sessions.as_ref()),
             protocol.probe_rows,
             &protocol.gallery,
             exec,
@@ -143,8 +155,12 @@ impl<'a> Test<'a> {
         };
 
         let rejections = self.count(mated, |claim| !claim.is_accepted())?;
-        let fmr = outcomes.false_matches.by_template.rate();
-        let mut template_fmrs = buffer::collect(outcomes.false_matches.by_template.rates())?;
+        let (false_matches, unusual_probes) =
+            (&outcomes.false_matches, mated.iter().filter(|it| it.failed_to_acquire()).count());
+        let fmr = false_matches.by_template.rate();
+        let mut template_fmrs = buffer::collect(false_matches.by_template.rates())?;
+        // Those who were not enrolled match nobody.
+        buffer::grow(&mut template_fmrs, split.templates.len())?;
         template_fmrs.sort_unstable_by(f64::total_cmp);
         let enrolled_people = split.templates.len();
         let mut sizes = buffer::collect(split.templates.iter().map(|rows| rows.len() as u64))?;
@@ -154,12 +170,17 @@ impl<'a> Test<'a> {
             enrolled_people,
             strangers: split.strangers,
             failures_to_enrol: gallery.refused().len(),
-            unusual_probes: mated.iter().filter(|claim| claim.is_unusual()).count(),
+            unusual_probes,
+            fte: gallery.refused().len() as f64 / enrolled_people as f64,
+            fta: unusual_probes as f64 / mated.iter().filter(|claim| claim.decision.is_some()).count() as f64,
+            far: false_matches.by_template.errors() as f64
+                / (split.attempts.len() * enrolled_people - mated.len()) as f64,
+            frr: mated.iter().filter(|claim| !claim.is_accepted()).count() as f64 / mated.len() as f64,
             fmr,
             fnmr: rejections.rate(),
-            eer_interval: bootstrap.interval(det.eer(), det.mated, eer)?,
+            eer_interval: bootstrap.interval(det.eer(), rejections.people(), eer)?,
             fmr_interval: bootstrap
-                .interval(fmr, det.non_mated, |draws| outcomes.false_matches.resampled(draws))?,
+                .interval(fmr, false_matches.pairs(), |draws| false_matches.resampled(draws))?,
             fnmr_interval: bootstrap.of(&rejections)?,
             template_fmrs,
             fpir: (split.strangers > 0).then(|| outcomes.false_positives.rate()),
@@ -168,16 +189,22 @@ impl<'a> Test<'a> {
             verify_threshold: matcher.threshold(protocol.gallery.target_fmr, median_size)?,
             identify_threshold: matcher
                 .threshold(protocol.gallery.fmr_among(enrolled_people), median_size)?,
-            forgeries: (!split.forgeries.is_empty()).then(|| self.forgery_rates(&bootstrap)).transpose()?,
+            forgeries: self.forgery_rates(&bootstrap)?,
             by_columns: Vec::new(),
+            subgroups: subgroups::rates(split, &false_matches.in_subgroup, &rejections)?,
             notes: Vec::new(),
             det,
         })
     }
 
-    fn forgery_rates(&self, bootstrap: &Bootstrap) -> Result<ForgeryRates> {
+    fn forgery_rates(&self, bootstrap: &Bootstrap) -> Result<Option<ForgeryRates>> {
         let forged = Claim::all(&self.gallery, &self.split.forgeries, bootstrap.exec)?;
-        let scores = |claims: &[Claim]| buffer::collect(claims.iter().map(Claim::forgery_score));
+        if !forged.iter().any(Claim::is_completed) {
+            return Ok(None);
+        }
+        let scores = |claims: &[Claim]| {
+            buffer::collect(claims.iter().filter(|it| it.is_completed()).map(Claim::forgery_score))
+        };
         let det = Det::new(&scores(&self.mated)?, &scores(&forged)?)?;
         let equal = det.equal_error_threshold();
         let errors = [
@@ -187,18 +214,19 @@ impl<'a> Test<'a> {
         let eer =
             |draws: &[u64]| errors.iter().map(|counts| counts.resampled(draws.iter().copied()) / 2.0).sum();
         let accepted = self.count(&forged, Claim::is_accepted)?;
-        Ok(ForgeryRates {
+        Ok(Some(ForgeryRates {
             count: forged.len(),
             eer: det.eer(),
-            eer_interval: bootstrap.interval(det.eer(), det.mated.min(det.non_mated), eer)?,
+            eer_interval: bootstrap.interval(det.eer(), accepted.people(), eer)?,
             acceptance_rate: accepted.rate(),
             acceptance_interval: bootstrap.of(&accepted)?,
-        })
+        }))
     }
 
+    /// Among the completed claims.
     fn count(&self, claims: &[Claim], is_error: impl Fn(&Claim) -> bool) -> Result<Counts> {
         let mut counts = Counts::new(self.split.people())?;
-        for claim in claims {
+        for claim in claims.iter().filter(|claim| claim.is_completed()) {
             counts.add(claim.person, is_error(claim).into(), 1);
         }
         Ok(counts)

@@ -48,8 +48,20 @@ impl Counts {
         self.0.iter().filter(|[_, trials]| *trials > 0).map(|&[errors, trials]| errors as f64 / trials as f64)
     }
 
-    pub(super) fn trials(&self) -> u64 {
-        self.0.iter().map(|[_, trials]| trials).sum()
+    /// The rate of some people, if they had trials.
+    pub(super) fn rate_among(&self, people: &[usize]) -> Option<f64> {
+        let [errors, trials] =
+            [0, 1].map(|part| people.iter().map(|&person| self.0[person][part]).sum::<u64>());
+        (trials > 0).then(|| errors as f64 / trials as f64)
+    }
+
+    pub(super) fn errors(&self) -> u64 {
+        self.0.iter().map(|[errors, _]| errors).sum()
+    }
+
+    /// The people who had trials.
+    pub(super) fn people(&self) -> u64 {
+        self.rates().count() as u64
     }
 
     /// The rate if each person is drawn so many times.
@@ -71,12 +83,12 @@ pub(super) struct Bootstrap<'a> {
 }
 
 impl Bootstrap<'_> {
-    /// The interval of a `rate` that was measured as `found` in so many `trials`. `rate` gets how often each
-    /// person is drawn.
+    /// The interval of a `rate` that was measured as `found` among so many independent `units`: people, or pairs of
+    /// them. `rate` gets how often each person is drawn.
     pub(super) fn interval(
         &self,
         found: f64,
-        trials: u64,
+        units: u64,
         rate: impl Fn(&[u64]) -> f64 + Sync,
     ) -> Result<Interval> {
         let resample = |draws: &mut Vec<u64>, turn: usize| {
@@ -90,13 +102,13 @@ impl Bootstrap<'_> {
         let mut rates = self.exec.map(RESAMPLES, || buffer::filled(0, self.people), resample)?;
         rates.sort_unstable_by(f64::total_cmp);
         // No resample shows an error that was never seen. The rule of three bounds those.
-        let high = rates[RESAMPLES - 1 - RESAMPLES / 40].max(3.0 / trials as f64);
+        let high = rates[RESAMPLES - 1 - RESAMPLES / 40].max(3.0 / units as f64);
         Ok(Interval { low: rates[RESAMPLES / 40].min(found), high: high.max(found).min(1.0) })
     }
 
     /// The interval of the rate of `counts`.
     pub(super) fn of(&self, counts: &Counts) -> Result<Interval> {
-        self.interval(counts.rate(), counts.trials(), |draws| counts.resampled(draws.iter().copied()))
+        self.interval(counts.rate(), counts.people(), |draws| counts.resampled(draws.iter().copied()))
     }
 }
 
@@ -116,6 +128,6 @@ mod tests {
         let reach = 1.96 * (0.2_f64 * 0.8 / 400.0).sqrt();
         assert!((low - (0.2 - reach)).abs() < 0.006 && (high - (0.2 + reach)).abs() < 0.006, "{low} {high}");
         assert_eq!(interval(|_| 2), Interval { low: 0.2, high: 0.2 });
-        assert_eq!(interval(|_| 0), Interval { low: 0.0, high: 3.0 / 4000.0 });
+        assert_eq!(interval(|_| 0), Interval { low: 0.0, high: 3.0 / 400.0 });
     }
 }

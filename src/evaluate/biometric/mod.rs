@@ -5,12 +5,14 @@ mod figures;
 mod interval;
 mod options;
 mod split;
+mod subgroups;
 
 use self::figures::Test;
 pub use self::figures::{BiometricEvaluation, ColumnErrors, ForgeryRates};
 pub use self::interval::Interval;
 pub use self::options::ProtocolOptions;
 use self::split::ProtocolSplit;
+pub use self::subgroups::SubgroupRates;
 use crate::data::{Dataset, people};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer, random};
@@ -28,12 +30,22 @@ pub fn evaluate_biometric(
     monitor: &Monitor,
 ) -> Result<BiometricEvaluation> {
     protocol.validate()?;
+    let by = if protocol.by.is_empty() {
+        Vec::new()
+    } else {
+        data.find_columns("by", std::slice::from_ref(&protocol.by))?
+    };
+    let mut options = options.clone();
+    options.screening.exclude.extend(by.iter().map(|column| format!("feature:{column}")));
+    let options = &options;
     let plan = Plan::new(data, None, options, Purpose::Biometric)?;
     let seed = options.run.random_seed;
     let (training_people, tested_people) = divide_people(data, protocol.training_share, seed)?;
     let [training, tested] = people::split(data, &tested_people)?;
     protocol.gallery.check(training.forgeries()?.rows() > 0)?;
-    let split = ProtocolSplit::new(&tested, &tested_people, protocol)?;
+    let mut split = ProtocolSplit::new(&tested, &tested_people, protocol)?;
+    split.subgroups =
+        by.first().map(|&column| subgroups::read(&tested, column, &split.classes)).transpose()?;
     plan.run(data, monitor, |exec| {
         let model = plan.fit(&training, exec)?;
         let Some(matcher) = model.matcher() else { fail!(Data, "no matcher could be trained") };

@@ -17,6 +17,9 @@ options! {
         enrol_rows: Option<usize> = None, 1.0..;
         /// The consecutive probe rows that get one decision.
         probe_rows: usize = 1, 1.0..=1e6;
+        /// Also give the rates within each subgroup of the people that this column names, such as their device.
+        /// It is then no feature.
+        by: String = String::new();
     }
     include {
         /// The rates that the thresholds aim at.

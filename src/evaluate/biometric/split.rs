@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::options::ProtocolOptions;
-use crate::Result;
 use crate::data::Dataset;
 use crate::error::ensure;
 use crate::exec::buffer;
+use crate::{Labels, Result};
 
 /// The part that each tested row plays.
 #[derive(Default)]
@@ -19,6 +19,11 @@ pub(super) struct ProtocolSplit {
     /// Imitations of the enrolled people.
     pub(super) forgeries: Vec<Attempt>,
     pub(super) strangers: usize,
+    /// Each person's class, and their subgroup if those were asked for.
+    pub(super) classes: Vec<usize>,
+    pub(super) subgroups: Option<Labels>,
+    /// The session of each row.
+    pub(super) sessions: Option<Labels>,
     pub(super) notes: Vec<String>,
 }
 
@@ -34,7 +39,11 @@ impl ProtocolSplit {
         let group = |row: usize| tested.groups().map_or(row, |groups| groups.indexes()[row] as usize);
         let room = people.len() - (protocol.stranger_share * people.len() as f64).round() as usize;
         let add = |attempts: &mut Vec<Attempt>, rows: &[usize], person: usize| {
-            let mut whole = rows.chunks_exact(protocol.probe_rows);
+            // An attempt is of one session, if that has the rows for one.
+            let sessions = rows.chunk_by(|&a, &b| group(a) == group(b));
+            let are_long = sessions.clone().any(|rows| rows.len() >= protocol.probe_rows);
+            let runs = rows.chunk_by(|&a, &b| !are_long || group(a) == group(b));
+            let mut whole = runs.flat_map(|rows| rows.chunks_exact(protocol.probe_rows));
             whole.try_for_each(|rows| buffer::push(attempts, Attempt { rows: rows.to_vec(), person }))
         };
         let members = tested.required_labels()?.members()?;
@@ -53,15 +62,18 @@ impl ProtocolSplit {
                     add(&mut split.attempts, &probes, person)?;
                     add(&mut split.forgeries, &forged, person)?;
                     buffer::push(&mut split.templates, template)?;
+                    buffer::push(&mut split.classes, class)?;
                 }
                 None => {
                     indivisible += usize::from(has_room);
-                    buffer::push(&mut strangers, genuine)?;
+                    buffer::push(&mut strangers, (class, genuine))?;
                 }
             }
         }
-        for rows in strangers.iter().filter(|rows| rows.len() >= protocol.probe_rows) {
+        split.sessions = tested.groups().cloned();
+        for (class, rows) in strangers.iter().filter(|(_, rows)| rows.len() >= protocol.probe_rows) {
             add(&mut split.attempts, rows, split.templates.len() + split.strangers)?;
+            buffer::push(&mut split.classes, *class)?;
             split.strangers += 1;
         }
         ensure!(

@@ -1,9 +1,10 @@
 //! Verifying a claim.
 
 use super::Gallery;
-use super::roster::Enrolment;
+use super::roster::{Enrolment, Roster};
 use crate::matcher::probe::Attempt;
-use crate::matcher::{Decision, Threshold};
+use crate::matcher::sizes::ProbeSize;
+use crate::matcher::{Decision, ImpliedFmr, Threshold};
 use crate::{Matrix, Order, Result};
 
 impl Gallery {
@@ -16,17 +17,37 @@ impl Gallery {
     /// Unless it fails, it allocates nothing.
     pub fn verify_rows(&self, id: &str, rows: &Matrix) -> Result<Decision> {
         let attempt = Attempt::new(&self.matcher, rows)?;
-        Ok(self.judge(self.read().get(id)?, &attempt))
+        let roster = self.read();
+        let slot = roster.slot(id)?;
+        Ok(self.judge(&roster, (&roster.people()[slot].enrolment, Some(slot)), &attempt))
     }
 
-    /// Is `probe` the person of this template?
+    /// Is `probe` the person of this template? The gallery's people, if it has any, bound the claim as in
+    /// [`verify`](Self::verify).
     pub fn verify_template(&self, template: &[u8], probe: &[f64]) -> Result<Decision> {
         self.verify_template_rows(template, &one_row(probe)?)
     }
 
     /// As [`verify_rows`](Self::verify_rows), against a template.
     pub fn verify_template_rows(&self, template: &[u8], rows: &Matrix) -> Result<Decision> {
-        Ok(self.judge(&self.decode_template(template)?, &Attempt::new(&self.matcher, rows)?))
+        let (enrolment, attempt) = (self.decode_template(template)?, Attempt::new(&self.matcher, rows)?);
+        Ok(self.judge(&self.read(), (&enrolment, None), &attempt))
+    }
+
+    /// For each column of the training data, what it says about the claim that `rows` are this person: its log
+    /// likelihood ratio given the other columns. The most negative speak most against the claim. A value that is
+    /// impossible, or made a row unusual, gets -∞, and a column that is missing or not needed gets 0.
+    ///
+    /// It is for operators. Never show it to a claimant, whom it would teach what to change.
+    pub fn explain(&self, id: &str, rows: &Matrix) -> Result<Vec<f64>> {
+        self.matcher.explain(&self.read().get(id)?.template, rows)
+    }
+
+    /// The false match rate that its people imply for attempts of one row. It is measured again whenever a sixteenth
+    /// of them have changed.
+    pub fn implied_fmr(&self) -> ImpliedFmr {
+        let roster = self.read();
+        roster.cohort.implied_fmr(&self.matcher, &*roster, ProbeSize::ONE, self.options().target_fmr)
     }
 
     /// The threshold of [`verify`](Self::verify) for a person enrolled from `rows` rows.
@@ -39,17 +60,24 @@ impl Gallery {
         self.matcher.threshold(self.options().fmr_among(self.len()), rows)
     }
 
-    fn judge(&self, Enrolment { template, forest }: &Enrolment, attempt: &Attempt) -> Decision {
-        let (matcher, targets) = (&self.matcher, self.options());
+    /// `slot` is the claimed person's, if they are enrolled.
+    fn judge(
+        &self,
+        roster: &Roster,
+        (claimed, slot): (&Enrolment, Option<usize>),
+        attempt: &Attempt,
+    ) -> Decision {
+        let (Enrolment { template, forest }, probe) = (claimed, &attempt.probe);
+        let (matcher, targets) = (&*self.matcher, self.options());
         let fmr = targets.target_fmr;
-        let scored = match forest {
-            Some(forest) => forest.score(matcher, attempt, fmr),
-            None => (
-                matcher.score(template, &attempt.probe),
-                matcher.threshold_for(template, &attempt.probe, fmr),
-            ),
-        };
-        matcher.decide(template, attempt, scored, targets.forgery_rate())
+        let (score, threshold) =
+            (matcher.score(template, probe), matcher.threshold_for(template, probe, fmr));
+        let scored = forest.as_ref().map_or((score, threshold), |forest| forest.score(matcher, attempt, fmr));
+        matcher.decide(template, attempt, scored, targets.forgery_rate(), || {
+            // A forest may accept a row that the template does not. It then ranks as one that just passes.
+            let score = score.max(threshold.score);
+            score >= roster.cohort.bound(matcher, roster, probe, (fmr, score)).least_score(slot)
+        })
     }
 }
 

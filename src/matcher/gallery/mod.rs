@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cli")]
 pub(super) mod contents;
+mod conversion;
 mod file;
 mod index;
 mod matching;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGua
 
 use zeroize::{Zeroize, Zeroizing};
 
+pub use self::conversion::Conversion;
 use self::file::GalleryFile;
 use self::personal_forest::PersonalForest;
 use self::roster::{Enrolment, Person, Roster};
@@ -33,7 +35,7 @@ use crate::{Dataset, Matrix, Monitor, Options, Result};
 ///
 /// It keeps each person's id and the mean and spread of their rows, never the rows. A few missing or
 /// impossible values in a row do no harm. Rows unlike the training rows are refused for enrolment, and
-/// rejected as probes. Retraining the matcher means enrolling everyone again.
+/// rejected as probes. Rows have the columns that the matcher needs, or all those of its training data.
 pub struct Gallery {
     matcher: Arc<Matcher>,
     options: RwLock<GalleryOptions>,
@@ -67,7 +69,9 @@ impl Gallery {
     /// Changes the target rates. Nobody needs enrolling again.
     pub fn set_options(&self, options: &GalleryOptions) -> Result<()> {
         options.check(self.matcher.checks_forgeries())?;
+        let mut roster = self.write();
         *self.options.write().unwrap_or_else(PoisonError::into_inner) = options.clone();
+        roster.cohort.forget_audits();
         Ok(())
     }
 
@@ -109,9 +113,22 @@ impl Gallery {
     }
 
     /// Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
-    /// [`agreement`](Self::agreement) says whether the rows look like one person's.
+    /// Rows of several people are refused, and [`agreement`](Self::agreement) names single odd ones.
     pub fn enrol<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>) -> Result<()> {
         self.insert(id, Enrolment { template: self.template_of(rows)?, forest: None })
+    }
+
+    /// As [`enrol`](Self::enrol), but in the place of whoever has this id, in one step. If the rows are refused, that
+    /// person stays.
+    pub fn replace<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>) -> Result<()> {
+        let (enrolment, mut roster) =
+            (Enrolment { template: self.template_of(rows)?, forest: None }, self.write());
+        let Ok(slot) = roster.slot(id) else {
+            let id = roster.new_id(id)?;
+            return roster.insert(&self.matcher, Person { id, enrolment });
+        };
+        roster.replace(&self.matcher, slot, enrolment);
+        Ok(())
     }
 
     /// Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
@@ -143,8 +160,8 @@ impl Gallery {
         self.insert(id, Enrolment { template: rows.template(true)?, forest: Some(Box::new(forest)) })
     }
 
-    /// Adds rows to a person, as if they had been enrolled from all their rows at once. A person with a
-    /// forest takes no more rows.
+    /// Adds sessions to a person. Rows that are more likely somebody else's are refused, and so are any for a person
+    /// with a forest.
     pub fn add_rows<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>) -> Result<()> {
         self.update(id, rows, f64::INFINITY)
     }
@@ -152,7 +169,7 @@ impl Gallery {
     /// As [`add_rows`](Self::add_rows), but `half_life` new rows halve the weight of the old ones. The
     /// template then follows a person whose habits change.
     pub fn update<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>, half_life: f64) -> Result<()> {
-        let newer = self.template_of(rows)?;
+        let newer = EnrolmentRows::new(&self.matcher, rows.into())?;
         self.write().absorb(&self.matcher, id, &newer, half_life)
     }
 
@@ -174,7 +191,7 @@ impl Gallery {
         half_life: f64,
     ) -> Result<Vec<u8>> {
         let mut enrolment = self.decode_template(template)?;
-        enrolment.absorb(&self.matcher, &self.template_of(rows)?, half_life)?;
+        enrolment.absorb(&self.matcher, &EnrolmentRows::new(&self.matcher, rows.into())?, half_life)?;
         self.encode_template(&enrolment)
     }
 

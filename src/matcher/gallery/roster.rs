@@ -12,6 +12,8 @@ use crate::error::ensure;
 use crate::exec::buffer;
 use crate::exec::simd::Kernels;
 use crate::matcher::Matcher;
+use crate::matcher::cohort::{Cohort, Enrolled};
+use crate::matcher::enrolment::EnrolmentRows;
 use crate::matcher::probe::Probe;
 use crate::matcher::sizes::ProbeSize;
 use crate::matcher::template::Template;
@@ -51,14 +53,15 @@ impl Enrolment {
         Ok(())
     }
 
-    pub(super) fn absorb(&mut self, matcher: &Matcher, newer: &Template, half_life: f64) -> Result<()> {
+    pub(super) fn absorb(&mut self, matcher: &Matcher, newer: &EnrolmentRows, half_life: f64) -> Result<()> {
         ensure!(
             self.forest.is_none(),
             Argument,
-            "a person's forest cannot learn from more rows; enrol them again, from the old rows and the new"
+            "a person's forest cannot learn from more rows; enrol them again with replace, from the old rows and the new"
         );
         ensure!(half_life > 0.0, Argument, "a half-life is a number of rows above 0, not {half_life}");
-        matcher.absorb(&mut self.template, newer, half_life);
+        newer.check_owner(&self.template)?;
+        matcher.absorb(&mut self.template, &newer.template(false)?, half_life);
         Ok(())
     }
 }
@@ -68,6 +71,17 @@ pub(super) struct Roster {
     people: Vec<Person>,
     slots: HashMap<String, usize>,
     index: Index,
+    pub(super) cohort: Cohort,
+}
+
+impl Enrolled for Roster {
+    fn count(&self) -> usize {
+        self.people.len()
+    }
+
+    fn template(&self, slot: usize) -> &Template {
+        &self.people[slot].enrolment.template
+    }
 }
 
 impl Roster {
@@ -105,6 +119,8 @@ impl Roster {
         self.index.push(matcher.likelihood(ProbeSize::ONE), matcher.reference(&person.enrolment.template))?;
         self.slots.insert(person.id.clone(), self.people.len());
         self.people.push(person);
+        self.cohort.reserve(matcher, self.people.len())?;
+        self.tell(matcher, None);
         Ok(())
     }
 
@@ -125,13 +141,14 @@ impl Roster {
         &mut self,
         matcher: &Matcher,
         id: &str,
-        newer: &Template,
+        newer: &EnrolmentRows,
         half_life: f64,
     ) -> Result<()> {
         let slot = self.slot(id)?;
         let enrolment = &mut self.people[slot].enrolment;
         enrolment.absorb(matcher, newer, half_life)?;
         self.index.set(slot, matcher.likelihood(ProbeSize::ONE), matcher.reference(&enrolment.template));
+        self.tell(matcher, Some(slot));
         Ok(())
     }
 
@@ -153,6 +170,7 @@ impl Roster {
             }
         }
         self.index.pop();
+        self.tell(matcher, Some(slot));
         Ok(())
     }
 
@@ -207,11 +225,24 @@ impl Roster {
         Ok(found)
     }
 
+    fn tell(&mut self, matcher: &Matcher, slot: Option<usize>) {
+        let mut cohort = std::mem::take(&mut self.cohort);
+        cohort.follow(matcher, self, slot);
+        self.cohort = cohort;
+    }
+
+    /// Puts `enrolment` in the place of the person in `slot`.
+    pub(super) fn replace(&mut self, matcher: &Matcher, slot: usize, enrolment: Enrolment) {
+        self.index.set(slot, matcher.likelihood(ProbeSize::ONE), matcher.reference(&enrolment.template));
+        self.people[slot].enrolment = enrolment;
+        self.tell(matcher, Some(slot));
+    }
+
     fn find(&self, id: &str) -> Option<usize> {
         self.slots.get(id).or_else(|| self.slots.get(&*canonical_text(id))).copied()
     }
 
-    fn slot(&self, id: &str) -> Result<usize> {
+    pub(super) fn slot(&self, id: &str) -> Result<usize> {
         self.find(id).ok_or_else(|| Error::UnknownId(id.into()))
     }
 }

@@ -34,6 +34,13 @@ pub struct Search {
     pub is_mixed: bool,
 }
 
+impl Search {
+    /// Why nobody is accepted, if the attempt is unusual or mixed.
+    pub fn fault(&self) -> Option<Reason> {
+        self.is_unusual.then_some(Reason::Unusual).or(self.is_mixed.then_some(Reason::Mixed))
+    }
+}
+
 impl Gallery {
     /// Who is `probe`? Up to `count` accepted people, best first; none means nobody.
     pub fn identify(&self, probe: &[f64], count: usize) -> Result<Vec<Candidate>> {
@@ -68,7 +75,7 @@ impl Gallery {
         let decide = |score: f64, person: &Person| {
             let template = &person.enrolment.template;
             let threshold = self.matcher.threshold_for(template, &attempt.probe, fmr);
-            self.matcher.decide(template, &attempt, (score, threshold), targets.forgery_rate())
+            self.matcher.decide(template, &attempt, (score, threshold), targets.forgery_rate(), || true)
         };
         // Thresholds differ by person, so the best who are accepted need not be the best.
         let threshold =

@@ -79,6 +79,7 @@ impl TryFrom<Matcher> for (matcher::Matcher, Lda) {
             lowest_mated: old.lowest_mated.into(),
             forgery: old.forgery.map(detector),
             rates: Vec::new(),
+            middle_ranges: Vec::new(),
             released: Some(ReleasedScoring { usual_variance: old.usual_variance }),
         };
         Ok((learnt.try_into()?, lda))

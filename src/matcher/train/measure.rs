@@ -136,17 +136,21 @@ impl Outcome {
         let curve = non_mated.thresholds(evidence.people())?;
         let share = |count: usize| count as f64 / mated.len().max(1) as f64;
         let threshold = line.apply(curve.at(GalleryOptions::default().target_fmr)).max(0.0);
-        let errors =
-            mated.iter().enumerate().map(|(below, &score)| share(below).max(non_mated.rate_from(score)));
         Ok(Self {
             lowest_mated: mated
                 .get((ODD_RATE * mated.len() as f64) as usize)
                 .map_or(0.0, |&it| line.apply(it) as f32),
-            eer: errors.fold(1.0, f64::min),
+            eer: equal_error_rate(&mated, non_mated),
             fnmr: share(mated.partition_point(|&score| line.apply(score) < threshold)),
             measurement: Measurement { line, curve },
         })
     }
+}
+
+/// Of rising `mated` scores.
+pub(super) fn equal_error_rate(mated: &[f64], non_mated: &RankedTrials) -> f64 {
+    let errors = |(below, &score)| (below as f64 / mated.len() as f64).max(non_mated.rate_from(score));
+    mated.iter().enumerate().map(errors).fold(1.0, f64::min)
 }
 
 /// How far one person's rows spread, from any of their sessions. `None` if nobody's differ.

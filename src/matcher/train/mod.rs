@@ -2,6 +2,8 @@
 //! settings of the model, and their trials then calibrate its scores and set its thresholds. The final model learns
 //! from everyone, unless there are enough people to leave the held-out ones out for good.
 
+mod adaptation;
+mod conversion;
 mod duplicates;
 mod folds;
 mod held_out;
@@ -10,6 +12,9 @@ mod sessions;
 mod settings;
 mod trials;
 
+pub(crate) use self::adaptation::adapt;
+pub use self::conversion::ConversionRates;
+pub(super) use self::conversion::Converter;
 pub(super) use self::folds::Fold;
 use self::folds::{Partition, Select};
 use self::held_out::{Budget, HeldOut};
@@ -51,9 +56,9 @@ pub(crate) struct Trained {
 /// Trains a matcher on the columns that `select` chooses.
 ///
 /// `select` is called for the matcher, and again for each fold without its held-out people.
-pub(crate) fn fit(
-    data: &Dataset,
-    forgeries: &Dataset,
+pub(crate) fn fit<'a>(
+    data: &Dataset<'a>,
+    forgeries: &Dataset<'a>,
     options: &MatcherOptions,
     seed: u64,
     select: Select,
@@ -65,81 +70,136 @@ pub(crate) fn fit(
         Option,
         "learning from forgeries takes held-out people, but threshold-people is off"
     );
-    let data = sessions::with_own_groups(data.learnable()?.with_copies_found(&[], exec)?.without_copies()?)?;
-    let returning = sessions::returning(&data)?;
-    let has_sessions = returning.is_some();
-    let partition = Partition::draw(&data, forgeries, returning.as_deref(), options.threshold_people, seed)?;
-    let [training, _] = people::split(&data, partition.never_trained_on().unwrap_or_default())?;
-    let whole = TrainingSet::load(&training, select(&training)?, seed, exec)?;
-    sessions::check_variation(&whole)?;
-
-    let folds = partition.load(&data, &whole, select, seed, exec)?;
-    exec.stage(Stage::Validating, 0)?;
-    let first_round = &folds[..partition.folds_a_round];
-    let searched = if super::knob("ALL", 0.0) > 0.0 { &folds[..] } else { first_round };
-    let rule = Settings::rule_of_thumb(&whole, options);
-    let (settings, mut models) = settings::choose(rule, searched, (options, has_sessions), seed, exec)?;
-    let later = &folds[models.len()..];
-    let estimate = |rows: &TrainingSet| Estimate::new(rows, &settings, has_sessions, exec);
-    models.extend(exec.map(
+    let rows = Folded::load(data, forgeries, options.threshold_people, seed, select, exec)?;
+    let Folded { whole, folds, has_sessions, .. } = &rows;
+    let rule = Settings::rule_of_thumb(whole, options);
+    let (settings, mut of_folds) =
+        settings::choose(rule, rows.first_round(), (options, *has_sessions), seed, exec)?;
+    let later = &folds[of_folds.len()..];
+    let estimate = |rows: &TrainingSet| Estimate::new(rows, &settings, *has_sessions, exec);
+    of_folds.extend(exec.map(
         later.len(),
         || Ok(()),
         |(), fold| estimate(&later[fold].kept)?.fit(&settings, exec),
     )?);
-    let of_whole = estimate(&whole)?;
-    let plda = if partition.never_trained_on().is_some() {
-        models[0].clone()
-    } else {
-        of_whole.fit(&settings, exec)?
+    let of_whole = estimate(whole)?;
+    let plda = match rows.partition.never_trained_on() {
+        Some(_) => of_folds[0].clone(),
+        None => of_whole.fit(&settings, exec)?,
     };
     let measured_share = of_whole.estimator.session_share.map(|share| share.clamp(0.0, SESSION_SHARES.1));
     let sizes = Sizes::new(measured_share.map_or(super::knob("AS", ASSUMED_SESSION_SHARE), |share| {
         (share * super::knob("SF", 1.0)).max(super::knob("LS", SESSION_SHARES.0))
     }));
-    let mut learnt = unmeasured(plda, sizes, &whole)?;
+    rows.measure(Models { plda, of_folds, sizes, known_share: measured_share.unwrap_or(0.0) }, exec)
+}
 
-    let embed = |embedder: &Embedder, data: &Dataset, people: &[usize]| -> Result<(Trials, Vec<Quality>)> {
-        let held = HeldOut::load(data, people, has_sessions, HELD_OUT_ROWS, seed, exec)?;
-        Trials::of_usual(
-            embedder,
-            embedder.many(&held.cells, exec)?,
-            &held.people,
-            measured_share.unwrap_or(0.0),
-        )
-    };
-    let embedder =
-        |(fold, plda): (&Fold, Plda)| Ok(Embedder { plda, limits: Limits::of_values(&fold.kept)? });
-    let embedders = folds.iter().zip(models).map(embedder).collect::<Result<Vec<_>>>()?;
-    let mut duplicates = Vec::new();
-    if !folds.is_empty() {
-        let everyone = buffer::collect(first_round.iter().flat_map(|fold| fold.people.iter().copied()))?;
-        let (trials, _) = embed(&learnt.embedder, &data.select_columns(&whole.columns)?, &everyone)?;
-        duplicates = duplicates::find(&trials, learnt.embedder.plda.between(), &learnt.sizes, exec)?;
+/// Labelled rows, divided into folds of people.
+struct Folded<'a> {
+    data: Dataset<'a>,
+    forgeries: Dataset<'a>,
+    has_sessions: bool,
+    partition: Partition,
+    /// The final model's rows.
+    whole: TrainingSet<'a>,
+    folds: Vec<Fold<'a>>,
+    seed: u64,
+}
 
-        let (mut trials, mut qualities) = (Vec::new(), Vec::new());
-        for (fold, embedder) in folds.iter().zip(&embedders) {
-            let (of_fold, of_rows) = embed(embedder, &fold.held, &fold.people)?;
-            trials.push(FoldTrials { trials: of_fold, between: embedder.plda.between().to_vec() });
-            buffer::reserve(&mut qualities, of_rows.len())?;
-            qualities.extend(of_rows);
+/// The final model, and one that has not seen each fold's people.
+struct Models {
+    plda: Plda,
+    of_folds: Vec<Plda>,
+    sizes: Sizes,
+    /// The share of a session that the held-out rows are known to have.
+    known_share: f64,
+}
+
+impl<'a> Folded<'a> {
+    fn load(
+        data: &Dataset<'a>,
+        forgeries: &Dataset<'a>,
+        held_out: Count,
+        seed: u64,
+        select: Select,
+        exec: &Exec,
+    ) -> Result<Self> {
+        let data =
+            sessions::with_own_groups(data.learnable()?.with_copies_found(&[], exec)?.without_copies()?)?;
+        let returning = sessions::returning(&data)?;
+        let partition = Partition::draw(&data, forgeries, returning.as_deref(), held_out, seed)?;
+        let [training, _] = people::split(&data, partition.never_trained_on().unwrap_or_default())?;
+        let whole = TrainingSet::load(&training, select(&training)?, seed, exec)?;
+        sessions::check_variation(&whole)?;
+        let folds = partition.load(&data, &whole, select, seed, exec)?;
+        exec.stage(Stage::Validating, 0)?;
+        Ok(Self {
+            data,
+            forgeries: forgeries.clone(),
+            has_sessions: returning.is_some(),
+            partition,
+            whole,
+            folds,
+            seed,
+        })
+    }
+
+    fn first_round(&self) -> &[Fold<'a>] {
+        &self.folds[..self.partition.folds_a_round]
+    }
+
+    /// Calibrates `models` on the held-out people, and sets the thresholds and limits.
+    fn measure(&self, models: Models, exec: &Exec) -> Result<Trained> {
+        let &Self { ref data, ref forgeries, ref whole, ref folds, has_sessions, seed, .. } = self;
+        let Models { plda, of_folds, sizes, known_share } = models;
+        let mut learnt = unmeasured(plda, sizes, whole)?;
+        let embed =
+            |embedder: &Embedder, data: &Dataset, people: &[usize]| -> Result<(Trials, Vec<Quality>)> {
+                let held = HeldOut::load(data, people, has_sessions, HELD_OUT_ROWS, seed, exec)?;
+                Trials::of_usual(embedder, embedder.many(&held.cells, exec)?, &held.people, known_share)
+            };
+        let embedder =
+            |(fold, plda): (&Fold, Plda)| Ok(Embedder { plda, limits: Limits::of_values(&fold.kept)? });
+        let embedders = folds.iter().zip(of_folds).map(embedder).collect::<Result<Vec<_>>>()?;
+        let mut duplicates = Vec::new();
+        if !folds.is_empty() {
+            let everyone =
+                buffer::collect(self.first_round().iter().flat_map(|fold| fold.people.iter().copied()))?;
+            let (trials, _) = embed(&learnt.embedder, &data.select_columns(&whole.columns)?, &everyone)?;
+            duplicates = duplicates::find(&trials, learnt.embedder.plda.between(), &learnt.sizes, exec)?;
+
+            let (mut trials, mut qualities) = (Vec::new(), Vec::new());
+            for (fold, embedder) in folds.iter().zip(&embedders) {
+                let (of_fold, of_rows) = embed(embedder, &fold.held, &fold.people)?;
+                trials.push(FoldTrials { trials: of_fold, between: embedder.plda.between().to_vec() });
+                buffer::reserve(&mut qualities, of_rows.len())?;
+                qualities.extend(of_rows);
+            }
+            let evidence = self.partition.evidence();
+            Measured {
+                calibration: learnt.calibration,
+                lowest_mated: learnt.lowest_mated,
+                rates: learnt.rates,
+            } = measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, exec)?;
+            learnt.spread = measure::spread(&trials, &learnt.sizes, evidence, seed)?.unwrap_or(learnt.spread);
+            learnt.embedder.limits.measure(&qualities, evidence.people(), forgeries.rows() > 0)?;
         }
-        let evidence = partition.evidence();
-        Measured {
-            calibration: learnt.calibration,
-            lowest_mated: learnt.lowest_mated,
-            rates: learnt.rates,
-        } = measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, exec)?;
-        learnt.spread = measure::spread(&trials, &learnt.sizes, evidence, seed)?.unwrap_or(learnt.spread);
-        learnt.embedder.limits.measure(&qualities, evidence.people(), forgeries.rows() > 0)?;
+        if forgeries.rows() > 0 {
+            let rows = forgery::Rows { genuine: data.clone(), forged: forgeries.clone() };
+            let forest = forgery::grow(&rows, &whole.columns, &learnt.embedder, seed, exec)?;
+            learnt.forgery = Some(forgery::calibrate(
+                forest,
+                &rows,
+                self.first_round(),
+                &embedders,
+                &learnt.sizes,
+                seed,
+                exec,
+            )?);
+        }
+        learnt.fingerprint = learnt.checksum()?;
+        Ok(Trained { matcher: learnt.try_into()?, columns: whole.columns.clone(), has_sessions, duplicates })
     }
-    if forgeries.rows() > 0 {
-        let rows = forgery::Rows { genuine: data, forged: forgeries.clone() };
-        let forest = forgery::grow(&rows, &whole.columns, &learnt.embedder, seed, exec)?;
-        learnt.forgery =
-            Some(forgery::calibrate(forest, &rows, first_round, &embedders, &learnt.sizes, seed, exec)?);
-    }
-    learnt.fingerprint = learnt.checksum()?;
-    Ok(Trained { matcher: learnt.try_into()?, columns: whole.columns, has_sessions, duplicates })
 }
 
 /// A matcher that rests on `plda` alone.
@@ -169,6 +229,7 @@ fn unmeasured(plda: Plda, sizes: Sizes, rows: &TrainingSet) -> Result<Learnt> {
         calibration: Calibration { evidence, measured, measurements, gives_ratios: true },
         forgery: None,
         rates: Vec::new(),
+        middle_ranges: rows.marginals.iter().map(|marginal| marginal.middle_range).collect(),
         released: None,
     })
 }

@@ -14,7 +14,7 @@ use crate::matcher::calibration::NonMated;
 use crate::matcher::knob;
 use crate::matcher::sizes::{Design, Sizes};
 use crate::plda::{
-    Axes, Basis, Curve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, Statistics, TrainingSet, Transform,
+    Axes, Basis, Curve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, TrainingSet, Transform,
 };
 
 /// The rule's within-class shrinkage: the first with endless rows, plus the second with none. Half of that rise
@@ -31,8 +31,8 @@ const NEARLY_COSINE: f64 = 0.9;
 /// Scaling a point to one length takes a degree of freedom, which fewer columns than this cannot spare.
 const FEWEST_COLUMNS_TO_NORMALISE: usize = 24;
 /// The most held-out people of each fold that settings are tried on. The cost grows with their square.
-const PEOPLE: usize = 300;
-const ROWS: Budget = Budget { rows: 1200, session_rows: 1 };
+pub(super) const PEOPLE: usize = 300;
+pub(super) const ROWS: Budget = Budget { rows: 1200, session_rows: 1 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Settings {
@@ -63,14 +63,7 @@ impl Estimate {
         exec: &Exec,
     ) -> Result<Self> {
         let transform = Transform::new(&rows.marginals, settings.curve);
-        let (table, labels) = (transform.table(&rows.cells, exec)?, rows.labels.indexes());
-        let classes = rows.labels.classes().count();
-        let statistics = match rows.data.groups().filter(|_| has_sessions) {
-            Some(groups) => {
-                Statistics::of_sessions(&table, (labels, groups.indexes()), classes, &rows.weights, exec)?
-            }
-            None => Statistics::of_rows(&table, labels, classes, &rows.weights, exec)?,
-        };
+        let statistics = rows.statistics(&transform.table(&rows.cells, exec)?, has_sessions, exec)?;
         Ok(Self {
             curve: settings.curve,
             transform,
@@ -323,7 +316,7 @@ impl FoldSearch<'_> {
 
 /// For each person who can both enrol and probe, the mean of √FMR at the thresholds where their mated probes
 /// would just pass. It stresses the low rates that products use, and is steadier than the EER.
-fn losses(trials: &Trials, between: &[f32], exec: &Exec) -> Result<Vec<f64>> {
+pub(super) fn losses(trials: &Trials, between: &[f32], exec: &Exec) -> Result<Vec<f64>> {
     /// About the most templates in all. Small ones make more errors, and so tell settings apart sooner.
     const TEMPLATES: usize = 64;
     let (design, sizes, people) = (

@@ -1,0 +1,181 @@
+//! The error rates that a gallery's own people imply.
+//!
+//! A gallery keeps no rows, so each member's are simulated from the mean and the variance of their template, and
+//! then claim to be the others.
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::bound::{TAIL, beyond_tail};
+use super::{Cohort, Enrolled, MOST_MEMBERS};
+use crate::Result;
+use crate::exec::random;
+use crate::matcher::probe::{Points, Probe};
+use crate::matcher::sizes::ProbeSize;
+use crate::matcher::{GalleryOptions, Matcher};
+use crate::plda::{MAX_RANK, TEMPLATE_SIZES, TemplateSize};
+
+/// The simulated attempts of an audit of claims, and of one of searches, each of which is one trial.
+const ATTEMPTS: [usize; 2] = [256, 512];
+/// More attempts of one person say little more.
+const MOST_ATTEMPTS_EACH: usize = 8;
+/// A sound threshold can be off by this factor among other people.
+const FAR_ABOVE: f64 = 2.0;
+
+/// The false match rate of a gallery's people among each other, at the matcher's thresholds alone.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ImpliedFmr {
+    /// `None` for fewer than two people.
+    pub fmr: Option<f64>,
+    /// Whether it is over twice the target, beyond chance. The gallery then asks more of each claim, and the
+    /// matcher should be adapted.
+    pub is_far_above: bool,
+}
+
+/// Gives the scores and slots of so many best people, best first, among those whose score reaches the last argument.
+pub(in crate::matcher) type Nearest<'a> = &'a dyn Fn(&Probe, usize, f64) -> Result<Vec<(f64, usize)>>;
+
+/// False matches, summed by the person who made them.
+#[derive(Default)]
+struct Tally {
+    people: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Tally {
+    fn add(&mut self, matches: usize) {
+        self.people += 1.0;
+        self.sum += matches as f64;
+        self.squares += (matches as f64).powi(2);
+    }
+
+    /// Whether the sum is two standard errors above `expected`. Look-alikes match each other, which doubles the
+    /// variance.
+    fn exceeds(&self, expected: f64) -> bool {
+        let variance = 2.0 * (self.squares - self.sum * self.sum / self.people).max(0.0);
+        self.sum - 2.0 * variance.sqrt() > expected
+    }
+}
+
+/// A person's second id scores nearer to their `own` template than to the `next` person, or to the threshold.
+fn is_second_id(score: f64, own: f64, next: f64) -> bool {
+    own > next && score > own.midpoint(next)
+}
+
+impl Cohort {
+    /// For attempts of one `size`, at the thresholds for `target`. Nothing is allocated.
+    pub(in crate::matcher) fn implied_fmr(
+        &self,
+        matcher: &Matcher,
+        people: &dyn Enrolled,
+        size: ProbeSize,
+        target: f64,
+    ) -> ImpliedFmr {
+        *self.implied[size.0].get_or_init(|| {
+            let members = self.sample.members;
+            let (by_size, mut thresholds) = (thresholds(matcher, size, target), [0.0; MOST_MEMBERS]);
+            for (member, threshold) in thresholds[..members].iter_mut().enumerate() {
+                *threshold =
+                    by_size[matcher.size_of(people.template(self.sample.slot(member))).index()] as f32;
+            }
+            let (mut tally, mut trials, scores) = (Tally::default(), 0, &mut [0.0; MOST_MEMBERS]);
+            for (member, attempts) in self.attempts(matcher, people, size, ATTEMPTS[0]) {
+                let mut matches = 0;
+                for probe in attempts {
+                    let margins = self.score(matcher, &probe, scores);
+                    margins.iter_mut().zip(&thresholds).for_each(|(score, threshold)| *score -= threshold);
+                    let (own, mut best) = (std::mem::replace(&mut margins[member], f32::MIN), [0.0_f32; 2]);
+                    for &margin in margins.iter().filter(|&&margin| margin >= 0.0) {
+                        best = [best[0].max(margin), best[1].max(best[0].min(margin))];
+                        matches += 1;
+                    }
+                    matches -= usize::from(is_second_id(best[0].into(), own.into(), best[1].into()));
+                    trials += members - 1;
+                }
+                tally.add(matches);
+            }
+            ImpliedFmr {
+                fmr: (trials > 0).then(|| tally.sum / trials as f64),
+                is_far_above: trials > 0 && tally.exceeds(FAR_ABOVE * target * trials as f64),
+            }
+        })
+    }
+
+    /// How far beyond its threshold a search's score must lie, for attempts of one `size`. It is 0 unless the members,
+    /// each searched for among all the others, show that too many strangers would be named.
+    pub(in crate::matcher) fn search_margin(
+        &self,
+        matcher: &Matcher,
+        people: &dyn Enrolled,
+        size: ProbeSize,
+        targets: &GalleryOptions,
+        nearest: Nearest,
+    ) -> Result<f64> {
+        if let Some(&margin) = self.search_margins[size.0].get() {
+            return Ok(margin);
+        }
+        let thresholds = thresholds(matcher, size, targets.fmr_among(people.count()));
+        let threshold = |slot: usize| thresholds[matcher.size_of(people.template(slot)).index()];
+        let lowest = thresholds.into_iter().fold(f64::MAX, f64::min);
+        let (mut tally, mut searches, mut margins) = (Tally::default(), 0.0, Vec::new());
+        for (member, attempts) in self.attempts(matcher, people, size, ATTEMPTS[1]) {
+            let (owner, before) = (self.sample.slot(member), margins.len());
+            for probe in attempts {
+                let own = matcher.score(people.template(owner), &probe) - threshold(owner);
+                let others = nearest(&probe, 3, lowest)?.into_iter().filter(|&(_, slot)| slot != owner);
+                let mut others = others.map(|(score, slot)| (score - threshold(slot)).max(0.0));
+                let [best, next] = [(); 2].map(|()| others.next().unwrap_or(0.0));
+                let margin = if is_second_id(best, own, next) { next } else { best };
+                margins.extend(Some(margin as f32).filter(|&margin| margin > 0.0));
+                searches += 1.0;
+            }
+            tally.add(margins.len() - before);
+        }
+        let expected = targets.target_fpir * searches;
+        let margin = if people.count() >= TAIL.1 && tally.exceeds(expected) {
+            margins.push(0.0);
+            margins.sort_unstable_by(|a, b| b.total_cmp(a));
+            margins.truncate(f64::max(TAIL.0 * searches, expected) as usize + 2);
+            beyond_tail(&margins, 0, expected).max(0.0)
+        } else {
+            0.0
+        };
+        Ok(*self.search_margins[size.0].get_or_init(|| margin))
+    }
+
+    /// About `count` simulated attempts in all, by member.
+    fn attempts<'a>(
+        &'a self,
+        matcher: &'a Matcher,
+        people: &'a dyn Enrolled,
+        size: ProbeSize,
+        count: usize,
+    ) -> impl Iterator<Item = (usize, impl Iterator<Item = Probe>)> {
+        let (members, rows) = (self.sample.members, matcher.learnt.sizes.rows_of(size));
+        let chosen = members.min(count);
+        (0..chosen).map(move |turn| {
+            let member = turn * members / chosen;
+            let (template, mut random) =
+                (people.template(self.sample.slot(member)), random::stream(0, &[turn as u64]));
+            // The variance of a mean of so many of the enrolled rows, drawn without replacement.
+            let share =
+                (template.recent_rows / rows as f64 - 1.0).max(0.0) / (template.recent_rows - 1.0).max(1.0);
+            let deviation = (share as f32 * template.variance).sqrt();
+            let attempt = move |_| {
+                let (mut point, mut points) = ([0.0; MAX_RANK], Points::EMPTY);
+                for (x, mean) in point.iter_mut().zip(&template.mean) {
+                    *x = mean + deviation.copysign(random.random::<i32>() as f32);
+                }
+                points.add_point(&point[..matcher.rank()]);
+                points.probe(size, 1, 1.0)
+            };
+            (member, (0..(count / chosen).min(MOST_ATTEMPTS_EACH)).map(attempt))
+        })
+    }
+}
+
+fn thresholds(matcher: &Matcher, size: ProbeSize, fmr: f64) -> [f64; TEMPLATE_SIZES] {
+    std::array::from_fn(|template| matcher.threshold_at(fmr, TemplateSize::at(template), size).score)
+}
