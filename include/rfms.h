@@ -9,7 +9,7 @@
  * Records    are structs that the library allocates and you only read, from any thread. What they point
  *            to lasts until their `_free`. Later releases may add fields at their end, so never
  *            copy one or rely on its size.
- * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_monitor,
+ * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_rows, rfms_monitor,
  *            rfms_guess, rfms_decision, rfms_verdict, rfms_threshold) and those that lie in a record or
  *            its arrays. Their layout changes only with the library's SONAME.
  * Arrays     come with their length in items, and an output's length must be exact. An empty array is
@@ -308,6 +308,30 @@ typedef struct {
   // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
   const char *html;
 } rfms_evaluation;
+
+// Rows for a model, in one of three forms. Set that one, and leave the others NULL. Its layout is frozen.
+typedef struct {
+  // All the columns of the training data.
+  const rfms_matrix *full;
+  // Just the columns that the model needs, in its order.
+  const rfms_matrix *needed;
+  // Matched as in `rfms_predict_dataset`.
+  const rfms_dataset *dataset;
+} rfms_rows;
+
+// A record: the SHAP values of some rows.
+typedef struct {
+  size_t rows;
+  // The number of columns that the model needs, plus 1.
+  size_t width;
+  // Row after row: a value for each needed column, and then the base value. A row's sum is its
+  // uncalibrated probability of its class.
+  const double *values;
+  // For each row, the index of the class that is explained.
+  const uint32_t *classes;
+  // A page that draws their summary, if one was asked for. NULL in the embedded build.
+  const char *html;
+} rfms_explanation;
 
 // One option.
 typedef struct {
@@ -778,6 +802,40 @@ rfms_status rfms_evaluate_on(const rfms_dataset *training,
 // Frees the record.
 RFMS_API void rfms_evaluation_free(rfms_evaluation *evaluation);
 
+// A forest's exact SHAP values, for the class of this index. With -1 that is the positive class of two, or
+// else each row's label. `threads` of 0 is one a core.
+RFMS_API
+rfms_status rfms_explain(const rfms_model *model,
+                         const rfms_rows *rows,
+                         ptrdiff_t class_index,
+                         bool with_page,
+                         size_t threads,
+                         const rfms_monitor *monitor,
+                         rfms_explanation **explanation,
+                         rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_explanation_free(rfms_explanation *explanation);
+
+// A new model that shares the forest, and is explained against `rows` in place of its trees' own samples.
+// A forest from a file of format version 1 or 2 needs that.
+RFMS_API
+rfms_status rfms_model_with_background(const rfms_model *model,
+                                       const rfms_rows *rows,
+                                       size_t threads,
+                                       const rfms_monitor *monitor,
+                                       rfms_model **counted,
+                                       rfms_error **error);
+
+// For each row, the share of the needed columns that are missing, or hold a category that the model does not
+// know. `length` is the number of rows.
+RFMS_API
+rfms_status rfms_model_missing_shares(const rfms_model *model,
+                                      const rfms_rows *rows,
+                                      double *shares,
+                                      size_t length,
+                                      rfms_error **error);
+
 #if defined(RFMS_HAS_FILES)
 // The defaults.
 RFMS_API rfms_read_options *rfms_read_options_new(void);
@@ -1232,6 +1290,12 @@ RFMS_API void rfms_model_free(rfms_model *model);
 // Writes a model file, replacing any other atomically.
 RFMS_API rfms_status rfms_model_save(const rfms_model *model, const char *path, rfms_error **error);
 
+#if defined(RFMS_HAS_FILES)
+// Writes a forest as an ONNX model, replacing any older one atomically. Its `input` is full rows of floats,
+// and its outputs are `label` and `probabilities`.
+RFMS_API rfms_status rfms_model_save_onnx(const rfms_model *model, const char *path, rfms_error **error);
+#endif
+
 // Reads a model file, and checks it throughout.
 RFMS_API rfms_status rfms_model_load(const char *path, rfms_model **model, rfms_error **error);
 
@@ -1447,7 +1511,7 @@ RFMS_API void rfms_ranking_free(rfms_ranking *ranking);
 RFMS_API void rfms_bytes_free(rfms_bytes *bytes);
 
 #if defined(RFMS_HAS_FILES)
-// Writes the `html` of a ranking or an evaluation, replacing any older page atomically.
+// Writes the `html` of a ranking, an evaluation or an explanation, replacing any older page atomically.
 RFMS_API rfms_status rfms_report_save(const char *html, const char *path, rfms_error **error);
 #endif
 

@@ -239,6 +239,12 @@ struct ModelInfo {
     Strings notes, tree_kinds;
     std::vector<double> held_out_scores;
 };
+struct Explanation {
+    size_t rows, width;
+    std::vector<double> values;
+    std::vector<uint32_t> classes;
+    std::string html;
+};
 struct GalleryInfo {
     Strings ids;
     size_t width;
@@ -289,6 +295,9 @@ struct Copy {
     }
     static Rates of(const rfms_rates &r, size_t classes) {
         return {r.accuracy, r.balanced_accuracy, of(r.classes, classes)};
+    }
+    static Explanation of(const rfms_explanation &r) {
+        return {r.rows, r.width, of(r.values, r.rows * r.width), of(r.classes, r.rows), of(r.html)};
     }
     static GalleryInfo of(const rfms_gallery_info &r) {
         return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate};
@@ -698,6 +707,19 @@ public:
 
 // ---- Models
 
+/// A parameter that takes full rows, a dataset, or `Rows::needed(matrix)`. Do not store one.
+struct Rows : rfms_rows {
+    Rows(const Matrix &rows) : rfms_rows{rows.get(), nullptr, nullptr}, count(rows.rows()) {}
+    Rows(const Dataset &rows) : rfms_rows{nullptr, nullptr, rows.get()}, count(rows.rows()) {}
+    static Rows needed(const Matrix &matrix) {
+        Rows rows(matrix);
+        std::swap(rows.full, rows.rfms_rows::needed);
+        return rows;
+    }
+
+    size_t count;
+};
+
 /// A trained forest or matcher. Rows have all the columns of the training data, except in the calls that
 /// end in `_needed`. Outputs go row after row, and `threads` of 0 is one a core.
 class Model : public detail::Handle<rfms_model, rfms_model_free> {
@@ -716,6 +738,11 @@ public:
     void save(const std::filesystem::path &path) const {
         detail::call(rfms_model_save, get(), detail::Path(path));
     }
+#ifdef RFMS_HAS_FILES
+    void save_onnx(const std::filesystem::path &path) const {
+        detail::call(rfms_model_save_onnx, get(), detail::Path(path));
+    }
+#endif
     Bytes to_bytes() const { return Bytes(detail::make(rfms_bytes_free, rfms_model_to_bytes, get())); }
     ModelInfo describe() const { return detail::record(rfms_model_info_free, rfms_model_describe, get()); }
 
@@ -751,6 +778,24 @@ public:
         return each<double>(rfms_probabilities_needed, rows, classes_, threads, monitor.get());
     }
 
+    /// A forest's SHAP values: of the positive class of two, or else of each row's label, unless a class's
+    /// index is given.
+    Explanation explain(const Rows &rows, std::optional<size_t> class_index = {}, bool with_page = false,
+                        size_t threads = 0, const Monitor &monitor = {}) const {
+        return detail::record(rfms_explanation_free, rfms_explain, get(), &rows,
+                              class_index ? static_cast<ptrdiff_t>(*class_index) : -1, with_page, threads,
+                              monitor.get());
+    }
+    /// The same forest, explained against these rows.
+    Model with_background(const Rows &rows, size_t threads = 0, const Monitor &monitor = {}) const {
+        return Model(
+            detail::make(rfms_model_free, rfms_model_with_background, get(), &rows, threads, monitor.get()));
+    }
+    /// For each row, the share of the needed columns that it lacks.
+    std::vector<double> missing_shares(const Rows &rows) const {
+        return detail::fill<double>(rows.count, rfms_model_missing_shares, get(), &rows);
+    }
+
     /// The columns that the model needs, as a gallery takes them.
     std::vector<double> needed_cells(const Dataset &rows) const {
         return each<double>(rfms_model_needed_cells, rows, width_);
@@ -762,8 +807,8 @@ private:
     }
 
     /// Calls a function that writes `count` items for each row.
-    template <class T, class Function, class Rows, class... Arguments>
-    std::vector<T> each(Function function, const Rows &rows, size_t count,
+    template <class T, class Function, class Table, class... Arguments>
+    std::vector<T> each(Function function, const Table &rows, size_t count,
                         const Arguments &...arguments) const {
         return detail::fill<T>(rows.rows() * count, function, get(), rows.get(), arguments...);
     }

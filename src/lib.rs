@@ -34,12 +34,15 @@ mod linalg;
 pub mod matcher;
 pub mod metrics;
 pub mod model;
+#[cfg(feature = "io")]
+mod onnx;
 pub mod options;
 mod pipeline;
 #[cfg(feature = "io")]
 pub mod report;
 pub mod screen;
 mod serve;
+mod shap;
 pub mod store;
 pub mod synth;
 pub mod tree;

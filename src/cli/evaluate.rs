@@ -82,7 +82,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     };
     let saved = flags::optional_path(matches, "report").map_or(Ok(()), |path| {
         add_ranking(&mut page, data, &options.train)?;
-        output::save_page(path, &page, matches, &loaded)
+        output::save_page(path, &page, matches, &loaded.summary())
     });
     saved.and(if matches.get_flag("json") { output::print_json(&json) } else { output::print_text(&text) })
 }

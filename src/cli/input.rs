@@ -60,6 +60,13 @@ pub(super) fn refuse(matches: &ArgMatches, flags: &[&str], reason: &str) -> Resu
     }
 }
 
+/// Refuses the flags that say more about rows than a `command` which takes each by itself can use.
+pub(super) fn refuse_for_single_rows(matches: &ArgMatches, command: &str) -> Result<()> {
+    refuse(matches, &["labels"], &format!("{command} uses no labels"))?;
+    let reason = format!("{command} takes each row by itself; leave the column out with --ignore");
+    refuse(matches, &["group", "forged"], &reason)
+}
+
 pub(super) fn expecting(
     matches: &ArgMatches,
     path: &Path,

@@ -12,9 +12,11 @@ mod rates;
 mod demo;
 mod enrol;
 mod evaluate;
+mod explain;
 mod export;
 mod identify;
 mod inspect;
+mod onnx;
 mod predict;
 mod remove;
 mod retarget;
@@ -34,13 +36,15 @@ use crate::{Error, Result};
 /// A command's declaration, and what runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-const SUBCOMMANDS: [Subcommand; 13] = [
+const SUBCOMMANDS: [Subcommand; 15] = [
     (demo::command, demo::run),
     (synth::command, synth::run),
     (screen::command, screen::run),
     (train::command, train::run),
     (retarget::command, retarget::run),
     (predict::command, predict::run),
+    (explain::command, explain::run),
+    (onnx::command, onnx::run),
     (evaluate::command, evaluate::run),
     (inspect::command, inspect::run),
     (enrol::command, enrol::run),

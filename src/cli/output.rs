@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::ArgMatches;
 
 use super::{console, flags, input};
-use crate::io::{Loaded, csv_cell};
+use crate::io::csv_cell;
 use crate::report::{self, Page, printable};
 use crate::store::replace_atomically;
 use crate::{Error, Result};
@@ -42,10 +42,10 @@ pub(super) fn save(path: &Path, fill: impl FnOnce(&mut Output) -> Result<()>) ->
 }
 
 /// Writes the page about INPUT.
-pub(super) fn save_page(path: &Path, page: &Page, matches: &ArgMatches, input: &Loaded) -> Result<()> {
+pub(super) fn save_page(path: &Path, page: &Page, matches: &ArgMatches, summary: &str) -> Result<()> {
     // The page may be passed on, so it does not say where the file lies.
     let name = input::name_of(Path::new(flags::path(matches, "INPUT").file_name().unwrap_or_default()));
-    console::writing(|| report::save(&page.html(Some(&name), &input.summary()), path))?;
+    console::writing(|| report::save(&page.html(Some(&name), summary), path))?;
     console::say(&format!("wrote {}", path.display()));
     Ok(())
 }

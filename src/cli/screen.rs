@@ -160,7 +160,7 @@ fn save(matches: &ArgMatches, loaded: &Loaded, ranking: &Ranking, options: &Scre
         })?;
     }
     if let Some(path) = flags::optional_path(matches, "report") {
-        output::save_page(path, &Page::of_screen(ranking, schema, options), matches, loaded)?;
+        output::save_page(path, &Page::of_screen(ranking, schema, options), matches, &loaded.summary())?;
     }
     flags::optional_path(matches, "OUTPUT").map_or(Ok(()), |path| {
         save_kept(path, loaded, headings(matches, loaded), &ranking.columns(), options.run.threads)

@@ -15,6 +15,7 @@ mod dataset;
 mod dataset_info;
 mod error;
 mod evaluation;
+mod explanation;
 #[cfg(feature = "io")]
 mod files;
 mod gallery;

@@ -18,7 +18,7 @@ use crate::{Model, train};
 pub struct rfms_model(pub(super) Arc<Model>);
 
 impl rfms_model {
-    fn new(model: Model) -> Box<Self> {
+    pub(super) fn new(model: Model) -> Box<Self> {
         Box::new(Self(Arc::new(model)))
     }
 }
@@ -94,6 +94,18 @@ pub unsafe extern "C" fn rfms_model_save(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     guard(error, || required(model, "model")?.0.save(args::path(path)?))
+}
+
+/// Writes a forest as an ONNX model, replacing any older one atomically. Its `input` is full rows of floats,
+/// and its outputs are `label` and `probabilities`.
+#[cfg(feature = "io")]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_save_onnx(
+    model: Option<&rfms_model>,
+    path: *const c_char,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    guard(error, || required(model, "model")?.0.save_onnx(args::path(path)?))
 }
 
 /// Reads a model file, and checks it throughout.

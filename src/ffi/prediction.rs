@@ -26,7 +26,7 @@ const _: () = assert!(
         && offset_of!(rfms_guess, probability) == offset_of!(Guess, probability)
 );
 
-fn checked(threads: usize) -> Result<usize> {
+pub(super) fn checked(threads: usize) -> Result<usize> {
     RunOptions { threads, ..RunOptions::default() }.validate().map(|()| threads)
 }
 

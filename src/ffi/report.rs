@@ -6,7 +6,9 @@ use super::args::{self, text};
 use super::dataset::rfms_dataset;
 use super::error::{guard, rfms_error, rfms_status};
 use crate::io::Loaded;
-use crate::report::{self, Page};
+use crate::model::Explanation;
+use crate::report::{self, Page, Reasons};
+use crate::{Model, Result, Rows};
 
 pub(super) fn html(page: &Page, about: &rfms_dataset) -> String {
     let loaded =
@@ -14,7 +16,13 @@ pub(super) fn html(page: &Page, about: &rfms_dataset) -> String {
     page.html(None, &loaded.summary())
 }
 
-/// Writes the `html` of a ranking or an evaluation, replacing any older page atomically.
+pub(super) fn of_explanation(model: &Model, rows: Rows, explanation: &Explanation) -> Result<String> {
+    let mut reasons = Reasons::new(model, rows.count())?;
+    reasons.add(explanation, &model.inputs().cells(rows)?)?;
+    Ok(Page::of_reasons(&reasons).html(None, &format!("{} rows", rows.count())))
+}
+
+/// Writes the `html` of a ranking, an evaluation or an explanation, replacing any older page atomically.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_report_save(
     html: *const c_char,

@@ -12,6 +12,7 @@ use crate::data::{ClassOrder, Dataset, Labels, OnDemand, Panel};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, Stage, buffer};
 use crate::serve::Forest;
+use crate::shap::LeafCounts;
 use crate::tree::{Block, Criterion, Draw, Extension, GrowthPlan, Limits, Sampler, Search};
 
 /// What to grow.
@@ -28,6 +29,7 @@ pub(crate) struct Recipe<'a> {
 
 pub(crate) struct Fitted {
     pub(crate) forest: Forest,
+    pub(crate) counts: LeafCounts,
     pub(crate) importance: Importance,
     /// Splits that only the imbalance rule allowed.
     pub(crate) extended: usize,
@@ -103,7 +105,7 @@ impl Forest {
             kinds = choose_kinds(usual, options, growth, leaves_rows_out, &panel, exec)?;
         }
         let to_grow = if kinds.is_empty() { &[usual][..] } else { &kinds };
-        let Grown { forest, bags, usage } = growth.grow(to_grow, |tree| tree as u64, exec)?;
+        let Grown { forest, counts, bags, usage } = growth.grow(to_grow, |tree| tree as u64, exec)?;
         drop(block);
         drop((ranked, on_demand));
 
@@ -121,6 +123,7 @@ impl Forest {
             extended: usage.extended,
             out_of_bag,
             forest,
+            counts,
             kinds,
         })
     }

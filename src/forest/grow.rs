@@ -8,6 +8,7 @@ use crate::Result;
 use crate::data::Dataset;
 use crate::exec::{Exec, Stage, buffer, random};
 use crate::serve::{Forest, Tree};
+use crate::shap::LeafCounts;
 use crate::tree::{Block, Grower, GrowthPlan, Sampler};
 
 /// What a forest's trees share, whatever their kind.
@@ -24,6 +25,7 @@ pub(super) struct Growth<'a> {
 
 pub(super) struct Grown {
     pub(super) forest: Forest,
+    pub(super) counts: LeafCounts,
     pub(super) bags: Vec<Bag>,
     pub(super) usage: Usage,
 }
@@ -38,12 +40,13 @@ impl Growth<'_> {
     ) -> Result<Grown> {
         let (columns, classes) = (self.data.columns(), self.data.required_labels()?.classes().count());
         let kind_of_each = kinds.iter().flat_map(|kind| std::iter::repeat_n(kind, kind.trees));
-        let mut grown = buffer::collect(kind_of_each.map(|kind| (kind, Tree::default(), Bag::default())))?;
+        let mut grown =
+            buffer::collect(kind_of_each.map(|kind| (kind, Tree::default(), Vec::new(), Bag::default())))?;
         exec.stage(Stage::Training, grown.len())?;
         let threads = exec.for_each(
             grown.iter_mut().enumerate(),
             || Ok((None, Usage::new(columns)?)),
-            |(latest, usage), (index, (kind, tree, bag))| {
+            |(latest, usage), (index, (kind, tree, counts, bag))| {
                 latest.take_if(|(latest_kind, _)| latest_kind != kind);
                 let (_, grower) = match latest {
                     Some(latest) => latest,
@@ -55,6 +58,7 @@ impl Growth<'_> {
                 let shares =
                     (classes == 2).then(|| second_shares(&grower.tree, self.smoothing)).transpose()?;
                 *tree = Tree::from_grown(&grower.tree, columns, shares.as_deref())?;
+                *counts = LeafCounts::of_grown(&grower.tree)?;
                 if self.keep_bags {
                     *bag = Bag::new(seen.as_ref().unwrap_or(&grower.counts))?;
                 }
@@ -62,8 +66,10 @@ impl Growth<'_> {
             },
         )?;
         let usage = Usage::sum(threads.into_iter().map(|(_, usage)| usage));
-        let (trees, bags) = grown.into_iter().map(|(_, tree, bag)| (tree, bag)).unzip();
+        let (trees, counts, bags) =
+            grown.into_iter().map(|(_, tree, counts, bag)| (tree, counts, bag)).collect();
         let categorical = self.data.schema().categorical().map(|(column, _)| column).collect();
-        Ok(Grown { forest: Forest::new(columns, classes, categorical, trees), bags, usage })
+        let forest = Forest::new(columns, classes, categorical, trees);
+        Ok(Grown { forest, counts: LeafCounts::new(counts), bags, usage })
     }
 }

@@ -24,7 +24,7 @@ pub(crate) struct Calibration {
 
 impl Calibration {
     /// A class that no tree voted for is rare, not impossible.
-    const FLOOR: f64 = 0.002;
+    pub(crate) const FLOOR: f64 = 0.002;
     pub(crate) const POWERS: std::ops::RangeInclusive<f64> = 0.01..=30.0;
     pub(crate) const BIASES: std::ops::RangeInclusive<f64> = -100.0..=100.0;
 

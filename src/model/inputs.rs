@@ -1,5 +1,7 @@
 //! The columns that a model needs.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -69,6 +71,13 @@ impl Inputs {
         &self.schema
     }
 
+    /// The name of the needed column at `place` or, where there are none, its number in the training data.
+    pub fn name(&self, place: usize) -> Cow<'_, str> {
+        self.schema
+            .names()
+            .map_or_else(|| self.columns[place].to_string().into(), |names| names[place].as_str().into())
+    }
+
     /// The name of the table column that held the labels, if it was recorded.
     pub fn label_column(&self) -> Option<&str> {
         self.label_column.as_deref()
@@ -80,6 +89,21 @@ impl Inputs {
         let mut cells = buffer::table(rows.count(), self.columns.len())?;
         bound.read_rows(0..rows.count(), &mut cells);
         Ok(cells)
+    }
+
+    /// For each row, the share of the needed columns that are missing, or hold an unknown category.
+    pub fn missing_shares(&self, rows: Rows) -> Result<Vec<f64>> {
+        const CELLS_AT_A_TIME: usize = 16_384;
+        let (bound, width) = (Exec::inline(|exec| self.bind(rows, exec))?, self.columns.len());
+        let size = CELLS_AT_A_TIME.div_ceil(width);
+        let (mut cells, mut shares) = (buffer::table(size, width)?, buffer::filled(0.0, rows.count())?);
+        for (shares, first) in shares.chunks_mut(size).zip((0..).step_by(size)) {
+            bound.read_rows(first..first + shares.len(), &mut cells);
+            for (share, row) in shares.iter_mut().zip(cells.chunks(width)) {
+                *share = row.iter().filter(|cell| cell.is_nan()).count() as f64 / width as f64;
+            }
+        }
+        Ok(shares)
     }
 
     pub(super) fn validate(&self) -> Result<()> {

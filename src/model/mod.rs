@@ -2,6 +2,7 @@
 
 pub(crate) mod binding;
 mod decision;
+mod explain;
 mod inputs;
 mod narrowed;
 mod operating_points;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use binding::match_names;
 pub use decision::Guess;
 pub(crate) use decision::{Calibration, Decision};
+pub use explain::Explanation;
 pub use inputs::{Inputs, Rows};
 use narrowed::Narrowed;
 pub use operating_points::Target;
@@ -29,6 +31,7 @@ use crate::data::Classes;
 use crate::error::ensure;
 use crate::forest::Forest;
 use crate::matcher::{Matcher, version1};
+use crate::shap::LeafCounts;
 use crate::store::{self, Kind, Payload};
 use crate::{Error, Result};
 
@@ -62,6 +65,7 @@ pub struct Model {
     pub(crate) report: Report,
     pub(crate) operating_points: Option<OperatingPoints>,
     pub(crate) held_out_scores: Vec<f64>,
+    pub(crate) leaf_counts: Option<LeafCounts>,
     engine: Engine,
     narrowed: Option<Narrowed>,
 }
@@ -78,6 +82,7 @@ impl Model {
             report,
             operating_points: None,
             held_out_scores: Vec::new(),
+            leaf_counts: None,
             engine,
         })
     }
@@ -107,9 +112,13 @@ impl Model {
         self.decision.calibration.is_some()
     }
 
+    pub(crate) fn forest(&self) -> Option<&Forest> {
+        self.engine.forest()
+    }
+
     /// For a forest, its numbers of trees and nodes.
     pub fn forest_size(&self) -> Option<(usize, usize)> {
-        self.engine.forest().map(|forest| (forest.trees(), forest.nodes()))
+        self.forest().map(|forest| (forest.trees(), forest.nodes()))
     }
 
     /// The matcher, for a [`Gallery`](crate::matcher::Gallery), if that is what was trained.
@@ -140,7 +149,16 @@ impl Model {
         let Self { inputs, classes, decision, report, engine, operating_points, .. } = self;
         store::encode(
             Kind::Model,
-            &(inputs, classes, decision, report, engine, &report.tree_kinds, operating_points),
+            &(
+                inputs,
+                classes,
+                decision,
+                report,
+                engine,
+                &report.tree_kinds,
+                operating_points,
+                &self.leaf_counts,
+            ),
         )
     }
 
@@ -154,6 +172,7 @@ impl Model {
         };
         let (tree_kinds, operating_points) =
             if payload.version > 1 { payload.take()? } else { Default::default() };
+        let leaf_counts = if payload.version > 2 { payload.take()? } else { None };
         payload.finish()?;
         let model = Self {
             inputs,
@@ -162,6 +181,7 @@ impl Model {
             report: Report { tree_kinds, ..report },
             operating_points,
             held_out_scores: Vec::new(),
+            leaf_counts,
             engine,
             narrowed: None,
         };
@@ -196,6 +216,11 @@ impl Model {
             self.operating_points.as_ref().is_none_or(OperatingPoints::is_valid),
             Format,
             "its operating points are out of range"
+        );
+        ensure!(
+            self.leaf_counts.as_ref().is_none_or(|counts| self.forest().is_some_and(|it| counts.fit(it))),
+            Format,
+            "its counts are not those of its leaves"
         );
         let agree = engine_shape == shape
             && self.decision.is_valid(shape.1)

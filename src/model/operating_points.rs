@@ -131,6 +131,12 @@ impl OperatingPoints {
         })
     }
 
+    /// Whether `threshold` flags the held-out score that it came from.
+    #[cfg(feature = "io")]
+    pub(crate) fn is_just_below_a_score(&self, threshold: f64) -> bool {
+        self.for_tpr.iter().any(|point| point.threshold == threshold)
+    }
+
     /// Drops all but at most 2,900 points. The one at `threshold` stays.
     pub(crate) fn thin(&mut self, threshold: Option<f64>) {
         let (negatives, positives) = (self.negatives.weight, self.positives.weight);

@@ -1,5 +1,6 @@
 //! Predicting one row without allocating, and many on threads.
 
+use super::binding::Bound;
 use super::{Engine, Guess, Inputs, Model, Rows};
 use crate::data::Value;
 use crate::error::ensure;
@@ -228,10 +229,7 @@ impl Model {
         exec: &Exec,
         fill: impl Fn(Shares, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        let bound = match &self.narrowed {
-            Some(narrowed) => narrowed.bind(&self.inputs, rows, exec)?,
-            None => self.inputs.bind(rows, exec)?,
-        };
+        let bound = self.bind(rows, exec)?;
         let at_a_time = match &self.engine {
             Engine::Forest(forest) => self.as_walked(forest).rows_at_a_time(),
             Engine::Matcher(_) => matcher::BATCH,
@@ -255,8 +253,16 @@ impl Model {
         Ok(results)
     }
 
+    /// `rows`, as the columns of [`inputs_read`](Self::inputs_read).
+    pub(super) fn bind<'a>(&'a self, rows: Rows<'a>, exec: &Exec) -> Result<Bound<'a>> {
+        match &self.narrowed {
+            Some(narrowed) => narrowed.bind(&self.inputs, rows, exec),
+            None => self.inputs.bind(rows, exec),
+        }
+    }
+
     /// The model's `forest`, on the columns of [`inputs_read`](Self::inputs_read).
-    fn as_walked<'a>(&'a self, forest: &'a Forest) -> &'a Forest {
+    pub(super) fn as_walked<'a>(&'a self, forest: &'a Forest) -> &'a Forest {
         self.narrowed.as_ref().map_or(forest, |narrowed| &narrowed.forest)
     }
 

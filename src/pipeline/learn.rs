@@ -33,6 +33,7 @@ impl Plan {
             first_size.get_or_init(|| columns.len());
             Ok(columns)
         };
+        let mut leaf_counts = None;
         let (engine, columns, out_of_bag) = match &self.learner {
             Learner::Matcher(options) => {
                 let (matcher, columns) = matcher::fit(data, forgeries, options, self.seed, &select, exec)?;
@@ -60,12 +61,14 @@ impl Plan {
                 report.importance = Some(fitted.importance);
                 report.extended_nodes = fitted.extended;
                 report.tree_kinds = fitted.kinds;
+                leaf_counts = Some(fitted.counts);
                 (Engine::Forest(fitted.forest), columns, fitted.out_of_bag)
             }
         };
         let inputs = Inputs::new(data.schema(), columns)?;
         let mut model = Model::new(inputs, data.required_labels()?.classes().clone(), report, engine)?;
         model.decision.positive = self.positive;
+        model.leaf_counts = leaf_counts;
         Ok((model, out_of_bag))
     }
 

@@ -7,7 +7,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::Chart;
 use super::table::{Table, percent_if_known, printable};
-use super::{curves, facts};
+use super::{Reasons, curves, facts};
 use crate::data::Schema;
 use crate::evaluate::{BiometricEvaluation, Evaluation, ProtocolOptions};
 use crate::store::{check_replaceable, replace_atomically};
@@ -58,6 +58,13 @@ impl Page {
             (charts([det_chart, cmc_chart, verification_roc_chart, template_chart, columns_chart].map(|of| of(found))))
         };
         Self { job: "Evaluation", sections: vec![section], flags: flags(options) + &flags(protocol) }
+    }
+
+    /// Of a forest's SHAP values.
+    pub fn of_reasons(reasons: &Reasons) -> Self {
+        let section =
+            html! { h2 { "SHAP values" } (reasons) h2 { "Columns" } (table(&reasons.table(LISTED))) };
+        Self { job: "Explanation", sections: vec![section], flags: String::new() }
     }
 
     /// Adds a ranking, with a `remark` on how it came about.

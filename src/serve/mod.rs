@@ -12,6 +12,8 @@ mod walk;
 
 pub(crate) use batch::Batches;
 pub(crate) use forest::Forest;
+#[cfg(feature = "io")]
+pub(crate) use node::WHOLE;
 pub(crate) use tree::Tree;
 pub(crate) use vote::{Shares, Votes};
 pub(crate) use walk::Walker;

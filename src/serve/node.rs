@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 /// In a forest of two classes a leaf is the second class's share, in steps of 1 / `WHOLE`.
-pub(super) const WHOLE: u32 = 1 << 24;
+pub(crate) const WHOLE: u32 = 1 << 24;
 /// With more classes a leaf is its one class or, with this bit, an index into the tree's mixtures.
 pub(super) const MIXED: u32 = 1 << 31;
 /// A set of categories has a bit for each key that goes right. The first is for missing values, and the
@@ -31,6 +31,12 @@ pub(super) fn key_of(value: f64) -> u32 {
     let nearest = value as f32 + 0.0;
     let bits = nearest.to_bits();
     (bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)) + u32::from(f64::from(nearest) < value)
+}
+
+/// The `f32` that has this key.
+#[inline(always)]
+pub(super) fn value_of(key: u32) -> f32 {
+    f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
 }
 
 /// A leaf has no link, so it is its own left child, and it reads cell 0, whose key is always 0 and

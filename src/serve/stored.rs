@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::builder::Builder;
-use super::node::{IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS};
+use super::node::{IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS, value_of};
 use super::tree::Tree;
 use crate::Result;
 use crate::data::MAX_COLUMNS;
@@ -67,10 +67,6 @@ impl Tree {
             Stored::Threshold { column, missing_left, at: value_of(test) }
         }
     }
-}
-
-fn value_of(key: u32) -> f32 {
-    f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
 }
 
 impl Serialize for Tree {

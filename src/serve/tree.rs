@@ -1,6 +1,6 @@
 //! A tree in the flat form that prediction walks.
 
-use super::node::{Fields, IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, bit_of, key_of};
+use super::node::{Fields, IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, bit_of, key_of, value_of};
 
 /// Every link stays inside `nodes`, points forward and names one of `columns`: the walk relies on that.
 #[derive(Clone, Debug, Default)]
@@ -22,11 +22,11 @@ impl Tree {
         Fields::new(self.columns)
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub(super) fn levels(&self) -> usize {
+    pub(crate) fn levels(&self) -> usize {
         self.levels
     }
 
@@ -60,6 +60,17 @@ impl Tree {
         }
     }
 
+    /// The classes that a leaf holds, with their shares. Of two classes, that is just the second.
+    #[cfg(feature = "io")]
+    pub(crate) fn shares_at(&self, leaf: usize, classes: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (only, mixture) = match self.nodes[leaf].test {
+            _ if classes == 2 => (Some((1, self.share_at(leaf, 1, 2))), &[][..]),
+            value if value < MIXED => (Some((value as usize, 1.0)), &[][..]),
+            value => (None, self.mixture(value)),
+        };
+        only.into_iter().chain(mixture.iter().map(|&(class, share)| (class as usize, share.into())))
+    }
+
     /// Whether `row` goes right at `node`, which is one of this tree's.
     pub(super) fn goes_right_slowly(&self, node: *const Node, row: &[f64]) -> bool {
         let position = (node.addr() - self.nodes.as_ptr().addr()) / size_of::<Node>();
@@ -70,11 +81,32 @@ impl Tree {
     pub(crate) fn path(&self, start: usize, value: impl Fn(usize) -> f64) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(start), move |&position| {
             let right = self.column(position).map(|column| self.goes_right(position, value(column)))?;
-            Some(position + self.fields().distance(self.nodes[position].link) as usize + usize::from(right))
+            Some(self.children(position)[usize::from(right)])
         })
     }
 
+    /// Those of a split, left and right.
+    #[inline]
+    pub(crate) fn children(&self, split: usize) -> [usize; 2] {
+        let left = split + self.fields().distance(self.nodes[split].link) as usize;
+        [left, left + 1]
+    }
+
+    /// Unless a split is by categories: the value up to which rows go left, and whether missing values do.
+    #[inline]
+    pub(crate) fn threshold(&self, split: usize) -> Option<(f64, bool)> {
+        let Node { test, link } = self.nodes[split];
+        if link < SLOW_TEST {
+            return Some((value_of(test).into(), link & self.fields().missing_right() == 0));
+        }
+        match self.slow_tests.get(test as usize).filter(|_| link & SLOW_TEST != 0)? {
+            &Stored::FineThreshold { at, missing_left, .. } => Some((at, missing_left)),
+            _ => None,
+        }
+    }
+
     /// The column that a node tests, unless it is a leaf.
+    #[inline]
     pub(crate) fn column(&self, position: usize) -> Option<usize> {
         let node = self.nodes[position];
         (node.link != 0).then(|| self.fields().column(node) as usize)
@@ -94,7 +126,7 @@ impl Tree {
     }
 
     /// Whether `value` goes right at a split.
-    fn goes_right(&self, position: usize, value: f64) -> bool {
+    pub(crate) fn goes_right(&self, position: usize, value: f64) -> bool {
         let (node, fields) = (self.nodes[position], self.fields());
         match node.link {
             link if value.is_nan() => link & fields.missing_right() != 0,

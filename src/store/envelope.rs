@@ -12,7 +12,7 @@ use crate::exec::buffer;
 use crate::{Error, Result};
 
 /// The version of the files that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u16 = 2;
+pub const FORMAT_VERSION: u16 = 3;
 
 const MAGIC: &[u8] = b"RFMS";
 const HEADER: usize = 16;
@@ -195,7 +195,7 @@ mod tests {
         let bytes = sample();
         assert_eq!(
             &bytes[..bytes.len() - CHECKSUM],
-            b"RFMS\x01\0\x02\0\x07\0\0\0\0\0\0\0\x02ab\x02\x01\xac\x02"
+            b"RFMS\x01\0\x03\0\x07\0\0\0\0\0\0\0\x02ab\x02\x01\xac\x02"
         );
         assert_eq!(decode(Kind::Model, &bytes).unwrap(), ("ab".into(), vec![1, 300]));
     }
@@ -218,7 +218,7 @@ mod tests {
         assert_eq!(refusal(Kind::Model, b"a,b,c"), "this is not an rfms file");
         assert_eq!(refusal(Kind::Gallery, &sample()), "this is an rfms model, not a gallery");
         let mut newer = sample();
-        newer[6] = 3;
+        newer[6] = 4;
         assert!(refusal(Kind::Model, &newer).contains("needs a newer rfms"));
     }
 

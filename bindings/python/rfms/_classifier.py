@@ -193,6 +193,11 @@ class Classifier(ClassifierMixin, Estimator):
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
 
+    def missing_shares(self, X: ArrayLike | Dataset) -> Array:
+        """For each row, the share of `columns_` that are missing, or hold an unseen category."""
+        rows = self._rows(X)
+        return self._model.missing_shares(rows)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, which the C library and the command read."""
         check_is_fitted(self)

@@ -1,5 +1,6 @@
 """Random forests and extra trees."""
 
+import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Literal
@@ -11,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._classifier import Classifier, label_text
 from ._dataset import Dataset
-from ._ffi import CData, items, texts
+from ._ffi import CData, c_path, call, ffi, items, lib, save_report, text, texts
 from ._rows import as_weights
 from ._table import Array
-from ._training import Training, growth_options
+from ._training import Training, growth_options, threads
 
 
 class Forest(Classifier):
@@ -128,6 +129,40 @@ class Forest(Classifier):
             "permutation_importance": bool(self.permutation_importance),
             **growth_options(self, rows, max(kept, 1)),
         }
+
+    def explain(
+        self,
+        X: ArrayLike | Dataset,
+        background: ArrayLike | Dataset | None = None,
+        *,
+        label: object = None,
+        report: str | os.PathLike[str] | None = None,
+    ) -> Array:
+        """Exact SHAP values: for each row, one for each column and then the base value.
+
+        They sum to the uncalibrated probability of `label`. By default that is the positive class of two,
+        or else each row's prediction. `background` takes the place of the training rows, and a forest that
+        release 0.2.0 or an earlier one stored needs it. `report` names an HTML page to draw a summary on.
+        """
+        rows, model, jobs = self._rows(X), self._model, threads(self.n_jobs)
+        if label is not None and label not in self.classes_.tolist():
+            raise ValueError(f"label is {label!r}, which is not among classes_")
+        if background is not None:
+            model = model.with_background(self._rows(background), jobs)
+        index = None if label is None else self.classes_.tolist().index(label)
+        found = model.explain(rows, index, report is not None, jobs)
+        if report is not None:
+            save_report(text(found.html), report)
+        values = np.zeros((found.rows, model.width + 1))
+        if found.rows:
+            of_needed = np.frombuffer(ffi.buffer(found.values, found.rows * found.width * values.itemsize))
+            values[:, [*model.needed, model.width]] = of_needed.reshape(found.rows, found.width)
+        return values
+
+    def save_onnx(self, path: str | os.PathLike[str]) -> None:
+        """Writes an ONNX model, whose `input` is full rows of float32, and outputs `label` and `probabilities`."""
+        check_is_fitted(self)
+        call(lib.rfms_model_save_onnx, self._model.handle, c_path(path))
 
     @property
     def feature_importances_(self) -> Array:

@@ -1,7 +1,8 @@
 """A trained model: it predicts, and pickles as the bytes of a model file."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Self
 
@@ -153,6 +154,30 @@ class Model:
         out = ffi.from_buffer("rfms_guess[]", result)
         call(function, self.handle, argument, 1, threads, monitor(), out, result.size)
         return result["index"] if self.order is None else _reordered(result["index"], self.order)
+
+    def with_background(self, rows: Table | Dataset, threads: int) -> "Model":
+        with _c_rows(rows) as given:
+            handle = make("model", lib.rfms_model_with_background, self.handle, given, threads, monitor())
+        return Model(handle, self.order)
+
+    def explain(self, rows: Table | Dataset, index: int | None, with_page: bool, threads: int) -> CData:
+        """An `rfms_explanation *`, for the class at `index` among the caller's."""
+        index = -1 if index is None else index if self.order is None else int(self.order[index])
+        with _c_rows(rows) as given:
+            return make("explanation", lib.rfms_explain, self.handle, given, index, with_page, threads, monitor())
+
+    def missing_shares(self, rows: Table | Dataset) -> Array:
+        shares = np.empty(rows.shape[0])
+        with _c_rows(rows) as given:
+            call(lib.rfms_model_missing_shares, self.handle, given, _from_buffer("double[]", shares), shares.size)
+        return shares
+
+
+@contextmanager
+def _c_rows(rows: Table | Dataset) -> Iterator[CData]:
+    """An `rfms_rows *`, whose target lives as long as the context."""
+    field, target = _call_for(rows, "full", "dataset")
+    yield ffi.new("rfms_rows *", {field: target})
 
 
 def _call_for(rows: Table | Dataset, of_matrix: CData, of_dataset: CData) -> tuple[CData, CData]:

@@ -1,0 +1,66 @@
+//! How many rows reached each leaf.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::exec::{Exec, Stage, buffer};
+use crate::serve::{Forest, Tree};
+use crate::tree::{GrownNode, GrownTree};
+
+/// For each tree, a count for each leaf, level by level.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LeafCounts(Arc<Vec<Vec<u32>>>);
+
+impl LeafCounts {
+    pub(crate) fn new(of_trees: Vec<Vec<u32>>) -> Self {
+        Self(Arc::new(of_trees))
+    }
+
+    /// One tree's, from its draws.
+    pub(crate) fn of_grown(grown: &GrownTree) -> Result<Vec<u32>> {
+        let mut queue = buffer::with_capacity(grown.nodes.len())?;
+        let mut counts = buffer::with_capacity(grown.nodes.len().div_ceil(2))?;
+        queue.push(0);
+        for position in 0..grown.nodes.len() {
+            match &grown.nodes[queue[position] as usize] {
+                GrownNode::Leaf(held) => counts.push(grown.classes[held.clone()].iter().map(|it| it.1).sum()),
+                &GrownNode::Split { left, .. } => queue.extend([left, left + 1]),
+            }
+        }
+        Ok(counts)
+    }
+
+    /// From the rows in `cells`.
+    pub(crate) fn of_rows(forest: &Forest, cells: &[f64], exec: &Exec) -> Result<Self> {
+        exec.stage(Stage::Predicting, forest.trees())?;
+        let count = |(): &mut (), index| {
+            let tree = forest.tree(index);
+            let mut ended = buffer::filled(0, tree.len())?;
+            for (step, row) in cells.chunks(forest.columns()).enumerate() {
+                exec.check_at(step)?;
+                ended[tree.path(0, |column| row[column]).last().unwrap_or(0)] += 1;
+            }
+            exec.advance(1)?;
+            buffer::collect(leaves(tree).map(|leaf| ended[leaf]))
+        };
+        exec.map(forest.trees(), || Ok(()), count).map(Self::new)
+    }
+
+    pub(super) fn of_tree(&self, index: usize) -> &[u32] {
+        &self.0[index]
+    }
+
+    /// Whether counts that came from a file can be those of `forest`.
+    pub(crate) fn fit(&self, forest: &Forest) -> bool {
+        let fits = |(index, counts): (usize, &Vec<u32>)| {
+            counts.len() == forest.tree(index).len().div_ceil(2) && counts.iter().any(|&count| count > 0)
+        };
+        self.0.len() == forest.trees() && self.0.iter().enumerate().all(fits)
+    }
+}
+
+fn leaves(tree: &Tree) -> impl Iterator<Item = usize> {
+    (0..tree.len()).filter(|&position| tree.column(position).is_none())
+}
