@@ -199,6 +199,7 @@ struct Evaluation {
     std::vector<RocPoint> roc;
     Strings notes;
     std::string html;
+    size_t repeated_rows;
 };
 struct BiometricEvaluation {
     size_t training_people, enrolled_people, strangers;
@@ -238,6 +239,8 @@ struct ModelInfo {
     std::vector<double> importance_gain, importance_permutation;
     Strings notes, tree_kinds;
     std::vector<double> held_out_scores;
+    double prevalence;
+    std::vector<RocPoint> precision_recall;
 };
 struct Explanation {
     size_t rows, width;
@@ -315,7 +318,7 @@ struct Copy {
     }
     static Evaluation of(const rfms_evaluation &r) {
         return {r.rows, of(r.classes), r.positive, of(r.rates, r.classes.count), r.tpr, r.tnr, r.roc_auc,
-                r.average_precision, of(r.roc, r.roc_count), of(r.notes), of(r.html)};
+                r.average_precision, of(r.roc, r.roc_count), of(r.notes), of(r.html), r.repeated_rows};
     }
     static BiometricEvaluation of(const rfms_biometric_evaluation &r) {
         return {r.training_people, r.enrolled_people, r.strangers, r.det->mated, r.det->non_mated, r.det->eer,
@@ -333,7 +336,8 @@ struct Copy {
                 r.estimate ? std::optional(of(*r.estimate, r.classes.count)) : std::nullopt,
                 r.estimate_folds, r.unscored_rows, of(r.importance_splits, width),
                 of(r.importance_gain, width), of(r.importance_permutation, width), of(r.notes),
-                of(r.tree_kinds), of(r.held_out_scores, r.held_out_count)};
+                of(r.tree_kinds), of(r.held_out_scores, r.held_out_count), r.prevalence,
+                of(r.precision_recall, r.precision_recall_count)};
     }
     // clang-format on
 };
@@ -651,6 +655,9 @@ public:
     template <class Values = std::initializer_list<double>> void set_weights(const Values &weights) {
         detail::call(rfms_dataset_set_weights, get(), detail::column(weights).get());
     }
+    template <class Values = std::initializer_list<double>> void set_times(const Values &times) {
+        detail::call(rfms_dataset_set_times, get(), detail::column(times).get());
+    }
     void set_names(const Strings &names) {
         detail::call(rfms_dataset_set_names, get(), detail::pointers(names).data(), names.size());
     }
@@ -750,6 +757,10 @@ public:
     Model with_target_tnr(double rate) const { return with_target(rate, 0, false); }
     Model with_target_tpr(double rate) const { return with_target(0, rate, false); }
     Model with_balanced_accuracy() const { return with_target(0, 0, true); }
+    /// For any target, such as `{{"target-precision", 0.9}, {"prevalence", 0.01}}`.
+    Model retarget(const TrainOptions &target) const {
+        return Model(detail::make(rfms_model_free, rfms_model_retarget, get(), target.get()));
+    }
 
     // `top` guesses a row: its label, then the most probable other classes.
     std::vector<Guess> predict(const Matrix &rows, size_t top = 1, size_t threads = 0,

@@ -90,10 +90,10 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
 fn test_rows(matches: &ArgMatches, path: &Path, training: &Loaded) -> Result<Dataset<'static>> {
     let labels =
         flags::optional_path(matches, "test-labels").unwrap_or(Path::new("")).to_string_lossy().into();
-    let options = ReadOptions { labels, group: String::new(), ..flags::parse(matches)? };
-    let group = matches.get_one::<String>("group").cloned();
-    // The test rows need no groups, but may have the column.
-    let options = ReadOptions { ignore: options.ignore.iter().cloned().chain(group).collect(), ..options };
+    let options = ReadOptions { labels, group: String::new(), time: String::new(), ..flags::parse(matches)? };
+    // The test rows need no groups or times, but may have the columns.
+    let unused = ["group", "time"].into_iter().filter_map(|flag| matches.get_one::<String>(flag).cloned());
+    let options = ReadOptions { ignore: options.ignore.iter().cloned().chain(unused).collect(), ..options };
     let expected = Expected {
         classes: training.dataset.labels().map(|labels| labels.classes()),
         ..Expected::new(training.dataset.schema(), training.label.as_deref())
@@ -105,19 +105,23 @@ fn test_rows(matches: &ArgMatches, path: &Path, training: &Loaded) -> Result<Dat
 
 /// Prints the notes, and returns the result as text and as JSON.
 fn of_rows(evaluation: &Evaluation, source: &str) -> (String, Value) {
-    let Evaluation { rows, classes, positive, rates, roc, notes } = evaluation;
+    let Evaluation { rows, repeated_rows, classes, positive, rates, roc, notes } = evaluation;
     console::notes(notes);
     let mut json = rates::to_json(rates, classes);
+    let curve = roc.as_ref().map_or(&[][..], |roc| &roc.points);
     if classes.len() == 2 {
+        json["precision_recall"] =
+            json!(Vec::from_iter(curve.iter().step_by(curve.len().div_ceil(JSON_POINTS).max(1))));
         json["positive"] = json!(classes[*positive]);
         json["tpr"] = json!(evaluation.tpr());
         json["tnr"] = json!(evaluation.tnr());
         json["roc_auc"] = json!(roc.as_ref().map(|roc| roc.auc));
         json["average_precision"] = json!(roc.as_ref().map(|roc| roc.average_precision));
     }
-    (json["rows"], json["notes"]) = (json!(rows), json!(notes));
+    (json["rows"], json["repeated_rows"], json["notes"]) = (json!(rows), json!(repeated_rows), json!(notes));
     let tables = [facts::of_rows(evaluation, source), facts::class_table(rates, classes, rates::LISTED)];
-    (tables.map(|table| table.text()).join("\n"), json)
+    let tables = tables.into_iter().chain(facts::precision_table(curve));
+    (tables.map(|table| table.text()).collect::<Vec<_>>().join("\n"), json)
 }
 
 /// Prints the notes, and returns the result as text and as JSON.

@@ -56,7 +56,7 @@ pub(super) fn flag(OptionSpec { key, syntax, range, value, help }: OptionSpec) -
     let short = [("reduced-size", 'r'), ("step-size", 's')].into_iter().find(|(long, _)| *long == key);
     let action = if syntax == Vec::<String>::syntax() { ArgAction::Append } else { ArgAction::Set };
     let syntax = match key.as_str() {
-        "label" | "group" | "weight" | "forged" => "COLUMN".into(),
+        "label" | "group" | "time" | "weight" | "forged" => "COLUMN".into(),
         "labels" => "FILE".into(),
         "positive" => "LABEL".into(),
         _ => syntax,

@@ -86,6 +86,7 @@ pub(super) fn for_model(
     options: &ReadOptions,
 ) -> Result<Dataset<'static>> {
     refuse(matches, &["weight"], "every row counts alike here; leave its column out with --ignore")?;
+    refuse(matches, &["time"], "no row is held out here; leave its column out with --ignore")?;
     let (inputs, needed_only) = (model.inputs(), matches.get_flag("needed-only"));
     let data = expecting(
         matches,

@@ -92,6 +92,8 @@ fn model_json(model: &Model) -> Value {
         "classes": labels,
         "positive": labels[model.positive()],
         "threshold": model.threshold(),
+        "prevalence": report.prevalence,
+        "precision_recall": model.precision_recall().ok(),
         "calibrated": model.is_calibrated(),
         "options": Map::from_iter(report.options.iter().map(|(key, value)| (key.clone(), json!(value)))),
         "estimate": estimate,

@@ -82,6 +82,9 @@ pub(super) fn model_summary(model: &Model) -> String {
         None if model.matcher().is_some() => {}
         None => facts.fact("threshold", "none: the label is the most probable class"),
     }
+    if let Some(share) = report.prevalence {
+        facts.fact("prevalence", crate::report::percent(share));
+    }
     if model.is_calibrated() {
         facts.fact("probabilities", "calibrated");
     }
@@ -94,13 +97,17 @@ pub(super) fn model_summary(model: &Model) -> String {
         }),
     );
     if estimate.unscored_rows > 0 {
-        let reason = if estimate.folds.is_some() {
-            "which --estimate would score too"
-        } else {
-            "which every tree saw"
+        let reason = match estimate.folds {
+            None => "which every tree saw",
+            Some(_) if report.notes.iter().any(|note| note.contains("Set estimate")) => {
+                "which --estimate would score too"
+            }
+            Some(_) => "which have no earlier model",
         };
         facts.fact("unscored rows", format!("{}, {reason}", estimate.unscored_rows));
     }
     facts::add_accuracy(&mut facts, &estimate.rates);
-    format!("{}\n{}", facts.text(), facts::class_table(&estimate.rates, &labels, LISTED).text())
+    let curve = facts::precision_table(&model.precision_recall().unwrap_or_default());
+    let tables = [facts, facts::class_table(&estimate.rates, &labels, LISTED)].into_iter().chain(curve);
+    tables.map(|table| table.text()).collect::<Vec<_>>().join("\n")
 }

@@ -209,6 +209,12 @@ fn save_kept(
     let mut schema = kept.schema().clone();
     schema.set_names(columns.iter().map(|&column| data.schema().name(column).into()).collect())?;
     files::write_dataset(path, &kept.with_schema(schema)?, headings, threads)?;
+    if data.times().is_some() {
+        console::note(&format!(
+            "{} lacks the times; to keep them, train on INPUT with --screen",
+            path.display()
+        ));
+    }
     let flags = [
         data.groups().and(headings.group).map(|name| format!("--group {name}")),
         data.weights().and(headings.weight).map(|name| format!("--weight {name}")),

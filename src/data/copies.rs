@@ -170,21 +170,18 @@ impl Dataset<'_> {
         if !is_common.contains(&true) {
             return Ok(sets);
         }
-        let together = self.oversampling(&sets, is_small_table, columns, exec)?;
-        let classes = self.required_labels()?.indexes();
+        let (oversampled, classes) =
+            (self.oversampled(&sets, columns, exec)?, self.required_labels()?.indexes());
         let mut copies = Vec::new();
         for (mut set, is_common) in sets.into_iter().zip(is_common) {
             if !is_common {
                 buffer::push(&mut copies, set)?;
                 continue;
             }
+            set.retain(|&row| oversampled[classes[row] as usize]);
             set.sort_unstable_by_key(|&row| (classes[row], row));
-            for rows in set.chunk_by(|&a, &b| classes[a] == classes[b]) {
-                let Some(size) = together[classes[rows[0]] as usize] else { continue };
-                let parts = (rows.len() / size).max(1);
-                for part in rows.chunks(rows.len().div_ceil(parts)).filter(|part| part.len() > 1) {
-                    buffer::push(&mut copies, buffer::collect(part.iter().copied())?)?;
-                }
+            for rows in set.chunk_by(|&a, &b| classes[a] == classes[b]).filter(|rows| rows.len() > 1) {
+                buffer::push(&mut copies, buffer::collect(rows.iter().copied())?)?;
             }
         }
         Ok(copies)
@@ -285,6 +282,12 @@ fn sets_of(keyed: &[(u64, usize)]) -> Result<Vec<Vec<usize>>> {
         }
     }
     Ok(sets)
+}
+
+/// The same for identical rows.
+pub(crate) fn hash_of_row(cells: impl Iterator<Item = f64>) -> u64 {
+    let terms = cells.zip(0..).map(|(cell, column)| mix(key_of(cell) ^ column));
+    terms.fold(0, u64::wrapping_add)
 }
 
 /// The same for both zeros, and for all missing values.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::dependence::Dependence;
 use super::matrix::check_shape;
 use super::panel::{Picks, all, pick};
 use super::shared_ranks::SharedRanks;
@@ -29,7 +30,7 @@ pub(super) enum Copies {
     Sets(Picks),
 }
 
-/// Features, and optionally labels, weights, groups and marks of forgery. Clones and subsets never copy cells.
+/// Features, and optionally labels, weights, groups, times and marks of forgery. Clones and subsets never copy cells.
 #[derive(Clone)]
 pub struct Dataset<'a> {
     cells: Cells<'a>,
@@ -40,7 +41,10 @@ pub struct Dataset<'a> {
     groups: Option<Labels>,
     weights: Option<Arc<Vec<f64>>>,
     forged: Option<Arc<Vec<bool>>>,
+    times: Option<Arc<Vec<f64>>>,
     copies: Copies,
+    /// `None` until somebody has looked.
+    dependence: Option<Dependence>,
     shared_ranks: Option<Arc<SharedRanks>>,
     /// The features from this one on had other positions in their file, which has columns between them.
     first_moved: usize,
@@ -75,7 +79,9 @@ impl<'a> Dataset<'a> {
             groups: None,
             weights: None,
             forged: None,
+            times: None,
             copies: Copies::Unknown,
+            dependence: None,
             shared_ranks: None,
             first_moved: usize::MAX,
             left_out: Arc::default(),
@@ -101,6 +107,16 @@ impl<'a> Dataset<'a> {
             fail!(Data, "row {row} has the weight {}; weights must be finite and at least 0", weights[row]);
         }
         Ok(Self { weights: Some(Arc::new(weights)), ..self })
+    }
+
+    /// Says when each row was recorded, in any unit. Every estimate and threshold then comes from rows that are
+    /// later than those trained on.
+    pub fn with_times(self, times: Vec<f64>) -> Result<Self> {
+        self.check_one_a_row(times.len(), "times")?;
+        if let Some(row) = times.iter().position(|time| !time.is_finite()) {
+            fail!(Data, "row {row} has the time {}; times must be finite", times[row]);
+        }
+        Ok(Self { times: Some(Arc::new(times)), ..self })
     }
 
     /// Marks the rows that are somebody's imitation of the person in their label. No job counts them as
@@ -152,6 +168,20 @@ impl<'a> Dataset<'a> {
         self.weights.as_ref().map(|weights| weights.as_slice())
     }
 
+    /// The rows' times.
+    pub fn times(&self) -> Option<&[f64]> {
+        self.times.as_ref().map(|times| times.as_slice())
+    }
+
+    /// The rows in the order of their times, or else as they stand.
+    pub(super) fn rows_in_time(&self) -> Result<Vec<usize>> {
+        let mut rows = buffer::collect(0..self.rows())?;
+        if let Some(times) = self.times() {
+            rows.sort_unstable_by(|&a, &b| (times[a] + 0.0).total_cmp(&(times[b] + 0.0)).then(a.cmp(&b)));
+        }
+        Ok(rows)
+    }
+
     /// For each row, whether it is a forgery.
     pub fn forged(&self) -> Option<&[bool]> {
         self.forged.as_ref().map(|forged| forged.as_slice())
@@ -160,7 +190,13 @@ impl<'a> Dataset<'a> {
     /// These rows, in this order.
     pub fn select_rows(&self, rows: &[usize]) -> Result<Self> {
         check_positions(rows, self.rows(), "row")?;
+        let mut dependence = self.dependence.clone();
+        if let Some(Dependence { blocks: Some(blocks), .. }) = &mut dependence {
+            *blocks = blocks.select(rows)?;
+        }
         Ok(Self {
+            dependence,
+            times: self.times().map(|times| pick(times, rows)).transpose()?,
             rows: pick(&self.rows, rows)?,
             labels: self.labels().map(|labels| labels.select(rows)).transpose()?,
             groups: self.groups().map(|groups| groups.select(rows)).transpose()?,
@@ -244,6 +280,19 @@ impl<'a> Dataset<'a> {
 
     pub(super) fn with_copies(&self, copies: Copies) -> Self {
         Self { copies, ..self.clone() }
+    }
+
+    pub(super) fn dependence(&self) -> Option<&Dependence> {
+        self.dependence.as_ref()
+    }
+
+    pub(super) fn with_dependence(self, dependence: Dependence) -> Self {
+        Self { dependence: Some(dependence), ..self }
+    }
+
+    /// Without what was found out about its copies and other dependence.
+    pub(crate) fn unexamined(self) -> Self {
+        Self { copies: Copies::Unknown, dependence: None, ..self }
     }
 
     pub(super) fn shared_ranks(&self) -> Option<&SharedRanks> {

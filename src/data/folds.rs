@@ -1,4 +1,5 @@
-//! Dividing rows into folds that keep the classes' shares, and never divide a group or a set of copies.
+//! Dividing rows into folds that keep the classes' shares, and never divide a group, a block or a set of copies.
+//! Rows that have times are tested forward instead.
 
 use std::cmp::Reverse;
 
@@ -10,15 +11,69 @@ use crate::error::ensure;
 use crate::exec::buffer;
 use crate::exec::random::Random;
 
+#[derive(Clone)]
 pub(crate) struct Folds {
     count: usize,
+    /// `count` for a row that is in none.
     of_row: Vec<usize>,
+    /// For forward folds: each row's period. A fold trains on the periods up to its own number, and lies in the next.
+    periods: Option<Vec<usize>>,
 }
 
 impl Folds {
+    /// The folds of an estimate: forward ones if the rows have times, and else those of [`new`](Self::new).
+    pub(crate) fn for_estimate(data: &Dataset, count: usize, random: &mut Random) -> Result<Self> {
+        data.times().map_or_else(|| Self::new(data, count, random), |times| Self::forward(data, times, count))
+    }
+
+    /// At most `count` periods that follow the first third of the rows. No time is divided, and a group or a set of
+    /// copies is tested only in the period where it first occurs.
+    fn forward(data: &Dataset, times: &[f64], count: usize) -> Result<Self> {
+        let (order, rows, units) = (data.rows_in_time()?, data.rows(), data.units()?);
+        let (first, count) = (rows.div_ceil(3), count.min(rows));
+        let start_of = |fold: usize| first + ((rows - first) as u64 * fold as u64 / count as u64) as usize;
+        let (mut periods, mut of_row) = (buffer::filled(0, rows)?, buffer::filled(usize::MAX, rows)?);
+        let mut first_periods =
+            buffer::filled(usize::MAX, units.as_ref().map_or(0, |it| it.classes().count()))?;
+        let (mut period, mut place, mut next, mut has_rows) = (0, 0, 0, true);
+        for tied in order.chunk_by(|&a, &b| times[a] == times[b]) {
+            // The middle of the tied rows decides, so that two times always make a fold.
+            let is_due = |next: usize| next < count && place + tied.len() / 2 >= start_of(next);
+            if place > 0 && is_due(next) {
+                next = (next..).find(|&next| !is_due(next)).unwrap_or(count);
+                period += usize::from(std::mem::take(&mut has_rows));
+            }
+            for &row in tied {
+                periods[row] = period;
+                let is_new = units.as_ref().is_none_or(|units| {
+                    let first = &mut first_periods[units.indexes()[row] as usize];
+                    *first = period.min(*first);
+                    *first == period
+                });
+                if is_new && period > 0 {
+                    (of_row[row], has_rows) = (period - 1, true);
+                }
+            }
+            place += tied.len();
+        }
+        let count = period - usize::from(!has_rows);
+        let what = if data.groups().is_some() { "no group begins" } else { "no new row comes" };
+        ensure!(
+            count > 0,
+            Data,
+            "by their time, {what} after the first third of the rows, so none can be tested"
+        );
+        of_row.iter_mut().for_each(|fold| *fold = count.min(*fold));
+        Ok(Self { count, of_row, periods: Some(periods) })
+    }
+
     /// Exactly `count` folds, none of them empty.
     pub(crate) fn new(data: &Dataset, count: usize, random: &mut Random) -> Result<Self> {
-        let units = data.units()?;
+        let mut units = data.in_blocks()?.as_ref().unwrap_or(data).units()?;
+        // More folds than blocks were asked for, and are obeyed.
+        if count > count_units(data, units.as_ref())? {
+            units = data.units()?;
+        }
         let most = count_units(data, units.as_ref())?;
         let what = if data.groups().is_some() { "groups" } else { "different rows" };
         ensure!(count <= most, Data, "{count} folds need at least {count} {what}, but there are {most}");
@@ -27,7 +82,7 @@ impl Folds {
             Some(units) => by_group(labels, units, count, random)?,
             None => by_row(labels, count, random)?,
         };
-        Ok(Self { count, of_row })
+        Ok(Self { count, of_row, periods: None })
     }
 
     /// The most folds that `data` can fill.
@@ -43,12 +98,23 @@ impl Folds {
         self.of_row[row]
     }
 
-    /// The rows outside a fold, and the rows in it.
+    /// The rows that a fold trains on, and the rows in it.
     pub(crate) fn split(&self, fold: usize) -> Result<(Vec<usize>, Vec<usize>)> {
-        let rows = |inside: bool| {
-            buffer::collect((0..self.of_row.len()).filter(|&row| (self.of_row[row] == fold) == inside))
-        };
-        Ok((rows(false)?, rows(true)?))
+        let is_inside = |row: &usize| self.of_row[*row] == fold;
+        let trains =
+            |row: &usize| self.periods.as_ref().map_or(!is_inside(row), |periods| periods[*row] <= fold);
+        let rows = 0..self.of_row.len();
+        Ok((buffer::collect(rows.clone().filter(trains))?, buffer::collect(rows.filter(is_inside))?))
+    }
+
+    /// For forward folds, a note on which rows are tested.
+    pub(crate) fn note(&self) -> Option<String> {
+        let (rows, count) = (self.periods.as_ref()?.len(), self.count);
+        let tested = self.of_row.iter().filter(|&&fold| fold < count).count();
+        let periods = if count == 1 { "1 period".into() } else { format!("{count} periods") };
+        Some(format!(
+            "The rates come from {tested} of the {rows} rows, in {periods}, each scored by a model of earlier rows."
+        ))
     }
 }
 

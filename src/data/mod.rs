@@ -3,12 +3,12 @@
 mod class_order;
 mod copies;
 mod dataset;
+mod dependence;
 mod folds;
 mod labels;
 mod matrix;
 pub(crate) mod moment;
 mod on_demand;
-mod oversampled;
 mod panel;
 pub(crate) mod people;
 pub(crate) mod ranks;
@@ -20,7 +20,9 @@ mod sparse;
 pub(crate) mod text;
 
 pub(crate) use class_order::ClassOrder;
+pub(crate) use copies::hash_of_row;
 pub use dataset::Dataset;
+pub(crate) use dependence::{Derived, find_derived_across, spread_columns};
 pub(crate) use folds::Folds;
 pub use labels::{Classes, Labels};
 pub(crate) use matrix::with_element;

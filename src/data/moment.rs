@@ -3,6 +3,22 @@
 /// One spelling for a date, a time of day, or both, as ISO 8601 and RFC 3339 write them.
 /// A date alone is its midnight, and a time without a zone is in UTC, as Arrow keeps it.
 pub(crate) fn plain_moment(text: &str) -> Option<String> {
+    let (has_date, seconds, fraction) = parts(text)?;
+    Some(format!("\0{} {seconds}.{fraction}", if has_date { "moment" } else { "time" }))
+}
+
+/// A number that orders such texts. They may end after the month or the minute.
+#[cfg(feature = "io")]
+pub(crate) fn seconds_of(text: &str) -> Option<f64> {
+    let (_, seconds, fraction) = ["", ":00", "-01"].iter().find_map(|end| {
+        parts(&format!("{text}{end}"))
+            .map(|(has_date, seconds, fraction)| (has_date, seconds, format!("0.{fraction}")))
+    })?;
+    Some(seconds as f64 + fraction.parse::<f64>().ok()?)
+}
+
+/// Whether there is a date, the whole seconds, and the digits of their fraction.
+fn parts(text: &str) -> Option<(bool, i64, &str)> {
     let (date, time) = match text.split_once([' ', 'T']) {
         Some((date, time)) => (Some(date), time),
         None if text.contains(':') => (None, text),
@@ -12,11 +28,8 @@ pub(crate) fn plain_moment(text: &str) -> Option<String> {
     let (time, fraction) = time.split_once('.').unwrap_or((time, ""));
     let [hours, minutes, seconds] = fields(time, ':', [2, 2, 2])?;
     let seconds = 3600 * hours + 60 * (minutes - minutes_east(zone)?) + seconds;
-    let fraction = fraction.trim_end_matches('0');
-    Some(match date {
-        Some(date) => format!("\0moment {}.{fraction}", 86_400 * day_number(date)? + seconds),
-        None => format!("\0time {seconds}.{fraction}"),
-    })
+    let days = date.map_or(Some(0), day_number)?;
+    Some((date.is_some(), 86_400 * days + seconds, fraction.trim_end_matches('0')))
 }
 
 /// Three numbers with these many digits.

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::overlap::unseen_rows;
 use crate::data::{Dataset, Folds};
 use crate::exec::{Exec, buffer, random};
 use crate::metrics::{Classification, Roc};
-use crate::model::{Model, Rows, Wanted};
+use crate::model::{Inputs, Model, Rows, Wanted};
 use crate::options::{Options, options};
 use crate::pipeline::{Plan, Purpose, TrainOptions};
 use crate::{Monitor, Result};
@@ -13,7 +14,8 @@ use crate::{Monitor, Result};
 options! {
     /// How a way of training is evaluated.
     pub struct EvaluateOptions {
-        /// The number of folds. They keep the classes' shares, and never divide a group.
+        /// The number of folds. They keep the classes' shares, and never divide a group. Rows with times are
+        /// tested in so many periods after their first third.
         folds: usize = 5, 2.0..=1e6;
     }
     include {
@@ -28,6 +30,8 @@ options! {
 pub struct Evaluation {
     /// The rows that were predicted.
     pub rows: usize,
+    /// The rows of a test set that were left out, being copies of training rows.
+    pub repeated_rows: usize,
     /// The labels: those of the training data, then any that only the test rows have.
     pub classes: Vec<String>,
     /// The index of the class to detect.
@@ -58,10 +62,12 @@ pub fn evaluate(data: &Dataset, options: &EvaluateOptions, monitor: &Monitor) ->
     let plan = Plan::new(data, None, &options.train, Purpose::Classification)?;
     plan.run(data, monitor, |exec| {
         let data = plan.prepare(data, true, exec)?;
+        data.refuse_derived("every rate", "evaluate")?;
         let plan = plan.with_final_positive(&data)?;
         let mut random = random::stream(options.train.run.random_seed, &[u64::MAX - 1]);
-        let folds = Folds::new(&data, options.folds, &mut random)?;
+        let folds = Folds::for_estimate(&data, options.folds, &mut random)?;
         let mut pooled = PooledPredictions::new(&data, plan.positive)?;
+        pooled.notes.extend(folds.note().or(data.blocks_note()));
         for fold in 0..folds.count() {
             let (training, test) = folds.split(fold)?;
             let model = plan.fit(&data.select_rows(&training)?, exec)?;
@@ -71,7 +77,7 @@ pub fn evaluate(data: &Dataset, options: &EvaluateOptions, monitor: &Monitor) ->
     })
 }
 
-/// Trains on `training`, or on the given `columns` of it, and predicts `test`.
+/// Trains on `training`, or on the given `columns` of it, and predicts the rows of `test` that are not among those.
 pub fn evaluate_on(
     training: &Dataset,
     columns: Option<&[usize]>,
@@ -85,8 +91,21 @@ pub fn evaluate_on(
         let prepared = plan.prepare(training, false, exec)?;
         let plan = plan.with_final_positive(&prepared)?;
         let mut pooled = PooledPredictions::new(training, plan.positive)?;
-        pooled.test(&plan.fit(&prepared, exec)?, &test, exec)?;
-        pooled.finish()
+        let model = plan.fit(&prepared, exec)?;
+        // Rows may agree by chance in the few columns that a screen keeps.
+        let all = Inputs::new(prepared.schema(), prepared.columns_except(&plan.excluded)?)?;
+        let inputs =
+            if columns.is_none() && all.check_table(test.schema()).is_ok() { &all } else { model.inputs() };
+        let unseen = unseen_rows(&prepared, &test, inputs, exec)?;
+        let repeated_rows = test.rows() - unseen.len();
+        if repeated_rows > 0 {
+            let rows = test.rows();
+            pooled.notes.push(format!(
+                "{repeated_rows} of the {rows} test rows are training rows, and were left out."
+            ));
+        }
+        pooled.test(&model, &test.select_rows(&unseen)?, exec)?;
+        Ok(Evaluation { repeated_rows, ..pooled.finish()? })
     })
 }
 
@@ -131,8 +150,10 @@ impl PooledPredictions {
             buffer::push(&mut self.scores, score)?;
             buffer::push(&mut self.weights, test.weights().map_or(1.0, |weights| weights[row]))?;
         }
-        let fresh: Vec<String> =
-            model.report.notes.iter().filter(|note| !self.notes.contains(note)).cloned().collect();
+        // Where each fold's own rates came from would be mistaken for the evaluation's.
+        let is_fresh =
+            |note: &&String| !self.notes.contains(note) && !note.starts_with("The rates come from");
+        let fresh: Vec<String> = model.report.notes.iter().filter(is_fresh).cloned().collect();
         self.notes.extend(fresh);
         Ok(())
     }
@@ -163,6 +184,7 @@ impl PooledPredictions {
         }
         Ok(Evaluation {
             rows: self.truth.len(),
+            repeated_rows: 0,
             classes: self.classes,
             positive: self.positive,
             rates,

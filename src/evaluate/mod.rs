@@ -2,6 +2,7 @@
 
 mod biometric;
 mod classification;
+mod overlap;
 
 pub use biometric::{
     BiometricEvaluation, ColumnErrors, ForgeryRates, Interval, ProtocolOptions, evaluate_biometric,

@@ -175,6 +175,20 @@ pub unsafe extern "C" fn rfms_dataset_set_weights(
     })
 }
 
+/// Says when each row was recorded, by one column of numbers in any unit, which are copied. Every estimate and
+/// threshold then comes from rows that are later than those trained on.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_set_times(
+    dataset: Option<&mut rfms_dataset>,
+    times: Option<&rfms_matrix>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    change(dataset, error, |data| {
+        let times = matrix::column(times, "times")?;
+        data.with_times(buffer::collect((0..times.rows()).map(|row| times.get(row, 0)))?)
+    })
+}
+
 /// Marks forgeries, by one column of numbers, which are copied: 1 where the row is somebody's imitation of the
 /// person in its label, or else 0. No job counts such a row as that person, and a matcher learns to reject it.
 #[unsafe(no_mangle)]

@@ -54,6 +54,14 @@ pub struct rfms_roc_point {
     pub precision: f64,
 }
 
+impl rfms_roc_point {
+    pub(super) fn of(
+        &RocPoint { threshold, false_positive_rate, true_positive_rate, precision }: &RocPoint,
+    ) -> Self {
+        Self { threshold, false_positive_rate, true_positive_rate, precision }
+    }
+}
+
 /// A record: how a way of training does on rows that it did not see. Folds are pooled.
 #[repr(C)]
 pub struct rfms_evaluation {
@@ -77,14 +85,13 @@ pub struct rfms_evaluation {
     pub notes: rfms_strings,
     /// A page with the figures and their curves, which needs no other file. NULL in the embedded build.
     pub html: *const c_char,
+    /// The rows of a test set that were left out, being copies of training rows.
+    pub repeated_rows: usize,
 }
 
 fn publish(evaluation: &Evaluation, html: Option<String>) -> Result<*mut rfms_evaluation> {
     let roc = evaluation.roc.as_ref();
     let points = roc.map_or(&[][..], |roc| &roc.points);
-    let point = |&RocPoint { threshold, false_positive_rate, true_positive_rate, precision }| {
-        rfms_roc_point { threshold, false_positive_rate, true_positive_rate, precision }
-    };
     record(|parts| {
         Ok(rfms_evaluation {
             rows: evaluation.rows,
@@ -96,9 +103,10 @@ fn publish(evaluation: &Evaluation, html: Option<String>) -> Result<*mut rfms_ev
             roc_auc: or_nan(roc.map(|roc| roc.auc)),
             average_precision: or_nan(roc.map(|roc| roc.average_precision)),
             roc_count: points.len(),
-            roc: parts.array(points.iter().map(point))?,
+            roc: parts.array(points.iter().map(rfms_roc_point::of))?,
             notes: parts.strings(&evaluation.notes)?,
             html: parts.optional_text(html.as_deref())?,
+            repeated_rows: evaluation.repeated_rows,
         })
     })
 }

@@ -80,6 +80,21 @@ pub unsafe extern "C" fn rfms_model_with_target(
     })
 }
 
+/// As `rfms_model_with_target`, for any target. `target` sets one of "target-tnr", "target-tpr",
+/// "balanced-accuracy", "target-precision", "cost-ratio" and "threshold", perhaps "prevalence", and nothing else.
+/// Any classifier takes a "threshold".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_model_retarget(
+    model: Option<&rfms_model>,
+    target: Option<&rfms_train_options>,
+    moved: *mut Box<rfms_model>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    give(moved, error, || {
+        required(model, "model")?.0.with_target(or_default(target).target_alone()?).map(rfms_model::new)
+    })
+}
+
 /// Frees a model. Its predictors and galleries go on working.
 #[unsafe(no_mangle)]
 pub extern "C" fn rfms_model_free(model: Option<Box<rfms_model>>) {

@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use super::args::required;
 use super::dataset_info::{rfms_classes, rfms_schema};
 use super::error::{give, rfms_error, rfms_status};
-use super::evaluation::rfms_rates;
+use super::evaluation::{rfms_rates, rfms_roc_point};
 use super::model::rfms_model;
 use super::record::{Parts, free, or_nan, record, rfms_indexes, rfms_strings};
 use crate::{Model, Result};
@@ -62,6 +62,12 @@ pub struct rfms_model_info {
     /// NULL and 0 without an estimate, and for a loaded model.
     pub held_out_scores: *const f64,
     pub held_out_count: usize,
+    /// The share of positive rows that a threshold for a precision or a cost assumes. Otherwise NaN.
+    pub prevalence: f64,
+    /// The held-out rows' precision against their recall, highest threshold first. NULL and 0 unless the model
+    /// was trained with a target or with "calibrate".
+    pub precision_recall: *const rfms_roc_point,
+    pub precision_recall_count: usize,
 }
 
 impl rfms_model_info {
@@ -69,6 +75,7 @@ impl rfms_model_info {
         let (inputs, report) = (model.inputs(), model.report());
         let (trees, nodes) = model.forest_size().unwrap_or_default();
         let (estimate, importance) = (report.estimate.as_ref(), report.importance.iter());
+        let curve = model.precision_recall()?;
         Ok(Self {
             full_width: inputs.full_width(),
             needed: parts.indexes(inputs.columns())?,
@@ -97,6 +104,9 @@ impl rfms_model_info {
             tree_kinds: parts.strings(report.tree_kinds.iter().map(ToString::to_string))?,
             held_out_scores: parts.array(model.held_out_scores().iter().copied())?,
             held_out_count: model.held_out_scores().len(),
+            prevalence: or_nan(report.prevalence),
+            precision_recall: parts.array(curve.iter().map(rfms_roc_point::of))?,
+            precision_recall_count: curve.len(),
         })
     }
 }

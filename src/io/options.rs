@@ -56,6 +56,9 @@ options! {
         ignore: Vec<String> = Vec::new(), ..;
         /// The column whose equal values keep rows together in every fold and bootstrap.
         group: String = String::new(), ..;
+        /// The column that says when each row was recorded: numbers, or dates as in 2024-12-31 23:59:59. Every
+        /// estimate and threshold then comes from rows later than those trained on.
+        time: String = String::new(), ..;
         /// The column that holds the rows' weights.
         weight: String = String::new(), ..;
         /// The column that is 1 where a row is somebody's imitation of the person in its label.

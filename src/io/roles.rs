@@ -17,6 +17,7 @@ pub(super) enum Role {
     Category,
     Label,
     Group,
+    Time,
     Weight,
     Forged,
     LeftOut,
@@ -62,7 +63,7 @@ impl Columns {
         let label = Some(&options.label).filter(|_| options.labels.is_empty());
         let named = (label.into_iter().map(|name| ("label", name, Role::Label)))
             .chain([("group", &options.group, Role::Group), ("weight", &options.weight, Role::Weight)])
-            .chain([("forged", &options.forged, Role::Forged)])
+            .chain([("forged", &options.forged, Role::Forged), ("time", &options.time, Role::Time)])
             .chain(options.ignore.iter().map(|name| ("ignore", name, Role::LeftOut)))
             .chain(options.categorical.iter().map(|name| ("categorical", name, Role::Category)));
         for (option, name, role) in named.filter(|(_, name, _)| !name.is_empty()) {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::labels;
 use super::roles::{Columns, Role};
-use crate::data::text::exact_integer;
+use crate::data::moment::seconds_of;
+use crate::data::text::{exact_integer, numeric_value};
 use crate::data::{Classes, Schema};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
@@ -40,6 +41,7 @@ impl Loaded {
         let parts = [count(data.rows(), "row", "rows"), columns, labels].into_iter().chain(groups);
         let forged = data.forged().map(|marks| marks.iter().filter(|&&is_forged| is_forged).count());
         let parts = parts.chain(forged.map(|forged| count(forged, "forgery", "forgeries")));
+        let parts = parts.chain(data.times().map(|_| "timed".into()));
         parts.chain(data.weights().map(|_| "weighted".into())).collect::<Vec<_>>().join(", ")
     }
 }
@@ -86,6 +88,9 @@ impl Table {
                 fail!(Data, "{source} has no group for data row {}", row + 1);
             }
             dataset = dataset.with_groups(groups)?;
+        }
+        if let Some(column) = self.columns.with_role(Role::Time) {
+            dataset = dataset.with_times(self.times(column, exec)?)?;
         }
         let weights =
             self.columns.with_role(Role::Weight).map(|column| self.values(column, exec)).transpose()?;
@@ -206,6 +211,26 @@ impl Table {
         let mut values = buffer::filled(0.0, self.cells.rows())?;
         self.cells.select_columns(&[column])?.panel(exec)?.read_columns(0..1, &mut values);
         Ok(values)
+    }
+
+    fn times(&self, column: usize, exec: &Exec) -> Result<Vec<f64>> {
+        let mut times = self.values(column, exec)?;
+        for (time, row) in times.iter_mut().zip(1..) {
+            let text = self
+                .texts
+                .get(&column)
+                .and_then(|texts| texts.get(*time as usize).filter(|_| !time.is_nan()));
+            *time = text
+                .map_or(*time, |text| numeric_value(text).or_else(|| seconds_of(text)).unwrap_or(f64::NAN));
+            ensure!(
+                time.is_finite(),
+                Data,
+                "{} has '{}' in data row {row}; a time is a number, or a date as in 2024-12-31 23:59:59",
+                self.columns.title(column),
+                text.map_or("", String::as_str)
+            );
+        }
+        Ok(times)
     }
 
     fn as_labels(&self, column: usize, exec: &Exec) -> Result<Labels> {

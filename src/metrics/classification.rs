@@ -55,6 +55,26 @@ impl Classification {
             classes,
         })
     }
+
+    /// The same, where `mix` may give a class and its share of new rows. Supports stay those of these rows.
+    pub(crate) fn at_prevalence(
+        truth: &[u32],
+        predicted: &[u32],
+        classes: usize,
+        weights: &[f64],
+        mix: Option<(usize, f64)>,
+    ) -> Result<Self> {
+        let plain = Self::new(truth, predicted, classes, Some(weights))?;
+        let Some((class, share)) = mix else { return Ok(plain) };
+        let (own, all) = (plain.classes[class].support, weights.iter().sum::<f64>());
+        let factor =
+            |actual: u32| if actual as usize == class { share / own } else { (1.0 - share) / (all - own) };
+        let weights =
+            buffer::collect(truth.iter().zip(weights).map(|(&actual, weight)| weight * factor(actual)))?;
+        let mut mixed = Self::new(truth, predicted, classes, Some(&weights))?;
+        mixed.classes.iter_mut().zip(plain.classes).for_each(|(mixed, plain)| mixed.support = plain.support);
+        Ok(mixed)
+    }
 }
 
 /// The weight of the rows that are of one class, that were predicted as it, and both.

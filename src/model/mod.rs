@@ -9,6 +9,7 @@ mod operating_points;
 mod predict;
 mod report;
 mod retarget;
+mod target;
 
 use std::io::Write;
 use std::path::Path;
@@ -20,12 +21,12 @@ pub(crate) use decision::{Calibration, Decision};
 pub use explain::Explanation;
 pub use inputs::{Inputs, Rows};
 use narrowed::Narrowed;
-pub use operating_points::Target;
-pub(crate) use operating_points::{OperatingPoints, Score};
+pub(crate) use operating_points::{OperatingPoints, Point, Score};
 pub(crate) use predict::Wanted;
 pub use predict::{Prediction, Predictor};
 pub use report::{Estimate, Report};
 use serde::{Deserialize, Serialize};
+pub use target::Target;
 
 use crate::data::Classes;
 use crate::error::ensure;
@@ -147,6 +148,7 @@ impl Model {
     /// The bytes of a model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let Self { inputs, classes, decision, report, engine, operating_points, .. } = self;
+        let prevalences = (operating_points.as_ref().and_then(|points| points.prevalence), report.prevalence);
         store::encode(
             Kind::Model,
             &(
@@ -157,7 +159,7 @@ impl Model {
                 engine,
                 &report.tree_kinds,
                 operating_points,
-                &self.leaf_counts,
+                (&self.leaf_counts, prevalences),
             ),
         )
     }
@@ -170,15 +172,17 @@ impl Model {
             1 => payload.take::<Engine<version1::Matcher>>()?.migrated()?,
             _ => payload.take()?,
         };
-        let (tree_kinds, operating_points) =
+        let (tree_kinds, operating_points): (_, Option<OperatingPoints>) =
             if payload.version > 1 { payload.take()? } else { Default::default() };
-        let leaf_counts = if payload.version > 2 { payload.take()? } else { None };
+        let (leaf_counts, of_training, prevalence) =
+            if payload.version > 2 { payload.take()? } else { Default::default() };
+        let operating_points = operating_points.map(|points| points.with_prevalence(of_training));
         payload.finish()?;
         let model = Self {
             inputs,
             classes,
             decision,
-            report: Report { tree_kinds, ..report },
+            report: Report { tree_kinds, prevalence, ..report },
             operating_points,
             held_out_scores: Vec::new(),
             leaf_counts,

@@ -25,6 +25,10 @@ pub struct Report {
     // Format version 1 lacks it, so it is stored after the classifier.
     #[serde(skip)]
     pub tree_kinds: Vec<TreeKind>,
+    /// The share of positive rows that a threshold for a precision or a cost assumes. The estimate's precisions
+    /// and accuracy assume it too.
+    #[serde(skip)]
+    pub prevalence: Option<f64>,
 }
 
 /// Rates on rows that a model did not see.
@@ -33,7 +37,7 @@ pub struct Report {
 pub struct Estimate {
     /// The number of folds, each of which screened and fitted anew; `None` for out-of-bag rows.
     pub folds: Option<usize>,
-    /// Rows left out because every tree saw them, or because the estimate had enough.
+    /// Rows left out because every tree saw them, because the estimate had enough, or because they came first in time.
     pub unscored_rows: usize,
     /// Accuracy and each class's rates, at the model's decision threshold.
     pub rates: Classification,
@@ -46,6 +50,7 @@ impl Report {
                 == [columns; 3]
         };
         self.importance.as_ref().is_none_or(covers_columns)
+            && self.prevalence.is_none_or(|share| (0.0..=1.0).contains(&share))
             && self.estimate.as_ref().is_none_or(|estimate| estimate.rates.classes.len() == classes)
     }
 }

@@ -1,77 +1,73 @@
 //! Moving a trained model's decision threshold.
 
-use super::operating_points::{OperatingPoints, Point, Target};
-use super::{Model, Report};
+use super::operating_points::{OperatingPoints, Point};
+use super::{Model, Report, Target};
 use crate::Result;
 use crate::error::{ensure, fail};
-use crate::metrics::Classification;
-use crate::options::OptionValue;
+use crate::exec::buffer;
+use crate::metrics::{Classification, RocPoint};
 
 const NO_RATES: &str = "Each class's rates are unknown at the moved threshold.";
-
-impl Target {
-    /// The target among the three options that set one, of which at most one may be given.
-    pub(crate) fn of(tnr: Option<f64>, tpr: Option<f64>, balanced: bool) -> Result<Option<Self>> {
-        let mut asked = [tnr.map(Self::Tnr), tpr.map(Self::Tpr), balanced.then_some(Self::Balanced)]
-            .into_iter()
-            .flatten();
-        match (asked.next(), asked.next()) {
-            (target, None) => Ok(target),
-            _ => fail!(
-                Option,
-                "target-tnr, target-tpr and balanced-accuracy each set the threshold; give only one"
-            ),
-        }
-    }
-
-    /// The target that exactly one of the options `target-tnr`, `target-tpr` and `balanced-accuracy` sets.
-    pub fn required(tnr: Option<f64>, tpr: Option<f64>, balanced: bool) -> Result<Self> {
-        let Some(target) = Self::of(tnr, tpr, balanced)? else {
-            fail!(Option, "give one of target-tnr, target-tpr and balanced-accuracy");
-        };
-        Ok(target)
-    }
-}
+const FLATTERED: &str = "The rates come from the rows that chose the threshold, which flatters them if the positives \
+                         are few. Training with cost-ratio cross-validates them.";
 
 impl Model {
     /// The same classifier with its threshold set for another target, from the held-out scores of its training.
-    /// The report's options and rates follow. It must have been trained with a target or with calibration.
+    /// The report's options and rates follow. Unless the target is a plain [threshold](Target::Threshold), it must
+    /// have been trained with another target or with calibration.
     pub fn with_target(&self, target: Target) -> Result<Self> {
-        let tnr = if let Target::Tnr(rate) = target { Some(rate) } else { None };
-        let tpr = if let Target::Tpr(rate) = target { Some(rate) } else { None };
-        if let Some(rate) = tnr.or(tpr) {
-            ensure!(
-                rate > 0.0 && rate < 1.0,
-                Option,
-                "a target rate must be above 0 and below 1, not {rate}"
-            );
-        }
-        let Some(points) = &self.operating_points else {
-            ensure!(
-                self.threshold().is_some() || self.is_calibrated(),
-                Argument,
-                "the model has no threshold to move; train it with target-tnr, target-tpr, balanced-accuracy or calibrate"
-            );
-            fail!(
-                Argument,
-                "the model keeps no held-out scores, as no file of format version 1 does; train it again to move its threshold"
-            );
-        };
+        target.validate()?;
+        ensure!(
+            self.matcher().is_none(),
+            Argument,
+            "a matcher's thresholds are set by its gallery's target rates"
+        );
         let mut model = self.clone();
         let report = &mut model.report;
-        report.notes.retain(|note| !note.contains(OperatingPoints::TOO_FEW) && !note.starts_with(NO_RATES));
-        let point = points.for_target(target, &mut report.notes);
-        model.decision.threshold = Some(point.threshold);
-        for (key, value) in &mut report.options {
-            match key.as_str() {
-                "target-tnr" => *value = tnr.show(),
-                "target-tpr" => *value = tpr.show(),
-                "balanced-accuracy" => *value = (target == Target::Balanced).show(),
-                _ => {}
+        let outdated = [OperatingPoints::TOO_FEW, OperatingPoints::ASSUMES, NO_RATES, FLATTERED];
+        report.notes.retain(|note| !outdated.iter().any(|part| note.contains(part)));
+        for key in Target::KEYS {
+            // An older file lacks the later options.
+            match report.options.iter_mut().find(|(known, _)| known == key) {
+                Some((_, value)) => *value = target.value_of(key),
+                None => report.options.push((key.into(), target.value_of(key))),
             }
         }
-        restate_rates(report, points, point, self.positive())?;
+        model.decision.threshold = Some(match (&self.operating_points, target) {
+            (Some(points), _) => {
+                let point = points.for_target(target, &mut report.notes)?;
+                report.prevalence = points.prevalence_for(target);
+                restate_rates(report, points, point, self.positive())?;
+                report.notes.extend(matches!(target, Target::Cost { .. }).then(|| FLATTERED.into()));
+                point.threshold
+            }
+            (None, Target::Threshold(value)) => {
+                report.estimate = None;
+                report.notes.push(NO_RATES.into());
+                value
+            }
+            (None, _) => {
+                let is_plain =
+                    self.report.options.iter().any(|(key, value)| key == "threshold" && value != "auto");
+                ensure!(
+                    self.threshold().is_some() && !is_plain || self.is_calibrated(),
+                    Argument,
+                    "the model has no threshold to move, but to a plain value; train it with a target or with calibrate"
+                );
+                fail!(
+                    Argument,
+                    "the model keeps no held-out scores, as no file of format version 1 does; train it again to move its threshold"
+                );
+            }
+        });
         Ok(model)
+    }
+
+    /// The held-out rows' precision against their recall, highest threshold first. The precision is at the
+    /// [prevalence](Report::prevalence) that the threshold assumes, or else at the training rows'. Empty unless the
+    /// model was trained with a target or with calibration.
+    pub fn precision_recall(&self) -> Result<Vec<RocPoint>> {
+        buffer::collect(self.operating_points.iter().flat_map(|points| points.curve(self.report.prevalence)))
     }
 }
 
@@ -86,8 +82,9 @@ fn restate_rates(report: &mut Report, points: &OperatingPoints, point: Point, po
             let weights =
                 [true_negatives, negatives - true_negatives, true_positives, positives - true_positives];
             let weights = weights.map(|weight| scale * weight.max(0.0));
+            let mix = report.prevalence.map(|share| (positive, share));
             estimate.rates =
-                Classification::new(&[no, no, yes, yes], &[no, yes, yes, no], 2, Some(&weights))?;
+                Classification::at_prevalence(&[no, no, yes, yes], &[no, yes, yes, no], 2, &weights, mix)?;
         }
         // Which other class an unflagged row would get is not stored.
         estimate => {

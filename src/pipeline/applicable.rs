@@ -96,6 +96,8 @@ fn check_selection(options: &TrainOptions, has_given_columns: bool) -> Result<()
         ("target-tnr", options.target_tnr.is_some()),
         ("target-tpr", options.target_tpr.is_some()),
         ("balanced-accuracy", options.balanced_accuracy),
+        ("target-precision", options.target_precision.is_some()),
+        ("cost-ratio", options.cost_ratio.is_some()),
         ("calibrate", options.calibrate),
         ("estimate", options.estimate == Some(true)),
         ("permutation-importance", options.forest.permutation_importance),

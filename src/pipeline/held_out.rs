@@ -45,11 +45,13 @@ impl Plan {
             model.report.notes.push("No rates are reported: no row can be held out from the others.".into());
             return Ok(None);
         }
-        let folds = Folds::new(data, count, &mut random::stream(self.seed, &[u64::MAX]))?;
+        let folds = Folds::for_estimate(data, count, &mut random::stream(self.seed, &[u64::MAX]))?;
         let to_score = self.rows_to_score(data, &folds)?;
         let held_out = self.for_fold(model).cross_validate(data, &folds, &to_score, exec)?;
         let scored = Scored::new(data, held_out, Some(to_score.len()))?;
-        if scored.unscored_rows() > 0 {
+        if let Some(note) = folds.note() {
+            model.report.notes.push(note);
+        } else if scored.unscored_rows() > 0 {
             model.report.notes.push(format!(
                 "The rates come from {} of the {} rows. Set estimate to score them all.",
                 data.rows() - scored.unscored_rows(),
@@ -63,12 +65,12 @@ impl Plan {
     fn rows_to_score(&self, data: &Dataset, folds: &Folds) -> Result<Vec<Vec<usize>>> {
         let mut to_score =
             (0..folds.count()).map(|fold| Ok(folds.split(fold)?.1)).collect::<Result<Vec<_>>>()?;
-        if self.fits_decision() || self.insists_on_rates {
+        if self.fits_decision() || self.insists_on_rates || data.times().is_some() {
             return Ok(to_score);
         }
         let labels = data.required_labels()?;
         // A fold of groups, or of unequal weights, may be unlike the others.
-        let are_alike = data.groups().is_none() && data.weights().is_none();
+        let are_alike = data.groups().is_none() && data.in_blocks()?.is_none() && data.weights().is_none();
         let originals = data.originals()?;
         if matches!(self.learner, Learner::Matcher(_)) && labels.classes().count() > MANY_CLASSES {
             let random = &mut random::stream(self.seed, &[u64::MAX, 0]);

@@ -1,10 +1,13 @@
 //! The options of training.
 
-use std::ops::Bound::Excluded;
+use std::ops::Bound::{Excluded, Unbounded};
 
+use crate::Result;
+use crate::error::{ensure, fail};
 use crate::forest::ForestOptions;
 use crate::matcher::MatcherOptions;
-use crate::options::{Count, RunOptions, keywords, options};
+use crate::model::Target;
+use crate::options::{Count, Options, RunOptions, keywords, options};
 use crate::screen::{ScreenOptions, ScreenSetup};
 
 keywords! {
@@ -34,6 +37,15 @@ options! {
         target_tpr: Option<f64> = None, (Excluded(0.0), Excluded(1.0));
         /// Set the decision threshold for the best mean of those two rates.
         balanced_accuracy: bool = false, ..;
+        /// Set the decision threshold so that this share of the flagged rows is positive.
+        target_precision: Option<f64> = None, (Excluded(0.0), Excluded(1.0));
+        /// Set the decision threshold for the least cost, where a missed positive costs this many false alarms.
+        cost_ratio: Option<f64> = None, (Excluded(0.0), Unbounded);
+        /// The share of new rows that are positive, for target-precision and cost-ratio. auto is that of the
+        /// training rows.
+        prevalence: Option<f64> = None, (Excluded(0.0), Excluded(1.0));
+        /// Flag the rows whose probability of the positive class is above this.
+        threshold: Option<f64> = None, 0.0..=1.0;
         /// Calibrate the probabilities on held-out rows.
         calibrate: bool = false, ..;
         /// Measure each class's rates on held-out rows. Where out-of-bag rows cannot serve, as with screen or a
@@ -54,6 +66,33 @@ options! {
 }
 
 impl TrainOptions {
+    /// What the decision threshold aims at, if there is to be one.
+    pub fn target(&self) -> Result<Option<Target>> {
+        let prevalence = self.prevalence;
+        let target = Target::only([
+            self.target_tnr.map(Target::Tnr),
+            self.target_tpr.map(Target::Tpr),
+            self.balanced_accuracy.then_some(Target::Balanced),
+            self.target_precision.map(|precision| Target::Precision { precision, prevalence }),
+            self.cost_ratio.map(|ratio| Target::Cost { ratio, prevalence }),
+            self.threshold.map(Target::Threshold),
+        ])?;
+        let is_used = prevalence.is_none() || target.and_then(Target::prevalence).is_some();
+        ensure!(is_used, Option, "prevalence needs target-precision or cost-ratio");
+        Ok(target)
+    }
+
+    /// The target of options that set one, and nothing else.
+    pub(crate) fn target_alone(&self) -> Result<Target> {
+        if let Some(key) = self.given().into_iter().find(|key| !Target::KEYS.contains(&key.as_str())) {
+            fail!(Option, "{key} is for training, and only the threshold can be moved");
+        }
+        let Some(target) = self.target()? else {
+            fail!(Option, "give one of {}", Target::KEYS[..6].join(", "))
+        };
+        Ok(target)
+    }
+
     /// The screen that training runs, if it runs one. The options of trees shape a forest, and so
     /// reach the screen only where a matcher is trained.
     pub fn screen_options(&self) -> Option<ScreenOptions> {

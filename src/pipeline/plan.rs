@@ -20,7 +20,7 @@ const NO_RATES: &str =
 pub(crate) struct Plan {
     pub(super) selection: Selection,
     /// The columns that nothing may depend on.
-    pub(super) excluded: Vec<usize>,
+    pub(crate) excluded: Vec<usize>,
     pub(super) learner: Learner,
     pub(super) validation: Validation,
     pub(super) target: Option<Target>,
@@ -98,13 +98,26 @@ impl Plan {
             }
         };
 
-        let target = Target::of(options.target_tnr, options.target_tpr, options.balanced_accuracy)?;
-        let fits_decision = target.is_some() || options.calibrate;
+        if data.times().is_some() {
+            ensure!(
+                options.classifier != Classifier::Matcher,
+                Option,
+                "time is for classifiers; a matcher is tested on other people, and takes its sessions from groups"
+            );
+            ensure!(
+                !options.forest.permutation_importance,
+                Option,
+                "permutation-importance uses out-of-bag rows, which are not later in time than the others"
+            );
+        }
+        let target = options.target()?;
+        let fits_decision = fits_decision(target, options.calibrate);
         let wants_rates = purpose == Purpose::Model && options.estimate != Some(false);
         let validation = match (&selection, &learner) {
             _ if !(fits_decision || wants_rates) => Validation::None,
             (Selection::Given(_), _) => Validation::None,
             (Selection::Screened(_), _) | (_, Learner::Matcher(_)) => Validation::Folds,
+            _ if data.times().is_some() => Validation::Folds,
             _ if fits_decision && options.forest.sampling == Some(Sampling::All) => Validation::Folds,
             _ => Validation::OutOfBag,
         };
@@ -167,7 +180,7 @@ impl Plan {
 
     /// Whether a decision threshold or a calibration is fitted.
     pub(super) fn fits_decision(&self) -> bool {
-        self.target.is_some() || self.calibrate
+        fits_decision(self.target, self.calibrate)
     }
 
     /// The same training, for a fold's model, which only has to classify. Its scores stand in for those
@@ -224,6 +237,11 @@ impl Selection {
         ensure!(!kept.is_empty(), Option, "exclude leaves none of the listed columns");
         Ok(Self::Given(kept))
     }
+}
+
+/// A plain threshold needs no held-out rows.
+fn fits_decision(target: Option<Target>, calibrate: bool) -> bool {
+    calibrate || !matches!(target, None | Some(Target::Threshold(_)))
 }
 
 /// The class that `label` names or, if it is empty, the last of the rarest.

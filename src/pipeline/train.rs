@@ -3,10 +3,11 @@
 use super::applicable::Purpose;
 use super::options::TrainOptions;
 use super::plan::{Learner, Plan, Selection, Validation};
-use crate::data::Dataset;
+use crate::data::{Dataset, Derived};
 use crate::error::fail;
 use crate::exec::{Exec, buffer};
-use crate::model::Model;
+use crate::forest::OutOfBag;
+use crate::model::{Model, Target};
 use crate::options::Count;
 use crate::screen::share_ranks;
 use crate::{Monitor, Result};
@@ -33,7 +34,7 @@ pub fn train_on_columns(
 }
 
 impl Plan {
-    /// The rows to learn from, with their copies known, so that they can be divided. `is_divided` says
+    /// The rows to learn from, with their copies and other dependence known, so that they can be divided. `is_divided` says
     /// that the caller will fit several subsets of them.
     pub(crate) fn prepare<'a>(
         &self,
@@ -51,6 +52,12 @@ impl Plan {
             }
             _ => data,
         };
+        if matches!(self.learner, Learner::Matcher(_)) {
+            return data.examined_as_people(&self.excluded, exec);
+        }
+        if is_divided || self.validation != Validation::None {
+            return data.examined(&self.excluded, exec);
+        }
         data.with_copies_found(&self.excluded, exec)
     }
 
@@ -60,11 +67,43 @@ impl Plan {
             || matches!(&self.learner, Learner::Matcher(options) if options.threshold_people != Count::Off)
     }
 
+    /// As [`learn`](Self::learn), with out-of-bag rows that come in the blocks of `data`, if it has any.
+    fn learn_in_blocks(&self, data: &Dataset, forgeries: &Dataset, exec: &Exec) -> Result<(Model, OutOfBag)> {
+        let (Some(blocked), Learner::Forest { .. }, Selection::All) =
+            (data.in_blocks()?, &self.learner, &self.selection)
+        else {
+            return self.learn(data, forgeries, exec);
+        };
+        if self.fits_decision() {
+            return self.learn(&blocked, forgeries, exec);
+        }
+        // Asking for rates must not change the model, so they come from a second forest.
+        let (model, out_of_bag) = self.learn(data, forgeries, exec)?;
+        if !matches!(out_of_bag, OutOfBag::Scores(_)) {
+            return Ok((model, out_of_bag));
+        }
+        let mut second = self.for_fold(&model);
+        second.validation = Validation::OutOfBag;
+        Ok((model, second.learn(&blocked, forgeries, exec)?.1))
+    }
+
     /// Trains on `data`: all or some of the rows that the plan was made for, with any forgeries among them.
     pub(crate) fn fit(&self, data: &Dataset, exec: &Exec) -> Result<Model> {
         let genuine = self.prepare(data, false, exec)?;
-        let plan = self.with_final_positive(&genuine)?;
-        let (mut model, out_of_bag) = plan.learn(&genuine, &data.forgeries()?, exec)?;
+        let mut plan = self.with_final_positive(&genuine)?;
+        if plan.fits_decision() {
+            genuine.refuse_derived("a threshold or calibration", "train")?;
+        }
+        if let Some(found) = genuine.derived().filter(|_| plan.validation != Validation::None) {
+            plan.validation = Validation::None;
+            plan.notes
+                .push(format!("No rates are reported: {found}. To get them, train {}.", Derived::ADVICE));
+        }
+        plan.notes.extend(genuine.blocks_note().filter(|_| plan.validation != Validation::None));
+        let (mut model, out_of_bag) = plan.learn_in_blocks(&genuine, &data.forgeries()?, exec)?;
+        if let Some(Target::Threshold(value)) = plan.target {
+            model.decision.threshold = Some(value);
+        }
         match plan.held_out(&genuine, out_of_bag, &mut model, exec)? {
             Some(scored) => plan.tune(&mut model, &genuine, &scored, exec)?,
             None if plan.fits_decision() => {

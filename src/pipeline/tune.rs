@@ -8,7 +8,7 @@ use crate::data::{Dataset, Folds};
 use crate::error::fail;
 use crate::exec::{Exec, buffer, random};
 use crate::metrics::Classification;
-use crate::model::{Decision, Estimate, Model, OperatingPoints, Score, Target};
+use crate::model::{Decision, Estimate, Model, OperatingPoints, Point, Score, Target};
 
 /// The parts of the scores that take turns to test a threshold which was optimised on the others.
 const PARTS: usize = 5;
@@ -29,7 +29,8 @@ impl Plan {
         })?;
         let truth = buffer::collect(scored.rows().map(|(row, _)| row.truth as u32))?;
         let weights = buffer::collect(scored.rows().map(|(row, _)| row.weight * scored.mean_weight))?;
-        let rates = Classification::new(&truth, &predicted, scored.classes(), Some(&weights))?;
+        let mix = model.report.prevalence.map(|share| (self.positive, share));
+        let rates = Classification::at_prevalence(&truth, &predicted, scored.classes(), &weights, mix)?;
         model.report.estimate =
             Some(Estimate { folds: scored.folds, unscored_rows: scored.unscored_rows(), rates });
         Ok(())
@@ -48,15 +49,19 @@ impl Plan {
             let value = model.held_out_scores[row.row];
             (row.row, Score { value, is_positive: row.truth == self.positive, weight: row.weight })
         }))?;
-        let Some(mut points) = OperatingPoints::new(buffer::collect(scores.iter().map(|it| it.1))?)? else {
-            if self.target.is_some() {
+        let Some(points) = OperatingPoints::new(buffer::collect(scores.iter().map(|it| it.1))?)? else {
+            if !matches!(self.target, None | Some(Target::Threshold(_))) {
                 fail!(Data, "a decision threshold needs held-out rows of the positive class and of another");
             }
             return Ok(None);
         };
+        // Copies count once, so that oversampling does not raise the prevalence.
+        let distinct = data.without_copies()?;
+        let totals = distinct.required_labels()?.totals(distinct.weights())?;
+        let mut points = points.with_prevalence(Some(totals[self.positive] / totals.iter().sum::<f64>()));
         let count = Folds::most(data)?.min(PARTS);
         let parts = Folds::new(data, count, &mut random::stream(self.seed, &[u64::MAX]))?;
-        let cross_fitted = CrossFitted::new(parts, &scores, points.balanced.threshold, exec)?;
+        let cross_fitted = CrossFitted::new(&parts, &scores, &points, &|points| points.balanced, exec)?;
         let weight_right = |is_positive: bool| {
             let side = scores.iter().filter(|(_, score)| score.is_positive == is_positive);
             let right = side.filter(|(row, score)| (score.value > cross_fitted.of_row(*row)) == is_positive);
@@ -65,15 +70,28 @@ impl Plan {
         points.balanced.true_negatives = weight_right(false);
         points.balanced.true_positives = weight_right(true);
 
-        let point = self.target.map(|target| points.for_target(target, &mut model.report.notes));
+        let point =
+            self.target.map(|target| points.for_target(target, &mut model.report.notes)).transpose()?;
         model.decision.threshold = point.map(|point| point.threshold);
+        model.report.prevalence = self.target.and_then(|target| points.prevalence_for(target));
+        let cross_fitted = match (self.target, model.report.prevalence) {
+            (Some(Target::Balanced), _) => Some(cross_fitted),
+            (Some(Target::Cost { ratio, .. }), Some(prevalence)) => Some(CrossFitted::new(
+                &parts,
+                &scores,
+                &points,
+                &|points| points.cheapest(ratio, prevalence),
+                exec,
+            )?),
+            _ => None,
+        };
         points.thin(model.decision.threshold);
         model.operating_points = Some(points);
-        Ok((self.target == Some(Target::Balanced)).then_some(cross_fitted))
+        Ok(cross_fitted)
     }
 }
 
-/// For each row, the most balanced threshold for other rows. The best of all thresholds flatters
+/// For each row, the best threshold for other rows. The best of all thresholds flatters
 /// the rows that it was chosen on, by ten points for 20 positives of pure noise.
 struct CrossFitted {
     parts: Folds,
@@ -82,17 +100,23 @@ struct CrossFitted {
 
 impl CrossFitted {
     /// `overall` is used where the other parts lack positives or negatives.
-    fn new(parts: Folds, scores: &[(usize, Score)], overall: f64, exec: &Exec) -> Result<Self> {
+    fn new(
+        parts: &Folds,
+        scores: &[(usize, Score)],
+        overall: &OperatingPoints,
+        best: &(dyn Fn(&OperatingPoints) -> Point + Sync),
+        exec: &Exec,
+    ) -> Result<Self> {
         let thresholds = exec.map(
             parts.count(),
             || Ok(()),
             |(), part| {
                 let others = scores.iter().filter(|(row, _)| parts.of_row(*row) != part);
                 let points = OperatingPoints::new(buffer::collect(others.map(|it| it.1))?)?;
-                Ok(points.map_or(overall, |points| points.balanced.threshold))
+                Ok(best(points.as_ref().unwrap_or(overall)).threshold)
             },
         )?;
-        Ok(Self { parts, thresholds })
+        Ok(Self { parts: parts.clone(), thresholds })
     }
 
     fn of_row(&self, row: usize) -> f64 {

@@ -3,7 +3,7 @@
 use super::table::{Table, percent, percent_if_known};
 use crate::evaluate::{BiometricEvaluation, Evaluation, Interval, ProtocolOptions};
 use crate::matcher::Threshold;
-use crate::metrics::{Classification, Det};
+use crate::metrics::{Classification, Det, RocPoint};
 use crate::{Ranking, ScreenOptions};
 
 /// A ranking's notes, with where its noise probes rank.
@@ -45,6 +45,19 @@ pub fn class_table(rates: &Classification, labels: &[String], most: usize) -> Ta
         vec![label.clone(), rows, percent_if_known(class.recall), percent_if_known(class.precision)]
     }));
     table
+}
+
+/// Precision against recall at some round recalls, if `curve` has points. They come highest threshold first.
+pub fn precision_table(curve: &[RocPoint]) -> Option<Table> {
+    let reaching = |recall: f64| curve.iter().find(|point| point.true_positive_rate >= recall - 1e-9);
+    let mut points = Vec::from_iter([0.1, 0.25, 0.5, 0.75, 0.9, 0.95].into_iter().filter_map(reaching));
+    points.dedup();
+    let mut table = Table::new(&["flagged from", "recall", "precision", "TNR"]);
+    table.rows.extend(points.into_iter().map(|it| {
+        let rates = [it.true_positive_rate, it.precision, 1.0 - it.false_positive_rate].map(percent);
+        [format!("{:.4}", it.threshold)].into_iter().chain(rates).collect()
+    }));
+    (!table.rows.is_empty()).then_some(table)
 }
 
 /// The figures of an evaluation. `source` says where its rows came from, such as "5 folds".

@@ -46,14 +46,14 @@ pub(super) fn measure(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Re
     if count < 2 {
         return Ok(Curve::default());
     }
-    let folds = Folds::new(data, count, &mut job.stream(Stream::Folds, &[]))?;
+    let folds = Folds::for_estimate(data, count, &mut job.stream(Stream::Folds, &[]))?;
     let sizes = sizes(job.forced.len(), size.min(data.columns() - job.excluded.len()).min(MOST_COLUMNS));
     let mut held = buffer::filled(0, data.required_labels()?.classes().count())?;
     let present = data.required_labels()?.counts()?.into_iter().filter(|&rows| rows > 0).count();
     let classes_needed = present.min(ENOUGH_CLASSES);
     let no_hits = buffer::filled(buffer::filled(0, held.len())?, sizes.len())?;
     let (mut linear, mut forest) = (no_hits.clone(), no_hits);
-    for fold in 0..count {
+    for fold in 0..folds.count() {
         let (job, (training, test)) = (job.for_part(Stream::Folds, fold), folds.split(fold)?);
         let columns = rank(&data.select_rows(&training)?, sizes[sizes.len() - 1], &job, exec)?.columns();
         if !columns.is_empty() {

@@ -55,12 +55,19 @@ pub(crate) fn screen_within(data: &Dataset, options: &ScreenOptions, exec: &Exec
         fail!(Data, "every row is of one class, '{label}', so no column can tell classes apart");
     }
     let job = Job::new(&data, options)?;
+    let divides_rows = options.curve
+        || options.stability > 0
+        || options.reduced_size.is_none() && job.method == Method::Adaptive;
+    // A sample of the rows would hide how they depend on each other.
+    let data = if divides_rows { data.examined(&job.excluded, exec)? } else { data };
+    if divides_rows {
+        data.refuse_derived("the screen's estimate of how many columns help", "screen")?;
+    }
     let (data, size) = match job.method {
         Method::Paper => (data, options.reduced_size.or(Some(paper::REDUCED_SIZE))),
         Method::Adaptive => (rows::working_sample(&data, &job)?, options.reduced_size),
     };
     // A plain screen looks for copies in the columns that it loads anyway. One that divides rows must know first.
-    let divides_rows = size.is_none() || options.curve || options.stability > 0;
     let data = if divides_rows || data.are_copies_known() { job.distinct_rows(&data, exec)? } else { data };
     let data = if divides_rows { share_ranks(data, options, exec)? } else { data };
 

@@ -16,7 +16,8 @@ const IN_BOTH: [Exemption; 4] = [
 
 const IN_CPP: [Exemption; 1] = [("rfms_cli_main", "it is the command, for programs that ship one")];
 
-const IN_PYTHON: [Exemption; 11] = [
+const IN_PYTHON: [Exemption; 12] = [
+    ("rfms_model_with_target", "`rfms_model_retarget` does all that it does"),
     ("rfms_gallery_verify$", "the `_rows` call takes one row too"),
     ("rfms_gallery_verify_template$", "the `_rows` call takes one row too"),
     ("rfms_gallery_identify$", "the `_rows` call takes one row too"),

@@ -15,7 +15,8 @@ from ._dataset import Dataset
 from ._ffi import CData, c_path, call, items, lib, make, monitor, options, texts
 from ._frames import category_text, names_of
 from ._model import Model
-from ._table import Array, Table, as_table, is_plain
+from ._rows import set_times
+from ._table import Array, Table, as_table, is_plain, records
 from ._training import Estimator, Training, threads
 
 SCREEN_PARAMETERS = {
@@ -25,6 +26,9 @@ SCREEN_PARAMETERS = {
     "max_memory": "max_memory",
 }
 """The parameters of `Screener` that `screen_params` takes, and the library's options for them."""
+
+TARGET_PARAMETERS = ("target_tnr", "target_tpr", "target_precision", "cost_ratio", "prevalence", "threshold")
+"""With `balanced_accuracy`, the parameters that describe a decision threshold."""
 
 
 class Rates(NamedTuple):
@@ -56,9 +60,15 @@ class Classifier(ClassifierMixin, Estimator):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> Self:
-        """Trains the model. The rows of one group share every bootstrap, fold and hold-out."""
-        return self._fit(self._training(X, y, sample_weight, groups))
+        """Trains the model. The rows of one group share every bootstrap, fold and hold-out.
+
+        With each row's `time`, every estimate and threshold comes from rows later than those trained on.
+        """
+        training = self._training(X, y, sample_weight, groups)
+        set_times(training.dataset, time)
+        return self._fit(training)
 
     def _fit(self, training: Training) -> Self:
         handle = make("model", lib.rfms_train, training.dataset, self._train_options(training), monitor())
@@ -90,22 +100,21 @@ class Classifier(ClassifierMixin, Estimator):
         target_tnr: float | None = None,
         target_tpr: float | None = None,
         balanced_accuracy: bool = False,
+        target_precision: float | None = None,
+        cost_ratio: float | None = None,
+        prevalence: float | None = None,
+        threshold: float | None = None,
     ) -> Self:
         """A fitted copy whose threshold and `rates_` are those of one other target, without training again.
 
-        This estimator must have been fitted with a target or with `calibrate=True`.
+        Except for a plain `threshold`, this estimator must have been fitted with a target or `calibrate=True`.
         """
         check_is_fitted(self)
-        handle = make(
-            "model",
-            lib.rfms_model_with_target,
-            self._model.handle,
-            target_tnr or 0,
-            target_tpr or 0,
-            bool(balanced_accuracy),
-        )
+        values = target_tnr, target_tpr, target_precision, cost_ratio, prevalence, threshold
+        target = {"balanced_accuracy": bool(balanced_accuracy), **dict(zip(TARGET_PARAMETERS, values, strict=True))}
+        handle = make("model", lib.rfms_model_retarget, self._model.handle, options("train", target))
         model, moved = Model(handle, self._model.order), copy.copy(self)
-        moved.set_params(target_tnr=target_tnr, target_tpr=target_tpr, balanced_accuracy=balanced_accuracy)
+        vars(moved).update(target)
         moved._model, moved._for_arrays = model, self._for_arrays and model
         moved.rates_ = _rates(model)
         outdated = texts(self._model.info.notes)
@@ -128,8 +137,7 @@ class Classifier(ClassifierMixin, Estimator):
             "exclude": self._excluded(training) or None,
             "positive": None if self.pos_label is None else label_text(self.pos_label, training.classes),
             "class_weights": self._class_weights(training.classes),
-            "target_tnr": self.target_tnr,
-            "target_tpr": self.target_tpr,
+            **{name: getattr(self, name, None) for name in TARGET_PARAMETERS},
             "balanced_accuracy": bool(self.balanced_accuracy),
             "calibrate": bool(self.calibrate),
             "estimate": bool(self.oob_score),
@@ -155,9 +163,23 @@ class Classifier(ClassifierMixin, Estimator):
     @threshold_.setter
     def threshold_(self, _threshold: float) -> None:
         raise AttributeError(
-            "threshold_ is fitted and cannot be set; fit with target_tnr, target_tpr or balanced_accuracy, "
-            "move it with with_target, or compare predict_proba with a threshold of your own"
+            "threshold_ is fitted and cannot be set; fit with threshold or with a target such as target_tnr, "
+            "or move it with with_target"
         )
+
+    @property
+    def prevalence_(self) -> float | None:
+        """The share of positive rows that the threshold and `rates_` assume, for a precision or a cost."""
+        check_is_fitted(self)
+        share = float(self._model.info.prevalence)
+        return None if math.isnan(share) else share
+
+    @property
+    def precision_recall_(self) -> Array:
+        """The held-out rows' curve, as in `Evaluation.roc`. Empty without a target or calibration."""
+        check_is_fitted(self)
+        info = self._model.info
+        return records("rfms_roc_point", info.precision_recall, info.precision_recall_count)
 
     @property
     def column_names_(self) -> list[str] | None:

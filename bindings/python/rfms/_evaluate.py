@@ -15,7 +15,7 @@ from ._frames import names_of
 from ._gallery import Threshold
 from ._matcher import Matcher
 from ._metrics import Det
-from ._rows import set_labels
+from ._rows import set_labels, set_times
 from ._table import Array, as_table, canonical, records
 from ._training import Training
 
@@ -40,6 +40,8 @@ class Evaluation(Reported):
     """A classifier's rates on rows that it did not see. Those from `tpr` on need two classes, or are NaN."""
 
     rows: int
+    repeated_rows: int
+    """The test rows that were left out, being copies of training rows."""
     accuracy: float
     balanced_accuracy: float
     classes: Array
@@ -112,15 +114,18 @@ def evaluate(
     test: tuple[ArrayLike, ArrayLike] | Dataset | None = None,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
+    time: ArrayLike | None = None,
 ) -> Evaluation:
     """Measures a classifier's parameters over `folds`, five by default, or on `test=(X_test, y_test)`.
 
     Folds keep the classes' shares and never divide a group. Screening and tuning happen inside each.
+    With each row's `time`, they are periods, each tested by a model of earlier rows.
     """
     if folds is not None and (test is not None or folds < 0):
         raise ValueError("folds must be a number from 2, and cannot go with test")
     estimator = _copy_of(estimator, Classifier, "a classifier of rfms")
     training = estimator._training(X, y, sample_weight, groups)
+    set_times(training.dataset, time)
     job = _options(estimator, training), monitor()
     if test is None:
         found = make("evaluation", lib.rfms_evaluate, training.dataset, 5 if folds is None else folds, *job)
@@ -146,7 +151,7 @@ def evaluate(
         support=rates["support"],
         recall=rates["recall"],
         precision=rates["precision"],
-        **_fields(found, "rows tpr tnr roc_auc average_precision"),
+        **_fields(found, "rows repeated_rows tpr tnr roc_auc average_precision"),
     )
 
 

@@ -22,6 +22,11 @@ class Forest(Classifier):
     """The parameters of both kinds of forest."""
 
     _kind: ClassVar[str]
+    # A forest that an earlier release pickled lacks these.
+    target_precision: float | None = None
+    cost_ratio: float | None = None
+    prevalence: float | None = None
+    threshold: float | None = None
 
     def __init__(
         self,
@@ -47,6 +52,10 @@ class Forest(Classifier):
         target_tnr: float | None = None,
         target_tpr: float | None = None,
         balanced_accuracy: bool = False,
+        target_precision: float | None = None,
+        cost_ratio: float | None = None,
+        prevalence: float | None = None,
+        threshold: float | None = None,
         calibrate: bool = False,
         oob_score: bool = False,
         permutation_importance: bool = False,
@@ -74,6 +83,10 @@ class Forest(Classifier):
         self.target_tnr = target_tnr
         self.target_tpr = target_tpr
         self.balanced_accuracy = balanced_accuracy
+        self.target_precision = target_precision
+        self.cost_ratio = cost_ratio
+        self.prevalence = prevalence
+        self.threshold = threshold
         self.calibrate = calibrate
         self.oob_score = oob_score
         self.permutation_importance = permutation_importance

@@ -33,6 +33,20 @@ def describe_rows(
     return labelled
 
 
+def set_times(dataset: CData, time: ArrayLike | None) -> None:
+    """Gives the rows their times, if there are any: numbers, dates, or texts as in "2024-12-31 23:59:59"."""
+    if time is None:
+        return
+    values = np.asarray(time)
+    if values.ndim != 1 or np.ma.is_masked(time):
+        raise ValueError("time must have one value for each row")
+    values = without_na(values)
+    if values.dtype.kind in "SU" or (values.dtype == object and any(isinstance(it, str) for it in values)):
+        values = values.astype("datetime64[us]")
+    # Only their order matters, and a double cannot hold nanoseconds.
+    _set_column(lib.rfms_dataset_set_times, dataset, _distinct(values, "time")[1])
+
+
 def classes_of(classes: CData) -> Array:
     """The labels in an `rfms_classes`."""
     if classes.integers:
@@ -77,12 +91,17 @@ def _as_labels(y: Any) -> Array:
     return np.asarray(column_or_1d(y, warn=True))
 
 
-def _group_indexes(groups: ArrayLike) -> Array:
-    values = without_na(_as_labels(groups))
+def _distinct(values: Array, name: str) -> tuple[Array, Array]:
+    """The different values in ascending order, and each row's index among them."""
     is_missing = (values != values) | (np.equal(values, np.array(None)) if values.dtype == object else False)
     if np.any(is_missing):
-        raise ValueError(f"groups has no value for row {np.argmax(is_missing)}")
+        raise ValueError(f"{name} has no value for row {np.argmax(is_missing)}")
     distinct, indexes = np.unique(values, return_inverse=True)
+    return distinct, indexes
+
+
+def _group_indexes(groups: ArrayLike) -> Array:
+    distinct, indexes = _distinct(without_na(_as_labels(groups)), "groups")
     if distinct.size and isinstance(distinct[0], str):
         indexes = np.unique(canonical(distinct.tolist()), return_inverse=True)[1][indexes]
     return indexes

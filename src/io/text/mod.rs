@@ -170,7 +170,7 @@ pub(super) fn table(
 
 /// Whether no option asks for a value in every row.
 fn can_have_gaps(columns: &Columns, options: &ReadOptions) -> bool {
-    let is_required = |role: &Role| matches!(role, Role::Group | Role::Weight | Role::Forged);
+    let is_required = |role: &Role| matches!(role, Role::Group | Role::Time | Role::Weight | Role::Forged);
     options.labels.is_empty() && !columns.roles.iter().any(is_required)
 }
 

@@ -1,0 +1,94 @@
+//! Test rows that a model was trained on.
+
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
+
+use crate::Result;
+use crate::data::{Dataset, Labels, find_derived_across, hash_of_row, spread_columns};
+use crate::error::{ensure, fail};
+use crate::exec::{Exec, buffer};
+use crate::model::{Inputs, Rows};
+
+const CELLS_AT_A_TIME: usize = 65_536;
+
+/// The rows of `test` that are no copies of rows of `training`, in the columns of `inputs`. Near-copies are refused.
+pub(super) fn unseen_rows(
+    training: &Dataset,
+    test: &Dataset,
+    inputs: &Inputs,
+    exec: &Exec,
+) -> Result<Vec<usize>> {
+    let (known, given) = (training.required_labels()?, test.required_labels()?);
+    let class_of = |class| known.classes().find(&given.classes().name(class));
+    let classes = buffer::collect((0..given.classes().count()).map(class_of))?;
+    let class_of = |row: usize| classes[given.indexes()[row] as usize];
+
+    // One of the two may have passed through single precision.
+    let hash = |cells: &[f64]| hash_of_row(cells.iter().map(|&cell| (cell as f32).into()));
+
+    let sketched = Vec::from_iter(spread_columns(training.rows() + test.rows(), inputs.columns().len()));
+    let mut cells = buffer::with_capacity((training.rows() + test.rows()) * sketched.len())?;
+    let mut trained = HashMap::with_hasher(FixedState::default());
+    trained.try_reserve(training.rows()).map_err(|_| buffer::out_of_memory(32 * training.rows()))?;
+    for_each_row(training, inputs, exec, &mut |row, own| {
+        trained.insert((hash(own), known.indexes()[row] as usize), row);
+        cells.extend(sketched.iter().map(|&column| own[column]));
+        Ok(())
+    })?;
+    let mut labels = buffer::collect(known.indexes().iter().map(|&class| i64::from(class)))?;
+    let mut repeats = Vec::new();
+    for_each_row(test, inputs, exec, &mut |row, own| {
+        let Some(class) = class_of(row) else { return Ok(()) };
+        if let Some(&original) = trained.get(&(hash(own), class)) {
+            return buffer::push(&mut repeats, (row, original));
+        }
+        cells.extend(sketched.iter().map(|&column| own[column]));
+        buffer::push(&mut labels, class as i64)
+    })?;
+
+    let tested = labels.len() - training.rows();
+    if let Some(found) = find_derived_across(cells, Labels::from_integers(&labels)?, tested, exec)? {
+        fail!(
+            Data,
+            "{}, which would flatter every rate; divide the original rows, and oversample only the training part",
+            found.of_test_rows()
+        );
+    }
+    let mut is_unseen = buffer::filled(true, test.rows())?;
+    if !repeats.is_empty() {
+        // New rows repeat a common value too, so only those that training would take for copies are left out.
+        let both =
+            buffer::collect((0..training.rows()).chain(repeats.iter().map(|&(_, original)| original)))?;
+        let both = training.select_rows(&both)?.select_columns(inputs.columns())?.unexamined();
+        for row in both.with_copies_found(&[], exec)?.copy_sets()?.into_iter().flatten() {
+            if let Some(place) = row.checked_sub(training.rows()) {
+                is_unseen[repeats[place].0] = false;
+            }
+        }
+    }
+    ensure!(
+        is_unseen.contains(&true),
+        Data,
+        "every test row is a training row; test on other rows, or over folds"
+    );
+    buffer::collect((0..test.rows()).filter(|&row| is_unseen[row]))
+}
+
+fn for_each_row(
+    data: &Dataset,
+    inputs: &Inputs,
+    exec: &Exec,
+    each: &mut dyn FnMut(usize, &[f64]) -> Result<()>,
+) -> Result<()> {
+    let (bound, width) = (inputs.bind(Rows::Table(data), exec)?, inputs.columns().len());
+    let size = CELLS_AT_A_TIME.div_ceil(width);
+    let mut cells = buffer::table(size, width)?;
+    for first in (0..data.rows()).step_by(size) {
+        let rows = first..data.rows().min(first + size);
+        bound.read_rows(rows.clone(), &mut cells);
+        rows.zip(cells.chunks(width)).try_for_each(|(row, cells)| each(row, cells))?;
+        exec.advance(0)?;
+    }
+    Ok(())
+}
