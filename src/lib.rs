@@ -30,6 +30,7 @@ mod ffi;
 pub mod forest;
 #[cfg(feature = "io")]
 pub mod io;
+mod lda;
 mod linalg;
 pub mod matcher;
 pub mod metrics;
@@ -38,6 +39,7 @@ pub mod model;
 mod onnx;
 pub mod options;
 mod pipeline;
+mod plda;
 #[cfg(feature = "io")]
 pub mod report;
 pub mod screen;

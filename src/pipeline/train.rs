@@ -44,7 +44,10 @@ impl Plan {
     ) -> Result<Dataset<'a>> {
         let data = data.learnable()?;
         let data = match (&self.selection, &self.learner) {
-            // No row is held out, and other columns must not be computed.
+            // Other columns must not be computed, and only a matcher holds rows out.
+            (Selection::Given(columns), Learner::Matcher(_)) => {
+                return data.examined_as_people(&data.columns_except(columns)?, exec);
+            }
             (Selection::Given(_), _) => return Ok(data),
             (Selection::All, Learner::Forest { .. }) if self.excluded.is_empty() => data.resident(exec)?,
             (Selection::Screened(options), _) if is_divided || self.screens_folds() => {

@@ -97,6 +97,12 @@ pub(crate) fn encode<T: Serialize>(kind: Kind, value: &T) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The CRC-32 of `value` as a file would store it.
+pub(crate) fn checksum<T: Serialize>(value: &T) -> Result<u32> {
+    let bytes = encode(Kind::Model, value)?;
+    Ok(crc32fast::hash(&bytes[HEADER..bytes.len() - CHECKSUM]))
+}
+
 /// The contents of a file whose length and checksum are right. They may still make no sense.
 pub(crate) struct Payload<'a> {
     kind: Kind,
