@@ -36,6 +36,7 @@ mod record;
 #[cfg(feature = "io")]
 mod report;
 mod screen_options;
+mod search;
 mod synth;
 #[cfg(feature = "io")]
 mod text_column;

@@ -128,9 +128,14 @@ impl rfms_model_info {
             precision_recall: parts.array(curve.iter().map(rfms_roc_point::of))?,
             precision_recall_count: curve.len(),
             session_share: or_nan(model.matcher().map(|matcher| matcher.session_share())),
-            matching_rates: parts.array(matching_rates.iter().map(|&HeldOutRates { enrol_rows, probe_rows, eer, fnmr }| {
-                rfms_matching_rates { enrol_rows, probe_rows, eer, fnmr }
-            }))?,
+            matching_rates: parts.array(matching_rates.iter().map(
+                |&HeldOutRates { enrol_rows, probe_rows, eer, fnmr }| rfms_matching_rates {
+                    enrol_rows,
+                    probe_rows,
+                    eer,
+                    fnmr,
+                },
+            ))?,
             matching_rates_count: matching_rates.len(),
         })
     }

@@ -113,7 +113,9 @@ impl Plan {
         }
         let target = options.target()?;
         let fits_decision = fits_decision(target, options.calibrate);
-        let wants_rates = purpose == Purpose::Model && options.estimate != Some(false) && options.classifier != Classifier::Matcher;
+        let wants_rates = purpose == Purpose::Model
+            && options.estimate != Some(false)
+            && options.classifier != Classifier::Matcher;
         let validation = match (&selection, &learner) {
             _ if !(fits_decision || wants_rates) => Validation::None,
             // A matcher holds out people, not rows.

@@ -7,6 +7,7 @@ mod index;
 mod matching;
 mod personal_forest;
 mod roster;
+mod search;
 mod stored;
 
 use std::path::Path;
@@ -15,9 +16,9 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGua
 use zeroize::{Zeroize, Zeroizing};
 
 use self::file::GalleryFile;
-pub use self::matching::{Candidate, Search};
 use self::personal_forest::PersonalForest;
 use self::roster::{Enrolment, Person, Roster};
+pub use self::search::{Candidate, Search};
 use super::enrolment::EnrolmentRows;
 use super::template::Template;
 use super::{Agreement, GalleryOptions, Matcher, Sessions};
@@ -166,7 +167,12 @@ impl Gallery {
     }
 
     /// A `template` with `rows` added, as by [`update`](Self::update). Nobody is enrolled.
-    pub fn update_template<'a>(&self, template: &[u8], rows: impl Into<Sessions<'a>>, half_life: f64) -> Result<Vec<u8>> {
+    pub fn update_template<'a>(
+        &self,
+        template: &[u8],
+        rows: impl Into<Sessions<'a>>,
+        half_life: f64,
+    ) -> Result<Vec<u8>> {
         let mut enrolment = self.decode_template(template)?;
         enrolment.absorb(&self.matcher, &self.template_of(rows)?, half_life)?;
         self.encode_template(&enrolment)
