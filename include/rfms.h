@@ -309,6 +309,8 @@ typedef struct {
   rfms_strings notes;
   // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
   const char *html;
+  // The rows of a test set that were left out, being copies of training rows.
+  size_t repeated_rows;
 } rfms_evaluation;
 
 // Rows for a model, in one of three forms. Set that one, and leave the others NULL. Its layout is frozen.
@@ -418,25 +420,6 @@ typedef struct {
   rfms_threshold forgery_threshold;
 } rfms_verdict;
 
-// A person that a search found.
-typedef struct {
-  const char *id;
-  // The verdict, at the threshold for identification.
-  rfms_decision decision;
-} rfms_candidate;
-
-// A record: the people that a search found, best first.
-typedef struct {
-  size_t count;
-  const rfms_candidate *items;
-  // The whole verdict on each.
-  const rfms_verdict *verdicts;
-  // Whether the probe is unlike the training rows, so that nobody is accepted.
-  bool unusual;
-  // Whether its rows are not of one person, so that nobody is accepted.
-  bool mixed;
-} rfms_candidates;
-
 // The error rates of verification at one threshold, as ISO/IEC 19795-1 defines them.
 typedef struct {
   // Scores from this one up match.
@@ -522,6 +505,12 @@ typedef struct {
   // NULL and 0 without an estimate, and for a loaded model.
   const double *held_out_scores;
   size_t held_out_count;
+  // The share of positive rows that a threshold for a precision or a cost assumes. Otherwise NaN.
+  double prevalence;
+  // The held-out rows' precision against their recall, highest threshold first. NULL and 0 unless the model
+  // was trained with a target or with "calibrate".
+  const rfms_roc_point *precision_recall;
+  size_t precision_recall_count;
   // The share of a person's variance that a matcher takes a session's rows to have in common. Otherwise NaN.
   double session_share;
   // A matcher's errors on held-out people: for attempts of one row and, if they had enough, of several.
@@ -650,6 +639,25 @@ typedef struct {
   const char *html;
 } rfms_ranking;
 
+// A person that a search found.
+typedef struct {
+  const char *id;
+  // The verdict, at the threshold for identification.
+  rfms_decision decision;
+} rfms_candidate;
+
+// A record: the people that a search found, best first.
+typedef struct {
+  size_t count;
+  const rfms_candidate *items;
+  // The whole verdict on each.
+  const rfms_verdict *verdicts;
+  // Whether the probe is unlike the training rows, so that nobody is accepted.
+  bool unusual;
+  // Whether its rows are not of one person, so that nobody is accepted.
+  bool mixed;
+} rfms_candidates;
+
 #if defined(RFMS_HAS_FILES)
 // A record: what the different texts of a column mean.
 typedef struct {
@@ -734,6 +742,13 @@ RFMS_API
 rfms_status rfms_dataset_set_weights(rfms_dataset *dataset,
                                      const rfms_matrix *weights,
                                      rfms_error **error);
+
+// Says when each row was recorded, by one column of numbers in any unit, which are copied. Every estimate and
+// threshold then comes from rows that are later than those trained on.
+RFMS_API
+rfms_status rfms_dataset_set_times(rfms_dataset *dataset,
+                                   const rfms_matrix *times,
+                                   rfms_error **error);
 
 // Marks forgeries, by one column of numbers, which are copied: 1 where the row is somebody's imitation of the
 // person in its label, or else 0. No job counts such a row as that person, and a matcher learns to reject it.
@@ -1165,43 +1180,6 @@ rfms_status rfms_gallery_verify_template(const rfms_gallery *gallery,
                                          rfms_decision *decision,
                                          rfms_error **error);
 
-// Who is `probe`? Gives up to `top` accepted people; none means nobody.
-RFMS_API
-rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
-                                  const double *probe,
-                                  size_t width,
-                                  size_t top,
-                                  rfms_candidates **candidates,
-                                  rfms_error **error);
-
-// The `top` people who score highest, whether or not they are accepted.
-RFMS_API
-rfms_status rfms_gallery_nearest(const rfms_gallery *gallery,
-                                 const double *probe,
-                                 size_t width,
-                                 size_t top,
-                                 rfms_candidates **candidates,
-                                 rfms_error **error);
-
-// As `rfms_gallery_identify`, from the one or more `rows` of an attempt.
-RFMS_API
-rfms_status rfms_gallery_identify_rows(const rfms_gallery *gallery,
-                                       const rfms_matrix *rows,
-                                       size_t top,
-                                       rfms_candidates **candidates,
-                                       rfms_error **error);
-
-// As `rfms_gallery_nearest`, from the one or more `rows` of an attempt.
-RFMS_API
-rfms_status rfms_gallery_nearest_rows(const rfms_gallery *gallery,
-                                      const rfms_matrix *rows,
-                                      size_t top,
-                                      rfms_candidates **candidates,
-                                      rfms_error **error);
-
-// Frees the record.
-RFMS_API void rfms_candidates_free(rfms_candidates *candidates);
-
 // The threshold of verification, for a person enrolled from `rows` rows.
 RFMS_API
 rfms_status rfms_gallery_verify_threshold(const rfms_gallery *gallery,
@@ -1304,6 +1282,15 @@ rfms_status rfms_model_with_target(const rfms_model *model,
                                    bool balanced_accuracy,
                                    rfms_model **moved,
                                    rfms_error **error);
+
+// As `rfms_model_with_target`, for any target. `target` sets one of "target-tnr", "target-tpr",
+// "balanced-accuracy", "target-precision", "cost-ratio" and "threshold", perhaps "prevalence", and nothing else.
+// Any classifier takes a "threshold".
+RFMS_API
+rfms_status rfms_model_retarget(const rfms_model *model,
+                                const rfms_train_options *target,
+                                rfms_model **moved,
+                                rfms_error **error);
 
 // Frees a model. Its predictors and galleries go on working.
 RFMS_API void rfms_model_free(rfms_model *model);
@@ -1572,6 +1559,43 @@ RFMS_API
 rfms_status rfms_screen_options_set_threads(rfms_screen_options *options,
                                             size_t threads,
                                             rfms_error **error);
+
+// Who is `probe`? Gives up to `top` accepted people; none means nobody.
+RFMS_API
+rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
+                                  const double *probe,
+                                  size_t width,
+                                  size_t top,
+                                  rfms_candidates **candidates,
+                                  rfms_error **error);
+
+// The `top` people who score highest, whether or not they are accepted.
+RFMS_API
+rfms_status rfms_gallery_nearest(const rfms_gallery *gallery,
+                                 const double *probe,
+                                 size_t width,
+                                 size_t top,
+                                 rfms_candidates **candidates,
+                                 rfms_error **error);
+
+// As `rfms_gallery_identify`, from the one or more `rows` of an attempt.
+RFMS_API
+rfms_status rfms_gallery_identify_rows(const rfms_gallery *gallery,
+                                       const rfms_matrix *rows,
+                                       size_t top,
+                                       rfms_candidates **candidates,
+                                       rfms_error **error);
+
+// As `rfms_gallery_nearest`, from the one or more `rows` of an attempt.
+RFMS_API
+rfms_status rfms_gallery_nearest_rows(const rfms_gallery *gallery,
+                                      const rfms_matrix *rows,
+                                      size_t top,
+                                      rfms_candidates **candidates,
+                                      rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_candidates_free(rfms_candidates *candidates);
 
 // The defaults.
 RFMS_API rfms_synth_options *rfms_synth_options_new(void);

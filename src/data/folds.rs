@@ -69,11 +69,11 @@ impl Folds {
 
     /// Exactly `count` folds, none of them empty.
     pub(crate) fn new(data: &Dataset, count: usize, random: &mut Random) -> Result<Self> {
-        let mut units = data.in_blocks()?.as_ref().unwrap_or(data).units()?;
-        // More folds than blocks were asked for, and are obeyed.
-        if count > count_units(data, units.as_ref())? {
-            units = data.units()?;
-        }
+        let units = match data.in_blocks()?.map(|blocked| blocked.units()).transpose()? {
+            Some(blocks) if count <= count_units(data, blocks.as_ref())? => blocks,
+            Some(_) => data.clone().with_groups(consecutive(data, count)?)?.units()?,
+            None => data.units()?,
+        };
         let most = count_units(data, units.as_ref())?;
         let what = if data.groups().is_some() { "groups" } else { "different rows" };
         ensure!(count <= most, Data, "{count} folds need at least {count} {what}, but there are {most}");
@@ -116,6 +116,15 @@ impl Folds {
             "The rates come from {tested} of the {rows} rows, in {periods}, each scored by a model of earlier rows."
         ))
     }
+}
+
+/// So many blocks of one length, for more folds than a dataset's own blocks can fill.
+fn consecutive(data: &Dataset, count: usize) -> Result<Labels> {
+    let mut blocks = buffer::filled(0, data.rows())?;
+    for (place, row) in data.rows_in_time()?.into_iter().enumerate() {
+        blocks[row] = (place as u64 * count as u64 / data.rows() as u64) as i64;
+    }
+    Labels::from_integers(&blocks)
 }
 
 fn count_units(data: &Dataset, units: Option<&Labels>) -> Result<usize> {

@@ -58,8 +58,8 @@ pub(crate) fn screen_within(data: &Dataset, options: &ScreenOptions, exec: &Exec
     let divides_rows = options.curve
         || options.stability > 0
         || options.reduced_size.is_none() && job.method == Method::Adaptive;
-    // A sample of the rows would hide how they depend on each other.
-    let data = if divides_rows { data.examined(&job.excluded, exec)? } else { data };
+    // Shared ranks keep the cells at hand for the check. A sample of the rows would hide how they depend on each other.
+    let data = if divides_rows { share_ranks(data, options, exec)?.examined(&job.excluded, exec)? } else { data };
     if divides_rows {
         data.refuse_derived("the screen's estimate of how many columns help", "screen")?;
     }

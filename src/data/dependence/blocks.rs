@@ -3,7 +3,8 @@
 use super::sketch::Sketch;
 use crate::Result;
 use crate::data::{Dataset, Labels};
-use crate::exec::{buffer, random};
+use crate::exec::buffer;
+use crate::exec::random::{self, Random};
 
 /// Enough to draw and to deal out to folds, and long enough that few rows lie near an end.
 const BLOCKS: usize = 20;
@@ -18,6 +19,8 @@ const TESTED_ROWS: usize = 1000;
 const LEAD: f64 = 0.2;
 /// In standard errors. Chance gives it in under one column of 100,000.
 const SIGNIFICANCE: f64 = 4.5;
+/// A column is sorted if it steps one way so many times as often as the other. Missing values may break its order.
+const SORTED_ODDS: usize = 100;
 
 /// Each row's block in the order of time or else of the table, if neighbouring rows are alike.
 pub(super) fn find(data: &Dataset, sketch: &Sketch) -> Result<Option<Labels>> {
@@ -30,30 +33,87 @@ pub(super) fn find(data: &Dataset, sketch: &Sketch) -> Result<Option<Labels>> {
         buffer::push(&mut classes, rows)?;
     }
     let together = if classes.len() > FEW_CLASSES { classes.len() } else { 1 };
-    let are_alike = classes.chunks(together).any(|classes| are_neighbours_alike(sketch, classes));
+    let are_alike = classes.chunks(together).any(|classes| {
+        let alike = alike_in(sketch, classes, &[], |rows, _, random| random::below(random, rows));
+        let keys = Vec::from_iter(alike.iter().flatten().copied().filter(|&it| is_sorted(sketch, classes, it)));
+        if keys.is_empty() || data.times().is_some() {
+            return !alike.is_empty();
+        }
+        // Sorting independent rows makes neighbours alike in all that goes with the key, but no more so than rows
+        // a little further on.
+        !alike_in(sketch, classes, &keys, |rows, place, _| further(rows, place)).is_empty()
+            || come_in_runs(&sketch.labels)
+    });
     are_alike.then(|| cut(&sketch.labels, &order)).transpose()
 }
 
-/// A sign test in each column, and one of whole rows: is the next row nearer than another of the class?
-fn are_neighbours_alike(sketch: &Sketch, classes: &[Vec<usize>]) -> bool {
-    let (random, width) = (&mut random::stream(0, &[]), sketch.columns.len());
-    let pairs = classes.iter().flat_map(|rows| rows.windows(2).map(move |pair| (rows, pair)));
-    let (mut leads, mut trials) = (vec![0; width + 1], vec![0; width + 1]);
-    for (rows, pair) in pairs.step_by(classes.iter().map(Vec::len).sum::<usize>().div_ceil(TESTED_ROWS)) {
-        let [own, next, other] =
-            [pair[0], pair[1], rows[random::below(random, rows.len())]].map(|row| sketch.row(row));
-        let mut overall = 0_i32;
-        for column in 0..width {
+/// Counts which of two rows is nearer to a third.
+#[derive(Clone, Copy, Default)]
+struct SignTest {
+    lead: i32,
+    trials: i32,
+}
+
+impl SignTest {
+    fn add(&mut self, lead: i32) {
+        self.lead += lead.signum();
+        self.trials += lead.signum().abs();
+    }
+
+    fn favours_the_next(self) -> bool {
+        let (lead, trials) = (f64::from(self.lead), f64::from(self.trials));
+        lead > LEAD * trials && lead > SIGNIFICANCE * libm::sqrt(trials)
+    }
+}
+
+/// The place a quarter of a block further on, among so many `rows`.
+fn further(rows: usize, place: usize) -> usize {
+    (place + 2 + rows / (4 * BLOCKS)) % rows
+}
+
+/// The columns in which the next row of a class is nearer than the one at the `other` place. `None` is whole rows.
+fn alike_in(
+    sketch: &Sketch,
+    classes: &[Vec<usize>],
+    ignored: &[usize],
+    other: fn(usize, usize, &mut Random) -> usize,
+) -> Vec<Option<usize>> {
+    let random = &mut random::stream(0, &[]);
+    let columns = (0..sketch.columns.len()).filter(|column| !ignored.contains(column));
+    let (mut tests, mut of_rows) = (Vec::from_iter(columns.map(|it| (it, SignTest::default()))), SignTest::default());
+    let places = classes.iter().flat_map(|rows| (0..rows.len() - 1).map(move |place| (rows, place)));
+    for (rows, place) in places.step_by(classes.iter().map(Vec::len).sum::<usize>().div_ceil(TESTED_ROWS)) {
+        let [own, next, other] = [place, place + 1, other(rows.len(), place, random)].map(|it| sketch.row(rows[it]));
+        let mut overall = 0;
+        for &mut (column, ref mut test) in &mut tests {
             let (near, far) = ((next[column] - own[column]).abs(), (other[column] - own[column]).abs());
             let lead = i32::from(near < far) - i32::from(near > far);
-            (leads[column], trials[column], overall) =
-                (leads[column] + lead, trials[column] + lead.abs(), overall + lead);
+            test.add(lead);
+            overall += lead;
         }
-        (leads[width], trials[width]) =
-            (leads[width] + overall.signum(), trials[width] + overall.signum().abs());
+        of_rows.add(overall);
     }
-    let mut tests = leads.into_iter().zip(trials).map(|(lead, trials)| (f64::from(lead), f64::from(trials)));
-    tests.any(|(lead, trials)| lead > LEAD * trials && lead > SIGNIFICANCE * libm::sqrt(trials))
+    let tests = tests.into_iter().map(|(column, test)| (Some(column), test)).chain([(None, of_rows)]);
+    tests.filter(|(_, test)| test.favours_the_next()).map(|(column, _)| column).collect()
+}
+
+fn is_sorted(sketch: &Sketch, classes: &[Vec<usize>], column: usize) -> bool {
+    let (mut ups, mut downs) = (0, 0);
+    for pair in classes.iter().flat_map(|rows| rows.windows(2)) {
+        let (own, next) = (sketch.row(pair[0])[column], sketch.row(pair[1])[column]);
+        (ups, downs) = (ups + usize::from(own < next), downs + usize::from(own > next));
+    }
+    ups.max(downs) / SORTED_ODDS >= ups.min(downs)
+}
+
+/// Whether labels come in runs, which a sorted column would tell a model.
+fn come_in_runs(labels: &Labels) -> bool {
+    let (classes, mut test) = (labels.indexes(), SignTest::default());
+    for row in (0..classes.len() - 1).step_by(classes.len().div_ceil(TESTED_ROWS)) {
+        let is_same = |other: usize| i32::from(classes[other] == classes[row]);
+        test.add(is_same(row + 1) - is_same(further(classes.len(), row)));
+    }
+    test.favours_the_next()
 }
 
 fn cut(labels: &Labels, order: &[usize]) -> Result<Labels> {

@@ -19,9 +19,13 @@ const PROBES_A_CLASS: usize = 64;
 /// about twice the most that independent rows give, in real tables or in one dimension.
 const SHARES: [f64; 3] = [0.1, 0.25, 0.6];
 const FEWEST_PROBES: usize = 8;
-/// The gaps in distance after a row that is close, and after one that is all but equal.
-const CLOSE: f32 = 4.0;
+/// The gap in distance after a row that is close: from the first where distances differ little, as in many
+/// dimensions, to the second along a line.
+const CLOSE: [f32; 2] = [2.0, 4.0];
+/// The same after a row that is all but equal.
 const ALL_BUT_EQUAL: f32 = 50.0;
+/// How much distances differ is seen from a gap to so many times as many neighbours.
+const BEYOND: usize = 8;
 /// The odds against chance that a gap must have, column by column. Values on a coarse grid give none.
 const GAP_ODDS: f32 = 30.0;
 /// The same for a line, of which each probe tries hundreds.
@@ -112,7 +116,7 @@ impl Probe<'_> {
         let digits = Vec::from_iter(self.sketch.row(self.row).iter().map(|&cell| last_digit(cell)));
         let is_all_but_equal = [scaled, plain].iter().any(|nearest| self.has_gap(nearest, ALL_BUT_EQUAL))
             || near.iter().any(|&other| self.is_apart(other) && self.is_rounded(other, &digits));
-        let is_close = is_all_but_equal || self.has_gap(scaled, CLOSE);
+        let is_close = is_all_but_equal || self.has_gap(scaled, CLOSE[0]);
         Outcome { line: self.line(&near, &digits), is_all_but_equal, is_close }
     }
 
@@ -134,10 +138,12 @@ impl Probe<'_> {
         let Some(first_apart) = nearest.rows().position(|other| self.is_apart(other)) else { return false };
         (first_apart + 1..=nearest.len() / 2).any(|count| {
             let ((inner, last), (outer, next)) = (nearest.at(count - 1), nearest.at(count));
+            let beyond = nearest.at((BEYOND * count).min(nearest.len() - 1)).0;
+            let close = (beyond / outer).max(CLOSE[0] * CLOSE[0]).min(CLOSE[1] * CLOSE[1]);
             let columns = self.offsets(last).zip(self.offsets(next)).zip(&self.sketch.columns);
             let odds =
                 columns.map(|((near, far), column)| (far.abs() / near.abs().max(column.step)).max(1.0));
-            outer > inner * (ratio * ratio).max(CLOSE * CLOSE * libm::sqrtf(count as f32))
+            outer > inner * (ratio * ratio).max(close * libm::sqrtf(count as f32))
                 && odds.product::<f32>() > GAP_ODDS
         })
     }
