@@ -91,6 +91,8 @@ typedef enum {
   RFMS_REASON_UNUSUAL = 3,
   // The rows of the attempt are not of one person.
   RFMS_REASON_MIXED = 4,
+  // The score passed, but too many other enrolled people score as well.
+  RFMS_REASON_COHORT = 5,
 } rfms_reason;
 
 // The type of a matrix's cells, in the machine's byte order.
@@ -119,8 +121,8 @@ typedef struct rfms_error rfms_error;
 
 // People enrolled with one matcher. It keeps templates, never rows.
 //
-// Its rows and probes are the columns that the model needs, in the model's order. A few missing or impossible
-// values do no harm. Rows unlike the training rows are refused for enrolment (`RFMS_ERROR_DATA`), and
+// Its rows and probes have the columns that the model needs, in the model's order, or all those of the training
+// data. A few may be missing. Rows unlike the training rows are refused for enrolment (`RFMS_ERROR_DATA`), and
 // rejected as probes. Any threads may share it, and match while others enrol, remove or save.
 typedef struct rfms_gallery rfms_gallery;
 
@@ -128,7 +130,7 @@ typedef struct rfms_gallery rfms_gallery;
 // Any threads may share it through `const` pointers; a setter needs it to itself.
 typedef struct rfms_gallery_options rfms_gallery_options;
 
-// A trained forest or matcher. It never changes, so any threads may share it.
+// A trained forest, linear classifier or matcher. It never changes, so any threads may share it.
 typedef struct rfms_model rfms_model;
 
 // The means to predict single rows: a call that succeeds allocates nothing, takes no lock and starts no
@@ -309,7 +311,33 @@ typedef struct {
   rfms_strings notes;
   // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
   const char *html;
+  // The rows of a test set that were left out, being copies of training rows.
+  size_t repeated_rows;
 } rfms_evaluation;
+
+// Rows for a model, in one of three forms. Set that one, and leave the others NULL. Its layout is frozen.
+typedef struct {
+  // All the columns of the training data.
+  const rfms_matrix *full;
+  // Just the columns that the model needs, in its order.
+  const rfms_matrix *needed;
+  // Matched as in `rfms_predict_dataset`.
+  const rfms_dataset *dataset;
+} rfms_rows;
+
+// A record: the SHAP values of some rows.
+typedef struct {
+  size_t rows;
+  // The number of columns that the model needs, plus 1.
+  size_t width;
+  // Row after row: a value for each needed column, and then the base value. A row's sum is its
+  // uncalibrated probability of its class.
+  const double *values;
+  // For each row, the index of the class that is explained.
+  const uint32_t *classes;
+  // A page that draws their summary, if one was asked for. NULL in the embedded build.
+  const char *html;
+} rfms_explanation;
 
 // One option.
 typedef struct {
@@ -378,21 +406,29 @@ typedef struct {
 
 // The verdict on one comparison. Its layout is frozen.
 typedef struct {
-  // Whether it passed every check. `rfms_verdict` says which one failed.
+  // Whether it passed every check.
   bool accepted;
   // Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
   double score;
   rfms_threshold threshold;
-} rfms_decision;
-
-// A decision, with its reason and its check for forgery. Its layout is frozen.
-typedef struct {
-  rfms_decision decision;
+  // Which check it failed, if any.
   rfms_reason reason;
   // Higher is more genuine. NaN if the matcher learnt from no forgeries, as is the threshold's score.
   double forgery_score;
   rfms_threshold forgery_threshold;
-} rfms_verdict;
+} rfms_decision;
+
+// A gallery's thresholds, and whether they hold among its own people. Its layout is frozen.
+typedef struct {
+  rfms_threshold verify;
+  // At the gallery's present size.
+  rfms_threshold identify;
+  // The false match rate of its people among each other, at the thresholds alone. NaN for fewer than two.
+  double implied_fmr;
+  // Whether that is over twice the target, beyond chance. The gallery then asks more of each claim, and the
+  // matcher should be adapted.
+  bool far_above_target;
+} rfms_audit;
 
 // The error rates of verification at one threshold, as ISO/IEC 19795-1 defines them.
 typedef struct {
@@ -479,6 +515,12 @@ typedef struct {
   // NULL and 0 without an estimate, and for a loaded model.
   const double *held_out_scores;
   size_t held_out_count;
+  // The share of positive rows that a threshold for a precision or a cost assumes. Otherwise NaN.
+  double prevalence;
+  // The held-out rows' precision against their recall, highest threshold first. NULL and 0 unless the model
+  // was trained with a target or with "calibrate".
+  const rfms_roc_point *precision_recall;
+  size_t precision_recall_count;
   // The share of a person's variance that a matcher takes a session's rows to have in common. Otherwise NaN.
   double session_share;
   // A matcher's errors on held-out people: for attempts of one row and, if they had enough, of several.
@@ -519,6 +561,15 @@ typedef struct {
   double fnmr;
 } rfms_column_errors;
 
+// The rates among the tested people of one subgroup. Each is NaN without trials.
+typedef struct {
+  const char *name;
+  size_t people;
+  // Of their claims to be each other.
+  double fmr;
+  double fnmr;
+} rfms_subgroup_rates;
+
 // A record: how a way of training a matcher does on new people.
 typedef struct {
   // The people who trained the screen, the matcher and its thresholds.
@@ -529,9 +580,10 @@ typedef struct {
   size_t strangers;
   // The errors of verification at every threshold.
   const rfms_det *det;
-  // The share of false claims that the model's own thresholds accept.
+  // The share of completed false claims that a gallery accepts. One with a failure to enrol or to acquire is not
+  // completed.
   double fmr;
-  // The share of true claims that they reject, for any reason.
+  // The share of completed true claims that it rejects.
   double fnmr;
   // The share of strangers' searches that name somebody.
   double fpir;
@@ -544,9 +596,9 @@ typedef struct {
   rfms_threshold identify_threshold;
   // Things that your user should know.
   rfms_strings notes;
-  // Of the enrolled people, those whose rows were refused. All their claims count as rejected.
+  // Of the enrolled people, those whose rows were refused.
   size_t failures_to_enrol;
-  // The true claims that were rejected as unusual.
+  // The true claims whose attempts were unusual or mixed.
   size_t unusual_probes;
   rfms_interval eer_interval;
   rfms_interval fmr_interval;
@@ -560,6 +612,15 @@ typedef struct {
   const rfms_column_errors *by_columns;
   // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
   const char *html;
+  // The rates of failure to enrol and to acquire.
+  double fte;
+  double fta;
+  // As `fmr` and `fnmr`, but of all claims, completed or not.
+  double far;
+  double frr;
+  // With the option "by", the rates within each subgroup.
+  size_t subgroups_count;
+  const rfms_subgroup_rates *subgroups;
 } rfms_biometric_evaluation;
 
 // One round of the tournament.
@@ -618,8 +679,6 @@ typedef struct {
 typedef struct {
   size_t count;
   const rfms_candidate *items;
-  // The whole verdict on each.
-  const rfms_verdict *verdicts;
   // Whether the probe is unlike the training rows, so that nobody is accepted.
   bool unusual;
   // Whether its rows are not of one person, so that nobody is accepted.
@@ -640,6 +699,18 @@ typedef struct {
   const char *note;
 } rfms_text_column;
 #endif
+
+// A record: what converting a gallery measured, and what it could not move.
+typedef struct {
+  // The held-out people who were tested.
+  size_t people;
+  // The equal error rates of the old templates, of the converted ones, and of enrolling again.
+  double old_eer;
+  double converted_eer;
+  double enrolled_again_eer;
+  // The people who moved without their forests, which fit only the old model. Enrol them again.
+  rfms_strings lost_forests;
+} rfms_conversion;
 
 #ifdef __cplusplus
 extern "C" {
@@ -710,6 +781,13 @@ RFMS_API
 rfms_status rfms_dataset_set_weights(rfms_dataset *dataset,
                                      const rfms_matrix *weights,
                                      rfms_error **error);
+
+// Says when each row was recorded, by one column of numbers in any unit, which are copied. Every estimate and
+// threshold then comes from rows that are later than those trained on.
+RFMS_API
+rfms_status rfms_dataset_set_times(rfms_dataset *dataset,
+                                   const rfms_matrix *times,
+                                   rfms_error **error);
 
 // Marks forgeries, by one column of numbers, which are copied: 1 where the row is somebody's imitation of the
 // person in its label, or else 0. No job counts such a row as that person, and a matcher learns to reject it.
@@ -798,6 +876,40 @@ rfms_status rfms_evaluate_on(const rfms_dataset *training,
 
 // Frees the record.
 RFMS_API void rfms_evaluation_free(rfms_evaluation *evaluation);
+
+// A forest's exact SHAP values, for the class of this index. With -1 that is the positive class of two, or
+// else each row's label. `threads` of 0 is one a core.
+RFMS_API
+rfms_status rfms_explain(const rfms_model *model,
+                         const rfms_rows *rows,
+                         ptrdiff_t class_index,
+                         bool with_page,
+                         size_t threads,
+                         const rfms_monitor *monitor,
+                         rfms_explanation **explanation,
+                         rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_explanation_free(rfms_explanation *explanation);
+
+// A new model that shares the forest, and is explained against `rows` in place of its trees' own samples.
+// A forest from a file of format version 1 or 2 needs that.
+RFMS_API
+rfms_status rfms_model_with_background(const rfms_model *model,
+                                       const rfms_rows *rows,
+                                       size_t threads,
+                                       const rfms_monitor *monitor,
+                                       rfms_model **counted,
+                                       rfms_error **error);
+
+// For each row, the share of the needed columns that are missing, or hold a category that the model does not
+// know. `length` is the number of rows.
+RFMS_API
+rfms_status rfms_model_missing_shares(const rfms_model *model,
+                                      const rfms_rows *rows,
+                                      double *shares,
+                                      size_t length,
+                                      rfms_error **error);
 
 #if defined(RFMS_HAS_FILES)
 // The defaults.
@@ -902,8 +1014,8 @@ rfms_status rfms_gallery_set_options(const rfms_gallery *gallery,
                                      const rfms_gallery_options *options,
                                      rfms_error **error);
 
-// Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
-// `rfms_gallery_agreement` says whether the rows look like one person's.
+// Enrols a new person from one or more rows of one session. The id has 1 to 1,024 bytes and is not in use.
+// Rows of several people are refused, and `rfms_gallery_agreement` names single odd ones.
 RFMS_API
 rfms_status rfms_gallery_enrol(const rfms_gallery *gallery,
                                const char *id,
@@ -924,7 +1036,7 @@ RFMS_API void rfms_agreement_free(rfms_agreement *agreement);
 
 // Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
 //
-// `background` holds the needed columns of at least four other people, labelled, and as like real impostors
+// `background` holds labelled rows of at least four other people, and as like real impostors
 // as can be. Of `options`, those of a forest, the seed and the threads apply, and others are refused. The trees reveal more about
 // the rows than a mean does.
 RFMS_API
@@ -936,22 +1048,19 @@ rfms_status rfms_gallery_enrol_with_forest(const rfms_gallery *gallery,
                                            const rfms_monitor *monitor,
                                            rfms_error **error);
 
-// Adds rows to a person, as if they had been enrolled from all their rows at once. A person with a
-// forest takes no more rows.
+// Enrols, replaces or updates a person: `how` is an `rfms_put`.
+//
+// `groups` is one column of whole numbers that are equal within a session, or NULL for one session. When rows are
+// added, `half_life` new ones halve the weight of the old, so that the template follows a person whose habits
+// change. Otherwise it must be INFINITY, with which nothing fades.
 RFMS_API
-rfms_status rfms_gallery_add_rows(const rfms_gallery *gallery,
-                                  const char *id,
-                                  const rfms_matrix *rows,
-                                  rfms_error **error);
-
-// As `rfms_gallery_add_rows`, but `half_life` new rows halve the weight of the old ones, so that the template
-// follows a person whose habits change. With INFINITY nothing fades.
-RFMS_API
-rfms_status rfms_gallery_update(const rfms_gallery *gallery,
-                                const char *id,
-                                const rfms_matrix *rows,
-                                double half_life,
-                                rfms_error **error);
+rfms_status rfms_gallery_put(const rfms_gallery *gallery,
+                             const char *id,
+                             const rfms_matrix *rows,
+                             const rfms_matrix *groups,
+                             int how,
+                             double half_life,
+                             rfms_error **error);
 
 // Removes a person, and overwrites their id and template in memory. Save to remove them from a file.
 RFMS_API rfms_status rfms_gallery_remove(const rfms_gallery *gallery, const char *id, rfms_error **error);
@@ -972,19 +1081,22 @@ rfms_status rfms_gallery_describe(const rfms_gallery *gallery,
 // Frees the record.
 RFMS_API void rfms_gallery_info_free(rfms_gallery_info *info);
 
-// A template of `rows`, for a product that keeps its own database. Nobody is enrolled.
+// A template of `rows`, for a product that keeps its own database. Nobody is enrolled. `groups` are their
+// sessions, as in `rfms_gallery_put`, or NULL.
 RFMS_API
 rfms_status rfms_gallery_make_template(const rfms_gallery *gallery,
                                        const rfms_matrix *rows,
+                                       const rfms_matrix *groups,
                                        rfms_bytes **bytes,
                                        rfms_error **error);
 
-// The template in `data` with `rows` added, as by `rfms_gallery_update`. Nobody is enrolled.
+// The template in `data` with `rows` added, as by `rfms_gallery_put`. Nobody is enrolled.
 RFMS_API
 rfms_status rfms_gallery_update_template(const rfms_gallery *gallery,
                                          const void *data,
                                          size_t size,
                                          const rfms_matrix *rows,
+                                         const rfms_matrix *groups,
                                          double half_life,
                                          rfms_bytes **bytes,
                                          rfms_error **error);
@@ -1075,7 +1187,7 @@ RFMS_API
 rfms_status rfms_gallery_verify_rows(const rfms_gallery *gallery,
                                      const char *id,
                                      const rfms_matrix *rows,
-                                     rfms_verdict *verdict,
+                                     rfms_decision *decision,
                                      rfms_error **error);
 
 // As `rfms_gallery_verify_rows`, against the template in `data`.
@@ -1084,7 +1196,7 @@ rfms_status rfms_gallery_verify_template_rows(const rfms_gallery *gallery,
                                               const void *data,
                                               size_t size,
                                               const rfms_matrix *rows,
-                                              rfms_verdict *verdict,
+                                              rfms_decision *decision,
                                               rfms_error **error);
 
 // Is `probe` this person? `RFMS_OK` says only that there is a decision: read `accepted`.
@@ -1097,29 +1209,25 @@ rfms_status rfms_gallery_verify(const rfms_gallery *gallery,
                                 rfms_decision *decision,
                                 rfms_error **error);
 
-// Is `probe` the person of the template in `data`?
+// Writes what each column of the training data says about the claim that `rows` are this person: its log likelihood
+// ratio given the other columns. `count` is the model's `full_width`. The most negative speak most against the claim.
+// A value that is impossible, or made a row unusual, gets -INFINITY, and a column that is missing or not needed gets 0.
+//
+// It is for operators. Never show it to a claimant, whom it would teach what to change.
 RFMS_API
-rfms_status rfms_gallery_verify_template(const rfms_gallery *gallery,
-                                         const void *data,
-                                         size_t size,
-                                         const double *probe,
-                                         size_t width,
-                                         rfms_decision *decision,
-                                         rfms_error **error);
+rfms_status rfms_gallery_explain(const rfms_gallery *gallery,
+                                 const char *id,
+                                 const rfms_matrix *rows,
+                                 double *ratios,
+                                 size_t count,
+                                 rfms_error **error);
 
-// The threshold of verification, for a person enrolled from `rows` rows.
+// For attempts of one row, and a person who was enrolled from one session of so many `rows`.
 RFMS_API
-rfms_status rfms_gallery_verify_threshold(const rfms_gallery *gallery,
-                                          uint64_t rows,
-                                          rfms_threshold *threshold,
-                                          rfms_error **error);
-
-// The threshold of identification for such a person, at the gallery's present size.
-RFMS_API
-rfms_status rfms_gallery_identify_threshold(const rfms_gallery *gallery,
-                                            uint64_t rows,
-                                            rfms_threshold *threshold,
-                                            rfms_error **error);
+rfms_status rfms_gallery_audit(const rfms_gallery *gallery,
+                               uint64_t rows,
+                               rfms_audit *audit,
+                               rfms_error **error);
 
 // A view of cells that are packed row after row.
 RFMS_API rfms_matrix rfms_row_major(const void *data, int element, size_t rows, size_t columns);
@@ -1210,11 +1318,26 @@ rfms_status rfms_model_with_target(const rfms_model *model,
                                    rfms_model **moved,
                                    rfms_error **error);
 
+// As `rfms_model_with_target`, for any target. `target` sets one of "target-tnr", "target-tpr",
+// "balanced-accuracy", "target-precision", "cost-ratio" and "threshold", perhaps "prevalence", and nothing else.
+// Any classifier takes a "threshold".
+RFMS_API
+rfms_status rfms_model_retarget(const rfms_model *model,
+                                const rfms_train_options *target,
+                                rfms_model **moved,
+                                rfms_error **error);
+
 // Frees a model. Its predictors and galleries go on working.
 RFMS_API void rfms_model_free(rfms_model *model);
 
 // Writes a model file, replacing any other atomically.
 RFMS_API rfms_status rfms_model_save(const rfms_model *model, const char *path, rfms_error **error);
+
+#if defined(RFMS_HAS_FILES)
+// Writes a forest as an ONNX model, replacing any older one atomically. Its `input` is full rows of floats,
+// and its outputs are `label` and `probabilities`.
+RFMS_API rfms_status rfms_model_save_onnx(const rfms_model *model, const char *path, rfms_error **error);
+#endif
 
 // Reads a model file, and checks it throughout.
 RFMS_API rfms_status rfms_model_load(const char *path, rfms_model **model, rfms_error **error);
@@ -1431,7 +1554,7 @@ RFMS_API void rfms_ranking_free(rfms_ranking *ranking);
 RFMS_API void rfms_bytes_free(rfms_bytes *bytes);
 
 #if defined(RFMS_HAS_FILES)
-// Writes the `html` of a ranking or an evaluation, replacing any older page atomically.
+// Writes the `html` of a ranking, an evaluation or an explanation, replacing any older page atomically.
 RFMS_API rfms_status rfms_report_save(const char *html, const char *path, rfms_error **error);
 #endif
 
@@ -1612,6 +1735,36 @@ RFMS_API
 rfms_status rfms_train_options_set_threads(rfms_train_options *options,
                                            size_t threads,
                                            rfms_error **error);
+
+// A matcher for the device or site that recorded the `field` rows, whose columns are matched as in prediction.
+//
+// Unlabelled rows refit the columns. Labelled ones, whose groups are sessions, also refit the covariances, the
+// calibration and the thresholds. `threads` 0 is one a core. Galleries of `model` must be converted to serve it.
+RFMS_API
+rfms_status rfms_model_adapt(const rfms_model *model,
+                             const rfms_dataset *field,
+                             size_t threads,
+                             const rfms_monitor *monitor,
+                             rfms_model **adapted,
+                             rfms_error **error);
+
+// A new gallery with the same people and targets, for a retrained or adapted `model`.
+//
+// `rows` are labelled, and have the columns of both models as in their training data. They must come from the device
+// that enrolled `gallery`, but need not be of its people. It fails (`RFMS_ERROR_DATA`) if, among held-out people,
+// converted templates are worse than the old ones, or cannot keep the false match rate.
+RFMS_API
+rfms_status rfms_gallery_convert(const rfms_gallery *gallery,
+                                 const rfms_model *model,
+                                 const rfms_dataset *rows,
+                                 size_t threads,
+                                 const rfms_monitor *monitor,
+                                 rfms_conversion **conversion,
+                                 rfms_gallery **converted,
+                                 rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_conversion_free(rfms_conversion *conversion);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -200,6 +200,7 @@ struct Evaluation {
     std::vector<RocPoint> roc;
     Strings notes;
     std::string html;
+    size_t repeated_rows;
 };
 struct SubgroupRates {
     std::string name;
@@ -248,6 +249,14 @@ struct ModelInfo {
     std::vector<double> held_out_scores;
     double session_share;
     std::vector<MatchingRates> matching_rates;
+    double prevalence;
+    std::vector<RocPoint> precision_recall;
+};
+struct Explanation {
+    size_t rows, width;
+    std::vector<double> values;
+    std::vector<uint32_t> classes;
+    std::string html;
 };
 struct GalleryInfo {
     Strings ids;
@@ -308,6 +317,9 @@ struct Copy {
     static Rates of(const rfms_rates &r, size_t classes) {
         return {r.accuracy, r.balanced_accuracy, of(r.classes, classes)};
     }
+    static Explanation of(const rfms_explanation &r) {
+        return {r.rows, r.width, of(r.values, r.rows * r.width), of(r.classes, r.rows), of(r.html)};
+    }
     static GalleryInfo of(const rfms_gallery_info &r) {
         return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate};
     }
@@ -324,7 +336,7 @@ struct Copy {
     }
     static Evaluation of(const rfms_evaluation &r) {
         return {r.rows, of(r.classes), r.positive, of(r.rates, r.classes.count), r.tpr, r.tnr, r.roc_auc,
-                r.average_precision, of(r.roc, r.roc_count), of(r.notes), of(r.html)};
+                r.average_precision, of(r.roc, r.roc_count), of(r.notes), of(r.html), r.repeated_rows};
     }
     static BiometricEvaluation of(const rfms_biometric_evaluation &r) {
         return {r.training_people, r.enrolled_people, r.strangers, r.det->mated, r.det->non_mated, r.det->eer,
@@ -344,7 +356,8 @@ struct Copy {
                 r.estimate_folds, r.unscored_rows, of(r.importance_splits, width),
                 of(r.importance_gain, width), of(r.importance_permutation, width), of(r.notes),
                 of(r.tree_kinds), of(r.held_out_scores, r.held_out_count), r.session_share,
-                of(r.matching_rates, r.matching_rates_count)};
+                of(r.matching_rates, r.matching_rates_count), r.prevalence,
+                of(r.precision_recall, r.precision_recall_count)};
     }
     // clang-format on
 };
@@ -662,6 +675,9 @@ public:
     template <class Values = std::initializer_list<double>> void set_weights(const Values &weights) {
         detail::call(rfms_dataset_set_weights, get(), detail::column(weights).get());
     }
+    template <class Values = std::initializer_list<double>> void set_times(const Values &times) {
+        detail::call(rfms_dataset_set_times, get(), detail::column(times).get());
+    }
     void set_names(const Strings &names) {
         detail::call(rfms_dataset_set_names, get(), detail::pointers(names).data(), names.size());
     }
@@ -718,6 +734,19 @@ public:
 
 // ---- Models
 
+/// A parameter that takes full rows, a dataset, or `Rows::needed(matrix)`. Do not store one.
+struct Rows : rfms_rows {
+    Rows(const Matrix &rows) : rfms_rows{rows.get(), nullptr, nullptr}, count(rows.rows()) {}
+    Rows(const Dataset &rows) : rfms_rows{nullptr, nullptr, rows.get()}, count(rows.rows()) {}
+    static Rows needed(const Matrix &matrix) {
+        Rows rows(matrix);
+        std::swap(rows.full, rows.rfms_rows::needed);
+        return rows;
+    }
+
+    size_t count;
+};
+
 /// A trained forest or matcher. Rows have all the columns of the training data, except in the calls that
 /// end in `_needed`. Outputs go row after row, and `threads` of 0 is one a core.
 class Model : public detail::Handle<rfms_model, rfms_model_free> {
@@ -736,6 +765,11 @@ public:
     void save(const std::filesystem::path &path) const {
         detail::call(rfms_model_save, get(), detail::Path(path));
     }
+#ifdef RFMS_HAS_FILES
+    void save_onnx(const std::filesystem::path &path) const {
+        detail::call(rfms_model_save_onnx, get(), detail::Path(path));
+    }
+#endif
     Bytes to_bytes() const { return Bytes(detail::make(rfms_bytes_free, rfms_model_to_bytes, get())); }
     ModelInfo describe() const { return detail::record(rfms_model_info_free, rfms_model_describe, get()); }
 
@@ -748,6 +782,10 @@ public:
     Model with_target_tnr(double rate) const { return with_target(rate, 0, false); }
     Model with_target_tpr(double rate) const { return with_target(0, rate, false); }
     Model with_balanced_accuracy() const { return with_target(0, 0, true); }
+    /// For any target, such as `{{"target-precision", 0.9}, {"prevalence", 0.01}}`.
+    Model retarget(const TrainOptions &target) const {
+        return Model(detail::make(rfms_model_free, rfms_model_retarget, get(), target.get()));
+    }
 
     // `top` guesses a row: its label, then the most probable other classes.
     std::vector<Guess> predict(const Matrix &rows, size_t top = 1, size_t threads = 0,
@@ -776,6 +814,24 @@ public:
         return each<double>(rfms_probabilities_needed, rows, classes_, threads, monitor.get());
     }
 
+    /// A forest's SHAP values: of the positive class of two, or else of each row's label, unless a class's
+    /// index is given.
+    Explanation explain(const Rows &rows, std::optional<size_t> class_index = {}, bool with_page = false,
+                        size_t threads = 0, const Monitor &monitor = {}) const {
+        return detail::record(rfms_explanation_free, rfms_explain, get(), &rows,
+                              class_index ? static_cast<ptrdiff_t>(*class_index) : -1, with_page, threads,
+                              monitor.get());
+    }
+    /// The same forest, explained against these rows.
+    Model with_background(const Rows &rows, size_t threads = 0, const Monitor &monitor = {}) const {
+        return Model(
+            detail::make(rfms_model_free, rfms_model_with_background, get(), &rows, threads, monitor.get()));
+    }
+    /// For each row, the share of the needed columns that it lacks.
+    std::vector<double> missing_shares(const Rows &rows) const {
+        return detail::fill<double>(rows.count, rfms_model_missing_shares, get(), &rows);
+    }
+
     /// The columns that the model needs, as a gallery takes them.
     std::vector<double> needed_cells(const Dataset &rows) const {
         return each<double>(rfms_model_needed_cells, rows, width_);
@@ -787,8 +843,8 @@ private:
     }
 
     /// Calls a function that writes `count` items for each row.
-    template <class T, class Function, class Rows, class... Arguments>
-    std::vector<T> each(Function function, const Rows &rows, size_t count,
+    template <class T, class Function, class Table, class... Arguments>
+    std::vector<T> each(Function function, const Table &rows, size_t count,
                         const Arguments &...arguments) const {
         return detail::fill<T>(rows.rows() * count, function, get(), rows.get(), arguments...);
     }

@@ -4,8 +4,8 @@ use clap::ArgMatches;
 
 use super::people::GalleryContext;
 use super::{attempts, input, output};
-use crate::exec::buffer;
 use crate::Result;
+use crate::exec::buffer;
 
 /// `top` is the number of reasons, or `None` for every column.
 pub(super) fn run(matches: &ArgMatches, top: Option<usize>) -> Result<()> {

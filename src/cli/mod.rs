@@ -15,9 +15,12 @@ mod convert;
 mod demo;
 mod enrol;
 mod evaluate;
+mod explain;
+mod explain_claims;
 mod export;
 mod identify;
 mod inspect;
+mod onnx;
 mod predict;
 mod remove;
 mod retarget;
@@ -37,13 +40,15 @@ use crate::{Error, Result};
 /// A command's declaration, and what runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-const SUBCOMMANDS: [Subcommand; 15] = [
+const SUBCOMMANDS: [Subcommand; 17] = [
     (demo::command, demo::run),
     (synth::command, synth::run),
     (screen::command, screen::run),
     (train::command, train::run),
     (retarget::command, retarget::run),
     (predict::command, predict::run),
+    (explain::command, explain::run),
+    (onnx::command, onnx::run),
     (evaluate::command, evaluate::run),
     (inspect::command, inspect::run),
     (enrol::command, enrol::run),

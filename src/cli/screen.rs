@@ -160,7 +160,7 @@ fn save(matches: &ArgMatches, loaded: &Loaded, ranking: &Ranking, options: &Scre
         })?;
     }
     if let Some(path) = flags::optional_path(matches, "report") {
-        output::save_page(path, &Page::of_screen(ranking, schema, options), matches, loaded)?;
+        output::save_page(path, &Page::of_screen(ranking, schema, options), matches, &loaded.summary())?;
     }
     flags::optional_path(matches, "OUTPUT").map_or(Ok(()), |path| {
         save_kept(path, loaded, headings(matches, loaded), &ranking.columns(), options.run.threads)
@@ -209,6 +209,12 @@ fn save_kept(
     let mut schema = kept.schema().clone();
     schema.set_names(columns.iter().map(|&column| data.schema().name(column).into()).collect())?;
     files::write_dataset(path, &kept.with_schema(schema)?, headings, threads)?;
+    if data.times().is_some() {
+        console::note(&format!(
+            "{} lacks the times; to keep them, train on INPUT with --screen",
+            path.display()
+        ));
+    }
     let flags = [
         data.groups().and(headings.group).map(|name| format!("--group {name}")),
         data.weights().and(headings.weight).map(|name| format!("--weight {name}")),

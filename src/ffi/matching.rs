@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::args::{Out, array, text};
+use super::args::{Output, array, text};
 use super::error::{give, guard, rfms_error, rfms_status};
 use super::gallery::{inside, rfms_gallery};
 use super::matrix::{rfms_matrix, view};
@@ -142,7 +142,7 @@ pub unsafe extern "C" fn rfms_gallery_explain(
 ) -> rfms_status {
     guard(error, || {
         let found = inside(gallery)?.explain(text(id, "id")?, &view(rows, "rows")?)?;
-        Out::new(ratios, count, found.len(), "ratios")?.write(&found);
+        Output::new(ratios, count, found.len(), "ratios")?.write(&found);
         Ok(())
     })
 }

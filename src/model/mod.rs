@@ -4,12 +4,14 @@ mod adapt;
 pub(crate) mod binding;
 mod decision;
 mod engine;
+mod explain;
 mod inputs;
 mod narrowed;
 mod operating_points;
 mod predict;
 mod report;
 mod retarget;
+mod target;
 
 use std::io::Write;
 use std::path::Path;
@@ -19,17 +21,20 @@ pub use binding::match_names;
 pub use decision::Guess;
 pub(crate) use decision::{Calibration, Decision};
 pub(crate) use engine::{Engine, EngineKind};
+pub use explain::Explanation;
 pub use inputs::{Inputs, Rows};
 use narrowed::Narrowed;
-pub use operating_points::Target;
-pub(crate) use operating_points::{OperatingPoints, Score};
+pub(crate) use operating_points::{OperatingPoints, Point, Score};
 pub(crate) use predict::Wanted;
 pub use predict::{Prediction, Predictor};
 pub use report::{Estimate, Report};
+pub use target::Target;
 
 use crate::data::Classes;
 use crate::error::ensure;
+use crate::forest::Forest;
 use crate::matcher::Matcher;
+use crate::shap::LeafCounts;
 use crate::store::{self, Kind, Payload};
 use crate::{Error, Result};
 
@@ -42,6 +47,7 @@ pub struct Model {
     pub(crate) report: Report,
     pub(crate) operating_points: Option<OperatingPoints>,
     pub(crate) held_out_scores: Vec<f64>,
+    pub(crate) leaf_counts: Option<LeafCounts>,
     engine: Engine,
     narrowed: Option<Narrowed>,
 }
@@ -59,6 +65,7 @@ impl Model {
             report,
             operating_points: None,
             held_out_scores: Vec::new(),
+            leaf_counts: None,
             engine,
         })
     }
@@ -88,9 +95,13 @@ impl Model {
         self.decision.calibration.is_some()
     }
 
+    pub(crate) fn forest(&self) -> Option<&Forest> {
+        self.engine.forest()
+    }
+
     /// For a forest, its numbers of trees and nodes.
     pub fn forest_size(&self) -> Option<(usize, usize)> {
-        self.engine.forest().map(|forest| (forest.trees(), forest.nodes()))
+        self.forest().map(|forest| (forest.trees(), forest.nodes()))
     }
 
     /// The matcher, for a [`Gallery`](crate::matcher::Gallery), if that is what was trained.
@@ -119,9 +130,19 @@ impl Model {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let Self { inputs, classes, decision, report, engine, operating_points, .. } = self;
         let report = &report.without_personal_notes();
+        let prevalences = (operating_points.as_ref().and_then(|points| points.prevalence), report.prevalence);
         store::encode(
             Kind::Model,
-            &(inputs, classes, decision, report, engine, &report.tree_kinds, operating_points),
+            &(
+                inputs,
+                classes,
+                decision,
+                report,
+                engine,
+                &report.tree_kinds,
+                operating_points,
+                (&self.leaf_counts, prevalences),
+            ),
         )
     }
 
@@ -130,16 +151,20 @@ impl Model {
         let mut payload = Payload::open(Kind::Model, bytes)?;
         let (inputs, classes, decision, report) = payload.take()?;
         let engine = Engine::take(&mut payload)?;
-        let (tree_kinds, operating_points) =
+        let (tree_kinds, operating_points): (_, Option<OperatingPoints>) =
             if payload.version > 1 { payload.take()? } else { Default::default() };
+        let (leaf_counts, of_training, prevalence) =
+            if payload.version > 2 { payload.take()? } else { Default::default() };
+        let operating_points = operating_points.map(|points| points.with_prevalence(of_training));
         payload.finish()?;
         let mut model = Self {
             inputs,
             classes,
             decision,
-            report: Report { tree_kinds, ..report },
+            report: Report { tree_kinds, prevalence, ..report },
             operating_points,
             held_out_scores: Vec::new(),
+            leaf_counts,
             engine,
             narrowed: None,
         };
@@ -172,6 +197,11 @@ impl Model {
             self.operating_points.as_ref().is_none_or(OperatingPoints::is_valid),
             Format,
             "its operating points are out of range"
+        );
+        ensure!(
+            self.leaf_counts.as_ref().is_none_or(|counts| self.forest().is_some_and(|it| counts.fit(it))),
+            Format,
+            "its counts are not those of its leaves"
         );
         let agree = self.engine.has_shape(shape.0, shape.1)
             && self.decision.is_valid(shape.1.max(1))

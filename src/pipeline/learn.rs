@@ -45,6 +45,7 @@ impl Plan {
             Ok(columns)
         };
         let mut classes = data.required_labels()?.classes().clone();
+        let mut leaf_counts = None;
         let (engine, columns, out_of_bag) = match &self.learner {
             Learner::Matcher(options) => {
                 let trained = matcher::fit(data, forgeries, options, self.seed, &select, exec)?;
@@ -83,12 +84,14 @@ impl Plan {
                 report.importance = Some(fitted.importance);
                 report.extended_nodes = fitted.extended;
                 report.tree_kinds = fitted.kinds;
+                leaf_counts = Some(fitted.counts);
                 (Engine::Forest(fitted.forest), columns, fitted.out_of_bag)
             }
         };
         let inputs = Inputs::new(data.schema(), columns)?;
         let mut model = Model::new(inputs, classes, report, engine)?;
         model.decision.positive = if model.matcher().is_some() { 0 } else { self.positive };
+        model.leaf_counts = leaf_counts;
         Ok((model, out_of_bag))
     }
 

@@ -99,7 +99,7 @@ impl RankedTrials {
         variances.truncate(measured);
         Ok(ThresholdCurve::from_fn(|surprisal| {
             let variance = variances.get((surprisal / SURPRISAL_STEP).round() as usize).or(variances.last());
-            let variance = variance.map(|it| it * crate::matcher::knob("VAR", 1.0));
+            let variance = variance.map(|it| it * crate::matcher::knob("VAR", 0.5));
             Tail(&quantiles).score(surprisal + libm::log1p(variance.unwrap_or(0.0)), steps_of_slope)
         }))
     }
