@@ -35,7 +35,7 @@ RELEASED = {
     "keystroke": (9.61, 69.4),
     "keystroke_mobile": (6.52, 79.8),
 }
-RELEASED_FORGERY_EER = {"svc2004_task1": 0, "svc2004_task2": 0, "sigcomp2009_nfi": 0}
+RELEASED_FORGERY_EER = {"svc2004_task1": 12.9, "svc2004_task2": 8.6, "sigcomp2009_nfi": 2.1}
 
 
 class People(NamedTuple):

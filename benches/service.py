@@ -14,7 +14,7 @@ from .trials import Rates, enrol, load_script, load_set, measure
 
 GAIN_ERROR = 0.1
 # The recipe of docs/service.md.
-UPDATE_ROWS, HALF_LIFE = 10, 100
+UPDATE_ROWS, UPDATE_MARGIN, HALF_LIFE = 10, 2.3, 100
 
 
 def typists(bench: Bench) -> tuple[rfms.Matcher, Array]:
@@ -61,7 +61,7 @@ def another_device(bench: Bench) -> None:
 
 def phones_held_out(bench: Bench) -> None:
     with np.load(bench.file("sessions/touchalytics.npz")) as stored:
-        x, y, session, phone = (stored[name] for name in ("X", "y", "session", "device"))
+        x, y, session, phone = (stored[name] for name in ("X", "y", "session", "phone"))
     table = Table(
         "touchalytics, with each phone held out",
         "The other phones' users train. This phone's enrol from 30 strokes, and probe from later sessions, for "
@@ -133,7 +133,8 @@ def converting(bench: Bench) -> None:
 def use(gallery: rfms.Gallery, person: str, rows: Array) -> float:
     """The share of one session's `rows` that are accepted, with the recipe for updates."""
     accepted = [gallery.verify(person, row).accepted for row in rows]
-    if len(rows) >= UPDATE_ROWS and gallery.verify(person, rows):
+    whole = gallery.verify(person, rows)
+    if whole.accepted and whole.score >= whole.threshold.score + UPDATE_MARGIN:
         with contextlib.suppress(ValueError):
             gallery.add_rows(person, rows, HALF_LIFE)
     return float(np.mean(accepted))

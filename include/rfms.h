@@ -109,6 +109,17 @@ typedef enum {
   RFMS_U64 = 10,
 } rfms_element;
 
+// What `rfms_gallery_put` does with a person's rows.
+typedef enum {
+  // Enrols a new person.
+  RFMS_PUT_NEW = 1,
+  // Enrols them in the place of whoever has the id, in one step. If the rows are refused, that person stays.
+  RFMS_PUT_REPLACE = 2,
+  // Adds the rows to an enrolled person. Those that are more likely somebody else's are refused
+  // (`RFMS_ERROR_DATA`), and so are any for a person with a forest.
+  RFMS_PUT_ADD = 3,
+} rfms_put;
+
 // A flag that stops the jobs that watch it. Any thread, or a signal handler, may set it. It stays set.
 typedef struct rfms_cancel rfms_cancel;
 

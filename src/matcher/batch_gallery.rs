@@ -133,12 +133,14 @@ impl<'a> BatchGallery<'a> {
     /// Raises `thresholds` to the bounds that the enrolled people set for this probe.
     fn bound(&self, probe: &Probe, thresholds: &mut PersonalThresholds) -> Result<()> {
         let (matcher, lowest) = (self.matcher, thresholds.verify.iter().copied().fold(f64::MAX, f64::min));
-        let bound = self.cohort.bound(matcher, self, probe, (self.targets.target_fmr, lowest));
+        let rivals = self.cohort.rivals(matcher, probe, self.targets.target_fmr, lowest);
+        let (_, of_claims) = self.cohort.audit_claims(matcher, self, probe.size, self.targets.target_fmr);
         let nearest = |probe: &Probe, count, _| self.nearest(probe, count);
-        let margin = self.cohort.search_margin(matcher, self, probe.size, self.targets, &nearest)?;
+        let of_searches = self.cohort.search_margin(matcher, self, probe.size, self.targets, &nearest)?;
         for (slot, &person) in self.enrolled.iter().enumerate() {
-            thresholds.verify[person] = thresholds.verify[person].max(bound.least_score(Some(slot)));
-            thresholds.identify[person] += margin;
+            thresholds.verify[person] =
+                (thresholds.verify[person] + of_claims).max(rivals.least_score(Some(slot)));
+            thresholds.identify[person] += of_searches;
         }
         Ok(())
     }
@@ -205,9 +207,8 @@ impl<'a> BatchGallery<'a> {
                 score = [matcher.score(template, probe)];
             }
             let threshold = matcher.threshold_for(template, probe, self.targets.target_fmr);
-            let (fmr, [score]) = (self.targets.target_fmr, score);
-            let stands_out =
-                || score >= self.cohort.bound(matcher, self, probe, (fmr, score)).least_score(Some(slot));
+            let [score] = score;
+            let stands_out = || self.cohort.admits(matcher, self, (probe, Some(slot)), (score, threshold));
             Ok(Some(matcher.decide(
                 template,
                 attempt,

@@ -85,13 +85,24 @@ impl<'a> EnrolmentRows<'a> {
         let mut sessions = self.sessions().map(|rows| matcher.template_of_session(rows));
         let Some(mut template) = sessions.next().transpose()? else { fail!(Data, "no row is usual") };
         for session in sessions {
-            matcher.absorb(&mut template, &session?, f64::INFINITY);
+            matcher.absorb(&mut template, &session?, f64::INFINITY, f64::INFINITY);
         }
         Ok(template)
     }
 
+    /// Adds the rows to a person's `template`, or fails and leaves it as it is.
+    pub(super) fn update(&self, template: &mut Template, half_life: f64) -> Result<()> {
+        /// A short session is worth nearly as much as a long one. But it may be a stranger's lucky row, so it counts for
+        /// no more than this many times its share of the rows.
+        const LEVERAGE: f64 = 2.0;
+        let newer = self.template(false)?;
+        self.check_owner(template)?;
+        self.matcher.absorb(template, &newer, half_life, super::knob("LEV", LEVERAGE));
+        Ok(())
+    }
+
     /// Fails if any session's rows are more likely somebody else's than those of the person with this `template`.
-    pub(super) fn check_owner(&self, template: &Template) -> Result<()> {
+    fn check_owner(&self, template: &Template) -> Result<()> {
         let matcher = self.matcher;
         for (rows, places) in self.sessions().zip(&self.sessions) {
             let points = Points::of(rows);
@@ -169,11 +180,11 @@ impl Matcher {
     }
 
     /// Adds `newer` to `template`. Rows that are given a second time add no weight.
-    pub(super) fn absorb(&self, template: &mut Template, newer: &Template, half_life: f64) {
+    fn absorb(&self, template: &mut Template, newer: &Template, half_life: f64, leverage: f64) {
         let squares = template.mean.iter().zip(&newer.mean).map(|(a, b)| (a - b) * (a - b));
         let noise = (template.rows as f32).recip() + (newer.rows as f32).recip();
         let independence = self.learnt.spread.independence(spread_of(self.between(), squares) / noise);
-        template.absorb(newer, half_life, independence);
+        template.absorb(newer, half_life, independence, leverage);
     }
 
     /// Whether a row scores below nearly all mated scores, and would not be accepted by default either.

@@ -84,16 +84,25 @@ impl Template {
     }
 
     /// Adds the sessions of `newer`. `half_life` new rows halve the weight of the old ones. `independence` is 1,
-    /// or less as far as the new rows are copies of the old.
-    pub(super) fn absorb(&mut self, newer: &Self, half_life: f64, independence: f64) {
+    /// or less as far as the new rows are copies of the old. They move the mean by at most `leverage` times their share
+    /// of the rows.
+    pub(super) fn absorb(&mut self, newer: &Self, half_life: f64, independence: f64, leverage: f64) {
         /// The gaps of a part that has less of the weight than this hardly move the mean.
         const TELLING_SHARE: f32 = 0.25;
         let kept = libm::exp2(-newer.recent_rows / half_life);
         let old_weight = kept * self.weight;
-        let share = (newer.weight / (old_weight + newer.weight)) as f32;
         self.rows = self.rows.saturating_add(newer.rows);
         self.recent_rows = kept * self.recent_rows + newer.recent_rows;
-        self.weight = old_weight.max(newer.weight) + independence * old_weight.min(newer.weight);
+        let share = f64::min(
+            newer.weight / (old_weight + newer.weight),
+            leverage * newer.recent_rows / self.recent_rows,
+        );
+        let if_independent = ((1.0 - share).powi(2) / old_weight.max(f64::MIN_POSITIVE)
+            + share * share / newer.weight)
+            .recip();
+        let if_copies = old_weight.max(newer.weight).min(if_independent);
+        self.weight = if_copies + independence * (if_independent - if_copies);
+        let share = share as f32;
         let gaps = |gaps: u64, share: f32| if share < TELLING_SHARE { 0 } else { gaps };
         self.gaps = gaps(self.gaps, 1.0 - share) | gaps(newer.gaps, share);
 

@@ -23,6 +23,12 @@ impl ThresholdCurve {
         Self((0..STEPS).scan(f32::MIN, rising).collect())
     }
 
+    /// Moves this `share` of the way to `other`.
+    pub(in crate::matcher) fn pool(&mut self, other: &Self, share: f64) {
+        let pooled = |rate: f64| (1.0 - share) * self.at(rate) + share * other.at(rate);
+        *self = Self::from_fn(|surprisal| pooled(libm::exp(-surprisal)));
+    }
+
     pub(in crate::matcher) fn is_valid(&self) -> bool {
         self.0.len() == STEPS && self.0.is_sorted() && are_moderate(&self.0)
     }

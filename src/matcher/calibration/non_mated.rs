@@ -104,6 +104,22 @@ impl RankedTrials {
         }))
     }
 
+    /// Whether these trials among so many `people` could have come from those that `curve` was measured on.
+    pub(in crate::matcher) fn agree_with(&self, curve: &ThresholdCurve, people: u64) -> Result<bool> {
+        /// A rate may be off by this factor, and by so many standard errors more.
+        const LEEWAY: (f64, f64) = (1.5, 2.0);
+        for rate in [0.01, 0.001] {
+            let found = self.rate_from(curve.at(rate));
+            let variance =
+                if found > 0.0 { self.relative_variances(&[self.place(found)], people)?[0] } else { 1.0 };
+            let is_too_low = rate * (people * people) as f64 > 30.0 && 4.0 * found < rate;
+            if is_too_low || found * (1.0 - LEEWAY.1 * variance.sqrt()) > LEEWAY.0 * rate {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Of the rate of the trials before each of `places`, which fall. Beyond the exact ones it is negligible, and
     /// stays as it was.
     fn relative_variances(&self, places: &[usize], people: u64) -> Result<Vec<f64>> {

@@ -6,7 +6,6 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::bound::{TAIL, beyond_tail};
 use super::{Cohort, Enrolled, MOST_MEMBERS};
 use crate::Result;
 use crate::exec::random;
@@ -21,6 +20,9 @@ const ATTEMPTS: [usize; 2] = [256, 512];
 const MOST_ATTEMPTS_EACH: usize = 8;
 /// A sound threshold can be off by this factor among other people.
 const FAR_ABOVE: f64 = 2.0;
+/// A tail is fitted to this many times the false matches that it aims at, within these limits. Further down, scores
+/// thin out more slowly than at the top, and would make it far too strict.
+const TAIL: (f64, [usize; 2]) = (4.0, [24, 1023]);
 
 /// The false match rate of a gallery's people among each other, at the matcher's thresholds alone.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,8 +56,39 @@ impl Tally {
     /// Whether the sum is two standard errors above `expected`. Look-alikes match each other, which doubles the
     /// variance.
     fn exceeds(&self, expected: f64) -> bool {
-        let variance = 2.0 * (self.squares - self.sum * self.sum / self.people).max(0.0);
+        // Counts vary at least as Poisson's do.
+        let variance = 2.0 * (self.squares - self.sum * self.sum / self.people).max(self.sum);
         self.sum - 2.0 * variance.sqrt() > expected
+    }
+}
+
+/// The highest margins by which false matches passed their thresholds.
+struct Highest {
+    margins: [f32; 2 * (TAIL.1[1] + 1)],
+    len: usize,
+}
+
+impl Highest {
+    const NONE: Self = Self { margins: [0.0; 2 * (TAIL.1[1] + 1)], len: 0 };
+
+    fn push(&mut self, margin: f32) {
+        if self.len == self.margins.len() {
+            self.len /= 2;
+            self.margins.select_nth_unstable_by(self.len, |a, b| b.total_cmp(a));
+        }
+        self.margins[self.len] = margin;
+        self.len += 1;
+    }
+
+    /// The margin that an `expected` number of them would reach, if the highest are exponential. There is at least one.
+    fn beyond(mut self, expected: f64) -> f64 {
+        let margins = &mut self.margins[..self.len];
+        margins.sort_unstable_by(|a, b| b.total_cmp(a));
+        let above = ((TAIL.0 * expected) as usize).clamp(TAIL.1[0], TAIL.1[1]).min(margins.len());
+        let base = margins.get(above).copied().unwrap_or(0.0);
+        let scale =
+            margins[..above].iter().map(|margin| f64::from(margin - base)).sum::<f64>() / above as f64;
+        (f64::from(base) + scale * libm::log(above as f64 / expected)).max(0.0)
     }
 }
 
@@ -65,15 +98,17 @@ fn is_second_id(score: f64, own: f64, next: f64) -> bool {
 }
 
 impl Cohort {
-    /// For attempts of one `size`, at the thresholds for `target`. Nothing is allocated.
-    pub(in crate::matcher) fn implied_fmr(
+    /// For attempts of one `size`: the FMR at the thresholds for `target`, and how far beyond them a claim's score must
+    /// lie, which is 0 unless that is far above. Nothing is allocated.
+    pub(in crate::matcher) fn audit_claims(
         &self,
         matcher: &Matcher,
         people: &dyn Enrolled,
         size: ProbeSize,
         target: f64,
-    ) -> ImpliedFmr {
-        *self.implied[size.0].get_or_init(|| {
+    ) -> (ImpliedFmr, f64) {
+        *self.claims[size.0].get_or_init(|| {
+            let mut highest = Highest::NONE;
             let members = self.sample.members;
             let (by_size, mut thresholds) = (thresholds(matcher, size, target), [0.0; MOST_MEMBERS]);
             for (member, threshold) in thresholds[..members].iter_mut().enumerate() {
@@ -86,20 +121,28 @@ impl Cohort {
                 for probe in attempts {
                     let margins = self.score(matcher, &probe, scores);
                     margins.iter_mut().zip(&thresholds).for_each(|(score, threshold)| *score -= threshold);
-                    let (own, mut best) = (std::mem::replace(&mut margins[member], f32::MIN), [0.0_f32; 2]);
+                    let (own, mut best) = (std::mem::replace(&mut margins[member], f32::MIN), [f32::MIN; 2]);
+                    let mut count = |margin: f32| {
+                        if margin >= 0.0 {
+                            highest.push(margin);
+                            matches += 1;
+                        }
+                    };
                     for &margin in margins.iter().filter(|&&margin| margin >= 0.0) {
+                        count(best[0].min(margin));
                         best = [best[0].max(margin), best[1].max(best[0].min(margin))];
-                        matches += 1;
                     }
-                    matches -= usize::from(is_second_id(best[0].into(), own.into(), best[1].into()));
+                    if !is_second_id(best[0].into(), own.into(), best[1].max(0.0).into()) {
+                        count(best[0]);
+                    }
                     trials += members - 1;
                 }
                 tally.add(matches);
             }
-            ImpliedFmr {
-                fmr: (trials > 0).then(|| tally.sum / trials as f64),
-                is_far_above: trials > 0 && tally.exceeds(FAR_ABOVE * target * trials as f64),
-            }
+            let expected = FAR_ABOVE * target * trials as f64;
+            let is_far_above = trials > 0 && tally.exceeds(expected);
+            let margin = if is_far_above { highest.beyond(expected) } else { 0.0 };
+            (ImpliedFmr { fmr: (trials > 0).then(|| tally.sum / trials as f64), is_far_above }, margin)
         })
     }
 
@@ -119,29 +162,24 @@ impl Cohort {
         let thresholds = thresholds(matcher, size, targets.fmr_among(people.count()));
         let threshold = |slot: usize| thresholds[matcher.size_of(people.template(slot)).index()];
         let lowest = thresholds.into_iter().fold(f64::MAX, f64::min);
-        let (mut tally, mut searches, mut margins) = (Tally::default(), 0.0, Vec::new());
+        let (mut tally, mut searches, mut highest) = (Tally::default(), 0.0, Highest::NONE);
         for (member, attempts) in self.attempts(matcher, people, size, ATTEMPTS[1]) {
-            let (owner, before) = (self.sample.slot(member), margins.len());
+            let (owner, before) = (self.sample.slot(member), highest.len);
             for probe in attempts {
                 let own = matcher.score(people.template(owner), &probe) - threshold(owner);
                 let others = nearest(&probe, 3, lowest)?.into_iter().filter(|&(_, slot)| slot != owner);
                 let mut others = others.map(|(score, slot)| (score - threshold(slot)).max(0.0));
                 let [best, next] = [(); 2].map(|()| others.next().unwrap_or(0.0));
                 let margin = if is_second_id(best, own, next) { next } else { best };
-                margins.extend(Some(margin as f32).filter(|&margin| margin > 0.0));
+                if margin > 0.0 {
+                    highest.push(margin as f32);
+                }
                 searches += 1.0;
             }
-            tally.add(margins.len() - before);
+            tally.add(highest.len - before);
         }
         let expected = targets.target_fpir * searches;
-        let margin = if people.count() >= TAIL.1 && tally.exceeds(expected) {
-            margins.push(0.0);
-            margins.sort_unstable_by(|a, b| b.total_cmp(a));
-            margins.truncate(f64::max(TAIL.0 * searches, expected) as usize + 2);
-            beyond_tail(&margins, 0, expected).max(0.0)
-        } else {
-            0.0
-        };
+        let margin = if tally.exceeds(expected) { highest.beyond(expected) } else { 0.0 };
         Ok(*self.search_margins[size.0].get_or_init(|| margin))
     }
 
@@ -178,4 +216,19 @@ impl Cohort {
 
 fn thresholds(matcher: &Matcher, size: ProbeSize, fmr: f64) -> [f64; TEMPLATE_SIZES] {
     std::array::from_fn(|template| matcher.threshold_at(fmr, TemplateSize::at(template), size).score)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exponential_margins_give_their_quantile() {
+        let quantile = |place: f64| -3.0 * libm::log(place / 5000.0);
+        for expected in [0.1, 50.0] {
+            let mut highest = Highest::NONE;
+            (0..5000).for_each(|at| highest.push(quantile(f64::from(at * 7 % 5000) + 0.5) as f32));
+            assert!((highest.beyond(expected) - quantile(expected)).abs() < 0.2);
+        }
+    }
 }

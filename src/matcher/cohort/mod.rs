@@ -1,21 +1,21 @@
 //! Bounds from a gallery's own people, which hold where the matcher's thresholds no longer do.
 //!
 //! The *cohort* is a sample of the enrolled people. A probe's scores against them need no labels, and move with any
-//! change of device. A claim must rank near their top: a conformal `bound`. And where an `audit` of the cohort
-//! against itself shows that a threshold fails, a claim must also lie beyond a tail that is fitted to such scores.
+//! change of device. A claim must `rank` near their top. And where an `audit` of the members
+//! against each other shows that a threshold fails, a claim must also pass it by a margin.
 
 mod audit;
-mod bound;
 mod codes;
+mod rank;
 
 use std::sync::OnceLock;
 
 pub use self::audit::ImpliedFmr;
 use self::codes::Codes;
-use super::Matcher;
 use super::probe::Probe;
 use super::sizes::Sizes;
 use super::template::Template;
+use super::{Matcher, Threshold};
 use crate::Result;
 
 /// So many show a rate of 0.1%, and are scored in microseconds.
@@ -36,7 +36,8 @@ pub(super) struct Cohort {
     codes: [Codes; Sizes::MOST_PROBES],
     /// The changes since the audits were last forgotten.
     changes: usize,
-    implied: [OnceLock<ImpliedFmr>; Sizes::MOST_PROBES],
+    /// What the audits found, for each size of attempt.
+    claims: [OnceLock<(ImpliedFmr, f64)>; Sizes::MOST_PROBES],
     search_margins: [OnceLock<f64>; Sizes::MOST_PROBES],
 }
 
@@ -100,7 +101,20 @@ impl Cohort {
 
     /// They are of one target rate, so a new one needs this too.
     pub(super) fn forget_audits(&mut self) {
-        (self.changes, self.implied, self.search_margins) = Default::default();
+        (self.changes, self.claims, self.search_margins) = Default::default();
+    }
+
+    /// Whether the claim of a `probe` to be the person in `slot`, whose `score` has reached its `threshold`, passes both
+    /// bounds. Nothing is allocated.
+    pub(super) fn admits(
+        &self,
+        matcher: &Matcher,
+        people: &dyn Enrolled,
+        (probe, slot): (&Probe, Option<usize>),
+        (score, threshold): (f64, Threshold),
+    ) -> bool {
+        score >= threshold.score + self.audit_claims(matcher, people, probe.size, threshold.fmr).1
+            && score >= self.rivals(matcher, probe, threshold.fmr, score).least_score(slot)
     }
 
     /// Each member's score, in the start of `scores`.

@@ -47,7 +47,7 @@ impl Gallery {
     /// of them have changed.
     pub fn implied_fmr(&self) -> ImpliedFmr {
         let roster = self.read();
-        roster.cohort.implied_fmr(&self.matcher, &*roster, ProbeSize::ONE, self.options().target_fmr)
+        roster.cohort.audit_claims(&self.matcher, &*roster, ProbeSize::ONE, self.options().target_fmr).0
     }
 
     /// The threshold of [`verify`](Self::verify) for a person enrolled from `rows` rows.
@@ -74,9 +74,8 @@ impl Gallery {
             (matcher.score(template, probe), matcher.threshold_for(template, probe, fmr));
         let scored = forest.as_ref().map_or((score, threshold), |forest| forest.score(matcher, attempt, fmr));
         matcher.decide(template, attempt, scored, targets.forgery_rate(), || {
-            // A forest may accept a row that the template does not. It then ranks as one that just passes.
-            let score = score.max(threshold.score);
-            score >= roster.cohort.bound(matcher, roster, probe, (fmr, score)).least_score(slot)
+            // A forest may accept a row that the template does not. It then counts as one that just passes.
+            roster.cohort.admits(matcher, roster, (probe, slot), (score.max(threshold.score), threshold))
         })
     }
 }

@@ -191,7 +191,7 @@ impl Gallery {
         half_life: f64,
     ) -> Result<Vec<u8>> {
         let mut enrolment = self.decode_template(template)?;
-        enrolment.absorb(&self.matcher, &EnrolmentRows::new(&self.matcher, rows.into())?, half_life)?;
+        enrolment.absorb(&EnrolmentRows::new(&self.matcher, rows.into())?, half_life)?;
         self.encode_template(&enrolment)
     }
 

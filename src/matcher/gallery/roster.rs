@@ -53,16 +53,14 @@ impl Enrolment {
         Ok(())
     }
 
-    pub(super) fn absorb(&mut self, matcher: &Matcher, newer: &EnrolmentRows, half_life: f64) -> Result<()> {
+    pub(super) fn absorb(&mut self, newer: &EnrolmentRows, half_life: f64) -> Result<()> {
         ensure!(
             self.forest.is_none(),
             Argument,
             "a person's forest cannot learn from more rows; enrol them again with replace, from the old rows and the new"
         );
         ensure!(half_life > 0.0, Argument, "a half-life is a number of rows above 0, not {half_life}");
-        newer.check_owner(&self.template)?;
-        matcher.absorb(&mut self.template, &newer.template(false)?, half_life);
-        Ok(())
+        newer.update(&mut self.template, half_life)
     }
 }
 
@@ -146,7 +144,7 @@ impl Roster {
     ) -> Result<()> {
         let slot = self.slot(id)?;
         let enrolment = &mut self.people[slot].enrolment;
-        enrolment.absorb(matcher, newer, half_life)?;
+        enrolment.absorb(newer, half_life)?;
         self.index.set(slot, matcher.likelihood(ProbeSize::ONE), matcher.reference(&enrolment.template));
         self.tell(matcher, Some(slot));
         Ok(())

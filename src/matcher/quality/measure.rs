@@ -70,6 +70,8 @@ impl Limits {
         const LENGTH_MARGIN: (f64, f64) = (1.3, 3.0);
         /// Added to the share of rare values, and at least so many columns. A new person is rare in several at once.
         const RARE_MARGIN: (f64, f64) = (0.15, 3.0);
+        /// Fewer can be those of an odd person. Other units move nearly all.
+        const MOST_RARE: f64 = 2.0 / 3.0;
         let limit = |level: f64, of: fn(&Quality) -> f32| {
             Ok::<_, crate::Error>(quantile(
                 &mut buffer::collect(rows.iter().map(|row| of(row).into()))?,
@@ -82,7 +84,7 @@ impl Limits {
         self.lengths = [shortest / margin, highest(|row| row.length)? * margin].map(|it| it as f32);
         let margin =
             crate::matcher::knob("RM", RARE_MARGIN.0).max(RARE_MARGIN.1 / self.stuck_rows.len() as f64);
-        self.most_rare = (highest(|row| row.rare)? + margin).min(1.0) as f32;
+        self.most_rare = (highest(|row| row.rare)? + margin).clamp(MOST_RARE, 1.0) as f32;
         if checks_forgeries {
             /// The columns that a row lacks could be those that would give a forger away.
             const LOST_MARGIN: f32 = 0.03;

@@ -21,6 +21,8 @@ const FEWEST_PEOPLE: usize = 20;
 const ROWS_A_PERSON: i64 = 10;
 /// The weights of the field's covariances that held-out people choose among.
 const FIELD_SHARES: [f64; 4] = [0.0, 0.15, 0.4, 0.7];
+/// A weight above 0 must gain by so many, since the old thresholds then no longer help to set the new ones.
+const STANDARD_ERRORS: f64 = 3.0;
 
 /// `data` has the columns that `old` needs. If it has labels, the result is also measured anew.
 pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Result<Trained> {
@@ -61,7 +63,7 @@ pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Re
         shares.iter().map(|&share| plda.mixed_with(&statistics, share, exec)).collect::<Result<Vec<_>>>()
     };
 
-    let mut losses = [0.0; FIELD_SHARES.len()];
+    let mut losses = FIELD_SHARES.map(|_| Vec::new());
     for fold in rows.first_round() {
         let people = &fold.people[..fold.people.len().min(settings::PEOPLE)];
         let held = HeldOut::load(&fold.held, people, rows.has_sessions, settings::ROWS, seed, exec)?;
@@ -69,10 +71,13 @@ pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Re
             let embedder = Embedder { plda, limits: Limits::of_values(&fold.kept)? };
             let (trials, _) =
                 Trials::of_usual(&embedder, embedder.many(&held.cells, exec)?, &held.people, 0.0)?;
-            *loss += settings::losses(&trials, embedder.plda.between(), exec)?.iter().sum::<f64>();
+            loss.extend(settings::losses(&trials, embedder.plda.between(), exec)?);
         }
     }
-    let best = losses.into_iter().zip(FIELD_SHARES).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1;
+    let better =
+        losses.iter().zip(FIELD_SHARES).filter(|(own, _)| settings::gains(&losses[0], own, STANDARD_ERRORS));
+    let sums = better.map(|(own, share)| (own.iter().sum::<f64>(), share));
+    let best = sums.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, share)| share);
     let model = |set: &TrainingSet| Ok(models(set, &[best])?.remove(0));
     let models = Models {
         plda: model(&rows.whole)?,
@@ -80,7 +85,7 @@ pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Re
         sizes: old.learnt.sizes.clone(),
         known_share: if rows.has_sessions { old.session_share() } else { 0.0 },
     };
-    rows.measure(models, exec)
+    rows.measure(models, (best == 0.0).then_some(&old.learnt.calibration), exec)
 }
 
 /// The old model, on columns that are brought to the shapes of its training rows.

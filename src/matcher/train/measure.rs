@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::trials::{Claim, Means, Trials};
 use crate::exec::{Exec, buffer};
 use crate::matcher::GalleryOptions;
-use crate::matcher::calibration::{Calibration, Evidence, Measurement, NonMated, RankedTrials, fit_line};
+use crate::matcher::calibration::{
+    Calibration, Evidence, Measurement, NonMated, RankedTrials, ThresholdCurve, fit_line,
+};
 use crate::matcher::probe::Points;
 use crate::matcher::quality::{Spread, quantile, spread_of};
 use crate::matcher::sizes::{Design, ProbeSize, Sizes};
@@ -49,12 +51,14 @@ pub(super) struct Measured {
     pub(super) rates: Vec<HeldOutRates>,
 }
 
-/// `duplicates` are the pairs of classes, ascending, that are no impostors to each other.
+/// `duplicates` are the pairs of classes, ascending, that are no impostors to each other. `earlier` is a
+/// calibration of the same model among other people. Where the trials agree with it, the thresholds rest on both.
 pub(super) fn calibrate(
     folds: &[FoldTrials],
     sizes: &Sizes,
     evidence: Evidence,
     duplicates: &[[usize; 2]],
+    earlier: Option<&Calibration>,
     exec: &Exec,
 ) -> Result<Measured> {
     let (measured, probe_sizes) = (sizes.measured(), sizes.probe_rows.len());
@@ -88,7 +92,16 @@ pub(super) fn calibrate(
             })?;
         }
         exec.advance(1)?;
-        Outcome::new(mated, &non_mated.ranked()?, evidence)
+        let (non_mated, people) = (non_mated.ranked()?, evidence.people());
+        let mut curve = non_mated.thresholds(people)?;
+        if let Some(earlier) = earlier.filter(|earlier| earlier.measured.len() == measured.len()) {
+            let (other, others) =
+                (&earlier.measurements[task / measured.len()][template].curve, earlier.evidence.people());
+            if non_mated.agree_with(other, people)? {
+                curve.pool(other, others as f64 / (others + people) as f64);
+            }
+        }
+        Ok(Outcome::new(mated, &non_mated, curve, people))
     };
     let outcomes = exec.map(probe_sizes * measured.len(), || Ok(NonMated::default()), measure)?;
     let by_probe_size = Vec::from_iter(outcomes.chunks(measured.len()));
@@ -130,20 +143,19 @@ struct Outcome {
 }
 
 impl Outcome {
-    fn new(mut mated: Vec<f64>, non_mated: &RankedTrials, evidence: Evidence) -> Result<Self> {
+    fn new(mut mated: Vec<f64>, non_mated: &RankedTrials, curve: ThresholdCurve, people: u64) -> Self {
         mated.sort_unstable_by(f64::total_cmp);
-        let line = fit_line(&mated, non_mated, evidence.people());
-        let curve = non_mated.thresholds(evidence.people())?;
+        let line = fit_line(&mated, non_mated, people);
         let share = |count: usize| count as f64 / mated.len().max(1) as f64;
         let threshold = line.apply(curve.at(GalleryOptions::default().target_fmr)).max(0.0);
-        Ok(Self {
+        Self {
             lowest_mated: mated
                 .get((ODD_RATE * mated.len() as f64) as usize)
                 .map_or(0.0, |&it| line.apply(it) as f32),
             eer: equal_error_rate(&mated, non_mated),
             fnmr: share(mated.partition_point(|&score| line.apply(score) < threshold)),
             measurement: Measurement { line, curve },
-        })
+        }
     }
 }
 

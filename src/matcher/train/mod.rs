@@ -91,7 +91,7 @@ pub(crate) fn fit<'a>(
     let sizes = Sizes::new(measured_share.map_or(super::knob("AS", ASSUMED_SESSION_SHARE), |share| {
         (share * super::knob("SF", 1.0)).max(super::knob("LS", SESSION_SHARES.0))
     }));
-    rows.measure(Models { plda, of_folds, sizes, known_share: measured_share.unwrap_or(0.0) }, exec)
+    rows.measure(Models { plda, of_folds, sizes, known_share: measured_share.unwrap_or(0.0) }, None, exec)
 }
 
 /// Labelled rows, divided into folds of people.
@@ -149,7 +149,7 @@ impl<'a> Folded<'a> {
     }
 
     /// Calibrates `models` on the held-out people, and sets the thresholds and limits.
-    fn measure(&self, models: Models, exec: &Exec) -> Result<Trained> {
+    fn measure(&self, models: Models, earlier: Option<&Calibration>, exec: &Exec) -> Result<Trained> {
         let &Self { ref data, ref forgeries, ref whole, ref folds, has_sessions, seed, .. } = self;
         let Models { plda, of_folds, sizes, known_share } = models;
         let mut learnt = unmeasured(plda, sizes, whole)?;
@@ -180,7 +180,7 @@ impl<'a> Folded<'a> {
                 calibration: learnt.calibration,
                 lowest_mated: learnt.lowest_mated,
                 rates: learnt.rates,
-            } = measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, exec)?;
+            } = measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, earlier, exec)?;
             learnt.spread = measure::spread(&trials, &learnt.sizes, evidence, seed)?.unwrap_or(learnt.spread);
             learnt.embedder.limits.measure(&qualities, evidence.people(), forgeries.rows() > 0)?;
         }

@@ -233,14 +233,18 @@ impl<'a> Search<'a> {
         Ok(self.best != before)
     }
 
-    /// Whether the people's mean gain exceeds its standard error.
     fn beats_rule(&self, losses: &[f64]) -> bool {
-        let people = losses.len() as f64;
-        let gains = || self.first_losses.iter().zip(losses).map(|(old, new)| old - new);
-        let gain = gains().sum::<f64>() / people;
-        let variance = gains().map(|it| (it - gain) * (it - gain)).sum::<f64>() / (people - 1.0);
-        gain > knob("SE", 1.0) * (variance / people).sqrt()
+        gains(&self.first_losses, losses, 1.0)
     }
+}
+
+/// Whether the people's losses fall from `old` to `new` by more than so many standard `errors`.
+pub(super) fn gains(old: &[f64], new: &[f64], errors: f64) -> bool {
+    let people = new.len() as f64;
+    let gains = || old.iter().zip(new).map(|(old, new)| old - new);
+    let gain = gains().sum::<f64>() / people;
+    let variance = gains().map(|it| (it - gain) * (it - gain)).sum::<f64>() / (people - 1.0);
+    gain > errors * (variance / people).sqrt()
 }
 
 /// One fold's part in the search, with the costly steps that it can use again.
