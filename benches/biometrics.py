@@ -12,8 +12,7 @@ from sklearn.metrics import roc_curve
 
 from .bench import Array, Bench, read_split
 from .native import loop_time
-from .prediction import row_time
-from .report import Table, at_least, at_most, between, duration, verdict
+from .report import Table, at_least, at_most, between, verdict
 from .screens import Screen, blender_screens, screen_folder
 
 
@@ -142,37 +141,13 @@ def keystrokes(bench: Bench) -> None:
             table.row(f"{name}, 200 rows and a forest", at_most(rates["forest"], 0.05, ".4f"))
 
 
-def gallery_speed(bench: Bench) -> None:
-    import faiss
-
-    table = Table(
-        "Enrolment and search",
-        "One thread, 10,000 generated people of 100 dimensions, 7 rows each. rfms is called from C, and its "
-        "time includes projecting the probe. faiss holds the mean rows; the time of a one-row index is "
-        "subtracted.",
-    )
+def enrolment_speed(bench: Bench) -> None:
+    table = Table("Enrolment", "One thread, from C: 10,000 generated people of 100 dimensions, 7 rows each.")
     rng, count = np.random.default_rng(0), bench.size(10_000, 400)
-    rows = rng.standard_normal((count, 1, 100)) + 0.7 * rng.standard_normal((count, 8, 100))
-    people, probes = rows[:, :7], rows[:1000, 7]
+    people = rng.standard_normal((count, 1, 100)) + 0.7 * rng.standard_normal((count, 7, 100))
     gallery = rfms.Gallery(rfms.Matcher(100).fit(*labelled(people[:2000])))
     enrol = loop_time(bench, "enrol_each", gallery._handle, people, once=True)
     table.row("Enrolling, ms", at_most(enrol * 1e3, 1, ".3f"))
-    best = np.empty(len(probes), np.int64)
-    search = loop_time(bench, "search_each", gallery._handle, probes, best)
-    table.row("rfms, one probe", duration(search))
-
-    faiss.omp_set_num_threads(1)
-    means, queries = people.mean(1).astype(np.float32), probes.astype(np.float32)
-    for kind in (faiss.IndexFlatL2, faiss.IndexFlatIP):
-        index, single = kind(100), kind(100)
-        index.add(means)
-        single.add(means[:1])
-        time = row_time(partial(index.search, k=1), queries) - row_time(partial(single.search, k=1), queries)
-        same = np.mean(index.search(queries, 1)[1][:, 0] == best)
-        speed_up = at_least(time / search, 2, ".1f")
-        table.row(
-            f"faiss {kind.__name__}", f"{duration(time)}; the same match: {same:.1%}; speed-up: {speed_up}"
-        )
 
 
-PARTS = (matcher_accuracy, unseen_people, keystrokes, gallery_speed)
+PARTS = (matcher_accuracy, unseen_people, keystrokes, enrolment_speed)

@@ -28,16 +28,3 @@ rfms_status enrol_each(const rfms_gallery *gallery, const double *people, size_t
     }
     return status;
 }
-
-/* The gallery is not empty, and its ids are numbers. */
-rfms_status search_each(const rfms_gallery *gallery, const double *probes, size_t count, size_t width,
-                        int64_t *best) {
-    for (size_t probe = 0; probe < count; probe++) {
-        rfms_candidates *found = NULL;
-        rfms_status status = rfms_gallery_nearest(gallery, probes + probe * width, width, 1, &found, NULL);
-        if (status != RFMS_OK) return status;
-        best[probe] = strtoll(found->items[0].id, NULL, 10);
-        rfms_candidates_free(found);
-    }
-    return RFMS_OK;
-}

@@ -243,6 +243,7 @@ struct GalleryInfo {
     Strings ids;
     size_t width;
     double target_fmr, target_fpir, target_forgery_rate;
+    size_t people;
 };
 struct Agreement {
     double share, spread;
@@ -255,7 +256,12 @@ struct Candidate {
 struct Search {
     std::vector<Candidate> candidates;
     std::vector<Verdict> verdicts;
-    bool unusual;
+    bool unusual, mixed;
+};
+struct Duplicate {
+    std::string first, second;
+    double score;
+    Threshold threshold;
 };
 
 namespace detail {
@@ -277,8 +283,11 @@ struct Copy {
     static std::vector<Option> of(const rfms_option_list &r) { return of(r.items, r.count); }
     static Candidate of(const rfms_candidate &r) { return {r.id, r.decision}; }
     static Search of(const rfms_candidates &r) {
-        return {of(r.items, r.count), of(r.verdicts, r.count), r.unusual};
+        return {of(r.items, r.count), of(r.verdicts, r.count), r.unusual, r.mixed};
     }
+    static std::vector<Search> of(const rfms_identified &r) { return of(r.items, r.count); }
+    static Duplicate of(const rfms_duplicate &r) { return {r.first, r.second, r.score, r.threshold}; }
+    static std::vector<Duplicate> of(const rfms_duplicates &r) { return of(r.items, r.count); }
     static Agreement of(const rfms_agreement &r) { return {r.share, r.spread, of(r.odd_rows)}; }
     static Categorical of(const rfms_categorical &r) { return {r.column, of(r.categories)}; }
     static Classes of(const rfms_classes &r) { return {of(r.names, r.count), of(r.integers, r.count)}; }
@@ -291,7 +300,7 @@ struct Copy {
         return {r.accuracy, r.balanced_accuracy, of(r.classes, classes)};
     }
     static GalleryInfo of(const rfms_gallery_info &r) {
-        return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate};
+        return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate, r.people};
     }
     // clang-format off
     static DatasetInfo of(const rfms_dataset_info &r) {
@@ -891,6 +900,10 @@ public:
     GalleryInfo describe() const {
         return detail::record(rfms_gallery_info_free, rfms_gallery_describe, get());
     }
+    /// The number of people.
+    size_t size() const {
+        return detail::record(rfms_gallery_info_free, rfms_gallery_summarise, get()).people;
+    }
     void set_options(const GalleryOptions &options) {
         detail::call(rfms_gallery_set_options, get(), options.get());
     }
@@ -952,14 +965,27 @@ public:
         return search(rfms_gallery_identify, probe.data, probe.size, top).candidates;
     }
     [[nodiscard]] Search identify_rows(const Matrix &rows, size_t top = 1) const {
-        return search(rfms_gallery_identify_rows, rows.get(), top);
+        return search(rfms_gallery_search, rows.get(), top, false);
+    }
+    /// A search for each row on its own. 0 `threads` is one a core.
+    [[nodiscard]] std::vector<Search> identify_each(const Matrix &rows, size_t top = 1, size_t threads = 0,
+                                                    const Monitor &monitor = {}) const {
+        return detail::record(rfms_identified_free, rfms_gallery_identify_each, get(), rows.get(), top,
+                              threads, monitor.get());
     }
     /// The `top` people who score highest, accepted or not.
     [[nodiscard]] std::vector<Candidate> nearest(Span<const double> probe, size_t top = 1) const {
-        return search(rfms_gallery_nearest, probe.data, probe.size, top).candidates;
+        return nearest_rows(Matrix::row_major(probe.data, 1, probe.size), top).candidates;
     }
     [[nodiscard]] Search nearest_rows(const Matrix &rows, size_t top = 1) const {
-        return search(rfms_gallery_nearest_rows, rows.get(), top);
+        return search(rfms_gallery_search, rows.get(), top, true);
+    }
+    /// The pairs of ids that look like one person, best first, with `false_pairs` expected to be wrong. Its
+    /// time grows with the square of the number of people.
+    [[nodiscard]] std::vector<Duplicate> duplicates(double false_pairs = 0.1, size_t threads = 0,
+                                                    const Monitor &monitor = {}) const {
+        return detail::record(rfms_duplicates_free, rfms_gallery_duplicates, get(), false_pairs, threads,
+                              monitor.get());
     }
     Threshold verify_threshold(uint64_t rows) const {
         return detail::ask<Threshold>(rfms_gallery_verify_threshold, get(), rows);

@@ -45,14 +45,13 @@ pub(super) fn divide(samples: &Samples, matches: &ArgMatches) -> Result<Vec<Vec<
     Ok(attempts)
 }
 
-/// The results of `decide` on the first row and the values of each attempt, which meets `people` templates.
+/// The results of `decide` on the first row and the values of each attempt.
 pub(super) fn decide<R: Send>(
     samples: &Samples,
     attempts: &[Vec<usize>],
-    people: usize,
     decide: impl Fn(usize, &Matrix) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let work = samples.data.rows().saturating_mul(10 * (samples.width + people));
+    let work = samples.data.rows().saturating_mul(10 * samples.width);
     Exec::run(samples.threads, work, &console::monitor(), |exec| {
         exec.stage(Stage::Predicting, attempts.len())?;
         let one = |(): &mut (), at: usize| {

@@ -6,7 +6,8 @@ use super::attempts::{self, Printer};
 use super::people::{self, GalleryContext};
 use super::{console, flags, input, output};
 use crate::Result;
-use crate::matcher::Gallery;
+use crate::exec::buffer;
+use crate::matcher::Listing;
 use crate::report::facts;
 
 pub(super) fn command() -> Command {
@@ -21,12 +22,12 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     input::refuse(matches, &["forged"], "a search makes no claim; leave its column out with --ignore")?;
     let context = GalleryContext::open(matches)?;
     let (gallery, probes) = (context.aimed(context.gallery()?)?, context.input()?);
-    let search = if matches.get_flag("nearest") { Gallery::nearest_rows } else { Gallery::identify_rows };
-    let top = flags::top_count(matches);
-    let found =
-        attempts::decide(&probes, &attempts::divide(&probes, matches)?, gallery.len(), |row, values| {
-            Ok((row, search(&gallery, values, top)?))
-        })?;
+    let listing = if matches.get_flag("nearest") { Listing::Nearest } else { Listing::Accepted };
+    let (attempts, top) = (attempts::divide(&probes, matches)?, flags::top_count(matches));
+    let rows_of = |attempt: usize| probes.matrix(&attempts[attempt]);
+    let searches =
+        gallery.search_each((attempts.len(), &rows_of), top, listing, probes.threads, &console::monitor())?;
+    let found = buffer::collect(attempts.iter().map(|rows| rows[0]).zip(searches))?;
 
     let named = found.iter().filter(|(_, it)| it.candidates.iter().any(|it| it.decision.accepted)).count();
     let unit = if found.len() == probes.data.rows() { "rows" } else { "attempts" };

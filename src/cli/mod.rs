@@ -11,6 +11,7 @@ mod people;
 mod rates;
 
 mod demo;
+mod duplicates;
 mod enrol;
 mod evaluate;
 mod export;
@@ -35,7 +36,7 @@ use crate::{Error, Result};
 /// A command's declaration, and what runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-const SUBCOMMANDS: [Subcommand; 13] = [
+const SUBCOMMANDS: [Subcommand; 14] = [
     (demo::command, demo::run),
     (synth::command, synth::run),
     (screen::command, screen::run),
@@ -47,6 +48,7 @@ const SUBCOMMANDS: [Subcommand; 13] = [
     (enrol::command, enrol::run),
     (verify::command, verify::run),
     (identify::command, identify::run),
+    (duplicates::command, duplicates::run),
     (export::command, export::run),
     (remove::command, remove::run),
 ];

@@ -27,7 +27,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         None => (context.gallery()?, given),
     };
     let (gallery, probes) = (context.aimed(gallery)?, context.input()?);
-    let verdicts = attempts::decide(&probes, &attempts::divide(&probes, matches)?, 1, |row, values| {
+    let verdicts = attempts::decide(&probes, &attempts::divide(&probes, matches)?, |row, values| {
         let claim = match id {
             Some(id) => Cow::from(id),
             None => probes.owners().map(|labels| labels.classes().name(labels.indexes()[row] as usize))?,

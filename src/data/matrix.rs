@@ -248,6 +248,20 @@ impl<'a> Matrix<'a> {
         with_element!(self.element, T => self.cell::<T>(row, column).to_f64())
     }
 
+    /// One of its rows, as a matrix.
+    pub(crate) fn row(&self, row: usize) -> Result<Matrix<'_>> {
+        assert!(row < self.rows);
+        if self.sparse.is_some() {
+            let cells = crate::exec::buffer::collect((0..self.columns).map(|column| self.get(row, column)))?;
+            return Self::from_vec(cells, 1, self.columns, Order::RowMajor);
+        }
+        Ok(Self {
+            first: self.first.wrapping_offset(row as isize * self.row_stride),
+            rows: 1,
+            ..self.clone()
+        })
+    }
+
     pub(super) fn as_sparse(&self) -> Option<&Sparse<'a>> {
         self.sparse.as_deref()
     }

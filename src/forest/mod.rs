@@ -15,4 +15,4 @@ pub use kinds::TreeKind;
 pub use options::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling};
 pub(crate) use out_of_bag::{HeldOut, OutOfBag};
 
-pub(crate) use crate::serve::{Forest, Walker};
+pub(crate) use crate::serve::Forest;

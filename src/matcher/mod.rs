@@ -36,9 +36,10 @@ pub use self::decision::{Decision, ForgeryCheck, Reason};
 use self::embedding::Embedder;
 pub use self::enrolment::Agreement;
 use self::forgery::ForgeryDetector;
+pub(crate) use self::gallery::Listing;
 #[cfg(feature = "cli")]
 pub(crate) use self::gallery::contents::{Contents, Enrolled};
-pub use self::gallery::{Candidate, Gallery, Search};
+pub use self::gallery::{Candidate, Duplicate, Gallery, Search};
 pub use self::options::{GalleryOptions, MatcherOptions};
 use self::quality::Spread;
 pub(crate) use self::rows::Layout;

@@ -4,6 +4,7 @@ use super::embedding::{Embedding, Scratch};
 use super::quality::spread_of;
 use super::rows::RowReader;
 use super::sizes::ProbeSize;
+use super::template::Template;
 use super::{Matcher, Reason};
 use crate::error::ensure;
 use crate::plda::{MAX_COLUMNS, MAX_RANK, Probes};
@@ -108,6 +109,20 @@ impl Matcher {
         let size = sizes.probe(self.learnt.spread.distinct_rows(spread, points.rows).round() as usize);
         let scale = if self.learnt.released.is_some() { points.reliability } else { 1.0 };
         points.probe(size, sizes.rows_of(size), scale)
+    }
+
+    /// A template's rows as one attempt, of the largest size that they are worth.
+    pub(super) fn probe_like(&self, template: &Template) -> Probe {
+        let (sizes, rank) = (&self.learnt.sizes, self.rank());
+        let rows = (template.recent_rows.round() as usize).max(1);
+        let is_worth = |size: &ProbeSize| {
+            sizes.rows_of(*size) <= rows && sizes.probe_weight(*size) <= 1.001 * template.weight
+        };
+        let size = sizes.probes().filter(is_worth).last().unwrap_or(ProbeSize::ONE);
+        let mut points = Points { rows, rank, gaps: template.gaps, ..Points::EMPTY };
+        points.means[..rank].copy_from_slice(&template.mean);
+        points.deviations[..rank].fill(template.variance * rows as f32);
+        points.probe(size, sizes.rows_of(size), 1.0)
     }
 
     pub(super) fn probe_of(&self, row: Embedding) -> Probe {

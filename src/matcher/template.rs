@@ -8,6 +8,7 @@ use super::probe::Points;
 use crate::Result;
 use crate::exec::buffer;
 use crate::plda::are_moderate;
+use crate::store::floats;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Template {
@@ -17,6 +18,7 @@ pub(super) struct Template {
     pub(super) recent_rows: f64,
     /// The number of independent rows that its mean is worth.
     pub(super) weight: f64,
+    #[serde(with = "floats")]
     pub(super) mean: Vec<f32>,
     /// The variance of the points about their mean, averaged over the axes.
     pub(super) variance: f32,
@@ -29,7 +31,9 @@ pub(super) struct Template {
 /// The mean and the variance of each of a row's values.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Moments {
+    #[serde(with = "floats")]
     pub(super) means: Vec<f32>,
+    #[serde(with = "floats")]
     pub(super) variances: Vec<f32>,
 }
 

@@ -1,13 +1,11 @@
 //! Extra trees that vote on whether a row is genuine.
 
-use std::sync::{Mutex, PoisonError};
-
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::exec::{Exec, buffer};
-use crate::forest::{Forest, ForestOptions, Recipe, Walker};
+use crate::forest::{Forest, ForestOptions, Recipe};
 use crate::plda::MAX_COLUMNS;
-use crate::{Dataset, Error, Labels, Matrix, Order, Result};
+use crate::{Dataset, Labels, Matrix, Order, Result};
 
 /// The trees of a person's forest. Its threshold lies far out in the votes, which takes many.
 const TREES: usize = 400;
@@ -16,32 +14,11 @@ const VOTE_SMOOTHING: f64 = 0.01;
 /// The most values in a row that is voted on.
 pub(super) const MAX_INPUTS: usize = MAX_COLUMNS + 1;
 
-#[derive(Deserialize)]
-#[serde(try_from = "Forest")]
+const _: () = assert!(MAX_INPUTS <= Forest::MOST_LONE_COLUMNS);
+
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Voter {
     forest: Forest,
-    /// Made beforehand, so that a vote allocates nothing.
-    walker: Mutex<Walker>,
-}
-
-impl TryFrom<Forest> for Voter {
-    type Error = Error;
-
-    fn try_from(forest: Forest) -> Result<Self> {
-        Ok(Self { walker: Mutex::new(Walker::new(&forest, 1)?), forest })
-    }
-}
-
-impl Serialize for Voter {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        self.forest.serialize(serializer)
-    }
-}
-
-impl std::fmt::Debug for Voter {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.forest.fmt(formatter)
-    }
 }
 
 /// Rows for a voter to learn from.
@@ -73,7 +50,7 @@ impl Voter {
         let mut options = options.clone();
         options.growth.n_trees.get_or_insert(TREES);
         let recipe = Recipe { options: &options, extra_trees: true, tuned: false, out_of_bag: false, seed };
-        Forest::fit(&data, recipe, exec)?.forest.try_into()
+        Ok(Self { forest: Forest::fit(&data, recipe, exec)?.forest })
     }
 
     /// Whether one from a file takes rows of so many values.
@@ -87,8 +64,7 @@ impl Voter {
         for (cell, &value) in cells.iter_mut().zip(row) {
             *cell = value.into();
         }
-        let walker = &mut self.walker.lock().unwrap_or_else(PoisonError::into_inner);
-        let shares = self.forest.predict_two_classes(walker, cells);
+        let shares = self.forest.predict_two_classes(cells);
         libm::log((shares[1] + VOTE_SMOOTHING) / (shares[0] + VOTE_SMOOTHING))
     }
 }

@@ -160,7 +160,7 @@ impl Model {
 
     /// Reads a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        store::load(path.as_ref(), Kind::Model, |bytes| Self::from_bytes(bytes))
+        store::load(path.as_ref(), Kind::Model, Self::from_bytes)
     }
 
     fn validate(&self) -> Result<()> {

@@ -9,5 +9,6 @@ pub(crate) const BATCH: usize = 32;
 
 /// Whether stored numbers are small enough that no score made from them overflows.
 pub(crate) fn are_moderate(values: &[f32]) -> bool {
-    values.iter().all(|value| value.abs() <= 1e12)
+    // Without an early end, the loop is vectorised.
+    values.iter().fold(true, |all, value| all & (value.abs() <= 1e12))
 }

@@ -126,10 +126,18 @@ impl Votes {
 /// NaN if every leaf was skipped.
 #[inline]
 fn mean_of_two_classes(leaves: impl Iterator<Item = u32>) -> [f64; 2] {
-    let counted = |leaf: u32| if leaf == Walker::SKIPPED { (0, 0) } else { (leaf, WHOLE) };
-    let (sum, all) = leaves
-        .map(counted)
-        .fold((0, 0), |sums, leaf| (sums.0 + i64::from(leaf.0), sums.1 + i64::from(leaf.1)));
+    shares_of(leaves.fold((0, 0), add_leaf))
+}
+
+/// The sums are of the second class, and of both.
+#[inline]
+fn add_leaf((sum, all): (i64, i64), leaf: u32) -> (i64, i64) {
+    let (second, both) = if leaf == Walker::SKIPPED { (0, 0) } else { (leaf, WHOLE) };
+    (sum + i64::from(second), all + i64::from(both))
+}
+
+#[inline]
+fn shares_of((sum, all): (i64, i64)) -> [f64; 2] {
     [(all - sum) as f64 / all as f64, sum as f64 / all as f64]
 }
 
@@ -157,9 +165,12 @@ impl Forest {
         self.classes() > 4 * self.trees()
     }
 
-    /// The shares of one row, from a forest of two classes.
-    pub(crate) fn predict_two_classes(&self, walker: &mut Walker, cells: &[f64]) -> [f64; 2] {
-        walker.find_leaves(self, cells, |_, _| true).next().map_or([f64::NAN; 2], mean_of_two_classes)
+    /// The shares of one row, from a forest of two classes and at most [`MOST_LONE_COLUMNS`](Self::MOST_LONE_COLUMNS).
+    /// It needs no buffer and allocates nothing.
+    pub(crate) fn predict_two_classes(&self, cells: &[f64]) -> [f64; 2] {
+        let mut sums = (0, 0);
+        self.find_lone_leaves(cells, |leaves| sums = leaves.iter().copied().fold(sums, add_leaf));
+        shares_of(sums)
     }
 
     /// For each row of `cells`, sets `votes` to the mean of the trees' class shares and calls `each`.

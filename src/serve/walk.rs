@@ -10,6 +10,7 @@ use std::hint::select_unpredictable;
 use super::forest::Forest;
 use super::node::{IN_SET, Node, SLOW_TEST, bit_of, key_of};
 use super::top_levels::TopLevels;
+use super::tree::Tree;
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, prefetch, vectorized};
@@ -72,8 +73,15 @@ impl Walker {
         assert!(
             self.keys.len().max(self.leaves.len()) <= u32::MAX as usize && rows * trees <= self.leaves.len()
         );
-        let (stride, cell_mask) = self.make_keys(forest, cells);
-        let inputs = WalkInputs { forest, cells, keys: &self.keys[..rows * stride], rows, cell_mask };
+        let (stride, cell_mask) = Self::make_keys(forest, cells, &mut self.keys);
+        let inputs = WalkInputs {
+            forest,
+            trees: &forest.trees,
+            cells,
+            keys: &self.keys[..rows * stride],
+            rows,
+            cell_mask,
+        };
         let leaves = &mut self.leaves[..rows * trees];
         if rows != 1 {
             self.top_levels.load(inputs.keys, stride);
@@ -117,12 +125,12 @@ impl Walker {
     }
 
     /// Returns the distance between rows, and the bits of a link that give a key's place in its row.
-    fn make_keys(&mut self, forest: &Forest, cells: &[f64]) -> (usize, u32) {
+    fn make_keys(forest: &Forest, cells: &[f64], keys: &mut [u32]) -> (usize, u32) {
         let (columns, second_copy) = (forest.columns, forest.fields().missing_right() as usize);
         vectorized!(Kernels::chosen(), _simd => {
             let any_missing = cells.iter().fold(false, |any, cell| any | cell.is_nan());
             let stride = columns + 1 + if any_missing { second_copy } else { 0 };
-            for (row, keys) in cells.chunks_exact(columns).zip(self.keys.chunks_exact_mut(stride)) {
+            for (row, keys) in cells.chunks_exact(columns).zip(keys.chunks_exact_mut(stride)) {
                 keys[0] = 0;
                 for (key, &cell) in keys[1..].iter_mut().zip(row) {
                     *key = if cell.is_nan() { 0 } else { key_of(cell) };
@@ -141,9 +149,36 @@ impl Walker {
     }
 }
 
+impl Forest {
+    /// The most columns whose keys are kept on the stack.
+    pub(crate) const MOST_LONE_COLUMNS: usize = 2047;
+
+    /// Hands `take` one row's leaves, a run of trees at a time. All that it needs is on the stack.
+    pub(super) fn find_lone_leaves(&self, cells: &[f64], mut take: impl FnMut(&[u32])) {
+        assert!(cells.len() == self.columns && self.columns <= Self::MOST_LONE_COLUMNS);
+        let mut keys = [0; 2 * (Self::MOST_LONE_COLUMNS + 1)];
+        let (stride, cell_mask) = Walker::make_keys(self, cells, &mut keys);
+        let (mut walks, mut leaves) = ([Walk { node: std::ptr::null(), row: 0, slot: 0 }; WALKS], [0; WALKS]);
+        for trees in self.trees.chunks(WALKS) {
+            let inputs = WalkInputs { forest: self, trees, cells, keys: &keys[..stride], rows: 1, cell_mask };
+            for ((walk, tree), slot) in walks.iter_mut().zip(trees).zip(0..) {
+                *walk = Walk { node: tree.memory().as_ptr(), row: 0, slot };
+            }
+            let mut active = trees.len();
+            while active > 0 {
+                // SAFETY: every walk started at a node of the forest, on the row of keys, with a slot in `leaves`.
+                active = unsafe { inputs.sweep(&mut walks[..active], &mut leaves) };
+            }
+            take(&leaves[..trees.len()]);
+        }
+    }
+}
+
 /// What walks read.
 struct WalkInputs<'a> {
     forest: &'a Forest,
+    /// Those of the forest's that slots count.
+    trees: &'a [Tree],
     cells: &'a [f64],
     keys: &'a [u32],
     rows: usize,
@@ -193,7 +228,7 @@ impl WalkInputs<'_> {
     #[inline(never)]
     fn goes_right_slowly(&self, node: *const Node, slot: u32) -> bool {
         let (tree, row) = (slot as usize / self.rows, slot as usize % self.rows);
-        self.forest.trees[tree].goes_right_slowly(node, &self.cells[row * self.forest.columns..])
+        self.trees[tree].goes_right_slowly(node, &self.cells[row * self.forest.columns..])
     }
 
     /// `step` gives the distance from a node to the child that a slot's key leads to.
@@ -275,6 +310,11 @@ mod tests {
                 });
                 assert!(leaves.eq(expected), "row {row} of {rows}");
             }
+        }
+        for row in cells.chunks(COLUMNS) {
+            let mut lone = Vec::new();
+            forest.find_lone_leaves(row, |leaves| lone.extend_from_slice(leaves));
+            assert!(walker.find_leaves(&forest, row, |_, _| true).flatten().eq(lone));
         }
     }
 }

@@ -15,8 +15,8 @@ use crate::{Error, Result};
 pub const FORMAT_VERSION: u16 = 3;
 
 const MAGIC: &[u8] = b"RFMS";
-const HEADER: usize = 16;
-const CHECKSUM: usize = 4;
+pub(super) const HEADER: usize = 16;
+pub(super) const CHECKSUM: usize = 4;
 
 /// What a stored file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,14 +46,28 @@ impl Kind {
     }
 }
 
-struct Header {
+#[derive(Clone, Copy)]
+pub(super) struct Header {
     kind: Kind,
-    version: u16,
-    file_length: u64,
+    pub(super) version: u16,
+    pub(super) file_length: u64,
 }
 
 impl Header {
-    fn parse(bytes: &[u8]) -> Result<Self> {
+    /// Of the file that holds `value`.
+    pub(super) fn of<T: Serialize>(kind: Kind, value: &T) -> Result<Self> {
+        let length = postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default());
+        let file_length = (HEADER + length.map_err(|cause| unfit(kind, cause))? + CHECKSUM) as u64;
+        Ok(Self { kind, version: FORMAT_VERSION, file_length })
+    }
+
+    pub(super) fn bytes(self) -> impl Iterator<Item = u8> {
+        let length = self.file_length - (HEADER + CHECKSUM) as u64;
+        let codes = [self.kind as u16, self.version].map(u16::to_le_bytes);
+        MAGIC.iter().copied().chain(codes.into_iter().flatten()).chain(length.to_le_bytes())
+    }
+
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         ensure!(bytes.starts_with(MAGIC), Format, "this is not an rfms file");
         let Some(&[_, _, _, _, k0, k1, v0, v1, ref length @ ..]) = bytes.first_chunk::<HEADER>() else {
             fail!(Format, "the file is cut short: it ends within its header");
@@ -76,23 +90,38 @@ impl Header {
         })
     }
 
-    fn expect(self, kind: Kind) -> Result<Self> {
+    pub(super) fn expect(self, kind: Kind) -> Result<Self> {
         ensure!(self.kind == kind, Format, "this is an rfms {}, not a {}", self.kind.name(), kind.name());
         Ok(self)
     }
+
+    /// Checks the length that was `found`, and then whether the checksum `is_intact`.
+    pub(super) fn check(self, found: u64, is_intact: impl FnOnce() -> bool) -> Result<()> {
+        let (name, expected) = (self.kind.name(), self.file_length);
+        ensure!(found >= expected, Format, "the {name} is cut short: it has {found} of its {expected} bytes");
+        ensure!(found == expected, Format, "the {name} has trailing bytes after its {expected}");
+        is_intact().then_some(()).ok_or_else(|| self.damaged("its checksum does not match"))
+    }
+
+    pub(super) fn check_used_up(self, is_used_up: bool) -> Result<()> {
+        is_used_up.then_some(()).ok_or_else(|| self.damaged("its contents end early"))
+    }
+
+    pub(super) fn damaged(self, cause: impl std::fmt::Display) -> Error {
+        Error::Format(format!("the {} is damaged: {cause}", self.kind.name()))
+    }
+}
+
+pub(super) fn unfit(kind: Kind, cause: postcard::Error) -> Error {
+    Error::Format(format!("cannot store the {}: {cause}", kind.name()))
 }
 
 /// The bytes of a file that holds `value`.
 pub(crate) fn encode<T: Serialize>(kind: Kind, value: &T) -> Result<Vec<u8>> {
-    let unfit = |cause| Error::Format(format!("cannot store the {}: {cause}", kind.name()));
-    let length =
-        postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default()).map_err(unfit)?;
-    let mut bytes = buffer::with_capacity(HEADER + length + CHECKSUM)?;
-    bytes.extend(MAGIC);
-    bytes.extend((kind as u16).to_le_bytes());
-    bytes.extend(FORMAT_VERSION.to_le_bytes());
-    bytes.extend((length as u64).to_le_bytes());
-    let mut bytes = postcard::to_extend(value, bytes).map_err(unfit)?;
+    let header = Header::of(kind, value)?;
+    let mut bytes = buffer::with_capacity(header.file_length as usize)?;
+    bytes.extend(header.bytes());
+    let mut bytes = postcard::to_extend(value, bytes).map_err(|cause| unfit(kind, cause))?;
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     Ok(bytes)
 }
@@ -105,56 +134,45 @@ pub(crate) fn checksum<T: Serialize>(value: &T) -> Result<u32> {
 
 /// The contents of a file whose length and checksum are right. They may still make no sense.
 pub(crate) struct Payload<'a> {
-    kind: Kind,
+    header: Header,
     pub(crate) version: u16,
     unread: &'a [u8],
 }
 
 impl<'a> Payload<'a> {
     pub(crate) fn open(kind: Kind, bytes: &'a [u8]) -> Result<Self> {
-        let (name, found) = (kind.name(), bytes.len() as u64);
-        let Header { version, file_length: expected, .. } = Header::parse(bytes)?.expect(kind)?;
-        ensure!(found >= expected, Format, "the {name} is cut short: it has {found} of its {expected} bytes");
-        ensure!(found == expected, Format, "the {name} has trailing bytes after its {expected}");
+        let header = Header::parse(bytes)?.expect(kind)?;
         let (checked, checksum) = bytes.split_at(bytes.len() - CHECKSUM);
-        let intact = crc32fast::hash(checked).to_le_bytes() == checksum;
-        ensure!(intact, Format, "the {name} is damaged: its checksum does not match");
-        Ok(Self { kind, version, unread: &checked[HEADER..] })
-    }
-
-    /// The number of bytes that are left.
-    pub(crate) fn len(&self) -> usize {
-        self.unread.len()
+        header.check(bytes.len() as u64, || crc32fast::hash(checked).to_le_bytes() == checksum)?;
+        Ok(Self { header, version: header.version, unread: &checked[HEADER..] })
     }
 
     /// Reads the next value.
     pub(crate) fn take<T: DeserializeOwned>(&mut self) -> Result<T> {
-        let damaged = |cause| Error::Format(format!("the {} is damaged: {cause}", self.kind.name()));
-        let (value, unread) = postcard::take_from_bytes(self.unread).map_err(damaged)?;
+        let (value, unread) =
+            postcard::take_from_bytes(self.unread).map_err(|cause| self.header.damaged(cause))?;
         self.unread = unread;
         Ok(value)
     }
 
     /// Checks that nothing is left.
     pub(crate) fn finish(self) -> Result<()> {
-        ensure!(
-            self.unread.is_empty(),
-            Format,
-            "the {} is damaged: its contents end early",
-            self.kind.name()
-        );
-        Ok(())
+        self.header.check_used_up(self.unread.is_empty())
     }
 }
 
 /// What `parse` makes of a file's bytes. Every error names the file.
-pub(crate) fn load<T>(path: &Path, kind: Kind, parse: impl FnOnce(&mut [u8]) -> Result<T>) -> Result<T> {
+pub(crate) fn load<T>(path: &Path, kind: Kind, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    read(path, kind).and_then(|bytes| parse(&bytes)).map_err(naming(path))
+}
+
+pub(super) fn naming(path: &Path) -> impl Fn(Error) -> Error {
     let named = |cause| format!("{}: {cause}", path.display());
-    read(path, kind).and_then(|mut bytes| parse(&mut bytes)).map_err(|error| match error {
+    move |error| match error {
         Error::Format(cause) => Error::Format(named(cause)),
         Error::Resources(cause) => Error::Resources(named(cause)),
         other => other,
-    })
+    }
 }
 
 /// A file's bytes, for [`Payload::open`]. Of a foreign file only the header is read.
@@ -169,7 +187,7 @@ pub(crate) fn read(path: &Path, kind: Kind) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn open(path: &Path) -> Result<(File, Vec<u8>)> {
+pub(super) fn open(path: &Path) -> Result<(File, Vec<u8>)> {
     let file = File::open(path).map_err(Error::io(path))?;
     let mut start = Vec::new();
     (&file).take(HEADER as u64).read_to_end(&mut start).map_err(Error::io(path))?;

@@ -12,11 +12,14 @@
 mod access;
 mod draft;
 mod envelope;
+pub(crate) mod floats;
 mod lock;
 mod replace;
+mod stream;
 
 pub use envelope::{FORMAT_VERSION, Kind};
 pub(crate) use envelope::{Payload, checksum, encode, load, read};
 pub use lock::Lock;
-pub(crate) use replace::save_privately;
 pub use replace::{check_replaceable, replace_atomically, resolved};
+pub(crate) use replace::{replace_privately, save_privately};
+pub(crate) use stream::{Stream, write};

@@ -19,8 +19,12 @@ pub fn replace_atomically(path: &Path, write: impl FnOnce(&mut File) -> Result<(
 }
 
 /// [`replace_atomically`] for biometric data: on Unix, only its owner can read a new file.
+pub(crate) fn replace_privately(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    replace(path, true, write)
+}
+
 pub(crate) fn save_privately(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, true, |file| file.write_all(bytes).map_err(Error::io(path)))
+    replace_privately(path, |file| file.write_all(bytes).map_err(Error::io(path)))
 }
 
 fn replace(path: &Path, is_private: bool, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {

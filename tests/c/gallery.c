@@ -36,7 +36,8 @@ static void people_are_told_apart(void) {
     OK(rfms_gallery_identify, gallery, probe(165), WIDTH, 5, &found);
     EXPECT(found->count == 0);
     rfms_candidates_free(found);
-    OK(rfms_gallery_nearest, gallery, probe(165), WIDTH, SIZE_MAX, &found);
+    rfms_matrix stranger = rfms_row_major(probe(165), RFMS_F64, 1, WIDTH);
+    OK(rfms_gallery_search, gallery, &stranger, SIZE_MAX, true, &found);
     EXPECT(found->count == 10 && found->items[0].decision.score > found->items[9].decision.score);
     rfms_candidates_free(found);
 }
@@ -105,7 +106,7 @@ static void verdicts_give_their_reasons(void) {
         OK(rfms_gallery_verify_rows, gallery, "p150", &row, &verdict);
         EXPECT(verdict.reason == reasons[index] && verdict.decision.accepted == (index == 0));
         EXPECT(isnan(verdict.forgery_score));
-        OK(rfms_gallery_identify_rows, gallery, &row, 1, &found);
+        OK(rfms_gallery_search, gallery, &row, 1, false, &found);
         EXPECT(found->unusual == (index == 2) && found->count == (index < 2));
         rfms_candidates_free(found);
     }
@@ -117,7 +118,7 @@ static void verdicts_give_their_reasons(void) {
     OK(rfms_gallery_export_template, gallery, "p151", &before);
     OK(rfms_gallery_update_template, gallery, before->data, before->size, &several, 0.1, &after);
     OK(rfms_gallery_verify_template_rows, gallery, after->data, after->size, &several, &verdict);
-    OK(rfms_gallery_nearest_rows, gallery, &several, 1, &found);
+    OK(rfms_gallery_search, gallery, &several, 1, true, &found);
     EXPECT(verdict.decision.accepted && found->verdicts[0].reason == RFMS_REASON_ACCEPTED);
     ENDS(RFMS_ERROR_ARGUMENT, "half-life", rfms_gallery_update, gallery, "p150", &several, 0);
     rfms_candidates_free(found);

@@ -44,7 +44,8 @@ static void *match(void *unused) {
         rfms_decision decision;
         rfms_candidates *found;
         OK(rfms_gallery_verify, gallery, "p0", rows[0][ROWS_EACH - 1], WIDTH, &decision);
-        OK(rfms_gallery_nearest, gallery, rows[0][ROWS_EACH - 1], WIDTH, 1, &found);
+        rfms_matrix probe = rfms_row_major(rows[0][ROWS_EACH - 1], RFMS_F64, 1, WIDTH);
+        OK(rfms_gallery_search, gallery, &probe, 1, true, &found);
         EXPECT(decision.accepted && !strcmp(found->items[0].id, "p0"));
         rfms_candidates_free(found);
     }

@@ -92,7 +92,7 @@ class Gallery(Searchable):
         self._open(matcher, lib.rfms_gallery_new, options("gallery", rates))
 
     def _targets(self) -> dict[str, float | None]:
-        info = make("gallery_info", lib.rfms_gallery_describe, self._handle)
+        info = make("gallery_info", lib.rfms_gallery_summarise, self._handle)
         return {
             name: if_known(getattr(info, name))
             for name in ("target_fmr", "target_fpir", "target_forgery_rate")
@@ -128,7 +128,7 @@ class Gallery(Searchable):
         return texts(info.ids)
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return int(make("gallery_info", lib.rfms_gallery_summarise, self._handle).people)
 
     def __contains__(self, person: str) -> bool:
         return self.rows(person) > 0

@@ -7,7 +7,7 @@ use super::roster::Enrolment;
 use crate::Result;
 use crate::exec::buffer;
 use crate::matcher::GalleryOptions;
-use crate::store::{self, Kind};
+use crate::store::{self, Kind, Stream};
 
 pub(crate) struct Contents {
     pub(crate) fingerprint: u32,
@@ -25,21 +25,22 @@ pub(crate) struct Enrolled {
 
 impl Contents {
     pub(crate) fn load(path: &Path, kind: Kind) -> Result<Self> {
-        let bytes = store::read(path, kind)?;
         let describe = |id, Enrolment { template, forest }| Enrolled {
             id,
             rows: template.rows,
             has_forest: forest.is_some(),
         };
         if kind == Kind::Template {
-            let (fingerprint, enrolment) = decode_template(&bytes)?;
+            let (fingerprint, enrolment) = store::load(path, kind, decode_template)?;
             return Ok(Self { fingerprint, targets: None, people: vec![describe(None, enrolment)] });
         }
-        let file = GalleryFile::open(&bytes)?;
-        let mut contents =
-            Self { fingerprint: file.fingerprint, targets: Some(file.targets.clone()), people: Vec::new() };
-        file.for_each_person(|it| buffer::push(&mut contents.people, describe(Some(it.id), it.enrolment)))?;
-        contents.people.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-        Ok(contents)
+        Stream::load(path, kind, |stream| {
+            let (file, mut people) = (GalleryFile::open(stream)?, Vec::new());
+            file.for_each_person(stream, |it| {
+                buffer::push(&mut people, describe(Some(it.id), it.enrolment))
+            })?;
+            people.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+            Ok(Self { fingerprint: file.fingerprint, targets: Some(file.targets), people })
+        })
     }
 }

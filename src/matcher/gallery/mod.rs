@@ -1,9 +1,12 @@
 //! Enrolled people, and decisions about probes.
 
+mod best;
 #[cfg(feature = "cli")]
 pub(super) mod contents;
+mod duplicates;
 mod file;
 mod index;
+mod indexes;
 mod matching;
 mod personal_forest;
 mod roster;
@@ -13,11 +16,11 @@ mod stored;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use zeroize::{Zeroize, Zeroizing};
-
+pub use self::duplicates::Duplicate;
 use self::file::GalleryFile;
 use self::personal_forest::PersonalForest;
 use self::roster::{Enrolment, Person, Roster};
+pub(crate) use self::search::Listing;
 pub use self::search::{Candidate, Search};
 use super::enrolment::EnrolmentRows;
 use super::template::Template;
@@ -26,7 +29,7 @@ use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
 use crate::options::RunOptions;
-use crate::store::{self, Kind};
+use crate::store::{self, Kind, Stream};
 use crate::{Dataset, Matrix, Monitor, Options, Result};
 
 /// People enrolled with one matcher. Any threads may share it, and match while another enrols.
@@ -190,39 +193,49 @@ impl Gallery {
 
     /// The bytes of its file: the target rates and the people, without the matcher.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        file::encode_gallery(self.matcher.fingerprint(), &self.options(), self.read().people())
+        let (fingerprint, roster) = (self.matcher.fingerprint(), self.read());
+        store::encode(Kind::Gallery, &file::gallery_payload(fingerprint, &self.options(), roster.people()))
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote with the same matcher.
     pub fn from_bytes(matcher: Arc<Matcher>, bytes: &[u8]) -> Result<Self> {
-        let file = GalleryFile::open(bytes)?;
-        check_fingerprint(&matcher, file.fingerprint, Kind::Gallery)?;
-        let (options, mut roster) = (file.targets.clone(), Roster::default());
-        file.for_each_person(|person| {
-            person.enrolment.validate(&matcher)?;
-            roster.insert(&matcher, person)
-        })?;
-        roster.make_ids_canonical();
-        Ok(Self {
-            matcher,
-            options: RwLock::new(options),
-            roster: RwLock::new(roster),
-            saving: Mutex::default(),
-        })
+        Stream::decode(bytes, Kind::Gallery, |stream| Self::from_stream(matcher, stream))
     }
 
     /// Writes its file. A crash leaves the old file whole. On Unix, only its owner can read a new one.
     pub fn save(&self, path: &Path) -> Result<()> {
         let _alone = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
-        store::save_privately(path, &Zeroizing::new(self.to_bytes()?))
+        store::replace_privately(path, |file| {
+            let (fingerprint, roster) = (self.matcher.fingerprint(), self.read());
+            store::write(
+                Kind::Gallery,
+                &file::gallery_payload(fingerprint, &self.options(), roster.people()),
+                file,
+                path,
+            )
+        })
     }
 
     /// Reads a file that was saved with the same matcher.
     pub fn load(matcher: Arc<Matcher>, path: &Path) -> Result<Self> {
-        store::load(path, Kind::Gallery, |bytes| {
-            let gallery = Self::from_bytes(matcher, bytes);
-            bytes.zeroize();
-            gallery
+        Stream::load(path, Kind::Gallery, |stream| Self::from_stream(matcher, stream))
+    }
+
+    fn from_stream(matcher: Arc<Matcher>, stream: &mut Stream) -> Result<Self> {
+        let (file, mut roster) = (GalleryFile::open(stream)?, Roster::default());
+        check_fingerprint(&matcher, file.fingerprint, Kind::Gallery)?;
+        let people = file.people.min(stream.left() / (size_of::<f32>() * matcher.rank()) as u64);
+        roster.reserve(people.try_into().unwrap_or(usize::MAX))?;
+        file.for_each_person(stream, |person| {
+            person.enrolment.validate(&matcher)?;
+            roster.insert(&matcher, person)
+        })?;
+        roster.make_ids_canonical()?;
+        Ok(Self {
+            matcher,
+            options: RwLock::new(file.targets),
+            roster: RwLock::new(roster),
+            saving: Mutex::default(),
         })
     }
 

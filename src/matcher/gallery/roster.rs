@@ -1,18 +1,18 @@
-//! The enrolled people, kept in step with the index over them.
+//! The enrolled people, and what is kept in step with them.
 
-use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 
+use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroize;
 
 use super::index::Index;
+use super::indexes::Indexes;
 use super::personal_forest::PersonalForest;
 use crate::data::canonical_text;
 use crate::error::ensure;
 use crate::exec::buffer;
-use crate::exec::simd::Kernels;
 use crate::matcher::Matcher;
-use crate::matcher::probe::Probe;
 use crate::matcher::sizes::ProbeSize;
 use crate::matcher::template::Template;
 use crate::{Error, Result};
@@ -63,16 +63,32 @@ impl Enrolment {
     }
 }
 
+/// What has happened to a slot.
+#[derive(Clone, Copy)]
+pub(super) enum Change {
+    Added(usize),
+    Updated(usize),
+    /// The person from the last slot has moved to it, unless it was the last.
+    Removed(usize),
+}
+
 #[derive(Default)]
 pub(super) struct Roster {
+    /// A person's place here is their *slot*.
     people: Vec<Person>,
-    slots: HashMap<String, usize>,
-    index: Index,
+    /// Everyone's slot, by the hash of their id.
+    slots: HashTable<usize>,
+    hasher: RandomState,
+    indexes: Indexes,
 }
 
 impl Roster {
     pub(super) fn people(&self) -> &[Person] {
         &self.people
+    }
+
+    pub(super) fn person(&self, id: &str) -> Option<&Person> {
+        self.find(id).map(|slot| &self.people[slot])
     }
 
     pub(super) fn get(&self, id: &str) -> Result<&Enrolment> {
@@ -81,6 +97,10 @@ impl Roster {
 
     pub(super) fn contains(&self, id: &str) -> bool {
         self.find(id).is_some()
+    }
+
+    pub(super) fn index(&self, matcher: &Matcher, size: ProbeSize) -> Result<&Index> {
+        self.indexes.get(matcher, &self.people, size)
     }
 
     /// The form in which a new `id` is kept.
@@ -92,33 +112,44 @@ impl Roster {
         check_id(&id).map(|()| id.into())
     }
 
+    /// Makes room for `extra` more people.
+    pub(super) fn reserve(&mut self, extra: usize) -> Result<()> {
+        let Self { people, slots, hasher, .. } = self;
+        buffer::reserve(people, extra)?;
+        slots
+            .try_reserve(extra, |&slot| hasher.hash_one(&people[slot].id))
+            .map_err(|_| Error::Resources("out of memory: the gallery cannot grow".into()))
+    }
+
     /// Takes the id as it is.
     pub(super) fn insert(&mut self, matcher: &Matcher, person: Person) -> Result<()> {
         check_id(&person.id)?;
-        if self.slots.contains_key(&person.id) {
+        let hash = self.hasher.hash_one(&person.id);
+        if self.find_hashed(hash, &person.id).is_some() {
             return Err(Error::IdInUse(person.id));
         }
-        buffer::reserve(&mut self.people, 1)?;
-        self.slots
-            .try_reserve(1)
-            .map_err(|_| Error::Resources("out of memory: the gallery cannot grow".into()))?;
-        self.index.push(matcher.likelihood(ProbeSize::ONE), matcher.reference(&person.enrolment.template))?;
-        self.slots.insert(person.id.clone(), self.people.len());
+        self.reserve(1)?;
+        let slot = self.people.len();
         self.people.push(person);
+        self.list(hash, slot);
+        self.changed(matcher, Change::Added(slot));
         Ok(())
     }
 
     /// Brings stored ids into their canonical form. Where two would become one, both stay as they are found.
-    pub(super) fn make_ids_canonical(&mut self) {
-        for (slot, person) in self.people.iter_mut().enumerate() {
-            let canonical = canonical_text(&person.id);
-            if canonical != person.id && check_id(&canonical).is_ok() && !self.slots.contains_key(&*canonical)
+    pub(super) fn make_ids_canonical(&mut self) -> Result<()> {
+        for slot in 0..self.people.len() {
+            let canonical = canonical_text(&self.people[slot].id);
+            if canonical != self.people[slot].id && check_id(&canonical).is_ok() && !self.contains(&canonical)
             {
-                self.slots.remove(&person.id);
-                person.id = canonical.into_owned();
-                self.slots.insert(person.id.clone(), slot);
+                let canonical = canonical.into_owned();
+                self.reserve(1)?;
+                self.unlist(slot);
+                self.people[slot].id = canonical;
+                self.list(self.hash_at(slot), slot);
             }
         }
+        Ok(())
     }
 
     pub(super) fn absorb(
@@ -129,86 +160,49 @@ impl Roster {
         half_life: f64,
     ) -> Result<()> {
         let slot = self.slot(id)?;
-        let enrolment = &mut self.people[slot].enrolment;
-        enrolment.absorb(matcher, newer, half_life)?;
-        self.index.set(slot, matcher.likelihood(ProbeSize::ONE), matcher.reference(&enrolment.template));
+        self.people[slot].enrolment.absorb(matcher, newer, half_life)?;
+        self.changed(matcher, Change::Updated(slot));
         Ok(())
     }
 
     pub(super) fn remove(&mut self, matcher: &Matcher, id: &str) -> Result<()> {
-        let slot = self.slot(id)?;
-        let mut removed = self.people.swap_remove(slot);
-        if let Some((mut key, _)) = self.slots.remove_entry(&removed.id) {
-            key.zeroize();
+        let (slot, last) = (self.slot(id)?, self.people.len() - 1);
+        self.unlist(slot);
+        if let Some(moved) = self.slots.find_mut(self.hash_at(last), |&listed| listed == last) {
+            *moved = slot;
         }
-        removed.id.zeroize();
-        if let Some(moved) = self.people.get(slot) {
-            self.index.set(
-                slot,
-                matcher.likelihood(ProbeSize::ONE),
-                matcher.reference(&moved.enrolment.template),
-            );
-            if let Some(place) = self.slots.get_mut(&moved.id) {
-                *place = slot;
-            }
-        }
-        self.index.pop();
+        self.people.swap_remove(slot).id.zeroize();
+        self.changed(matcher, Change::Removed(slot));
         Ok(())
     }
 
-    /// The exact `count` best scores with their people, best first, among those that reach `floor` and that
-    /// `admit` lets in. Equal scores go by id.
-    pub(super) fn best(
-        &self,
-        matcher: &Matcher,
-        probe: &Probe,
-        count: usize,
-        floor: f64,
-        admit: impl Fn(f64, &Person) -> bool,
-    ) -> Result<Vec<(f64, &Person)>> {
-        let count = count.min(self.people.len());
-        if count == 0 {
-            return Ok(Vec::new());
+    /// Every change to the people ends here.
+    fn changed(&mut self, matcher: &Matcher, change: Change) {
+        self.indexes.follow(matcher, &self.people, change);
+    }
+
+    fn hash_at(&self, slot: usize) -> u64 {
+        self.hasher.hash_one(&self.people[slot].id)
+    }
+
+    /// There is room for it.
+    fn list(&mut self, hash: u64, slot: usize) {
+        self.slots.insert_unique(hash, slot, |&slot| self.hasher.hash_one(&self.people[slot].id));
+    }
+
+    fn unlist(&mut self, slot: usize) {
+        if let Ok(entry) = self.slots.find_entry(self.hash_at(slot), |&listed| listed == slot) {
+            entry.remove();
         }
-        let keep_best = |found: &mut Vec<(f64, &Person)>| {
-            found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.id.cmp(&b.1.id)));
-            found.truncate(count);
-        };
-        let (mut found, mut cutoff) = (buffer::with_capacity(2 * count)?, floor);
-        let mut visit = |slot: usize| {
-            let person = &self.people[slot];
-            let score = matcher.score(&person.enrolment.template, probe);
-            if score >= cutoff && admit(score, person) {
-                found.push((score, person));
-            }
-            if found.len() == 2 * count {
-                keep_best(&mut found);
-                cutoff = found[count - 1].0;
-            }
-            cutoff
-        };
-        if probe.size == ProbeSize::ONE
-            && self.people.iter().all(|it| it.enrolment.template.gaps | probe.gaps == 0)
-        {
-            self.index.scan(
-                Kernels::chosen(),
-                matcher.likelihood(probe.size),
-                probe.get(),
-                floor,
-                &mut visit,
-            );
-        } else {
-            // The index holds the weights for one row only.
-            for slot in 0..self.people.len() {
-                visit(slot);
-            }
-        }
-        keep_best(&mut found);
-        Ok(found)
+    }
+
+    fn find_hashed(&self, hash: u64, id: &str) -> Option<usize> {
+        self.slots.find(hash, |&slot| self.people[slot].id == id).copied()
     }
 
     fn find(&self, id: &str) -> Option<usize> {
-        self.slots.get(id).or_else(|| self.slots.get(&*canonical_text(id))).copied()
+        let exactly = |id: &str| self.find_hashed(self.hasher.hash_one(id), id);
+        exactly(id).or_else(|| exactly(&canonical_text(id)))
     }
 
     fn slot(&self, id: &str) -> Result<usize> {

@@ -3,14 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::Gallery;
+use super::best::{BATCH, Found, Query};
 use super::matching::one_row;
 use super::roster::Person;
 use crate::error::ensure;
-use crate::exec::buffer;
-use crate::matcher::probe::Attempt;
-use crate::matcher::{Decision, Reason};
-use crate::plda::{TEMPLATE_SIZES, TemplateSize};
-use crate::{Matrix, Result};
+use crate::exec::{Exec, buffer};
+use crate::matcher::probe::{Attempt, Probe};
+use crate::matcher::{Decision, Matcher, Reason};
+use crate::options::RunOptions;
+use crate::plda::TemplateSize;
+use crate::{Matrix, Monitor, Options, Result, Stage};
 
 /// A person that a search found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,15 +36,37 @@ pub struct Search {
     pub is_mixed: bool,
 }
 
+/// Whom a search lists.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Listing {
+    Accepted,
+    Nearest,
+}
+
 impl Gallery {
     /// Who is `probe`? Up to `count` accepted people, best first; none means nobody.
+    ///
+    /// Scores are exact. Every search passes over at most 1 in 10,000 of the people whom scoring everyone would list.
+    /// The first search of a gallery makes its index, and so takes longer.
     pub fn identify(&self, probe: &[f64], count: usize) -> Result<Vec<Candidate>> {
         Ok(self.identify_rows(&one_row(probe)?, count)?.candidates)
     }
 
     /// As [`identify`](Self::identify), from the several `rows` of one attempt.
     pub fn identify_rows(&self, rows: &Matrix, count: usize) -> Result<Search> {
-        self.search(rows, count, true)
+        self.search(rows, count, Listing::Accepted)
+    }
+
+    /// As [`identify`](Self::identify), for each of `rows` on its own, on `threads` threads (0 is one a core).
+    pub fn identify_each(
+        &self,
+        rows: &Matrix,
+        count: usize,
+        threads: usize,
+        monitor: &Monitor,
+    ) -> Result<Vec<Search>> {
+        self.matcher.check_width(rows.columns())?;
+        self.search_each((rows.rows(), &|row| rows.row(row)), count, Listing::Accepted, threads, monitor)
     }
 
     /// The `count` people who score highest, best first, whether or not they are accepted.
@@ -52,38 +76,137 @@ impl Gallery {
 
     /// As [`nearest`](Self::nearest), from the several `rows` of one attempt.
     pub fn nearest_rows(&self, rows: &Matrix, count: usize) -> Result<Search> {
-        self.search(rows, count, false)
+        self.search(rows, count, Listing::Nearest)
     }
 
-    fn search(&self, rows: &Matrix, count: usize, only_accepted: bool) -> Result<Search> {
-        ensure!(count > 0, Argument, "a search needs room for at least one candidate");
-        let attempt = Attempt::new(&self.matcher, rows)?;
-        let [is_unusual, is_mixed] = [Reason::Unusual, Reason::Mixed].map(|it| attempt.fault == Some(it));
-        if only_accepted && attempt.fault.is_some() {
-            return Ok(Search { candidates: Vec::new(), is_unusual, is_mixed });
+    pub(crate) fn search(&self, rows: &Matrix, count: usize, listing: Listing) -> Result<Search> {
+        check_count(count)?;
+        let mut search = [Search::NOBODY];
+        self.search_together(&[Attempt::new(&self.matcher, rows)?], count, listing, &mut search)?;
+        let [search] = search;
+        Ok(search)
+    }
+
+    /// A search for each of so many `attempts`, whose rows `rows_of` gives.
+    pub(crate) fn search_each<'a>(
+        &self,
+        (attempts, rows_of): (usize, &(dyn Fn(usize) -> Result<Matrix<'a>> + Sync)),
+        count: usize,
+        listing: Listing,
+        threads: usize,
+        monitor: &Monitor,
+    ) -> Result<Vec<Search>> {
+        check_count(count)?;
+        let mut searches = buffer::filled(Search::NOBODY, attempts)?;
+        self.run_searches(attempts, threads, monitor, |exec| {
+            exec.stage(Stage::Predicting, attempts)?;
+            let search = |(): &mut (), (batch, searches): (usize, &mut [Search])| {
+                let mut rows = buffer::with_capacity(searches.len())?;
+                for attempt in (batch * BATCH..).take(searches.len()) {
+                    rows.push(rows_of(attempt)?);
+                }
+                let mut attempts = buffer::with_capacity(rows.len())?;
+                for rows in &rows {
+                    attempts.push(Attempt::new(&self.matcher, rows)?);
+                }
+                self.search_together(&attempts, count, listing, searches)?;
+                exec.advance(searches.len())
+            };
+            exec.for_each(searches.chunks_mut(BATCH).enumerate(), || Ok(()), search)
+        })?;
+        Ok(searches)
+    }
+
+    /// Runs a `job` of so many `searches`.
+    pub(super) fn run_searches<R>(
+        &self,
+        searches: usize,
+        threads: usize,
+        monitor: &Monitor,
+        job: impl FnOnce(&Exec) -> Result<R>,
+    ) -> Result<R> {
+        RunOptions { threads, ..RunOptions::default() }.validate()?;
+        Exec::run(threads, searches.saturating_mul(self.len() + 10 * self.matcher.columns()), monitor, job)
+    }
+
+    fn search_together(
+        &self,
+        attempts: &[Attempt],
+        count: usize,
+        listing: Listing,
+        searches: &mut [Search],
+    ) -> Result<()> {
+        let (matcher, roster, targets) = (&*self.matcher, self.read(), self.options());
+        let (fmr, forgery_rate) = (targets.fmr_among(roster.people().len()), targets.forgery_rate());
+        let (mut judges, mut open) =
+            (buffer::with_capacity(attempts.len())?, buffer::with_capacity(attempts.len())?);
+        for (attempt, search) in attempts.iter().zip(searches) {
+            [search.is_unusual, search.is_mixed] =
+                [Reason::Unusual, Reason::Mixed].map(|it| attempt.fault == Some(it));
+            if listing == Listing::Nearest || attempt.fault.is_none() {
+                judges.push(Judge { matcher, attempt, listing, fmr, forgery_rate });
+                open.push(search);
+            }
         }
-        let roster = self.read();
-        let targets = self.options();
-        let fmr = targets.fmr_among(roster.people().len());
-        let decide = |score: f64, person: &Person| {
-            let template = &person.enrolment.template;
-            let threshold = self.matcher.threshold_for(template, &attempt.probe, fmr);
-            self.matcher.decide(template, &attempt, (score, threshold), targets.forgery_rate())
-        };
-        // Thresholds differ by person, so the best who are accepted need not be the best.
-        let threshold =
-            |size| self.matcher.threshold_at(fmr, TemplateSize::at(size), attempt.probe.size).score;
-        let floor = if only_accepted {
-            (0..TEMPLATE_SIZES).map(threshold).fold(f64::MAX, f64::min)
-        } else {
-            f64::NEG_INFINITY
-        };
-        let admit = |score, person: &Person| !only_accepted || decide(score, person).accepted;
-        let best = roster.best(&self.matcher, &attempt.probe, count, floor, admit)?;
-        let candidate = |(score, person): (f64, &Person)| Candidate {
-            id: person.id.clone(),
-            decision: decide(score, person),
-        };
-        Ok(Search { candidates: buffer::collect(best.into_iter().map(candidate))?, is_unusual, is_mixed })
+        for ((judge, search), best) in judges.iter().zip(open).zip(roster.best(matcher, &judges, count)?) {
+            let candidate = |Found { score, person, verdict }: Found<Option<Decision>>| Candidate {
+                id: person.id.clone(),
+                decision: verdict.unwrap_or_else(|| judge.decide(score, person)),
+            };
+            search.candidates = buffer::collect(best.into_iter().map(candidate))?;
+        }
+        Ok(())
+    }
+}
+
+impl Search {
+    const NOBODY: Self = Self { candidates: Vec::new(), is_unusual: false, is_mixed: false };
+}
+
+fn check_count(count: usize) -> Result<()> {
+    ensure!(count > 0, Argument, "a search needs room for at least one candidate");
+    Ok(())
+}
+
+/// Decides about the candidates of one attempt.
+struct Judge<'a> {
+    matcher: &'a Matcher,
+    attempt: &'a Attempt<'a>,
+    listing: Listing,
+    fmr: f64,
+    forgery_rate: f64,
+}
+
+impl Judge<'_> {
+    fn decide(&self, score: f64, person: &Person) -> Decision {
+        let template = &person.enrolment.template;
+        let threshold = self.matcher.threshold_for(template, &self.attempt.probe, self.fmr);
+        self.matcher.decide(template, self.attempt, (score, threshold), self.forgery_rate)
+    }
+}
+
+impl Query for Judge<'_> {
+    /// `None` if the person is listed whatever it is.
+    type Verdict = Option<Decision>;
+
+    fn probe(&self) -> &Probe {
+        &self.attempt.probe
+    }
+
+    fn floor(&self, size: TemplateSize) -> f64 {
+        match self.listing {
+            Listing::Accepted => self.matcher.threshold_at(self.fmr, size, self.attempt.probe.size).score,
+            Listing::Nearest => f64::NEG_INFINITY,
+        }
+    }
+
+    /// Thresholds differ by person, so the best who are accepted need not be the best.
+    fn admit(&self, score: f64, person: &Person) -> Option<Option<Decision>> {
+        match self.listing {
+            // A decision may take a vote on forgery, which costs far more than a score.
+            Listing::Accepted if score < self.floor(self.matcher.size_of(&person.enrolment.template)) => None,
+            Listing::Accepted => Some(self.decide(score, person)).filter(|it| it.accepted).map(Some),
+            Listing::Nearest => Some(None),
+        }
     }
 }

@@ -7,7 +7,6 @@ use crate::error::ensure;
 use crate::lda::KnownClasses;
 use crate::matcher::calibration::{Evidence, Tail, ThresholdCurve};
 use crate::matcher::quality;
-use crate::matcher::template::Moments;
 use crate::plda::{Axes, Parameters, Plda, Transform, are_moderate};
 use crate::{Error, Result};
 
@@ -59,7 +58,7 @@ impl TryFrom<Matcher> for version2::Matcher {
 
 impl From<Template> for version2::Template {
     fn from(Template { mean, rows }: Template) -> Self {
-        Self { rows, recent_rows: rows as f64, mean, variance: 0.0, columns: Moments::default() }
+        Self { rows, recent_rows: rows as f64, mean, variance: 0.0, columns: Default::default() }
     }
 }
 

@@ -55,7 +55,8 @@ pub(in crate::matcher) struct Template {
     pub(super) recent_rows: f64,
     pub(super) mean: Vec<f32>,
     pub(super) variance: f32,
-    pub(super) columns: Moments,
+    /// Their means and their variances.
+    pub(super) columns: (Vec<f32>, Vec<f32>),
 }
 
 impl TryFrom<Matcher> for (matcher::Matcher, Lda) {
@@ -106,7 +107,8 @@ impl From<Thresholds> for Calibration {
 }
 
 impl From<Template> for template::Template {
-    fn from(Template { rows, recent_rows, mean, variance, columns }: Template) -> Self {
+    fn from(Template { rows, recent_rows, mean, variance, columns: (means, variances) }: Template) -> Self {
+        let columns = Moments { means, variances };
         Self { rows, recent_rows, weight: recent_rows, mean, variance, gaps: 0, columns }
     }
 }

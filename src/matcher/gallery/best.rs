@@ -1,0 +1,126 @@
+//! The people who score highest against some probes.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+
+use super::index::Seeker;
+use super::roster::{Person, Roster};
+use crate::Result;
+use crate::exec::buffer;
+use crate::exec::simd::Kernels;
+use crate::matcher::Matcher;
+use crate::matcher::probe::Probe;
+use crate::plda::{Probes, TemplateSize};
+
+/// The probes that share one pass over the index.
+pub(super) const BATCH: usize = 32;
+
+/// A probe, and whom it may find.
+pub(super) trait Query {
+    /// What [`admit`](Self::admit) has worked out, and a caller needs again.
+    type Verdict;
+
+    fn probe(&self) -> &Probe;
+    /// No lower score is admitted from a template of this size.
+    fn floor(&self, size: TemplateSize) -> f64;
+    fn admit(&self, score: f64, person: &Person) -> Option<Self::Verdict>;
+}
+
+/// The better of two is the lesser. Equal scores go by id.
+pub(super) struct Found<'a, V> {
+    pub(super) score: f64,
+    pub(super) person: &'a Person,
+    pub(super) verdict: V,
+}
+
+impl<V> Ord for Found<'_, V> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.score.total_cmp(&self.score).then_with(|| self.person.id.cmp(&other.person.id))
+    }
+}
+
+impl<V> PartialOrd for Found<'_, V> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<V> PartialEq for Found<'_, V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl<V> Eq for Found<'_, V> {}
+
+/// The best that one query has admitted so far.
+struct Leaders<'a, 'q, Q: Query> {
+    matcher: &'a Matcher,
+    people: &'a [Person],
+    query: &'q Q,
+    count: usize,
+    found: BinaryHeap<Found<'a, Q::Verdict>>,
+}
+
+impl<Q: Query> Leaders<'_, '_, Q> {
+    fn cutoff(&self) -> f64 {
+        self.found.peek().filter(|_| self.found.len() == self.count).map_or(f64::NEG_INFINITY, |it| it.score)
+    }
+}
+
+impl<Q: Query> Seeker for Leaders<'_, '_, Q> {
+    fn probe(&self) -> Probes<'_> {
+        self.query.probe().get()
+    }
+
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    fn floor(&self, size: TemplateSize) -> f64 {
+        self.query.floor(size)
+    }
+
+    fn visit(&mut self, slot: usize) -> Result<f64> {
+        let person = &self.people[slot];
+        let score = self.matcher.score(&person.enrolment.template, self.query.probe());
+        if score >= self.cutoff()
+            && let Some(verdict) = self.query.admit(score, person)
+        {
+            let found = Found { score, person, verdict };
+            let bytes = self.found.len().saturating_mul(2 * size_of_val(&found));
+            self.found.try_reserve(1).map_err(|_| buffer::out_of_memory(bytes))?;
+            self.found.push(found);
+            if self.found.len() > self.count {
+                self.found.pop();
+            }
+        }
+        Ok(self.cutoff())
+    }
+}
+
+impl Roster {
+    /// For each query, the `count` best people that it admits, best first and with their exact scores.
+    pub(super) fn best<'a, Q: Query>(
+        &'a self,
+        matcher: &'a Matcher,
+        queries: &[Q],
+        count: usize,
+    ) -> Result<impl Iterator<Item = Vec<Found<'a, Q::Verdict>>>> {
+        let people = self.people();
+        let start = |query| Leaders { matcher, people, query, count, found: BinaryHeap::new() };
+        let mut all = buffer::collect(queries.iter().map(start))?;
+        for size in matcher.learnt.sizes.probes() {
+            let alike =
+                all.iter_mut().filter(|it| (it.query.probe().size, it.query.probe().gaps) == (size, 0));
+            let mut seekers = buffer::collect(alike.map(|it| it as &mut dyn Seeker))?;
+            if !seekers.is_empty() {
+                self.index(matcher, size)?.scan(Kernels::chosen(), matcher.likelihood(size), &mut seekers)?;
+            }
+        }
+        for leaders in all.iter_mut().filter(|it| it.query.probe().gaps != 0) {
+            (0..people.len()).try_for_each(|slot| leaders.visit(slot).map(drop))?;
+        }
+        Ok(all.into_iter().map(|leaders| leaders.found.into_sorted_vec()))
+    }
+}

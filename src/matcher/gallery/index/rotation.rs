@@ -1,0 +1,129 @@
+//! A fixed random rotation, which spreads any vector evenly over the axes.
+//!
+//! It is a few rounds of the Walsh-Hadamard transform with random signs (Ailon and Chazelle, 2009), in the
+//! constant-geometry form that takes any even length.
+
+use rand::RngExt;
+
+use crate::exec::random;
+use crate::plda::MAX_RANK;
+
+/// A round takes one axis to all. After three, even a sparse vector has normal coordinates.
+const ROUNDS: usize = 3;
+const MOST_STAGES: usize = ROUNDS * MAX_RANK.ilog2() as usize;
+/// A rotated vector's length is a multiple of this.
+pub(super) const AXES_AT_ONCE: usize = 16;
+/// Shorter vectors are padded, since the error of a sign code falls with the root of its length.
+const FEWEST_AXES: usize = 64;
+
+pub(super) struct Rotation {
+    axes: usize,
+    /// Each stage starts one further on.
+    signs: [f32; MAX_RANK / 2 + MOST_STAGES + 1],
+}
+
+/// A vector as its length and its rotated direction.
+pub(super) struct Rotated {
+    pub(super) length: f32,
+    direction: [f32; MAX_RANK],
+    axes: usize,
+}
+
+impl Rotated {
+    /// Of length 1, or all zeros.
+    #[inline(always)]
+    pub(super) fn direction(&self) -> &[f32] {
+        &self.direction[..self.axes]
+    }
+}
+
+impl Rotation {
+    pub(super) fn new(rank: usize) -> Self {
+        let random = &mut random::stream(0, &[]);
+        Self {
+            axes: rank.next_multiple_of(AXES_AT_ONCE).max(FEWEST_AXES),
+            signs: std::array::from_fn(|_| if random.random() { 1.0 } else { -1.0 }),
+        }
+    }
+
+    pub(super) fn axes(&self) -> usize {
+        self.axes
+    }
+
+    /// Rotates the products of `values` and `scales`.
+    #[inline(always)]
+    pub(super) fn apply(&self, values: &[f32], scales: &[f32]) -> Rotated {
+        const PAIRS: usize = AXES_AT_ONCE / 2;
+        let axes = self.axes;
+        let mut rotated = Rotated { length: 0.0, direction: [0.0; MAX_RANK], axes };
+        let (direction, spare) = (&mut rotated.direction[..axes], &mut [0.0; MAX_RANK][..axes]);
+        direction.iter_mut().zip(values).zip(scales).for_each(|((x, value), scale)| *x = value * scale);
+        // Squares of the values themselves could overflow or vanish.
+        let largest = largest(direction).max(f32::MIN_POSITIVE);
+        let length = sum_of(direction, |x| (x * largest.recip()) * (x * largest.recip())).sqrt();
+        rotated.length = largest * length;
+
+        let stage = |from: &[f32], to: &mut [f32], signs: &[f32]| {
+            let (low, high) = from.as_chunks::<PAIRS>().0.split_at(axes / AXES_AT_ONCE);
+            let pairs = low.iter().zip(high).zip(signs.as_chunks::<PAIRS>().0);
+            for (((low, high), signs), to) in pairs.zip(to.as_chunks_mut::<AXES_AT_ONCE>().0) {
+                for at in 0..PAIRS {
+                    let signed = signs[at] * high[at];
+                    (to[2 * at], to[2 * at + 1]) = (low[at] + signed, low[at] - signed);
+                }
+            }
+        };
+        // Two stages double the length.
+        let doublings = (ROUNDS * axes.next_power_of_two().ilog2() as usize).div_ceil(2);
+        let shrink = (length.max(1.0) * (1_u32 << doublings) as f32).recip();
+        direction.iter_mut().for_each(|x| *x = *x * largest.recip() * shrink);
+        for doubling in 0..doublings {
+            stage(direction, spare, &self.signs[2 * doubling..]);
+            stage(spare, direction, &self.signs[2 * doubling + 1..]);
+        }
+        rotated
+    }
+}
+
+/// The sum of `term` over whole chunks of [`AXES_AT_ONCE`] values, in one order for any width of vector.
+#[inline(always)]
+pub(super) fn sum_of(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
+    let mut sums = [0.0; AXES_AT_ONCE];
+    for chunk in values.as_chunks::<AXES_AT_ONCE>().0 {
+        sums.iter_mut().zip(chunk).for_each(|(sum, &value)| *sum += term(value));
+    }
+    sums.iter().sum()
+}
+
+/// The largest magnitude.
+#[inline(always)]
+pub(super) fn largest(values: &[f32]) -> f32 {
+    f32::from_bits(values.iter().fold(0, |largest, value| value.abs().to_bits().max(largest)))
+}
+
+/// The nearest whole number to a value within ±2²², without the checks of a cast.
+#[inline(always)]
+pub(super) fn rounded(value: f32) -> i32 {
+    const SHIFT: f32 = (3 << 22) as f32;
+    (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dot_products_are_kept() {
+        for rank in [1, 64, 70, 192, MAX_RANK] {
+            let [a, b] =
+                [0.7, 1.9].map(|step| Vec::from_iter((1..=rank).map(|at| libm::sinf(at as f32 * step))));
+            let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+            let rotation = Rotation::new(rank);
+            let (huge, tiny) =
+                (rotation.apply(&a, &[1e25; MAX_RANK]), rotation.apply(&b, &[1e-25; MAX_RANK]));
+            let found = huge.length * tiny.length * dot(huge.direction(), tiny.direction());
+            assert!((found - dot(&a, &b)).abs() < 1e-5 * rank as f32, "rank {rank}");
+            assert!((dot(huge.direction(), huge.direction()) - 1.0).abs() < 1e-5, "rank {rank}");
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Finding the people whose bounds reach a score.
+//!
+//! The signs of everyone are read before anybody is scored. The most promising people then go first, so that the
+//! score to beat is high by the time that the others are looked at.
+
+use std::ops::Range;
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
+use super::bytes::Words;
+use super::signs::{LANES, Tables};
+use super::{Index, raised};
+use crate::Result;
+use crate::exec::buffer;
+use crate::exec::simd::{Kernels, vectorized};
+use crate::plda::{Likelihood, Probes, TEMPLATE_SIZES, TemplateSize};
+
+/// The signs that every probe of a batch meets before the next are read. They fit the first-level cache.
+const TILE_BYTES: usize = 16 << 10;
+/// The blocks whose best person goes first, beyond the number of people sought. The best bound need not be that of
+/// the best score.
+const SPARE_LEADERS: usize = 7;
+/// Reading a block's signs again costs about as much as reading the bytes of so many people.
+const LANES_A_RESCAN: u32 = 2;
+/// The people whose bytes are on their way from memory at once.
+const IN_FLIGHT: usize = 32;
+
+/// One probe's search.
+pub(in crate::matcher::gallery) trait Seeker {
+    fn probe(&self) -> Probes<'_>;
+    /// The most people that it keeps.
+    fn count(&self) -> usize;
+    /// The lowest score that it takes from a template of this size.
+    fn floor(&self, size: TemplateSize) -> f64;
+    /// Scores the person in `slot`. Returns the lowest score that it still takes from anybody.
+    fn visit(&mut self, slot: usize) -> Result<f64>;
+}
+
+/// A block in which somebody's first bound reached the floor.
+#[derive(Clone, Copy)]
+struct Hit {
+    /// The best bound on a whole score.
+    best: f32,
+    shelf: u32,
+    block: usize,
+    lanes: u64,
+}
+
+/// A probe's part of its scores against one shelf.
+#[derive(Clone, Copy, Default)]
+struct ShelfTerms {
+    /// What a person's own precision scales.
+    mated: f32,
+    /// What completes a bound.
+    rest: f32,
+    floor: f32,
+}
+
+impl ShelfTerms {
+    /// What a bound has to reach.
+    #[inline(always)]
+    fn needed(self, cutoff: f32) -> f32 {
+        self.floor.max(cutoff) - self.rest
+    }
+}
+
+struct Scan {
+    tables: Tables,
+    words: Words,
+    terms: [ShelfTerms; TEMPLATE_SIZES],
+    hits: Vec<Hit>,
+}
+
+impl Index {
+    /// Has each seeker visit the people who may reach its floor and its cutoff, once each. A person who does reach
+    /// them is passed over at most once in 10,000 times, and on every kernel alike.
+    pub(in crate::matcher::gallery) fn scan(
+        &self,
+        kernels: Kernels,
+        likelihood: &Likelihood,
+        seekers: &mut [&mut dyn Seeker],
+    ) -> Result<()> {
+        let mut scans =
+            buffer::collect(seekers.iter().map(|seeker| self.prepare(kernels, likelihood, *seeker)))?;
+        let tile = TILE_BYTES * 8 / (self.rotation.axes() * LANES);
+        for (shelf, blocks) in self.shelves.iter().map(|shelf| shelf.blocks()).enumerate() {
+            for first in (0..blocks).step_by(tile) {
+                let tile = first..blocks.min(first + tile);
+                for scan in &mut scans {
+                    buffer::reserve(&mut scan.hits, tile.len())?;
+                    vectorized!(kernels, simd => self.find_hits(simd, shelf, tile.clone(), scan));
+                }
+            }
+        }
+        for (scan, seeker) in scans.iter_mut().zip(seekers) {
+            vectorized!(kernels, simd => self.refine(simd, scan, *seeker))?;
+            for &slot in &self.uncoded {
+                seeker.visit(slot as usize)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn prepare(&self, kernels: Kernels, likelihood: &Likelihood, seeker: &dyn Seeker) -> Scan {
+        let Probes { values, squares } = seeker.probe();
+        let (all, mut terms) = (likelihood.probe_terms(squares), [ShelfTerms::default(); TEMPLATE_SIZES]);
+        for size in (0..TEMPLATE_SIZES).filter(|&size| self.shelves[size].len() > 0) {
+            terms[size] = ShelfTerms {
+                mated: all.mated[size],
+                rest: raised(all.mated[size]) + raised(all.non_mated[size]),
+                floor: lowered(seeker.floor(TemplateSize::at(size))),
+            };
+        }
+        vectorized!(kernels, simd => {
+            let probe = self.rotation.apply(values, &self.probe_scales);
+            Scan { tables: Tables::new(simd, &probe), words: Words::new(&probe), terms, hits: Vec::new() }
+        })
+    }
+
+    #[inline(always)]
+    fn find_hits<S: Simd>(&self, simd: S, size: usize, blocks: Range<usize>, scan: &mut Scan) {
+        let (shelf, terms) = (&self.shelves[size], scan.terms[size]);
+        let needed = terms.needed(f32::NEG_INFINITY);
+        for block in blocks {
+            let bounds = shelf.first_bounds(simd, block, &scan.tables, terms.mated);
+            let best = best_of(bounds);
+            if best >= needed {
+                let lanes = reaching(bounds, needed) & shelf.lanes_of(block);
+                scan.hits.push(Hit { best: best + terms.rest, shelf: size as u32, block, lanes });
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn refine<S: Simd>(&self, simd: S, scan: &mut Scan, seeker: &mut dyn Seeker) -> Result<()> {
+        let Scan { tables, words, terms, hits } = scan;
+        let mut cutoff = f32::NEG_INFINITY;
+        let leaders =
+            if seeker.count() < hits.len() { hits.len().min(seeker.count() + SPARE_LEADERS) } else { 0 };
+        let by_promise = |a: &Hit, b: &Hit| b.best.total_cmp(&a.best);
+        if leaders < hits.len() {
+            hits.select_nth_unstable_by(leaders, by_promise);
+        }
+        hits[..leaders].sort_unstable_by(by_promise);
+
+        // Each leader is looked at twice: for its best person, and later for the rest.
+        let (mut waiting, mut count, turns) = ([(0, 0); IN_FLIGHT + LANES], 0, leaders + hits.len());
+        for turn in 0..=turns {
+            let is_leader = turn < leaders;
+            if let Some(hit) =
+                hits.get_mut(if is_leader { turn } else { turn - leaders }).filter(|it| it.best >= cutoff)
+            {
+                let (size, mut lanes) = (hit.shelf as usize, hit.lanes);
+                let (shelf, terms) = (&self.shelves[size], terms[size]);
+                if lanes.count_ones() > LANES_A_RESCAN && (is_leader || cutoff > terms.floor) {
+                    let bounds = shelf.first_bounds(simd, hit.block, tables, terms.mated);
+                    lanes &= reaching(bounds, if is_leader { best_of(bounds) } else { terms.needed(cutoff) });
+                }
+                hit.lanes &= !lanes;
+                while lanes != 0 {
+                    let place = hit.block * LANES + lanes.trailing_zeros() as usize;
+                    shelf.prefetch_bytes(place);
+                    waiting[count] = (size, place);
+                    (count, lanes) = (count + 1, lanes & (lanes - 1));
+                }
+            }
+            if is_leader || count >= IN_FLIGHT || turn == turns {
+                for &(size, place) in &waiting[..count] {
+                    let (shelf, terms) = (&self.shelves[size], terms[size]);
+                    if shelf.second_bound(simd, place, words, terms.mated) >= terms.needed(cutoff) {
+                        cutoff = lowered(seeker.visit(shelf.slot(place))?);
+                    }
+                }
+                count = 0;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn best_of<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> f32 {
+    a.max(b).max(c.max(d)).reduce_max()
+}
+
+/// A bit for each bound that reaches `needed`.
+#[inline(always)]
+fn reaching<S: Simd>(bounds: [f32x16<S>; 4], needed: f32) -> u64 {
+    let mut lanes = 0;
+    for (part, bounds) in bounds.into_iter().enumerate() {
+        lanes |= bounds.simd_ge(needed).to_bitmask() << (16 * part);
+    }
+    lanes
+}
+
+#[inline(always)]
+fn lowered(score: f64) -> f32 {
+    (score as f32).next_down()
+}
