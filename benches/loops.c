@@ -1,7 +1,6 @@
 /* Calls that are too short to time from Python. Each loop returns the first status that is not RFMS_OK. */
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "rfms.h"
 

@@ -10,6 +10,8 @@ mod output;
 mod people;
 mod rates;
 
+mod adapt;
+mod convert;
 mod demo;
 mod duplicates;
 mod enrol;
@@ -36,7 +38,7 @@ use crate::{Error, Result};
 /// A command's declaration, and what runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-const SUBCOMMANDS: [Subcommand; 14] = [
+const SUBCOMMANDS: [Subcommand; 16] = [
     (demo::command, demo::run),
     (synth::command, synth::run),
     (screen::command, screen::run),
@@ -51,6 +53,8 @@ const SUBCOMMANDS: [Subcommand; 14] = [
     (duplicates::command, duplicates::run),
     (export::command, export::run),
     (remove::command, remove::run),
+    (adapt::command, adapt::run),
+    (convert::command, convert::run),
 ];
 
 const FAILURE: i32 = 1;

@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use super::args::array;
 use super::error::{give, rfms_error, rfms_status};
 use super::gallery::{inside, rfms_gallery};
-use super::matching::{rfms_decision, rfms_threshold, rfms_verdict};
+use super::matching::{rfms_decision, rfms_threshold};
 use super::matrix::{rfms_matrix, view};
 use super::monitor::{rfms_monitor, watched};
 use super::record::{Parts, free, record};
@@ -25,8 +25,6 @@ pub struct rfms_candidate {
 pub struct rfms_candidates {
     pub count: usize,
     pub items: *const rfms_candidate,
-    /// The whole verdict on each.
-    pub verdicts: *const rfms_verdict,
     /// Whether the probe is unlike the training rows, so that nobody is accepted.
     pub unusual: bool,
     /// Whether its rows are not of one person, so that nobody is accepted.
@@ -40,8 +38,7 @@ fn describe(
     let items = parts.nested(&candidates, |parts, Candidate { id, decision }| {
         Ok(rfms_candidate { id: parts.text(id)?, decision: (*decision).into() })
     })?;
-    let verdicts = parts.array(candidates.iter().map(|candidate| candidate.decision.into()))?;
-    Ok(rfms_candidates { count: candidates.len(), items, verdicts, unusual: is_unusual, mixed: is_mixed })
+    Ok(rfms_candidates { count: candidates.len(), items, unusual: is_unusual, mixed: is_mixed })
 }
 
 fn publish(search: Search) -> Result<*mut rfms_candidates> {

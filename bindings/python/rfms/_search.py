@@ -64,4 +64,4 @@ class Searchable(ABC):
 
 
 def _candidates(found: CData) -> list[tuple[str, Decision]]:
-    return [(text(found.items[at].id), as_decision(found.verdicts[at])) for at in range(found.count)]
+    return [(text(found.items[at].id), as_decision(found.items[at].decision)) for at in range(found.count)]

@@ -29,6 +29,7 @@ pub(super) trait Query {
 /// The better of two is the lesser. Equal scores go by id.
 pub(super) struct Found<'a, V> {
     pub(super) score: f64,
+    slot: usize,
     pub(super) person: &'a Person,
     pub(super) verdict: V,
 }
@@ -87,7 +88,7 @@ impl<Q: Query> Seeker for Leaders<'_, '_, Q> {
         if score >= self.cutoff()
             && let Some(verdict) = self.query.admit(score, person)
         {
-            let found = Found { score, person, verdict };
+            let found = Found { score, slot, person, verdict };
             let bytes = self.found.len().saturating_mul(2 * size_of_val(&found));
             self.found.try_reserve(1).map_err(|_| buffer::out_of_memory(bytes))?;
             self.found.push(found);
@@ -99,7 +100,31 @@ impl<Q: Query> Seeker for Leaders<'_, '_, Q> {
     }
 }
 
+/// Admits whoever reaches one score.
+struct Reaching<'a>(&'a Probe, f64);
+
+impl Query for Reaching<'_> {
+    type Verdict = ();
+
+    fn probe(&self) -> &Probe {
+        self.0
+    }
+
+    fn floor(&self, _: TemplateSize) -> f64 {
+        self.1
+    }
+
+    fn admit(&self, score: f64, _: &Person) -> Option<()> {
+        (score >= self.1).then_some(())
+    }
+}
+
 impl Roster {
+    /// The scores and slots of the `count` best people who reach `floor`, best first.
+    pub(super) fn reaching(&self, matcher: &Matcher, probe: &Probe, count: usize, floor: f64) -> Result<Vec<(f64, usize)>> {
+        buffer::collect(self.best(matcher, &[Reaching(probe, floor)], count)?.flatten().map(|it| (it.score, it.slot)))
+    }
+
     /// For each query, the `count` best people that it admits, best first and with their exact scores.
     pub(super) fn best<'a, Q: Query>(
         &'a self,

@@ -13,6 +13,8 @@ use crate::data::canonical_text;
 use crate::error::ensure;
 use crate::exec::buffer;
 use crate::matcher::Matcher;
+use crate::matcher::cohort::{Cohort, Enrolled};
+use crate::matcher::enrolment::EnrolmentRows;
 use crate::matcher::sizes::ProbeSize;
 use crate::matcher::template::Template;
 use crate::{Error, Result};
@@ -51,14 +53,15 @@ impl Enrolment {
         Ok(())
     }
 
-    pub(super) fn absorb(&mut self, matcher: &Matcher, newer: &Template, half_life: f64) -> Result<()> {
+    pub(super) fn absorb(&mut self, matcher: &Matcher, newer: &EnrolmentRows, half_life: f64) -> Result<()> {
         ensure!(
             self.forest.is_none(),
             Argument,
-            "a person's forest cannot learn from more rows; enrol them again, from the old rows and the new"
+            "a person's forest cannot learn from more rows; enrol them again with replace, from the old rows and the new"
         );
         ensure!(half_life > 0.0, Argument, "a half-life is a number of rows above 0, not {half_life}");
-        matcher.absorb(&mut self.template, newer, half_life);
+        newer.check_owner(&self.template)?;
+        matcher.absorb(&mut self.template, &newer.template(false)?, half_life);
         Ok(())
     }
 }
@@ -80,6 +83,27 @@ pub(super) struct Roster {
     slots: HashTable<usize>,
     hasher: RandomState,
     indexes: Indexes,
+    pub(super) cohort: Cohort,
+}
+
+impl Enrolled for Vec<Person> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn template(&self, slot: usize) -> &Template {
+        &self[slot].enrolment.template
+    }
+}
+
+impl Enrolled for Roster {
+    fn count(&self) -> usize {
+        self.people.len()
+    }
+
+    fn template(&self, slot: usize) -> &Template {
+        self.people.template(slot)
+    }
 }
 
 impl Roster {
@@ -130,6 +154,7 @@ impl Roster {
         }
         self.reserve(1)?;
         let slot = self.people.len();
+        self.cohort.reserve(matcher, slot + 1)?;
         self.people.push(person);
         self.list(hash, slot);
         self.changed(matcher, Change::Added(slot));
@@ -156,7 +181,7 @@ impl Roster {
         &mut self,
         matcher: &Matcher,
         id: &str,
-        newer: &Template,
+        newer: &EnrolmentRows,
         half_life: f64,
     ) -> Result<()> {
         let slot = self.slot(id)?;
@@ -179,6 +204,11 @@ impl Roster {
     /// Every change to the people ends here.
     fn changed(&mut self, matcher: &Matcher, change: Change) {
         self.indexes.follow(matcher, &self.people, change);
+        let slot = match change {
+            Change::Added(_) => None,
+            Change::Updated(slot) | Change::Removed(slot) => Some(slot),
+        };
+        self.cohort.follow(matcher, &self.people, slot);
     }
 
     fn hash_at(&self, slot: usize) -> u64 {
@@ -200,12 +230,18 @@ impl Roster {
         self.slots.find(hash, |&slot| self.people[slot].id == id).copied()
     }
 
+    /// Puts `enrolment` in the place of the person in `slot`.
+    pub(super) fn replace(&mut self, matcher: &Matcher, slot: usize, enrolment: Enrolment) {
+        self.people[slot].enrolment = enrolment;
+        self.changed(matcher, Change::Updated(slot));
+    }
+
     fn find(&self, id: &str) -> Option<usize> {
         let exactly = |id: &str| self.find_hashed(self.hasher.hash_one(id), id);
         exactly(id).or_else(|| exactly(&canonical_text(id)))
     }
 
-    fn slot(&self, id: &str) -> Result<usize> {
+    pub(super) fn slot(&self, id: &str) -> Result<usize> {
         self.find(id).ok_or_else(|| Error::UnknownId(id.into()))
     }
 }

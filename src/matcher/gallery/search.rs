@@ -36,6 +36,15 @@ pub struct Search {
     pub is_mixed: bool,
 }
 
+impl Search {
+    const NOBODY: Self = Self { candidates: Vec::new(), is_unusual: false, is_mixed: false };
+
+    /// Why nobody is accepted, if the attempt is unusual or mixed.
+    pub fn fault(&self) -> Option<Reason> {
+        self.is_unusual.then_some(Reason::Unusual).or(self.is_mixed.then_some(Reason::Mixed))
+    }
+}
+
 /// Whom a search lists.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Listing {
@@ -144,12 +153,14 @@ impl Gallery {
             [search.is_unusual, search.is_mixed] =
                 [Reason::Unusual, Reason::Mixed].map(|it| attempt.fault == Some(it));
             if listing == Listing::Nearest || attempt.fault.is_none() {
-                judges.push(Judge { matcher, attempt, listing, fmr, forgery_rate });
+                let nearest = |probe: &Probe, count, floor| roster.reaching(matcher, probe, count, floor);
+                let margin = roster.cohort.search_margin(matcher, &*roster, attempt.probe.size, &targets, &nearest)?;
+                judges.push(Judge { matcher, attempt, listing, fmr, forgery_rate, margin });
                 open.push(search);
             }
         }
         for ((judge, search), best) in judges.iter().zip(open).zip(roster.best(matcher, &judges, count)?) {
-            let candidate = |Found { score, person, verdict }: Found<Option<Decision>>| Candidate {
+            let candidate = |Found { score, person, verdict, .. }: Found<Option<Decision>>| Candidate {
                 id: person.id.clone(),
                 decision: verdict.unwrap_or_else(|| judge.decide(score, person)),
             };
@@ -157,10 +168,6 @@ impl Gallery {
         }
         Ok(())
     }
-}
-
-impl Search {
-    const NOBODY: Self = Self { candidates: Vec::new(), is_unusual: false, is_mixed: false };
 }
 
 fn check_count(count: usize) -> Result<()> {
@@ -175,13 +182,16 @@ struct Judge<'a> {
     listing: Listing,
     fmr: f64,
     forgery_rate: f64,
+    /// How far beyond its threshold the cohort asks a score to lie.
+    margin: f64,
 }
 
 impl Judge<'_> {
     fn decide(&self, score: f64, person: &Person) -> Decision {
         let template = &person.enrolment.template;
         let threshold = self.matcher.threshold_for(template, &self.attempt.probe, self.fmr);
-        self.matcher.decide(template, self.attempt, (score, threshold), self.forgery_rate)
+        let stands_out = || score >= threshold.score + self.margin;
+        self.matcher.decide(template, self.attempt, (score, threshold), self.forgery_rate, stands_out)
     }
 }
 
@@ -195,7 +205,7 @@ impl Query for Judge<'_> {
 
     fn floor(&self, size: TemplateSize) -> f64 {
         match self.listing {
-            Listing::Accepted => self.matcher.threshold_at(self.fmr, size, self.attempt.probe.size).score,
+            Listing::Accepted => self.matcher.threshold_at(self.fmr, size, self.attempt.probe.size).score + self.margin,
             Listing::Nearest => f64::NEG_INFINITY,
         }
     }
