@@ -4,9 +4,14 @@
 //! than the loss of the columns, but among few they outweigh a person's own variance. So a narrow matcher
 //! integrates both densities over the missing values.
 
+use crate::Result;
+use crate::exec::buffer;
 use crate::plda::{Axis, Likelihood, Plda, Probes, Reference};
 
 const MOST_COLUMNS: usize = u64::BITS as usize;
+
+/// A value for each axis, and then zeros.
+type Vector = [f32; MOST_COLUMNS];
 
 /// The columns whose bits are set.
 pub(super) fn columns_in(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
@@ -42,11 +47,14 @@ fn log_gain(gaps: u64, plda: &Plda, axes: impl Iterator<Item = (f64, f64)>) -> f
         *root = precision.sqrt() as f32;
         *offset = *root * value as f32;
     }
-    let dot = |a: &[f32; MOST_COLUMNS], b: &[f32; MOST_COLUMNS]| {
-        a[..plda.rank()].iter().zip(b).map(|(a, b)| a * b).sum::<f32>()
-    };
-    // Gram-Schmidt on the whitened directions of the columns.
-    let (mut basis, mut gain) = ([[0.0; MOST_COLUMNS]; MOST_COLUMNS], 0.0);
+    let basis = &mut [[0.0; MOST_COLUMNS]; MOST_COLUMNS][..gaps.count_ones() as usize];
+    let log_volume = fill_basis(gaps, plda, &roots, basis);
+    basis.iter().map(|direction| 0.5 * f64::from(dot(direction, &offset)).powi(2)).sum::<f64>() - log_volume
+}
+
+/// Gram-Schmidt on the directions of the columns in `gaps`, whitened by `roots`. Returns the log of their volume.
+fn fill_basis(gaps: u64, plda: &Plda, roots: &Vector, basis: &mut [Vector]) -> f64 {
+    let mut log_volume = 0.0;
     for (count, column) in columns_in(gaps).enumerate() {
         let (earlier, [direction, ..]) = basis.split_at_mut(count) else { break };
         for ((cell, weight), root) in direction.iter_mut().zip(plda.direction_of(column)).zip(roots) {
@@ -58,9 +66,57 @@ fn log_gain(gaps: u64, plda: &Plda, axes: impl Iterator<Item = (f64, f64)>) -> f
         }
         let length = dot(direction, direction).sqrt().max(1e-9);
         direction.iter_mut().for_each(|cell| *cell /= length);
-        gain += 0.5 * f64::from(dot(direction, &offset)).powi(2) - libm::log(length.into());
+        log_volume += libm::log(length.into());
     }
-    gain
+    log_volume
+}
+
+/// In one order of additions, which vectors can follow.
+#[inline(always)]
+fn dot(a: &Vector, b: &Vector) -> f32 {
+    let mut sums = [0.0; 8];
+    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
+        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+    }
+    sums.iter().sum()
+}
+
+/// One probe's squared Mahalanobis distance from a person, without the columns that it lacks. Against complete
+/// templates of one size and the pooled variance, the model's own score is a constant less half of it.
+pub(super) struct Distance {
+    /// Both are whitened.
+    probe: Vector,
+    mean_weights: Vector,
+    length_squared: f32,
+    basis: Vec<Vector>,
+}
+
+impl Distance {
+    pub(super) fn new(gaps: u64, plda: &Plda, axes: impl Iterator<Item = Axis>, values: &[f32]) -> Result<Self> {
+        let [mut roots, mut probe, mut mean_weights] = [[0.0; MOST_COLUMNS]; 3];
+        for (at, (axis, value)) in axes.zip(values).enumerate() {
+            roots[at] = axis.mated_precision.sqrt() as f32;
+            (probe[at], mean_weights[at]) = (roots[at] * value, roots[at] * axis.mean_weight as f32);
+        }
+        let mut basis = buffer::filled([0.0; MOST_COLUMNS], gaps.count_ones() as usize)?;
+        fill_basis(gaps, plda, &roots, &mut basis);
+        Ok(Self { probe, mean_weights, length_squared: dot(&probe, &probe), basis })
+    }
+
+    /// The least and the most that it can be for a template's `mean`, given the rounding.
+    #[inline(always)]
+    pub(super) fn range(&self, mean: &[f32]) -> [f64; 2] {
+        /// Far above the relative error of any `f32` sum here.
+        const ROUNDING: f32 = 1e-4;
+        let mut offset = self.probe;
+        offset.iter_mut().zip(&self.mean_weights).zip(mean).for_each(|((offset, weight), mean)| *offset -= weight * mean);
+        let (whole, mut left_out) = (dot(&offset, &offset), 0.0);
+        for direction in &self.basis {
+            left_out += dot(direction, &offset).powi(2);
+        }
+        let error = ROUNDING * (whole + self.length_squared);
+        [whole - left_out - error, whole - left_out + error].map(f64::from)
+    }
 }
 
 #[cfg(test)]

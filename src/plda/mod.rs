@@ -18,7 +18,7 @@ mod transform;
 
 pub(crate) use self::estimator::{Basis, Estimator, LEADING_AXES, Ranked};
 pub(crate) use self::likelihood::{
-    Axis, Likelihood, Line, Probes, Reference, TEMPLATE_SIZES, TemplateMatrix, TemplateSize,
+    Axis, Likelihood, Line, PersonTerms, Probes, Reference, TEMPLATE_SIZES, TemplateMatrix, TemplateSize,
 };
 pub(crate) use self::projection::{Axes, Parameters, Plda};
 pub(crate) use self::regression::Regression;

@@ -18,6 +18,7 @@ mod metrics_biometric;
 mod protocol;
 mod rates;
 mod screen;
+mod search;
 mod stored_version1;
 mod stored_version2;
 mod support;

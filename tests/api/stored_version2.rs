@@ -13,7 +13,7 @@ fn path(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests", "data", "v2", name].iter().collect()
 }
 
-fn probes() -> Vec<Vec<f64>> {
+pub fn probes() -> Vec<Vec<f64>> {
     let row = |cells: &Vec<String>| cells[..24].iter().map(|it| it.parse().unwrap_or(f64::NAN)).collect();
     read_records(&path("probes.csv")).iter().map(row).collect()
 }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
+use super::incomplete;
 use super::index::Seeker;
 use super::roster::{Person, Roster};
 use crate::Result;
@@ -144,7 +145,7 @@ impl Roster {
             }
         }
         for leaders in all.iter_mut().filter(|it| it.query.probe().gaps != 0) {
-            (0..people.len()).try_for_each(|slot| leaders.visit(slot).map(drop))?;
+            incomplete::scan(matcher, people, leaders.query.probe(), leaders)?;
         }
         Ok(all.into_iter().map(|leaders| leaders.found.into_sorted_vec()))
     }

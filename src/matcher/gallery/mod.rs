@@ -6,6 +6,7 @@ pub(super) mod contents;
 mod conversion;
 mod duplicates;
 mod file;
+mod incomplete;
 mod index;
 mod indexes;
 mod matching;
