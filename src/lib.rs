@@ -35,6 +35,8 @@ mod linalg;
 pub mod matcher;
 pub mod metrics;
 pub mod model;
+#[cfg(feature = "io")]
+mod onnx;
 pub mod options;
 mod pipeline;
 mod plda;
@@ -42,6 +44,7 @@ mod plda;
 pub mod report;
 pub mod screen;
 mod serve;
+mod shap;
 pub mod store;
 pub mod synth;
 pub mod tree;

@@ -11,19 +11,22 @@ use crate::exec::{Exec, buffer};
 use crate::matcher::{Decision, Reason};
 use crate::{Labels, Matrix, Result, Stage};
 
-/// Adds the rows to read, and the flags about attempts and decisions.
-pub(super) fn with_attempts(command: Command) -> Command {
-    let probe_rows = Arg::new("probe-rows")
+pub(super) fn probe_rows() -> Arg {
+    Arg::new("probe-rows")
         .long("probe-rows")
         .value_name("N")
         .value_parser(clap::builder::RangedU64ValueParser::<usize>::new().range(1..))
-        .help("Make one decision from up to N consecutive rows of one label");
+        .conflicts_with("group")
+        .help("Make one decision from up to N consecutive rows of one label")
+}
+
+/// Adds the rows to read, and the flags about attempts and decisions.
+pub(super) fn with_attempts(command: Command) -> Command {
     let reasons =
         flags::switch("reasons", "Also print each decision's reason, forgery score and its threshold");
-    people::with_rows(command.arg(probe_rows.conflicts_with("group")).arg(reasons))
-        .mut_arg("group", |group| {
-            group.help("The column whose equal values make one label's rows one attempt")
-        })
+    people::with_rows(command.arg(probe_rows()).arg(reasons)).mut_arg("group", |group| {
+        group.help("The column whose equal values make one label's rows one attempt")
+    })
 }
 
 /// The rows of each attempt, in the order of their first ones. No attempt mixes labels, or forgeries with others.

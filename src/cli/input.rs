@@ -60,6 +60,13 @@ pub(super) fn refuse(matches: &ArgMatches, flags: &[&str], reason: &str) -> Resu
     }
 }
 
+/// Refuses the flags that say more about rows than a `command` which takes each by itself can use.
+pub(super) fn refuse_for_single_rows(matches: &ArgMatches, command: &str) -> Result<()> {
+    refuse(matches, &["labels"], &format!("{command} uses no labels"))?;
+    let reason = format!("{command} takes each row by itself; leave the column out with --ignore");
+    refuse(matches, &["group", "forged"], &reason)
+}
+
 pub(super) fn expecting(
     matches: &ArgMatches,
     path: &Path,
@@ -79,6 +86,7 @@ pub(super) fn for_model(
     options: &ReadOptions,
 ) -> Result<Dataset<'static>> {
     refuse(matches, &["weight"], "every row counts alike here; leave its column out with --ignore")?;
+    refuse(matches, &["time"], "no row is held out here; leave its column out with --ignore")?;
     let (inputs, needed_only) = (model.inputs(), matches.get_flag("needed-only"));
     let data = expecting(
         matches,

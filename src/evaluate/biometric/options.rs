@@ -19,7 +19,7 @@ options! {
         probe_rows: usize = 1, 1.0..=1e6;
         /// Also give the rates within each subgroup of the people that this column names, such as their device.
         /// It is then no feature.
-        by: String = String::new();
+        by: String = String::new(), ..;
     }
     include {
         /// The rates that the thresholds aim at.
