@@ -9,7 +9,7 @@
  * Records    are structs that the library allocates and you only read, from any thread. What they point
  *            to lasts until their `_free`. Later releases may add fields at their end, so never
  *            copy one or rely on its size.
- * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_monitor,
+ * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_rows, rfms_monitor,
  *            rfms_guess, rfms_decision, rfms_verdict, rfms_threshold) and those that lie in a record or
  *            its arrays. Their layout changes only with the library's SONAME.
  * Arrays     come with their length in items, and an output's length must be exact. An empty array is
@@ -385,6 +385,8 @@ typedef struct {
   double target_fpir;
   // NaN if the matcher learnt from no forgeries.
   double target_forgery_rate;
+  // The number of people.
+  size_t people;
 } rfms_gallery_info;
 
 // A record: the bytes of a model, a gallery or a template.
@@ -684,6 +686,30 @@ typedef struct {
   // Whether its rows are not of one person, so that nobody is accepted.
   bool mixed;
 } rfms_candidates;
+
+// A record: what was found for each row of a batch.
+typedef struct {
+  size_t count;
+  // They belong to this record, and are not freed on their own.
+  const rfms_candidates *items;
+} rfms_identified;
+
+// Two ids that look like one person.
+typedef struct {
+  // The lesser of the two.
+  const char *first;
+  const char *second;
+  // The log likelihood ratio of their being one person.
+  double score;
+  // What it had to reach. Its rate is that of one pair.
+  rfms_threshold threshold;
+} rfms_duplicate;
+
+// A record: pairs of ids, best first.
+typedef struct {
+  size_t count;
+  const rfms_duplicate *items;
+} rfms_duplicates;
 
 #if defined(RFMS_HAS_FILES)
 // A record: what the different texts of a column mean.
@@ -1077,6 +1103,12 @@ RFMS_API
 rfms_status rfms_gallery_describe(const rfms_gallery *gallery,
                                   rfms_gallery_info **info,
                                   rfms_error **error);
+
+// As `rfms_gallery_describe`, but with no ids, and so in constant time.
+RFMS_API
+rfms_status rfms_gallery_summarise(const rfms_gallery *gallery,
+                                   rfms_gallery_info **info,
+                                   rfms_error **error);
 
 // Frees the record.
 RFMS_API void rfms_gallery_info_free(rfms_gallery_info *info);
@@ -1596,6 +1628,9 @@ rfms_status rfms_screen_options_set_threads(rfms_screen_options *options,
                                             rfms_error **error);
 
 // Who is `probe`? Gives up to `top` accepted people; none means nobody.
+//
+// Scores are exact. Every search passes over at most 1 in 10,000 of the people whom scoring everyone would list.
+// The first search of a gallery makes its index, and so takes longer.
 RFMS_API
 rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
                                   const double *probe,
@@ -1604,33 +1639,47 @@ rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
                                   rfms_candidates **candidates,
                                   rfms_error **error);
 
-// The `top` people who score highest, whether or not they are accepted.
+// As `rfms_gallery_identify`, from the one or more `rows` of an attempt. With `nearest`, it gives the `top` people
+// who score highest, whether or not they are accepted.
 RFMS_API
-rfms_status rfms_gallery_nearest(const rfms_gallery *gallery,
-                                 const double *probe,
-                                 size_t width,
-                                 size_t top,
-                                 rfms_candidates **candidates,
-                                 rfms_error **error);
+rfms_status rfms_gallery_search(const rfms_gallery *gallery,
+                                const rfms_matrix *rows,
+                                size_t top,
+                                bool nearest,
+                                rfms_candidates **candidates,
+                                rfms_error **error);
 
-// As `rfms_gallery_identify`, from the one or more `rows` of an attempt.
+// As `rfms_gallery_identify`, for each of `rows` on its own, on `threads` threads (0 is one a core).
 RFMS_API
-rfms_status rfms_gallery_identify_rows(const rfms_gallery *gallery,
+rfms_status rfms_gallery_identify_each(const rfms_gallery *gallery,
                                        const rfms_matrix *rows,
                                        size_t top,
-                                       rfms_candidates **candidates,
+                                       size_t threads,
+                                       const rfms_monitor *monitor,
+                                       rfms_identified **identified,
                                        rfms_error **error);
-
-// As `rfms_gallery_nearest`, from the one or more `rows` of an attempt.
-RFMS_API
-rfms_status rfms_gallery_nearest_rows(const rfms_gallery *gallery,
-                                      const rfms_matrix *rows,
-                                      size_t top,
-                                      rfms_candidates **candidates,
-                                      rfms_error **error);
 
 // Frees the record.
 RFMS_API void rfms_candidates_free(rfms_candidates *candidates);
+
+// Frees the record.
+RFMS_API void rfms_identified_free(rfms_identified *identified);
+
+// The pairs of ids that look like one person.
+//
+// `false_pairs`, such as 0.1, is how many pairs of different people to expect among them, over the whole gallery. It
+// takes a search for each person, on `threads` threads (0 is one a core), so its time grows with the square of their
+// number. Other threads may use the gallery meanwhile.
+RFMS_API
+rfms_status rfms_gallery_duplicates(const rfms_gallery *gallery,
+                                    double false_pairs,
+                                    size_t threads,
+                                    const rfms_monitor *monitor,
+                                    rfms_duplicates **duplicates,
+                                    rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_duplicates_free(rfms_duplicates *duplicates);
 
 // The defaults.
 RFMS_API rfms_synth_options *rfms_synth_options_new(void);

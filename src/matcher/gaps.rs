@@ -92,7 +92,12 @@ pub(super) struct Distance {
 }
 
 impl Distance {
-    pub(super) fn new(gaps: u64, plda: &Plda, axes: impl Iterator<Item = Axis>, values: &[f32]) -> Result<Self> {
+    pub(super) fn new(
+        gaps: u64,
+        plda: &Plda,
+        axes: impl Iterator<Item = Axis>,
+        values: &[f32],
+    ) -> Result<Self> {
         let [mut roots, mut probe, mut mean_weights] = [[0.0; MOST_COLUMNS]; 3];
         for (at, (axis, value)) in axes.zip(values).enumerate() {
             roots[at] = axis.mated_precision.sqrt() as f32;
@@ -109,7 +114,11 @@ impl Distance {
         /// Far above the relative error of any `f32` sum here.
         const ROUNDING: f32 = 1e-4;
         let mut offset = self.probe;
-        offset.iter_mut().zip(&self.mean_weights).zip(mean).for_each(|((offset, weight), mean)| *offset -= weight * mean);
+        offset
+            .iter_mut()
+            .zip(&self.mean_weights)
+            .zip(mean)
+            .for_each(|((offset, weight), mean)| *offset -= weight * mean);
         let (whole, mut left_out) = (dot(&offset, &offset), 0.0);
         for direction in &self.basis {
             left_out += dot(direction, &offset).powi(2);

@@ -43,7 +43,8 @@ impl Population {
     fn gallery(&self, people: usize) -> Gallery {
         let gallery = Gallery::new(self.matcher.clone(), &GalleryOptions::default()).unwrap();
         // Now and then a person's own rows are refused.
-        let enrolled = (0..people).filter(|&it| gallery.enrol(&it.to_string(), &matrix(&self.rows(it, 0..1 + it % 6))).is_ok());
+        let enrolled = (0..people)
+            .filter(|&it| gallery.enrol(&it.to_string(), &matrix(&self.rows(it, 0..1 + it % 6))).is_ok());
         assert!(enrolled.count() >= people - people / 20);
         gallery
     }
@@ -65,7 +66,10 @@ fn assert_as_a_full_scan(gallery: &Gallery, attempt: &Matrix) -> usize {
     let claim = |id: String| (gallery.verify_rows(&id, attempt).unwrap().score, id);
     let mut claims = Vec::from_iter(gallery.ids().unwrap().into_iter().map(claim));
     claims.sort_by(|a, b| b.0.total_cmp(&a.0));
-    assert_eq!(Vec::from_iter(everyone.candidates.iter().map(|it| (it.decision.score, it.id.clone()))), claims);
+    assert_eq!(
+        Vec::from_iter(everyone.candidates.iter().map(|it| (it.decision.score, it.id.clone()))),
+        claims
+    );
 
     let accepted = Vec::from_iter(everyone.candidates.iter().filter(|it| it.decision.accepted).cloned());
     for count in [1, 4, 70] {
@@ -95,7 +99,8 @@ fn gaps_in_templates_and_in_probes_hide_nobody() {
         gallery.enrol(&person.to_string(), &with_gaps(NARROW.rows(person, 0..4), &[person % 20])).unwrap();
     }
     for (person, gaps) in (380..425).zip([&[][..], &[3], &[0, 7, 19]].into_iter().cycle()) {
-        accepted += assert_as_a_full_scan(&gallery, &with_gaps(NARROW.rows(person, 100..101 + person % 2), gaps));
+        accepted +=
+            assert_as_a_full_scan(&gallery, &with_gaps(NARROW.rows(person, 100..101 + person % 2), gaps));
     }
     assert!(accepted > 15, "{accepted}");
 }
@@ -130,7 +135,9 @@ fn an_earlier_releases_own_variances_hide_nobody() {
         let [a, b] = [person, person / probes.len() + person * 7].map(|at| &probes[at % probes.len()]);
         let row = |take| {
             let cells = a.iter().zip(b).zip(normals(person << 8 | take));
-            Vec::from_iter(cells.map(|((a, b), error)| 0.7 * a + 0.5 * b + 0.1 * (1 + person % 7) as f64 * error))
+            Vec::from_iter(
+                cells.map(|((a, b), error)| 0.7 * a + 0.5 * b + 0.1 * (1 + person % 7) as f64 * error),
+            )
         };
         matrix(&Vec::from_iter(takes.map(row)))
     };
@@ -153,7 +160,9 @@ fn a_batch_gives_what_its_rows_give_alone() {
     let (gallery, monitor) = (NARROW.gallery(3000), Monitor::default());
     let mut rows = Vec::from_iter((2900..3050).flat_map(|person| NARROW.rows(person, 100..101)));
     (rows[3], rows[40][5]) = (vec![0.0; 20], f64::NAN);
-    let alone = Vec::from_iter(rows.iter().map(|row| gallery.identify_rows(&matrix(std::slice::from_ref(row)), 2).unwrap()));
+    let alone = Vec::from_iter(
+        rows.iter().map(|row| gallery.identify_rows(&matrix(std::slice::from_ref(row)), 2).unwrap()),
+    );
     assert!(alone[3].is_unusual && alone.iter().filter(|it| !it.candidates.is_empty()).count() > 10);
 
     let by_columns = Vec::from_iter((0..20).flat_map(|column| rows.iter().map(move |row| row[column])));
@@ -161,7 +170,9 @@ fn a_batch_gives_what_its_rows_give_alone() {
     assert_eq!(gallery.identify_each(&matrix(&rows), 2, 1, &monitor).unwrap(), alone);
     assert_eq!(gallery.identify_each(&by_columns, 2, 3, &monitor).unwrap(), alone);
 
-    let refusal = |rows: &Matrix, count, threads| gallery.identify_each(rows, count, threads, &monitor).unwrap_err().to_string();
+    let refusal = |rows: &Matrix, count, threads| {
+        gallery.identify_each(rows, count, threads, &monitor).unwrap_err().to_string()
+    };
     assert!(refusal(&by_columns, 0, 1).contains("at least one candidate"));
     assert!(refusal(&by_columns, 1, 5000).contains("threads"));
     assert!(refusal(&matrix(&[vec![1.0; 19]]), 1, 1).contains("19 values"));
@@ -178,7 +189,10 @@ fn second_ids_are_listed_once_and_best_first() {
         gallery.enrol(&format!("again {person}"), &matrix(&WIDE.rows(person, 100..100 + rows))).unwrap();
     }
     let found = gallery.duplicates(Gallery::FALSE_PAIRS, 1, &Monitor::default()).unwrap();
-    assert!(found.is_sorted_by(|a, b| a.score >= b.score) && found.iter().all(|it| it.score >= it.threshold.score));
+    assert!(
+        found.is_sorted_by(|a, b| a.score >= b.score)
+            && found.iter().all(|it| it.score >= it.threshold.score)
+    );
     assert_eq!(found, gallery.duplicates(Gallery::FALSE_PAIRS, 2, &Monitor::default()).unwrap());
     let pairs = gallery.len() * (gallery.len() - 1) / 2;
     assert!((found[0].threshold.fmr * pairs as f64 - Gallery::FALSE_PAIRS).abs() < 1e-12);

@@ -122,8 +122,16 @@ impl Query for Reaching<'_> {
 
 impl Roster {
     /// The scores and slots of the `count` best people who reach `floor`, best first.
-    pub(super) fn reaching(&self, matcher: &Matcher, probe: &Probe, count: usize, floor: f64) -> Result<Vec<(f64, usize)>> {
-        buffer::collect(self.best(matcher, &[Reaching(probe, floor)], count)?.flatten().map(|it| (it.score, it.slot)))
+    pub(super) fn reaching(
+        &self,
+        matcher: &Matcher,
+        probe: &Probe,
+        count: usize,
+        floor: f64,
+    ) -> Result<Vec<(f64, usize)>> {
+        buffer::collect(
+            self.best(matcher, &[Reaching(probe, floor)], count)?.flatten().map(|it| (it.score, it.slot)),
+        )
     }
 
     /// For each query, the `count` best people that it admits, best first and with their exact scores.

@@ -25,7 +25,12 @@ struct Bound {
 }
 
 /// Has `seeker`, whose probe this is, visit the people who may reach its floor and its cutoff.
-pub(super) fn scan(matcher: &Matcher, people: &[Person], probe: &Probe, seeker: &mut dyn Seeker) -> Result<()> {
+pub(super) fn scan(
+    matcher: &Matcher,
+    people: &[Person],
+    probe: &Probe,
+    seeker: &mut dyn Seeker,
+) -> Result<()> {
     let (plda, likelihood) = (&matcher.embedder().plda, matcher.likelihood(probe.size));
     let mut bounds: Vec<Option<Bound>> = buffer::collect((0..TEMPLATE_SIZES).map(|_| None))?;
     let mut cutoff = f64::NEG_INFINITY;

@@ -154,7 +154,8 @@ impl Gallery {
                 [Reason::Unusual, Reason::Mixed].map(|it| attempt.fault == Some(it));
             if listing == Listing::Nearest || attempt.fault.is_none() {
                 let nearest = |probe: &Probe, count, floor| roster.reaching(matcher, probe, count, floor);
-                let margin = roster.cohort.search_margin(matcher, &*roster, attempt.probe.size, &targets, &nearest)?;
+                let margin =
+                    roster.cohort.search_margin(matcher, &*roster, attempt.probe.size, &targets, &nearest)?;
                 judges.push(Judge { matcher, attempt, listing, fmr, forgery_rate, margin });
                 open.push(search);
             }
@@ -205,7 +206,9 @@ impl Query for Judge<'_> {
 
     fn floor(&self, size: TemplateSize) -> f64 {
         match self.listing {
-            Listing::Accepted => self.matcher.threshold_at(self.fmr, size, self.attempt.probe.size).score + self.margin,
+            Listing::Accepted => {
+                self.matcher.threshold_at(self.fmr, size, self.attempt.probe.size).score + self.margin
+            }
             Listing::Nearest => f64::NEG_INFINITY,
         }
     }
