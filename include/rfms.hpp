@@ -262,6 +262,7 @@ struct GalleryInfo {
     Strings ids;
     size_t width;
     double target_fmr, target_fpir, target_forgery_rate;
+    size_t people;
 };
 struct Agreement {
     double share, spread;
@@ -274,6 +275,11 @@ struct Candidate {
 struct Search {
     std::vector<Candidate> candidates;
     bool unusual, mixed;
+};
+struct Duplicate {
+    std::string first, second;
+    double score;
+    Threshold threshold;
 };
 struct Conversion {
     size_t people;
@@ -302,6 +308,9 @@ struct Copy {
     static Search of(const rfms_candidates &r) {
         return {of(r.items, r.count), r.unusual, r.mixed};
     }
+    static std::vector<Search> of(const rfms_identified &r) { return of(r.items, r.count); }
+    static Duplicate of(const rfms_duplicate &r) { return {r.first, r.second, r.score, r.threshold}; }
+    static std::vector<Duplicate> of(const rfms_duplicates &r) { return of(r.items, r.count); }
     static Conversion of(const rfms_conversion &r) {
         return {r.people, r.old_eer, r.converted_eer, r.enrolled_again_eer, of(r.lost_forests)};
     }
@@ -321,7 +330,7 @@ struct Copy {
         return {r.rows, r.width, of(r.values, r.rows * r.width), of(r.classes, r.rows), of(r.html)};
     }
     static GalleryInfo of(const rfms_gallery_info &r) {
-        return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate};
+        return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate, r.people};
     }
     // clang-format off
     static DatasetInfo of(const rfms_dataset_info &r) {
@@ -975,6 +984,10 @@ public:
     GalleryInfo describe() const {
         return detail::record(rfms_gallery_info_free, rfms_gallery_describe, get());
     }
+    /// The number of people.
+    size_t size() const {
+        return detail::record(rfms_gallery_info_free, rfms_gallery_summarise, get()).people;
+    }
     void set_options(const GalleryOptions &options) {
         detail::call(rfms_gallery_set_options, get(), options.get());
     }
@@ -1037,14 +1050,27 @@ public:
         return search(rfms_gallery_identify, probe.data, probe.size, top).candidates;
     }
     [[nodiscard]] Search identify_rows(const Matrix &rows, size_t top = 1) const {
-        return search(rfms_gallery_identify_rows, rows.get(), top);
+        return search(rfms_gallery_search, rows.get(), top, false);
+    }
+    /// A search for each row on its own. 0 `threads` is one a core.
+    [[nodiscard]] std::vector<Search> identify_each(const Matrix &rows, size_t top = 1, size_t threads = 0,
+                                                    const Monitor &monitor = {}) const {
+        return detail::record(rfms_identified_free, rfms_gallery_identify_each, get(), rows.get(), top,
+                              threads, monitor.get());
     }
     /// The `top` people who score highest, accepted or not.
     [[nodiscard]] std::vector<Candidate> nearest(Span<const double> probe, size_t top = 1) const {
-        return search(rfms_gallery_nearest, probe.data, probe.size, top).candidates;
+        return nearest_rows(Matrix::row_major(probe.data, 1, probe.size), top).candidates;
     }
     [[nodiscard]] Search nearest_rows(const Matrix &rows, size_t top = 1) const {
-        return search(rfms_gallery_nearest_rows, rows.get(), top);
+        return search(rfms_gallery_search, rows.get(), top, true);
+    }
+    /// The pairs of ids that look like one person, best first, with `false_pairs` expected to be wrong. Its
+    /// time grows with the square of the number of people.
+    [[nodiscard]] std::vector<Duplicate> duplicates(double false_pairs = 0.1, size_t threads = 0,
+                                                    const Monitor &monitor = {}) const {
+        return detail::record(rfms_duplicates_free, rfms_gallery_duplicates, get(), false_pairs, threads,
+                              monitor.get());
     }
     Threshold verify_threshold(uint64_t rows) const { return audit(rows).verify; }
     Threshold identify_threshold(uint64_t rows) const { return audit(rows).identify; }

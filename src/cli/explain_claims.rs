@@ -12,7 +12,7 @@ pub(super) fn run(matches: &ArgMatches, top: Option<usize>) -> Result<()> {
     input::refuse(matches, &["class", "background", "report"], "it explains a forest, not a claim")?;
     let context = GalleryContext::open(matches)?;
     let ((gallery, id), probes, inputs) = (context.claimed()?, context.input()?, context.inputs());
-    let explained = attempts::decide(&probes, &attempts::divide(&probes, matches)?, 1, |row, values| {
+    let explained = attempts::decide(&probes, &attempts::divide(&probes, matches)?, |row, values| {
         let claim = probes.claim(id, row)?;
         let (decision, ratios) = (gallery.verify_rows(&claim, values)?, gallery.explain(&claim, values)?);
         let mut ratios = buffer::collect(inputs.columns().iter().map(|&place| ratios[place]).enumerate())?;

@@ -13,6 +13,7 @@ mod rates;
 mod adapt;
 mod convert;
 mod demo;
+mod duplicates;
 mod enrol;
 mod evaluate;
 mod explain;
@@ -40,7 +41,7 @@ use crate::{Error, Result};
 /// A command's declaration, and what runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-const SUBCOMMANDS: [Subcommand; 17] = [
+const SUBCOMMANDS: [Subcommand; 18] = [
     (demo::command, demo::run),
     (synth::command, synth::run),
     (screen::command, screen::run),
@@ -54,6 +55,7 @@ const SUBCOMMANDS: [Subcommand; 17] = [
     (enrol::command, enrol::run),
     (verify::command, verify::run),
     (identify::command, identify::run),
+    (duplicates::command, duplicates::run),
     (export::command, export::run),
     (remove::command, remove::run),
     (adapt::command, adapt::run),

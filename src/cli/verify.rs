@@ -20,7 +20,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let context = GalleryContext::open(matches)?;
     let (gallery, id) = context.claimed()?;
     let (gallery, probes) = (context.aimed(gallery)?, context.input()?);
-    let verdicts = attempts::decide(&probes, &attempts::divide(&probes, matches)?, 1, |row, values| {
+    let verdicts = attempts::decide(&probes, &attempts::divide(&probes, matches)?, |row, values| {
         let claim = probes.claim(id, row)?;
         Ok((row, gallery.verify_rows(&claim, values)?, claim))
     })?;
