@@ -35,7 +35,7 @@ def enrolled(matcher: rfms.Matcher, people: Array) -> rfms.Gallery:
 
 def rank_1(folder: Path, screen: Screen) -> float:
     x, y, test_x, test_y = read_split(folder).columns(screen.kept)
-    return float(rfms.Matcher(threshold_people="off").fit(x, y).score(test_x, test_y))
+    return float(rfms.LinearDiscriminant().fit(x, y).score(test_x, test_y))
 
 
 def many_classes_rank_1(bench: Bench) -> float:
@@ -43,11 +43,11 @@ def many_classes_rank_1(bench: Bench) -> float:
     return bench.once("many-rank-1", lambda: rank_1(folder, screen_folder(bench, folder)))
 
 
-def matcher_accuracy(bench: Bench) -> None:
+def lda_accuracy(bench: Bench) -> None:
     scores = [rank_1(bench.blender(), screen) for screen in blender_screens(bench, "adaptive")]
-    table = Table("The matcher as a classifier", "On the 500 columns of the default screen.")
-    table.row("The paper's data, mean of three seeds", at_least(float(np.mean(scores)), 0.63, ".1%"))
-    table.row("10,000 classes, rank-1", at_least(many_classes_rank_1(bench), 0.975, ".1%"))
+    table = Table("The linear classifier", "On the 500 columns of the default screen.")
+    table.row("The paper's data, mean of three seeds", at_least(float(np.mean(scores)), 0.64, ".1%"))
+    table.row("10,000 classes, rank-1", at_least(many_classes_rank_1(bench), 0.98, ".1%"))
 
 
 def unseen_people(bench: Bench) -> None:
@@ -150,4 +150,4 @@ def enrolment_speed(bench: Bench) -> None:
     table.row("Enrolling, ms", at_most(enrol * 1e3, 1, ".3f"))
 
 
-PARTS = (matcher_accuracy, unseen_people, keystrokes, enrolment_speed)
+PARTS = (lda_accuracy, unseen_people, keystrokes, enrolment_speed)

@@ -62,6 +62,8 @@ def write_stored(command: str, scratch: Path) -> None:
     people, pair, matcher = table(24), table(2), CORPUS / "matcher.rfms"
     rfms("train", people, "--classifier=matcher", "--model", matcher)
     keep_payload("model", matcher)
+    rfms("train", people, "--classifier=lda", "--model", CORPUS / "lda.rfms")
+    keep_payload("model", CORPUS / "lda.rfms")
     mixed = scratch / "mixed.csv"
     rows = (f"{'rgb'[n % 3]},{n % 7 or ''},{n % 3}\n" for n in range(30))
     mixed.write_text("colour,size,y\n" + "".join(rows))

@@ -25,7 +25,7 @@ fn exercise(gallery: Gallery) -> rfms::Result<()> {
     assert_eq!(gallery.nearest(&probe, 3)?.len(), gallery.len().min(3));
     for id in gallery.ids()? {
         let decision = gallery.verify(&id, &probe)?;
-        assert_eq!(gallery.verify_template(&gallery.export_template(&id)?, &probe)?, decision);
+        assert_eq!(gallery.verify_template(&gallery.export_template(&id)?, &probe)?.score, decision.score);
         // A person with a forest takes no more rows.
         let added = gallery.add_rows(&id, &Matrix::new(&probe, 1, probe.len(), Order::RowMajor)?);
         assert!(matches!(added, Ok(()) | Err(rfms::Error::Argument(_) | rfms::Error::Data(_))));

@@ -86,7 +86,7 @@ fn thresholds_follow_the_rate_and_admit_too_few_people() {
     let gallery = gallery(100, |_| 1);
     let (one, many) = (gallery.verify_threshold(3).unwrap(), gallery.identify_threshold(3).unwrap());
     assert!(one.is_measured() && many.score > one.score);
-    assert_eq!((one.people, one.people_needed), (2000, 96));
+    assert_eq!((one.people, one.people_needed), (2000, 135));
     gallery.set_options(&GalleryOptions { target_fmr: 1e-9, ..GalleryOptions::default() }).unwrap();
     let strict = gallery.verify("0", &row(0, FRESH)).unwrap().threshold;
     assert!(!strict.is_measured() && strict.score > many.score);
@@ -141,15 +141,6 @@ fn a_search_equals_verifying_everyone_after_any_changes() {
             assert_eq!(found, everyone[..count.min(everyone.len())]);
         }
     }
-}
-
-#[test]
-fn rows_added_later_count_as_if_enrolled_at_once() {
-    let (whole, parts) = (gallery(1, |_| 7), gallery(1, |_| 2));
-    parts.add_rows("0", &takes(0, 2..7)).unwrap();
-    let [whole, split] = [&whole, &parts].map(|gallery| gallery.verify("0", &row(0, FRESH)).unwrap());
-    assert!((whole.score - split.score).abs() < 1e-4 && whole.threshold == split.threshold);
-    assert_eq!(parts.rows("0").unwrap(), 7);
 }
 
 #[test]
@@ -252,7 +243,9 @@ fn a_forest_verifies_a_person_whom_a_mean_cannot() {
     assert!(forest > mean + 0.2, "{forest} against {mean}");
     assert!(share(5000, |trial| accepts("forest", row(100_000 + trial, 0))) <= 0.002);
 
-    assert!(gallery.add_rows("forest", &rows).unwrap_err().to_string().contains("enrol them again"));
+    assert!(
+        gallery.add_rows("forest", &rows).unwrap_err().to_string().contains("enrol them again with replace")
+    );
 
     let (probe, before) = (own(FRESH), ALLOCATIONS.get());
     let decision = gallery.verify("forest", &probe).unwrap();

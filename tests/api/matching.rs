@@ -1,74 +1,11 @@
 //! Rates on new people, and what unusual, mixed and forged rows do to them.
 
-use std::ops::Range;
-use std::sync::{Arc, LazyLock};
-
-use rfms::matcher::{Gallery, GalleryOptions, Matcher, Reason};
+use rfms::matcher::{Gallery, GalleryOptions, Reason};
 use rfms::{Dataset, Error, Monitor};
 
 use crate::matcher_support::{dataset, fit, matrix, normals, share};
+use crate::new_people::*;
 use crate::support::options;
-
-/// A take that nobody is enrolled from.
-const FRESH: usize = 1000;
-const NEW: usize = 10_000;
-
-/// A person has a standard normal mean in each column, and each row adds normal `noise`.
-fn gaussian(person: usize, take: usize, columns: usize, noise: f64) -> Vec<f64> {
-    normals(person)
-        .zip(normals((person + 1) << 20 | take))
-        .take(columns)
-        .map(|(own, it)| own + noise * it)
-        .collect()
-}
-
-fn embedding(person: usize, take: usize) -> Vec<f64> {
-    gaussian(person, take, 64, 1.0)
-}
-
-/// Skewed durations in milliseconds. Neighbouring columns are strongly correlated.
-fn typing(person: usize, take: usize) -> Vec<f64> {
-    let hidden = gaussian(person, take, 25, 0.8);
-    (0..24).map(|column| 100.0 * (0.3 * hidden[column / 3 * 3] + 0.08 * hidden[column + 1]).exp()).collect()
-}
-
-static EMBEDDINGS: LazyLock<Arc<Matcher>> = LazyLock::new(|| trained(&dataset(0..300, 4, embedding)));
-static TYPING: LazyLock<Arc<Matcher>> = LazyLock::new(|| trained(&dataset(0..300, 10, typing)));
-
-fn trained(data: &Dataset) -> Arc<Matcher> {
-    Arc::new(fit(data).unwrap())
-}
-
-type Row<'a> = &'a dyn Fn(usize, usize) -> Vec<f64>;
-
-fn takes(row: Row, person: usize, takes: Range<usize>) -> rfms::Matrix<'static> {
-    matrix(&takes.map(|take| row(NEW + person, take)).collect::<Vec<_>>())
-}
-
-/// New people under their numbers, at an FMR of 1%.
-fn enrolled(matcher: &Arc<Matcher>, row: Row, people: usize, rows: usize) -> Gallery {
-    let gallery = Gallery::new(matcher.clone(), &options("target-fmr=0.01")).unwrap();
-    for person in 0..people {
-        gallery.enrol(&person.to_string(), &takes(row, person, 0..rows)).unwrap();
-    }
-    gallery
-}
-
-/// The FMR and the FNMR of attempts of so many rows.
-fn rates(gallery: &Gallery, row: Row, rows: usize) -> (f64, f64) {
-    let (people, mut false_matches, mut misses) = (gallery.len(), 0, 0);
-    for person in 0..people {
-        let attempt = takes(row, person, FRESH..FRESH + rows);
-        let own = gallery.verify_rows(&person.to_string(), &attempt).unwrap();
-        let everyone = gallery.nearest_rows(&attempt, people).unwrap().candidates;
-        let matches = everyone
-            .iter()
-            .filter(|it| it.decision.score >= own.threshold.score && own.reason != Reason::Unusual);
-        false_matches += matches.filter(|it| it.id != person.to_string()).count();
-        misses += usize::from(!own.accepted);
-    }
-    (false_matches as f64 / (people * (people - 1)) as f64, misses as f64 / people as f64)
-}
 
 #[test]
 fn unusual_rows_neither_match_nor_enrol() {
@@ -119,8 +56,7 @@ fn a_few_missing_or_impossible_values_are_no_evidence() {
 }
 
 #[test]
-fn a_stuck_column_lets_no_stranger_in() {
-    let (_, usual_fnmr) = rates(&enrolled(&TYPING, &typing, 100, 5), &typing, 1);
+fn a_stuck_column_lets_owners_in_and_strangers_not_or_is_named() {
     // The last three are possible values, which only the other columns or their repetition give away.
     type Fault = fn(f64) -> f64;
     let faults: [(Fault, usize); 7] = [
@@ -138,12 +74,19 @@ fn a_stuck_column_lets_no_stranger_in() {
             row[4] = fault(row[4]);
             row
         };
-        let (fmr, fnmr) = rates(&enrolled(&TYPING, &stuck, 100, rows), &stuck, 1);
+        let gallery = enrolled(&TYPING, &stuck, 0, 0);
+        let enrol = |person: usize| gallery.enrol(&person.to_string(), &takes(&stuck, person, 0..rows)).err();
+        let refusals = Vec::from_iter((0..100).filter_map(enrol));
+        if !refusals.is_empty() {
+            let names_it =
+                |refusal: &Error| refusal.to_string().starts_with("column 4 (counted from 0) is stuck");
+            assert!(refusals.len() == 100 && refusals.iter().all(names_it), "case {case}: {refusals:?}");
+            continue;
+        }
+        let ((fmr, fnmr), (_, usual_fnmr)) =
+            (rates(&gallery, &stuck, 1), rates(&enrolled(&TYPING, &typing, 100, rows), &typing, 1));
         assert!(fmr < 0.02, "case {case}: {fmr}");
-        assert!(
-            !(1..3).contains(&case) || fnmr < usual_fnmr + 0.1,
-            "case {case}: {fnmr} against {usual_fnmr}"
-        );
+        assert!(fnmr < usual_fnmr + 0.1, "case {case}: {fnmr} against {usual_fnmr}");
     }
 }
 
@@ -277,23 +220,28 @@ fn enrolment_names_another_persons_rows() {
 
 #[test]
 fn older_rows_fade_in_a_gallery_and_outside_it() {
+    // In 40 steps, one person turns into another.
+    let drifted = |step: usize, take: usize| {
+        let (sine, cosine) = (step as f64 / 40.0 * std::f64::consts::FRAC_PI_2).sin_cos();
+        let [from, to] = [0, 1].map(|person| embedding(NEW + person, take));
+        Vec::from_iter(from.iter().zip(to).map(|(from, to)| cosine * from + sine * to))
+    };
     let [gallery, steady] = [(); 2].map(|()| enrolled(&EMBEDDINGS, &embedding, 1, 20));
     let mut template = gallery.export_template("0").unwrap();
-    for take in 0..12 {
-        let changed = takes(&embedding, 1, take..take + 1);
+    for step in 1..=40 {
+        let changed = matrix(&[drifted(step, 100 + step)]);
         template = gallery.update_template(&template, &changed, 2.0).unwrap();
         gallery.update("0", &changed, 2.0).unwrap();
-        steady.add_rows("0", &changed).unwrap();
+        _ = steady.add_rows("0", &changed);
     }
     assert_eq!(template, gallery.export_template("0").unwrap());
-    let accepts = |gallery: &Gallery| {
-        [0, 1].map(|person| gallery.verify("0", &embedding(NEW + person, FRESH)).unwrap().accepted)
-    };
-    assert!(accepts(&gallery) == [false, true] && accepts(&steady)[0] && gallery.rows("0").unwrap() == 32);
+    let accepts =
+        |gallery: &Gallery| [0, 40].map(|step| gallery.verify("0", &drifted(step, FRESH)).unwrap().accepted);
+    assert!(accepts(&gallery) == [false, true] && accepts(&steady)[0] && gallery.rows("0").unwrap() == 60);
     assert!(
         [0.0, -1.0, f64::NAN]
             .into_iter()
-            .all(|it| gallery.update("0", &takes(&embedding, 0, 0..1), it).is_err())
+            .all(|it| gallery.update("0", &takes(&embedding, 1, 0..1), it).is_err())
     );
 }
 
@@ -311,7 +259,9 @@ fn forgeries_never_count_as_their_victim_and_are_rejected() {
     let marked =
         dataset(0..60, 10, signature).with_forged((0..600).map(|row| row % 10 >= 6).collect()).unwrap();
     let (wary, trusting) = (trained(&marked), trained(&dataset(0..60, 6, signature)));
-    assert_eq!(wary.fingerprint(), trusting.fingerprint());
+    let of_trusting = enrolled(&trusting, &signature, 1, 5).to_bytes().unwrap();
+    let refusal = Gallery::from_bytes(wary.clone(), &of_trusting).err().unwrap();
+    assert!(refusal.to_string().contains("made for another matcher"), "{refusal}");
     let screened = |data: &Dataset| {
         rfms::screen(data, &options("reduced-size=5 n-trees=16"), &Monitor::default()).unwrap()
     };
@@ -329,6 +279,15 @@ fn forgeries_never_count_as_their_victim_and_are_rejected() {
             && share(200, |it| reason(&wary, it, 7) == Reason::Forgery) > 0.7
     );
     assert!(share(200, |person| !wary.identify(&signature(NEW + person, 7), 1).unwrap().is_empty()) < 0.2);
+
+    for lost in [1, 3, 7] {
+        let passes = |person: usize| {
+            let mut forgery = signature(NEW + person, 7);
+            forgery[..lost].fill(f64::NAN);
+            wary.verify(&person.to_string(), &forgery).unwrap().accepted
+        };
+        assert!(share(200, passes) < 0.2, "{lost} columns lost");
+    }
 
     let lax: GalleryOptions = options("target-forgery-rate=0.5");
     wary.set_options(&lax).unwrap();
@@ -361,4 +320,30 @@ fn only_its_owner_can_read_a_matchers_file() {
     let folder = tempfile::tempdir().unwrap();
     model.save(folder.path().join("matcher")).unwrap();
     assert_eq!(folder.path().join("matcher").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_missing_column_costs_about_what_leaving_it_out_does() {
+    let narrow = |person, take| gaussian(person, take, 8, 0.25);
+    let without = |person, take| narrow(person, take)[1..].to_vec();
+    let gappy = |person, take| [vec![f64::NAN], without(person, take)].concat();
+    let (_, least) = rates(&enrolled(&trained(&dataset(0..300, 6, without)), &without, 200, 5), &without, 1);
+    let gallery = enrolled(&trained(&dataset(0..300, 6, narrow)), &narrow, 200, 5);
+    let (fmr, fnmr) = rates(&gallery, &gappy, 1);
+    assert!(fmr < 0.015 && fnmr < least + 0.04, "{fmr}; {fnmr} against {least}");
+}
+
+#[test]
+fn full_rows_and_needed_ones_get_the_same_decision() {
+    for screen in [10, 24] {
+        let settings = options(&format!("classifier=matcher screen={screen} n-trees=16"));
+        let model = rfms::train(&dataset(0..40, 6, typing), &settings, &Monitor::default()).unwrap();
+        let needed = |person, take| {
+            Vec::from_iter(model.inputs().columns().iter().map(|&it| typing(person, take)[it]))
+        };
+        let [of_full, of_needed] = [&typing as Row, &needed].map(|row| {
+            enrolled(model.matcher().unwrap(), row, 3, 4).verify("1", &row(NEW + 1, FRESH)).unwrap()
+        });
+        assert!(of_full == of_needed && of_full.reason != Reason::Unusual);
+    }
 }

@@ -54,7 +54,7 @@ fn groups_stay_on_one_side() {
 }
 
 #[test]
-fn unusual_rows_count_as_rejected() {
+fn unusual_rows_are_failures_to_acquire() {
     let data = people(80, 0.0);
     let mut cells = data.to_rows(&Monitor::default()).unwrap();
     for person in cells.chunks_mut(6 * 60) {
@@ -63,8 +63,15 @@ fn unusual_rows_count_as_rejected() {
     }
     let holed = Dataset::new(Matrix::from_vec(cells, 480, 60, Order::RowMajor).unwrap()).unwrap();
     let found = evaluate(&holed.with_labels(data.labels().unwrap().clone()).unwrap(), &[]).unwrap();
-    assert_eq!((found.det.mated, found.unusual_probes, found.failures_to_enrol), (90, 30, 0));
-    assert!(found.fnmr >= 1.0 / 3.0 && found.det.eer() >= 1.0 / 3.0);
+    assert_eq!((found.det.mated, found.unusual_probes, found.failures_to_enrol), (60, 30, 0));
+    assert_eq!((found.fta, found.fte, found.det.non_mated), (1.0 / 3.0, 0.0, 60 * 29 + 10 * 5 * 30));
+    assert!(
+        (found.frr - (found.fta + (1.0 - found.fta) * found.fnmr)).abs() < 1e-12 && found.det.eer() < 0.25
+    );
+    assert!(
+        (found.far * f64::from(90 * 29 + 10 * 6 * 30) - found.fmr * found.det.non_mated as f64).abs() < 1e-9
+    );
+    assert!(found.fnmr_interval.high >= 3.0 / 30.0);
 }
 
 #[test]

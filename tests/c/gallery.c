@@ -22,9 +22,10 @@ static uint64_t rows_of(const char *id) {
 static void people_are_told_apart(void) {
     rfms_decision own = verified(gallery, "p150", 150);
     EXPECT(own.accepted && own.score >= own.threshold.score && !verified(gallery, "p150", 151).accepted);
-    rfms_threshold one, many;
-    OK(rfms_gallery_verify_threshold, gallery, ROWS_EACH - 1, &one);
-    OK(rfms_gallery_identify_threshold, gallery, ROWS_EACH - 1, &many);
+    rfms_audit audit;
+    OK(rfms_gallery_audit, gallery, ROWS_EACH - 1, &audit);
+    const rfms_threshold one = audit.verify, many = audit.identify;
+    EXPECT(audit.implied_fmr < 0.01 && !audit.far_above_target && own.reason == RFMS_REASON_ACCEPTED);
     EXPECT(one.score == own.threshold.score && one.fmr == 0.001 && one.people == 100 &&
            one.people_needed > 56);
     EXPECT(fabs(1 - pow(1 - many.fmr, 10) - 0.01) < 1e-12);
@@ -47,9 +48,10 @@ static void templates_and_files_give_the_same_scores(void) {
     rfms_matrix enrolment = rfms_row_major(rows[152], RFMS_F64, ROWS_EACH - 1, WIDTH);
     rfms_bytes *made, *exported, *whole;
     rfms_decision decision;
-    OK(rfms_gallery_make_template, gallery, &enrolment, &made);
+    OK(rfms_gallery_make_template, gallery, &enrolment, NULL, &made);
     OK(rfms_gallery_export_template, gallery, "p152", &exported);
-    OK(rfms_gallery_verify_template, gallery, made->data, made->size, probe(152), WIDTH, &decision);
+    rfms_matrix row = rfms_row_major(probe(152), RFMS_F64, 1, WIDTH);
+    OK(rfms_gallery_verify_template_rows, gallery, made->data, made->size, &row, &decision);
     OK(rfms_gallery_import_template, gallery, "twin", exported->data, exported->size);
     EXPECT(decision.score == score && verified(gallery, "twin", 152).score == score);
     OK(rfms_gallery_remove, gallery, "twin");
@@ -89,7 +91,9 @@ static void wrong_calls_accept_nobody(void) {
     ENDS(RFMS_ERROR_ARGUMENT, "at least one", rfms_gallery_identify, gallery, probe(150), WIDTH, 0, &found);
     ENDS(RFMS_ERROR_ID_IN_USE, "p150", rfms_gallery_enrol, gallery, "p150", &row);
     ENDS(RFMS_ERROR_ARGUMENT, "id: invalid utf-8", rfms_gallery_enrol, gallery, "\xe9!", &row);
-    ENDS(RFMS_ERROR_ARGUMENT, "rows is NULL", rfms_gallery_add_rows, gallery, "p150", NULL);
+    ENDS(RFMS_ERROR_ARGUMENT, "rows is NULL", rfms_gallery_put, gallery, "p150", NULL, NULL, RFMS_PUT_ADD, INFINITY);
+    ENDS(RFMS_ERROR_ARGUMENT, "not an rfms_put", rfms_gallery_put, gallery, "p150", &row, NULL, 0, INFINITY);
+    ENDS(RFMS_ERROR_ARGUMENT, "half_life", rfms_gallery_put, gallery, "p150", &row, NULL, RFMS_PUT_REPLACE, 9);
     EXPECT(!decision.accepted && rows_of("p150") == ROWS_EACH - 1);
 }
 
@@ -99,12 +103,12 @@ static void verdicts_give_their_reasons(void) {
     gappy[3] = NAN;
     const double *probes[] = {gappy, probe(151), blank};
     const rfms_reason reasons[] = {RFMS_REASON_ACCEPTED, RFMS_REASON_SCORE, RFMS_REASON_UNUSUAL};
-    rfms_verdict verdict;
+    rfms_decision verdict;
     rfms_candidates *found;
     for (size_t index = 0; index < COUNT(probes); index++) {
         rfms_matrix row = rfms_row_major(probes[index], RFMS_F64, 1, WIDTH);
         OK(rfms_gallery_verify_rows, gallery, "p150", &row, &verdict);
-        EXPECT(verdict.reason == reasons[index] && verdict.decision.accepted == (index == 0));
+        EXPECT(verdict.reason == reasons[index] && verdict.accepted == (index == 0));
         EXPECT(isnan(verdict.forgery_score));
         OK(rfms_gallery_search, gallery, &row, 1, false, &found);
         EXPECT(found->unusual == (index == 2) && found->count == (index < 2));
@@ -115,12 +119,13 @@ static void verdicts_give_their_reasons(void) {
 
     rfms_matrix several = rfms_row_major(rows[150], RFMS_F64, 2, WIDTH);
     rfms_bytes *before, *after;
-    OK(rfms_gallery_export_template, gallery, "p151", &before);
-    OK(rfms_gallery_update_template, gallery, before->data, before->size, &several, 0.1, &after);
+    OK(rfms_gallery_export_template, gallery, "p150", &before);
+    OK(rfms_gallery_update_template, gallery, before->data, before->size, &several, NULL, 0.1, &after);
+    ENDS(RFMS_ERROR_DATA, "somebody else's", rfms_gallery_put, gallery, "p151", &several, NULL, RFMS_PUT_ADD, INFINITY);
     OK(rfms_gallery_verify_template_rows, gallery, after->data, after->size, &several, &verdict);
     OK(rfms_gallery_search, gallery, &several, 1, true, &found);
-    EXPECT(verdict.decision.accepted && found->verdicts[0].reason == RFMS_REASON_ACCEPTED);
-    ENDS(RFMS_ERROR_ARGUMENT, "half-life", rfms_gallery_update, gallery, "p150", &several, 0);
+    EXPECT(verdict.accepted && found->items[0].decision.reason == RFMS_REASON_ACCEPTED);
+    ENDS(RFMS_ERROR_ARGUMENT, "half-life", rfms_gallery_put, gallery, "p150", &several, NULL, RFMS_PUT_ADD, 0);
     rfms_candidates_free(found);
     rfms_bytes_free(before);
     rfms_bytes_free(after);
@@ -135,8 +140,13 @@ static void verdicts_give_their_reasons(void) {
 
 static void a_gallery_can_change(void) {
     rfms_matrix row = rfms_row_major(probe(150), RFMS_F64, 1, WIDTH);
-    OK(rfms_gallery_add_rows, gallery, "p150", &row);
+    OK(rfms_gallery_put, gallery, "p150", &row, NULL, RFMS_PUT_ADD, INFINITY);
     EXPECT(rows_of("p150") == ROWS_EACH);
+    const int32_t days[] = {1, 1, 2};
+    rfms_matrix three = rfms_row_major(rows[170], RFMS_F64, 3, WIDTH), groups = rfms_row_major(days, RFMS_I32, 3, 1);
+    ENDS(RFMS_ERROR_ARGUMENT, "3 groups", rfms_gallery_put, gallery, "p150", &row, &groups, RFMS_PUT_ADD, INFINITY);
+    OK(rfms_gallery_put, gallery, "p150", &three, &groups, RFMS_PUT_REPLACE, INFINITY);
+    EXPECT(rows_of("p150") == 3 && verified(gallery, "p150", 170).accepted);
 
     size_t others[20 * ROWS_EACH];
     for (size_t index = 0; index < COUNT(others); index++) others[index] = index;
@@ -161,11 +171,36 @@ static void a_gallery_can_change(void) {
     rfms_gallery_options_free(options);
 }
 
+static void a_gallery_moves_to_an_adapted_matcher(void) {
+    rfms_dataset *field = people();
+    rfms_model *adapted;
+    rfms_gallery *moved;
+    rfms_conversion *found;
+    OK(rfms_model_adapt, model, field, 1, NULL, &adapted);
+    ENDS(RFMS_ERROR_ARGUMENT, "conversion is NULL", rfms_gallery_convert, gallery, adapted, field, 1, NULL, NULL, &moved);
+    OK(rfms_gallery_convert, gallery, adapted, field, 1, NULL, &found, &moved);
+    EXPECT(found->people == PEOPLE && found->converted_eer < 0.1 && found->lost_forests.count == 0);
+    EXPECT(verified(moved, "p152", 152).accepted && !verified(moved, "p152", 153).accepted);
+
+    double wrong[WIDTH], ratios[WIDTH];
+    memcpy(wrong, probe(152), sizeof wrong);
+    wrong[4] = 1e9;
+    rfms_matrix row = rfms_row_major(wrong, RFMS_F64, 1, WIDTH);
+    ENDS(RFMS_ERROR_ARGUMENT, "room", rfms_gallery_explain, moved, "p152", &row, ratios, WIDTH - 1);
+    OK(rfms_gallery_explain, moved, "p152", &row, ratios, WIDTH);
+    EXPECT(ratios[4] == -INFINITY && isfinite(ratios[5]));
+    rfms_conversion_free(found);
+    rfms_gallery_free(moved);
+    rfms_model_free(adapted);
+    rfms_dataset_free(field);
+}
+
 int main(void) {
     model = matcher(rows);
     OK(rfms_gallery_new, model, NULL, &gallery);
     enrol(gallery, rows, 150, 160);
     templates_and_files_give_the_same_scores();
+    a_gallery_moves_to_an_adapted_matcher();
     rfms_model_free(model);
     people_are_told_apart();
     wrong_calls_accept_nobody();

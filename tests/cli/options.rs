@@ -49,7 +49,7 @@ fn an_option_of_another_job_is_a_wrong_call() {
     let desk = with_leak();
     for (line, reason) in [
         ("train data.csv --model m --method paper", "method is an option of screening"),
-        ("train data.csv --model m --rank 2", "rank is an option of matchers"),
+        ("train data.csv --model m --rank 2", "rank needs the classifier 'matcher' or 'lda'"),
         ("train data.csv --model m --classifier matcher --sampling all", "sampling is an option of forests"),
         ("evaluate data.csv --biometric --target-tnr 0.9", "target-tnr is for classifying"),
         ("evaluate data.csv --estimate", "estimate is for training"),

@@ -87,15 +87,15 @@ fn enrolment_names_odd_rows_and_updates_a_template() {
     let desk = site();
     let rows = desk.read("rows.csv");
     let lines: Vec<&str> = rows.lines().map(|line| line.rsplit_once(',').unwrap().0).collect();
-    desk.write("mixed.csv", [&lines[..5], &lines[7..9]].concat().join("\n"));
+    desk.write("mixed.csv", [&lines[..7], &lines[7..8]].concat().join("\n"));
     let enrolled = desk.exits(0, "enrol m g mixed.csv --id ann").err;
-    assert!(enrolled.contains("4 of 6 rows agree") && enrolled.contains("like 'ann': 5, 6"), "{enrolled}");
+    assert!(enrolled.contains("6 of 7 rows agree") && enrolled.contains("like 'ann': 7"), "{enrolled}");
 
     desk.run("export m g ann --id ann");
     desk.refuses(2, "enrol m ann probes.csv --id 0", "--add");
     desk.run("enrol m g mixed.csv --id ann --add --half-life 3");
     desk.run("enrol m ann mixed.csv --add --half-life 3");
-    assert_eq!(desk.json("inspect ann")["people"][0]["rows"], 12);
+    assert_eq!(desk.json("inspect ann")["people"][0]["rows"], 14);
     assert_eq!(desk.run("verify m ann probes.csv --id ann"), desk.run("verify m g probes.csv --id ann"));
 }
 
@@ -110,7 +110,11 @@ fn options_of_another_job_are_refused() {
         ("identify m g probes.csv --target-fmr 0.1", "--target-fmr"),
         ("identify m g probes.csv --forged 0", "--forged"),
         ("enrol m g probes.csv --weight 0", "--weight"),
-        ("enrol m g probes.csv --group 0", "--group"),
+        ("enrol m g probes.csv --replace --add", "--replace"),
+        ("explain m g probes.csv --class 1", "--class"),
+        ("explain m probes.csv", "GALLERY"),
+        ("predict m probes.csv", "--classifier lda"),
+        ("train rows.csv --model m", "another kind"),
         ("enrol m g probes.csv --random-seed 3", "--background"),
         ("enrol m g probes.csv --half-life 3", "--add"),
         ("enrol m g --template one --id 2 --separator tab", "--separator"),
@@ -123,6 +127,7 @@ fn options_of_another_job_are_refused() {
 fn a_matcher_shows_its_own_thresholds_and_options() {
     let desk = site();
     let text = desk.run("inspect m");
+    assert!(text.contains("held out, 1 row") && text.contains("held out, 3 rows"), "{text}");
     assert!(text.contains("verify threshold") && text.contains("measured on 240 held-out people"), "{text}");
     assert!(
         text.contains("threshold-people") && !text.contains("n-trees") && !text.contains("none:"),
@@ -179,4 +184,61 @@ fn the_protocol_reports_its_rates_and_curves() {
             .iter()
             .all(|chart| desk.read("page.html").contains(chart))
     );
+}
+
+/// `name` is `source` with `change` made to each feature, which it gets with its column.
+fn write_changed(desk: &Desk, name: &str, source: &str, change: impl Fn(usize, f64) -> f64) {
+    let text = desk.read(source);
+    let (header, rows) = text.split_once('\n').unwrap();
+    let changed = rows.lines().map(|line| {
+        let (features, label) = line.rsplit_once(',').unwrap();
+        let cells = features
+            .split(',')
+            .enumerate()
+            .map(|(column, cell)| change(column, cell.parse().unwrap()).to_string());
+        format!("{},{label}\n", Vec::from_iter(cells).join(","))
+    });
+    desk.write(name, format!("{header}\n{}", String::from_iter(changed)));
+}
+
+#[test]
+fn another_device_is_noticed_adapted_to_and_converted_for() {
+    let desk = site();
+    let offset = |column: usize, value: f64| value + 0.7 * ((column * column) as f64).sin();
+    write_changed(&desk, "field.csv", "rows.csv", offset);
+    write_changed(&desk, "later.csv", "probes.csv", offset);
+    assert!(!desk.exits(0, "enrol m sound rows.csv").err.contains("imply"));
+    for line in ["enrol m g field.csv", "verify m g later.csv", "identify m g later.csv"] {
+        assert!(desk.exits(0, line).err.contains("own people imply an FMR"), "{line}");
+    }
+    assert!(desk.run("verify m g later.csv --id 3 --reasons").contains(",cohort,"));
+
+    assert!(desk.exits(0, "adapt m field.csv --model plain --unlabelled").err.contains("only the columns"));
+    assert!(desk.run("adapt m field.csv --model new").contains("held out, 1 row"));
+    desk.refuses(2, "convert m g field.csv --to new --output g", "overwritten");
+    desk.refuses(2, "convert m g field.csv --to new --output new", "overwritten");
+    assert!(desk.run("convert m g field.csv --to new --output moved").contains("EER, converted"));
+    let after = desk.exits(0, "verify new moved later.csv");
+    assert!(accepted(&after.out) > 400 && !after.err.contains("imply"), "{}", after.err);
+
+    desk.run("export m g three --id 3");
+    desk.run("convert m three field.csv --to new --output moved-three");
+    assert!((2..6).contains(&accepted(&desk.run("verify new moved-three later.csv"))));
+}
+
+#[test]
+fn a_claim_is_explained_and_a_person_replaced() {
+    let desk = site();
+    desk.run("enrol m g rows.csv");
+    write_changed(&desk, "broken.csv", "probes.csv", |column, value| if column == 4 { 1e9 } else { value });
+    let (explained, header) = (desk.run("explain m g broken.csv --top 2"), desk.read("probes.csv"));
+    assert!(explained.starts_with("row,id,reason,score,column_1,ratio_1,column_2,ratio_2\n"), "{explained}");
+    assert!(column(&explained, 4).iter().all(|name| Some(*name) == header.split(',').nth(4)));
+    assert_eq!(
+        desk.run("explain m g probes.csv --all --id 2").lines().nth(1).unwrap().split(',').count(),
+        94
+    );
+
+    desk.run("enrol m g probes.csv --id 0 --replace");
+    assert_eq!(desk.json("inspect g")["people"][0]["rows"], 2);
 }

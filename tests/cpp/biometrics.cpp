@@ -27,18 +27,26 @@ static void a_gallery_keeps_and_matches_people() {
 
     const Decision decision = gallery.verify("a", probe);
     CHECK(decision.accepted && !gallery.verify("b", probe).accepted);
-    CHECK(decision.threshold.score == gallery.verify_threshold(6).score);
     const auto found = gallery.identify(probe, 2);
     CHECK(found.size() == 1 && found[0].id == "a" && gallery.nearest(probe, 2).at(1).id == "b");
-    CHECK(found[0].decision.threshold.score == gallery.identify_threshold(6).score);
+    CHECK(found[0].decision.threshold.fmr == gallery.identify_threshold(6).fmr);
+    CHECK(decision.threshold.fmr == gallery.verify_threshold(6).fmr);
     CHECK_FAILS(RFMS_ERROR_ARGUMENT, "NUL", gallery.verify(std::string("a\0b", 3), probe));
 
     CHECK(gallery.verify_rows("a", rows(7, 3)).reason == RFMS_REASON_ACCEPTED);
     CHECK(gallery.identify_rows(rows(7, 3)).candidates.at(0).id == "a");
     const std::vector<double> blank(width);
     CHECK(gallery.nearest_rows(Matrix::row_major(blank.data(), 1, width)).unusual);
-    const Bytes faded = gallery.update_template(gallery.export_template("a"), rows(rows_each, 8), 1);
-    CHECK(gallery.verify_template_rows(faded, rows(7, 3)).reason == RFMS_REASON_SCORE);
+    const Bytes own = gallery.export_template("a");
+    CHECK_FAILS(RFMS_ERROR_DATA, "somebody else's", gallery.update_template(own, rows(rows_each, 8), 1));
+    CHECK(gallery.verify_template_rows(gallery.update_template(own, rows(5, 2), 1), rows(7, 3)).accepted);
+    CHECK(gallery.explain("a", rows(0, 1), width).size() == width && !gallery.audit().far_above_target);
+
+    auto [moved, conversion] = gallery.converted(model.adapted(others), others);
+    CHECK(conversion.lost_forests == Strings{"b"} && moved.verify("a", probe).accepted);
+    const std::vector<int64_t> days{1, 1, 2};
+    moved.replace("b", rows(rows_each, 3), days);
+    CHECK(moved.rows("b") == 3 && model.describe().matching_rates.at(0).probe_rows == 1);
 
     gallery.save("people.gallery");
     CHECK(Gallery::load(model, "people.gallery").verify("a", probe).score == decision.score);

@@ -8,7 +8,7 @@ import pytest
 import rfms
 from rfms import RandomForestClassifier
 
-KINDS = [RandomForestClassifier, rfms.ExtraTreesClassifier, rfms.Matcher]
+KINDS = [RandomForestClassifier, rfms.ExtraTreesClassifier, rfms.LinearDiscriminant]
 LAYOUTS = {
     "column-major": np.asfortranarray,
     "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],

@@ -144,7 +144,7 @@ def test_a_sparse_matrix_gives_what_its_dense_form_does(planted, layout):
     rankings = [Screener(10).fit(it, y) for it in (layout(X), X)]
     assert np.array_equal(rankings[0].scores_, rankings[1].scores_, equal_nan=True)
     assert sparse.issparse(rankings[0].transform(layout(X)))
-    for model in (RandomForestClassifier(10), rfms.Matcher(screen=10)):
+    for model in (RandomForestClassifier(10), rfms.LinearDiscriminant(screen=10)):
         assert np.array_equal(
             model.fit(layout(X), y).predict_proba(layout(X)), model.fit(X, y).predict_proba(X)
         )

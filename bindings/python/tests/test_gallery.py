@@ -38,9 +38,21 @@ def test_people_come_and_go(gallery, people):
     gallery.remove("p0")
     assert "p0" not in gallery
     assert len(gallery) == 29
-    gallery.enrol("p0", people[0, 0])
-    gallery.add_rows("p0", people[0, 1:6])
-    assert gallery.verify("p0", people[0, 7]).score == pytest.approx(before.score, rel=1e-4)
+    gallery.enrol("p0", people[0, :6])
+    assert gallery.verify("p0", people[0, 7]) == before
+    gallery.enrol("p0", people[40, :3], replace=True)
+    assert [bool(gallery.verify("p0", people[it, 7])) for it in (0, 40)] == [False, True]
+
+
+def test_groups_are_sessions(gallery, people):
+    days = ["Mon"] * 3 + ["Tue"] * 3
+    gallery.enrol("in turn", people[40, :3])
+    gallery.add_rows("in turn", people[40, 3:6])
+    gallery.enrol("at once", people[40, :6], groups=days)
+    in_turn, at_once = (gallery.verify(it, people[40, 7]).score for it in ("in turn", "at once"))
+    assert in_turn == pytest.approx(at_once, rel=1e-4)
+    assert gallery.make_template(people[40, :6], days) == gallery.export_template("at once")
+    assert gallery.make_template(people[40, :6]) != gallery.export_template("at once")
 
 
 def test_files_pickles_and_templates_keep_the_decision(gallery, matcher, people, tmp_path):
@@ -86,13 +98,51 @@ def test_decisions_give_their_reasons(gallery, people):
 
 def test_enrolment_names_odd_rows(gallery, people):
     assert gallery.enrol("alone", people[40]).odd_rows == []
-    with pytest.warns(rfms.OddRowsWarning, match=r"\[4, 5, 6\]"):
-        assert gallery.enrol("mixed", np.r_[people[41, :4], people[42, :3]]).share == pytest.approx(4 / 7)
+    assert gallery.agreement(np.r_[people[41, :4], people[42, :3]]).odd_rows == [4, 5, 6]
+    with pytest.warns(rfms.OddRowsWarning, match=r"\[7\]"):
+        assert gallery.enrol("nearly", np.r_[people[41, :7], people[42, :1]]).share == 7 / 8
 
 
-def test_a_template_follows_its_newer_rows(gallery, people):
-    template = gallery.update_template(gallery.export_template("p0"), people[50, :6], half_life=1)
-    assert [bool(gallery.verify_template(template, people[it, 7])) for it in (0, 50)] == [False, True]
+@pytest.mark.filterwarnings("ignore::rfms.OddRowsWarning")
+def test_other_peoples_rows_are_refused(gallery, people):
+    assert gallery.verify("p0", people[30:40, 0]).reason == "mixed"
+    with pytest.raises(ValueError, match="not of one person"):
+        gallery.enrol("crowd", people[30:40, 0])
+    with pytest.raises(ValueError, match="somebody else's"):
+        gallery.add_rows("p0", people[50])
+    with pytest.raises(ValueError, match="somebody else's"):
+        gallery.update_template(gallery.export_template("p0"), people[50], half_life=1)
+
+
+def test_a_matcher_reports_its_rates_and_does_not_predict(matcher, people):
+    assert [it.probe_rows for it in matcher.held_out_rates_] == [1, 4]
+    assert 0 < matcher.session_share_ < 1
+    assert len(matcher.classes_) == 0
+    with pytest.raises(ValueError, match="LinearDiscriminant"):
+        matcher.predict(people[0])
+
+
+def test_an_explanation_follows_the_training_columns(gallery, people):
+    probe = people[0, 7].copy()
+    probe[17] -= np.copysign(7, probe[17])
+    ratios = gallery.explain("p0", probe)
+    assert (ratios.shape, ratios.argmin()) == ((30,), 17)
+    assert not ratios[:10].any()
+
+
+def test_another_device_is_noticed_adapted_to_and_converted_for(matcher, people):
+    moved = people / 2 + 5 * np.sin(np.arange(30) ** 2) * (np.arange(30) >= 10)
+    X, y = moved[60:].reshape(-1, 30), np.repeat(np.arange(200), 8)
+    gallery = rfms.Gallery(matcher, target_fmr=0.002)
+    for person in range(60):
+        gallery.enrol(str(person), moved[person, :6])
+    assert gallery.implied_fmr.is_far_above
+    assert "cohort" in {gallery.verify("0", row).reason for row in X}
+    assert matcher.adapted(X).held_out_rates_ == []
+
+    converted = pickle.loads(pickle.dumps(gallery.converted(matcher.adapted(X, y), X, y)))
+    assert (len(converted), converted.target_fmr, converted.implied_fmr.is_far_above) == (60, 0.002, False)
+    assert sum(bool(converted.verify(str(it), moved[it, 7])) for it in range(60)) > 55
 
 
 def test_setting_a_target_takes_effect(gallery):

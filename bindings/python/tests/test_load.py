@@ -10,7 +10,7 @@ MODELS = [
     rfms.RandomForestClassifier(7, max_depth=3, max_samples=1.0, class_weight={1: 2.0}, keep=(7,), screen=4),
     rfms.RandomForestClassifier(5, screen=3, screen_params={"step_size": 4}, bootstrap="balanced"),
     rfms.ExtraTreesClassifier(5, exclude=(2, 3), max_features=2, oob_score=True, random_state=4),
-    rfms.Matcher(2, shrinkage=0.5),
+    rfms.LinearDiscriminant(2, shrinkage=0.5),
 ]
 
 

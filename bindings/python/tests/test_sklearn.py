@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 ESTIMATORS = [
     rfms.RandomForestClassifier(10),
     rfms.ExtraTreesClassifier(10),
-    rfms.Matcher(),
+    rfms.LinearDiscriminant(),
     rfms.Screener(2, n_estimators=10),
 ]
 
