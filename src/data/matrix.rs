@@ -327,18 +327,10 @@ impl<'a, T: Value> Line<'a, T> {
 #[cfg(feature = "io")]
 pub(crate) fn untouched_cells(count: usize) -> Result<Vec<f64>> {
     let bytes = count.saturating_mul(size_of::<f64>());
-    let cells: Vec<f64> =
+    let mut cells: Vec<f64> =
         bytemuck::try_zeroed_vec(count).map_err(|()| crate::exec::buffer::out_of_memory(bytes))?;
     // Mapping small pages one by one takes longer than decoding a file into them.
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        let first: *const u8 = cells.as_ptr().cast();
-        let skipped = first.align_offset(HUGE_PAGE).min(bytes);
-        let length = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies within the vector, and this advice changes no contents. It may be ignored.
-        unsafe { libc::madvise(first.add(skipped).cast_mut().cast(), length, libc::MADV_HUGEPAGE) };
-    }
+    crate::exec::buffer::prefer_huge_pages(&mut cells);
     Ok(cells)
 }
 

@@ -19,6 +19,23 @@ pub(crate) fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     Ok(buffer)
 }
 
+/// Asks Linux for huge pages under a large buffer that is not yet written.
+pub(crate) fn prefer_huge_pages<T>(buffer: &mut Vec<T>) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, bytes) = (buffer.as_mut_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
+        let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+        let length = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if length > 0 {
+            // SAFETY: the range is whole pages of the buffer, and the advice leaves their contents as they are.
+            unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = buffer;
+}
+
 pub(crate) fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     let mut buffer = with_capacity(len)?;
     buffer.resize(len, value);

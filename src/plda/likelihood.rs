@@ -9,10 +9,11 @@
 
 use std::sync::Arc;
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, f64x8};
 use serde::{Deserialize, Serialize};
 
+use super::MAX_RANK;
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
@@ -208,13 +209,24 @@ impl Likelihood {
     /// terms that depend on the person.
     pub(crate) fn linear_form(&self, person: Reference, weights: &mut [f32]) -> PersonTerms {
         let (precision, line) = (person.variance.recip(), self.lines[person.size.index()]);
-        let mut offset = self.constant(person);
-        for ((axis, &mean), weight) in self.axes(person.size).zip(person.mean).zip(weights) {
-            let expected = axis.mean_weight * f64::from(mean);
-            let exact = precision * axis.mated_precision * expected;
-            *weight = line.slope * exact as f32;
-            offset -= exact * expected;
-        }
+        let (weight, rank) = (self.template_weights[person.size.index()], self.rank());
+        let (between, mean, weights) = (&self.between[..rank], &person.mean[..rank], &mut weights[..rank]);
+        let mut terms = [0.0; MAX_RANK];
+        let sum = vectorized!(Kernels::chosen(), simd => {
+            let used = &mut terms[..rank];
+            for at in 0..rank {
+                let axis = Axis::new(between[at], weight, self.probe_noise);
+                let expected = axis.mean_weight * f64::from(mean[at]);
+                let exact = precision * axis.mated_precision * expected;
+                (weights[at], used[at]) = (line.slope * exact as f32, exact * expected);
+            }
+            let mut sums = f64x8::splat(simd, 0.0);
+            for terms in &terms.as_chunks().0[..rank.div_ceil(8)] {
+                sums += f64x8::load_array_ref(simd, terms);
+            }
+            sums.reduce_sum()
+        });
+        let offset = self.constant(person) - sum;
         PersonTerms {
             offset: line.apply(0.5 * offset) as f32,
             precision: precision as f32,

@@ -28,7 +28,7 @@ pub(super) struct Scale {
 impl Scale {
     /// Writes the `codes` of `weights`.
     #[inline(always)]
-    pub(super) fn encode(weights: &Rotated, codes: &mut [Codes]) -> Self {
+    pub(super) fn encode<S: Simd>(simd: S, weights: &Rotated, codes: &mut [Codes]) -> Self {
         let direction = weights.direction();
         let steps = CODE_RANGE / largest(direction).max(f32::EPSILON);
         codes
@@ -37,7 +37,7 @@ impl Scale {
             .zip(direction)
             .for_each(|(code, x)| *code = rounded(x * steps) as i8);
         let miss = |x: f32| x * steps - rounded(x * steps) as f32;
-        let error = sum_of(direction, |x| miss(x) * miss(x)).sqrt() / steps;
+        let error = sum_of(simd, direction, |x| miss(x) * miss(x)).sqrt() / steps;
         Self { step: weights.length / steps, error: weights.length * (error + ROUNDING * (1.0 + error)) }
     }
 }
@@ -63,9 +63,11 @@ impl Words {
     #[inline(always)]
     pub(super) fn bound<S: Simd>(&self, simd: S, codes: &[Codes], scale: Scale) -> f32 {
         let mut sums = i32x8::splat(simd, 0);
-        for (codes, values) in codes.iter().zip(&self.values) {
+        let all = &self.values[..codes.len()];
+        for (at, codes) in codes.iter().enumerate() {
             let (low, high) = simd.widen_i8x16(i8x16::load_array_ref(simd, codes));
-            sums += simd.pairwise_dot_product_i16x16(low.combine(high), i16x16::load_array_ref(simd, values));
+            sums +=
+                simd.pairwise_dot_product_i16x16(low.combine(high), i16x16::load_array_ref(simd, &all[at]));
         }
         sums.reduce_sum() as f32 * self.step * scale.step + self.length * scale.error
     }
@@ -73,6 +75,7 @@ impl Words {
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::Fallback;
     use rand::RngExt;
 
     use super::super::rotation::Rotation;
@@ -84,11 +87,12 @@ mod tests {
     fn bounds_are_above_exact_products_and_close_on_every_kernel() {
         let random = &mut random::stream(1, &[]);
         for (rank, reach) in [(1, 1.0), (37, 1e-6), (100, 3.0), (MAX_RANK, 1e5)] {
-            let rotate = |values: &[f32]| Rotation::new(rank).apply(values, &[1.0; MAX_RANK]);
+            let rotate =
+                |values: &[f32]| Rotation::new(rank).apply(Fallback::new(), values, &[1.0; MAX_RANK]);
             let mut point = || Vec::from_iter((0..rank).map(|_| random.random_range(-reach..reach)));
             let (weights, mut codes) =
                 (point(), vec![Codes::default(); Rotation::new(rank).axes() / AXES_AT_ONCE]);
-            let scale = Scale::encode(&rotate(&weights), &mut codes);
+            let scale = Scale::encode(Fallback::new(), &rotate(&weights), &mut codes);
             for probe in [point(), weights.clone(), vec![0.0; rank]] {
                 let exact: f64 = weights.iter().zip(&probe).map(|(&w, &x)| f64::from(w) * f64::from(x)).sum();
                 let words = Words::new(&rotate(&probe));

@@ -111,7 +111,7 @@ impl Index {
         let weights = &mut [0.0; MAX_RANK][..likelihood.rank()];
         let terms = likelihood.linear_form(person, weights);
         let at = vectorized!(Kernels::chosen(), simd => {
-            let weights = self.rotation.apply(weights, &self.weight_scales);
+            let weights = self.rotation.apply(simd, weights, &self.weight_scales);
             self.shelves[person.size.index()].push(simd, slot, &weights, raised(terms.offset), terms.precision)
         })?;
         Ok(Place { shelf: Some(person.size), at: at as u32 })

@@ -3,6 +3,8 @@
 //! It is a few rounds of the Walsh-Hadamard transform with random signs (Ailon and Chazelle, 2009), in the
 //! constant-geometry form that takes any even length.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f32x16};
 use rand::RngExt;
 
 use crate::exec::random;
@@ -52,53 +54,67 @@ impl Rotation {
 
     /// Rotates the products of `values` and `scales`.
     #[inline(always)]
-    pub(super) fn apply(&self, values: &[f32], scales: &[f32]) -> Rotated {
-        const PAIRS: usize = AXES_AT_ONCE / 2;
-        let axes = self.axes;
+    pub(super) fn apply<S: Simd>(&self, simd: S, values: &[f32], scales: &[f32]) -> Rotated {
+        let (axes, scales) = (self.axes, &scales[..values.len()]);
         let mut rotated = Rotated { length: 0.0, direction: [0.0; MAX_RANK], axes };
         let (direction, spare) = (&mut rotated.direction[..axes], &mut [0.0; MAX_RANK][..axes]);
-        direction.iter_mut().zip(values).zip(scales).for_each(|((x, value), scale)| *x = value * scale);
+        for (at, x) in direction[..values.len()].iter_mut().enumerate() {
+            *x = values[at] * scales[at];
+        }
         // Squares of the values themselves could overflow or vanish.
         let largest = largest(direction).max(f32::MIN_POSITIVE);
-        let length = sum_of(direction, |x| (x * largest.recip()) * (x * largest.recip())).sqrt();
+        let unit = largest.recip();
+        let length = sum_of(simd, direction, |x| (x * unit) * (x * unit)).sqrt();
         rotated.length = largest * length;
 
-        let stage = |from: &[f32], to: &mut [f32], signs: &[f32]| {
-            let (low, high) = from.as_chunks::<PAIRS>().0.split_at(axes / AXES_AT_ONCE);
-            let pairs = low.iter().zip(high).zip(signs.as_chunks::<PAIRS>().0);
-            for (((low, high), signs), to) in pairs.zip(to.as_chunks_mut::<AXES_AT_ONCE>().0) {
-                for at in 0..PAIRS {
-                    let signed = signs[at] * high[at];
-                    (to[2 * at], to[2 * at + 1]) = (low[at] + signed, low[at] - signed);
-                }
-            }
-        };
         // Two stages double the length.
         let doublings = (ROUNDS * axes.next_power_of_two().ilog2() as usize).div_ceil(2);
         let shrink = (length.max(1.0) * (1_u32 << doublings) as f32).recip();
-        direction.iter_mut().for_each(|x| *x = *x * largest.recip() * shrink);
+        direction.iter_mut().for_each(|x| *x = *x * unit * shrink);
         for doubling in 0..doublings {
-            stage(direction, spare, &self.signs[2 * doubling..]);
-            stage(spare, direction, &self.signs[2 * doubling + 1..]);
+            stage(simd, direction, spare, &self.signs[2 * doubling..]);
+            stage(simd, spare, direction, &self.signs[2 * doubling + 1..]);
         }
         rotated
     }
 }
 
+/// Pairs each value of the first half with one of the second, and writes their sum and difference side by side.
+#[inline(always)]
+fn stage<S: Simd>(simd: S, from: &[f32], to: &mut [f32], signs: &[f32]) {
+    let to = to.as_chunks_mut::<AXES_AT_ONCE>().0;
+    let (low, high) = from.as_chunks().0.split_at(to.len());
+    let (high, signs) = (&high[..to.len()], &signs.as_chunks().0[..to.len()]);
+    for (at, to) in to.iter_mut().enumerate() {
+        let first = f32x8::load_array_ref(simd, &low[at]);
+        let second = f32x8::load_array_ref(simd, &high[at]) * f32x8::load_array_ref(simd, &signs[at]);
+        let (front, back) = (first + second).interleave(first - second);
+        front.combine(back).store_array(to);
+    }
+}
+
 /// The sum of `term` over whole chunks of [`AXES_AT_ONCE`] values, in one order for any width of vector.
 #[inline(always)]
-pub(super) fn sum_of(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
-    let mut sums = [0.0; AXES_AT_ONCE];
+pub(super) fn sum_of<S: Simd>(simd: S, values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
+    let mut sums = f32x16::splat(simd, 0.0);
     for chunk in values.as_chunks::<AXES_AT_ONCE>().0 {
-        sums.iter_mut().zip(chunk).for_each(|(sum, &value)| *sum += term(value));
+        let mut terms = *chunk;
+        for value in &mut terms {
+            *value = term(*value);
+        }
+        sums += f32x16::load_array_ref(simd, &terms);
     }
-    sums.iter().sum()
+    sums.reduce_sum()
 }
 
 /// The largest magnitude.
 #[inline(always)]
 pub(super) fn largest(values: &[f32]) -> f32 {
-    f32::from_bits(values.iter().fold(0, |largest, value| value.abs().to_bits().max(largest)))
+    let mut largest = 0;
+    for value in values {
+        largest = value.abs().to_bits().max(largest);
+    }
+    f32::from_bits(largest)
 }
 
 /// The nearest whole number to a value within ±2²², without the checks of a cast.
@@ -110,6 +126,8 @@ pub(super) fn rounded(value: f32) -> i32 {
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::Fallback;
+
     use super::*;
 
     #[test]
@@ -119,8 +137,10 @@ mod tests {
                 [0.7, 1.9].map(|step| Vec::from_iter((1..=rank).map(|at| libm::sinf(at as f32 * step))));
             let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
             let rotation = Rotation::new(rank);
-            let (huge, tiny) =
-                (rotation.apply(&a, &[1e25; MAX_RANK]), rotation.apply(&b, &[1e-25; MAX_RANK]));
+            let (huge, tiny) = (
+                rotation.apply(Fallback::new(), &a, &[1e25; MAX_RANK]),
+                rotation.apply(Fallback::new(), &b, &[1e-25; MAX_RANK]),
+            );
             let found = huge.length * tiny.length * dot(huge.direction(), tiny.direction());
             assert!((found - dot(&a, &b)).abs() < 1e-5 * rank as f32, "rank {rank}");
             assert!((dot(huge.direction(), huge.direction()) - 1.0).abs() < 1e-5, "rank {rank}");

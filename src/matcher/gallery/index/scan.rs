@@ -24,7 +24,8 @@ const SPARE_LEADERS: usize = 7;
 /// Reading a block's signs again costs about as much as reading the bytes of so many people.
 const LANES_A_RESCAN: u32 = 2;
 /// The people whose bytes are on their way from memory at once.
-const IN_FLIGHT: usize = 32;
+const IN_FLIGHT: usize = 12;
+const QUEUE: usize = (IN_FLIGHT + LANES).next_power_of_two();
 
 /// One probe's search.
 pub(in crate::matcher::gallery) trait Seeker {
@@ -113,7 +114,7 @@ impl Index {
             };
         }
         vectorized!(kernels, simd => {
-            let probe = self.rotation.apply(values, &self.probe_scales);
+            let probe = self.rotation.apply(simd, values, &self.probe_scales);
             Scan { tables: Tables::new(simd, &probe), words: Words::new(&probe), terms, hits: Vec::new() }
         })
     }
@@ -136,21 +137,14 @@ impl Index {
     fn refine<S: Simd>(&self, simd: S, scan: &mut Scan, seeker: &mut dyn Seeker) -> Result<()> {
         let Scan { tables, words, terms, hits } = scan;
         let mut cutoff = f32::NEG_INFINITY;
-        let leaders =
-            if seeker.count() < hits.len() { hits.len().min(seeker.count() + SPARE_LEADERS) } else { 0 };
-        let by_promise = |a: &Hit, b: &Hit| b.best.total_cmp(&a.best);
-        if leaders < hits.len() {
-            hits.select_nth_unstable_by(leaders, by_promise);
-        }
-        hits[..leaders].sort_unstable_by(by_promise);
-
-        // Each leader is looked at twice: for its best person, and later for the rest.
-        let (mut waiting, mut count, turns) = ([(0, 0); IN_FLIGHT + LANES], 0, leaders + hits.len());
+        let leaders = leaders(hits, seeker.count())?;
+        // A leader is looked at twice: for its best person, and later for the rest.
+        let (mut waiting, mut queued, mut done) = ([(0, 0); QUEUE], 0, 0);
+        let turns = leaders.len() + hits.len();
         for turn in 0..=turns {
-            let is_leader = turn < leaders;
-            if let Some(hit) =
-                hits.get_mut(if is_leader { turn } else { turn - leaders }).filter(|it| it.best >= cutoff)
-            {
+            let is_leader = turn < leaders.len();
+            let at = if is_leader { leaders[turn] } else { turn - leaders.len() };
+            if let Some(hit) = hits.get_mut(at).filter(|it| it.best >= cutoff) {
                 let (size, mut lanes) = (hit.shelf as usize, hit.lanes);
                 let (shelf, terms) = (&self.shelves[size], terms[size]);
                 if lanes.count_ones() > LANES_A_RESCAN && (is_leader || cutoff > terms.floor) {
@@ -161,22 +155,46 @@ impl Index {
                 while lanes != 0 {
                     let place = hit.block * LANES + lanes.trailing_zeros() as usize;
                     shelf.prefetch_bytes(place);
-                    waiting[count] = (size, place);
-                    (count, lanes) = (count + 1, lanes & (lanes - 1));
+                    waiting[queued % QUEUE] = (size, place);
+                    (queued, lanes) = (queued + 1, lanes & (lanes - 1));
                 }
             }
-            if is_leader || count >= IN_FLIGHT || turn == turns {
-                for &(size, place) in &waiting[..count] {
-                    let (shelf, terms) = (&self.shelves[size], terms[size]);
-                    if shelf.second_bound(simd, place, words, terms.mated) >= terms.needed(cutoff) {
-                        cutoff = lowered(seeker.visit(shelf.slot(place))?);
-                    }
+            let in_flight = if is_leader || turn == turns { 0 } else { IN_FLIGHT };
+            while done + in_flight < queued {
+                let (size, place) = waiting[done % QUEUE];
+                let (shelf, terms) = (&self.shelves[size], terms[size]);
+                if shelf.second_bound(simd, place, words, terms.mated) >= terms.needed(cutoff) {
+                    cutoff = lowered(seeker.visit(shelf.slot(place))?);
                 }
-                count = 0;
+                done += 1;
             }
         }
         Ok(())
     }
+}
+
+/// The places of the most promising `hits`, best first, for a search that keeps `count` people.
+fn leaders(hits: &[Hit], count: usize) -> Result<Vec<usize>> {
+    if count >= hits.len() {
+        return Ok(Vec::new());
+    }
+    let wanted = count + SPARE_LEADERS;
+    let keep_best = |places: &mut Vec<usize>| {
+        places.sort_unstable_by(|&a, &b| hits[b].best.total_cmp(&hits[a].best));
+        places.truncate(wanted);
+    };
+    let (mut places, mut least) = (buffer::with_capacity(2 * wanted)?, f32::NEG_INFINITY);
+    for (place, hit) in hits.iter().enumerate() {
+        if hit.best > least {
+            places.push(place);
+            if places.len() == 2 * wanted {
+                keep_best(&mut places);
+                least = hits[places[wanted - 1]].best;
+            }
+        }
+    }
+    keep_best(&mut places);
+    Ok(places)
 }
 
 #[inline(always)]
@@ -186,12 +204,10 @@ fn best_of<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> f32 {
 
 /// A bit for each bound that reaches `needed`.
 #[inline(always)]
-fn reaching<S: Simd>(bounds: [f32x16<S>; 4], needed: f32) -> u64 {
-    let mut lanes = 0;
-    for (part, bounds) in bounds.into_iter().enumerate() {
-        lanes |= bounds.simd_ge(needed).to_bitmask() << (16 * part);
-    }
-    lanes
+fn reaching<S: Simd>([a, b, c, d]: [f32x16<S>; 4], needed: f32) -> u64 {
+    let (a, b) = (a.simd_ge(needed).to_bitmask(), b.simd_ge(needed).to_bitmask());
+    let (c, d) = (c.simd_ge(needed).to_bitmask(), d.simd_ge(needed).to_bitmask());
+    a | b << 16 | c << 32 | d << 48
 }
 
 #[inline(always)]

@@ -22,6 +22,8 @@ impl<T: Copy + Default> Erasing<T> {
     fn grow(&mut self, len: usize) -> Result<()> {
         if len > self.0.capacity() {
             let mut moved = buffer::with_capacity(len + len / 4)?;
+            // Codes are read at random, and on small pages most reads would walk the page tables.
+            buffer::prefer_huge_pages(&mut moved);
             moved.extend_from_slice(&self.0);
             *self = Self(moved);
         }
@@ -114,7 +116,8 @@ impl Shelf {
         }
         self.write_signs(place, &Signs::new(simd, weights, offset));
         let codes = self.codes_of(place);
-        self.entries[place] = Entry { scale: Scale::encode(weights, &mut self.codes[codes]), offset, slot };
+        self.entries[place] =
+            Entry { scale: Scale::encode(simd, weights, &mut self.codes[codes]), offset, slot };
         self.own_precisions[place] = precision - 1.0;
         self.has_own_precisions |= precision != 1.0;
         self.len += 1;
@@ -156,15 +159,17 @@ impl Shelf {
         probe: &Tables,
         mated: f32,
     ) -> [f32x16<S>; 4] {
-        let mut bounds = probe.bounds(simd, &self.lines[self.lines_of(block)], &self.factors[block]);
-        if self.has_own_precisions {
-            for (bounds, precisions) in
-                bounds.iter_mut().zip(self.own_precisions[block * LANES..].as_chunks().0)
-            {
-                *bounds += f32x16::load_array_ref(simd, precisions) * mated;
-            }
+        let bounds = probe.bounds(simd, &self.lines[self.lines_of(block)], &self.factors[block]);
+        if !self.has_own_precisions {
+            return bounds;
         }
-        bounds
+        let own = self.own_precisions[block * LANES..][..LANES].as_chunks().0;
+        [
+            bounds[0] + f32x16::load_array_ref(simd, &own[0]) * mated,
+            bounds[1] + f32x16::load_array_ref(simd, &own[1]) * mated,
+            bounds[2] + f32x16::load_array_ref(simd, &own[2]) * mated,
+            bounds[3] + f32x16::load_array_ref(simd, &own[3]) * mated,
+        ]
     }
 
     /// The bound from one person's bytes.
@@ -222,7 +227,13 @@ mod tests {
             for &slot in slots {
                 let own = slot as f32;
                 shelf
-                    .push(simd, slot, &rotation.apply(&[own, -1.0, own * own], &[1.0; 3]), own, 1.0 + own)
+                    .push(
+                        simd,
+                        slot,
+                        &rotation.apply(simd, &[own, -1.0, own * own], &[1.0; 3]),
+                        own,
+                        1.0 + own,
+                    )
                     .unwrap();
             }
             shelf

@@ -85,7 +85,7 @@ impl Signs {
         for (values, bytes) in direction.as_chunks().0.iter().zip(bytes.as_chunks_mut().0) {
             *bytes = (f32x16::load_array_ref(simd, values).simd_gt(0.0).to_bitmask() as u16).to_le_bytes();
         }
-        let alignment = sum_of(direction, f32::abs) / (direction.len() as f32).sqrt();
+        let alignment = sum_of(simd, direction, f32::abs) / (direction.len() as f32).sqrt();
         let scale = weights.length / (alignment + reach(direction.len(), 0.0) * TANGENT.0 / TANGENT.1);
         let raised = |value: f32| value.to_bits() + if value > 0.0 { !HIGH_HALF } else { 0 };
         Self { bytes, factors: raised(offset) & HIGH_HALF | raised(scale) >> 16 }
@@ -122,7 +122,7 @@ impl Tables {
         // A table starts from 0 where every sign opposes the probe's.
         let (mut widest, mut total) = (f32::EPSILON, 0.0);
         for run in direction.chunks(RUN * AXES_A_LINE) {
-            let span = sum_of(run, f32::abs);
+            let span = sum_of(simd, run, f32::abs);
             (widest, total) = (widest.max(span), total + span);
         }
         let steps = RANGE / widest;
@@ -146,36 +146,74 @@ impl Tables {
     #[inline(always)]
     pub(super) fn bounds<S: Simd>(&self, simd: S, lines: &[Line], factors: &Factors) -> [f32x16<S>; 4] {
         let mut totals = [u32x16::splat(simd, 0); 4];
-        for (lines, tables) in lines.chunks(RUN).zip(self.sums.as_chunks::<RUN>().0) {
-            let mut sums = u8x64::splat(simd, 0);
-            for (line, [low, high]) in lines.iter().zip(tables) {
-                let signs = u8x64::load_array_ref(simd, &line.0);
-                let low = u8x64::block_splat(u8x16::load_array_ref(simd, low));
-                let high = u8x64::block_splat(u8x16::load_array_ref(simd, high));
-                let shifted: u8x64<S> = (signs.bitcast::<u32x16<S>>() >> 4).bitcast();
-                sums +=
-                    low.swizzle_dyn_within_blocks(signs & 15) + high.swizzle_dyn_within_blocks(shifted & 15);
-            }
-            let sums: u32x16<S> = sums.bitcast();
+        let (mut lines, mut tables) = (lines, &self.sums[..lines.len()]);
+        while !lines.is_empty() {
+            let run = RUN.min(lines.len());
+            let sums: u32x16<S> = look_up(simd, &lines[..run], &tables[..run]).bitcast();
             totals[0] += sums & 255;
             totals[1] += (sums >> 8) & 255;
             totals[2] += (sums >> 16) & 255;
             totals[3] += sums >> 24;
+            (lines, tables) = (&lines[run..], &tables[run..]);
         }
-        let mut bounds = [f32x16::splat(simd, 0.0); 4];
-        for ((bound, total), factors) in bounds.iter_mut().zip(totals).zip(factors.0.as_chunks().0) {
-            let factors = u32x16::load_array_ref(simd, factors);
-            let (offsets, scales): (f32x16<S>, f32x16<S>) =
-                ((factors & HIGH_HALF).bitcast(), (factors << 16).bitcast());
-            let total: f32x16<S> = total.bitcast::<i32x16<S>>().to_float();
-            *bound = (total + self.base) * self.step * scales + offsets;
-        }
-        bounds
+        let factors = factors.0.as_chunks().0;
+        [
+            self.bound(simd, totals[0], &factors[0]),
+            self.bound(simd, totals[1], &factors[1]),
+            self.bound(simd, totals[2], &factors[2]),
+            self.bound(simd, totals[3], &factors[3]),
+        ]
     }
+
+    #[inline(always)]
+    fn bound<S: Simd>(&self, simd: S, totals: u32x16<S>, factors: &[u32; 16]) -> f32x16<S> {
+        let factors = u32x16::load_array_ref(simd, factors);
+        let (offsets, scales): (f32x16<S>, f32x16<S>) =
+            ((factors & HIGH_HALF).bitcast(), (factors << 16).bitcast());
+        let totals: f32x16<S> = totals.bitcast::<i32x16<S>>().to_float();
+        (totals + self.base) * self.step * scales + offsets
+    }
+}
+
+/// Each person's sum over an even number of `lines`, at most a run.
+#[inline(always)]
+fn look_up<S: Simd>(simd: S, lines: &[Line], tables: &[[[u8; 16]; 2]]) -> u8x64<S> {
+    let (lines, tables) = (lines.as_chunks::<2>().0, tables.as_chunks::<2>().0);
+    let tables = &tables[..lines.len()];
+    // SSE2 has no byte shuffle, and plain loads beat an emulated one.
+    if S::u8s::LEN == 16 && !cfg!(target_arch = "aarch64") {
+        let (lines, tables, mut sums) = (lines.as_flattened(), tables.as_flattened(), [0; LANES]);
+        for (first, sums) in (0..LANES).step_by(8).zip(sums.as_chunks_mut::<8>().0) {
+            let mut wide = [0; 8];
+            for (at, line) in lines.iter().enumerate() {
+                for (lane, sum) in wide.iter_mut().enumerate() {
+                    let signs = usize::from(line.0[first + lane]);
+                    *sum += u32::from(tables[at][0][signs & 15]) + u32::from(tables[at][1][signs >> 4]);
+                }
+            }
+            *sums = wide.map(|sum| sum as u8);
+        }
+        return u8x64::load_array_ref(simd, &sums);
+    }
+    let mut sums = u8x64::splat(simd, 0);
+    for (at, [first, second]) in lines.iter().enumerate() {
+        sums += shuffle(simd, first, &tables[at][0]) + shuffle(simd, second, &tables[at][1]);
+    }
+    sums
+}
+
+#[inline(always)]
+fn shuffle<S: Simd>(simd: S, line: &Line, [low, high]: &[[u8; 16]; 2]) -> u8x64<S> {
+    let signs = u8x64::load_array_ref(simd, &line.0);
+    let shifted: u8x64<S> = (signs.bitcast::<u32x16<S>>() >> 4).bitcast();
+    let low = u8x64::block_splat(u8x16::load_array_ref(simd, low));
+    let high = u8x64::block_splat(u8x16::load_array_ref(simd, high));
+    low.swizzle_dyn_within_blocks(signs & 15) + high.swizzle_dyn_within_blocks(shifted & 15)
 }
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::Fallback;
     use rand::RngExt;
     use rand_distr::StandardNormal;
 
@@ -217,9 +255,19 @@ mod tests {
             let (rotation, mut failures, mut slack) = (Rotation::new(rank), 0, 0.0);
             for _ in 0..PROBES {
                 let probe = at_angle(random, &[0.0; MAX_RANK], 0.0, used);
-                let person = |_| rotation.apply(&at_angle(random, &probe, TANGENT.0, used), &[1.0; MAX_RANK]);
+                let person = |_| {
+                    rotation.apply(
+                        Fallback::new(),
+                        &at_angle(random, &probe, TANGENT.0, used),
+                        &[1.0; MAX_RANK],
+                    )
+                };
                 let people = Vec::from_iter((0..LANES).map(person));
-                for bound in bounds(Kernels::chosen(), &people, &rotation.apply(&probe, &[1.0; MAX_RANK])) {
+                for bound in bounds(
+                    Kernels::chosen(),
+                    &people,
+                    &rotation.apply(Fallback::new(), &probe, &[1.0; MAX_RANK]),
+                ) {
                     failures += usize::from(bound < TANGENT.0);
                     slack += f64::from(bound - TANGENT.0) / (PROBES * LANES) as f64;
                 }
@@ -234,7 +282,13 @@ mod tests {
         let random = &mut random::stream(2, &[]);
         for rank in [3, 130, MAX_RANK] {
             let rotation = Rotation::new(rank);
-            let mut any = || rotation.apply(&at_angle(random, &[0.0; MAX_RANK], 0.0, rank), &[3.0; MAX_RANK]);
+            let mut any = || {
+                rotation.apply(
+                    Fallback::new(),
+                    &at_angle(random, &[0.0; MAX_RANK], 0.0, rank),
+                    &[3.0; MAX_RANK],
+                )
+            };
             let (probe, people) = (any(), Vec::from_iter((0..LANES).map(|_| any())));
             let found =
                 Vec::from_iter(Kernels::available().into_iter().map(|it| bounds(it, &people, &probe)));
