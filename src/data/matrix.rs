@@ -248,6 +248,17 @@ impl<'a> Matrix<'a> {
         with_element!(self.element, T => self.cell::<T>(row, column).to_f64())
     }
 
+    /// Writes a whole `row` to `out`, which is as long.
+    pub(crate) fn read_row(&self, row: usize, out: &mut [f64]) {
+        if self.sparse.is_some() {
+            return out.iter_mut().enumerate().for_each(|(column, value)| *value = self.get(row, column));
+        }
+        with_element!(self.element, T => {
+            let line = self.line::<T>(Order::RowMajor, row);
+            out.iter_mut().enumerate().for_each(|(column, value)| *value = line.get(column).to_f64());
+        })
+    }
+
     /// One of its rows, as a matrix.
     pub(crate) fn row(&self, row: usize) -> Result<Matrix<'_>> {
         assert!(row < self.rows);

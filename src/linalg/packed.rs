@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use super::strips::{Line, STRIP, TILE_ROWS, tile};
+use super::strips::{Line, STRIP, TILE_ROWS, lone_row, tile};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
@@ -61,9 +61,13 @@ impl Packed {
                 let sums = tile(simd, (0..depth).map(|k| [a[k], b[k], c[k], d[k]]), lines);
                 sums.iter().zip(first..).for_each(|(sums, row)| take(row, column, &sums[..used]));
             }
+        }
+        for (lines, first) in self.lines.chunks(2 * depth).zip((0..).step_by(2 * STRIP)) {
+            // An odd strip stands in for its own partner.
+            let (left, right) = (&lines[..depth], &lines[lines.len() - depth..]);
             for row in tiled..count {
-                let [sums] = tile(simd, row_of(row).iter().map(|&factor| [factor]), lines);
-                take(row, column, &sums[..used]);
+                let sums = lone_row(simd, row_of(row), left, right);
+                take(row, first, &sums.as_flattened().as_flattened()[..(2 * STRIP).min(self.width - first)]);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The layout and the inner loop that every matrix product shares.
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 /// The columns in a strip: two vectors of the widest instruction set.
@@ -39,4 +40,24 @@ pub(super) fn tile<S: Simd, const ROWS: usize>(
         }
     }
     out
+}
+
+/// As [`tile`] for one row, whose sums take two strips to hide their latency.
+#[inline(always)]
+pub(super) fn lone_row<S: Simd>(
+    simd: S,
+    factors: &[f32],
+    left: &[Line],
+    right: &[Line],
+) -> [[[f32; 16]; 2]; 2] {
+    let (left, right) = (&left[..factors.len()], &right[..factors.len()]);
+    let [mut a, mut b, mut c, mut d] = [f32x16::splat(simd, 0.0); 4];
+    for (at, &factor) in factors.iter().enumerate() {
+        let (left, right) = (left[at].0.as_chunks().0, right[at].0.as_chunks().0);
+        a += f32x16::load_array_ref(simd, &left[0]) * factor;
+        b += f32x16::load_array_ref(simd, &left[1]) * factor;
+        c += f32x16::load_array_ref(simd, &right[0]) * factor;
+        d += f32x16::load_array_ref(simd, &right[1]) * factor;
+    }
+    [[a.into(), b.into()], [c.into(), d.into()]]
 }

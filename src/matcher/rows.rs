@@ -117,7 +117,11 @@ impl<'a> RowReader<'a> {
 
     /// A few gaps in dependable columns are filled from the other rows, which say more than the other columns do.
     pub(super) fn read(&self, row: usize, out: &mut [f64]) {
-        out.iter_mut().enumerate().for_each(|(column, value)| *value = self.cell(row, column));
+        if self.rows.columns() == out.len() {
+            self.rows.read_row(row, out);
+        } else {
+            out.iter_mut().enumerate().for_each(|(column, value)| *value = self.cell(row, column));
+        }
         if self.rows() > 1 {
             self.matcher.embedder().limits.fill_gaps(out, &self.means);
         }

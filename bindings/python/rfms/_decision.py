@@ -48,17 +48,14 @@ def if_known(figure: float) -> float | None:
     return None if math.isnan(figure) else figure
 
 
+# A named tuple's own constructor takes twice as long as the tuple's, which shows in a search's time.
 def as_threshold(threshold: CData) -> Threshold:
-    return Threshold(threshold.score, threshold.fmr, threshold.people, threshold.people_needed)
+    fields = threshold.score, threshold.fmr, threshold.people, threshold.people_needed
+    return tuple.__new__(Threshold, fields)
 
 
 def as_decision(decision: CData) -> Decision:
-    forgery_score = if_known(decision.forgery_score)
-    return Decision(
-        decision.accepted,
-        decision.score,
-        as_threshold(decision.threshold),
-        _REASONS[decision.reason],
-        forgery_score,
-        None if forgery_score is None else as_threshold(decision.forgery_threshold),
-    )
+    forgery_score = decision.forgery_score
+    forgery = (None, None) if math.isnan(forgery_score) else (forgery_score, as_threshold(decision.forgery_threshold))
+    threshold, reason = as_threshold(decision.threshold), _REASONS[decision.reason]
+    return tuple.__new__(Decision, (decision.accepted, decision.score, threshold, reason, *forgery))

@@ -137,7 +137,8 @@ def c_path(path: str | os.PathLike[str]) -> bytes:
 
 
 def text(pointer: CData) -> str:
-    return str(ffi.string(pointer), "utf-8")
+    decoded: str = ffi.string(pointer).decode()
+    return decoded
 
 
 def texts(strings: CData) -> list[str]:

@@ -29,7 +29,7 @@ from ._ffi import (
 from ._matcher import Matcher
 from ._rows import group_indexes, set_labels
 from ._search import Searchable
-from ._table import Array, Table, matrix
+from ._table import Array, Table, is_plain, matrix
 from ._training import threads
 
 # Now and then one of a person's own rows is odd, so a long enrolment may have a few without a warning.
@@ -127,6 +127,10 @@ class Gallery(Searchable):
         check_is_fitted(matcher)
         # A copy, so that fitting the caller's matcher again leaves the gallery as it is.
         self._matcher = copy.copy(matcher)
+        # The width of the arrays that are their own needed columns, if any are.
+        width = matcher.n_features_in_
+        is_whole = matcher._for_arrays is not None and np.array_equal(matcher._model.needed, np.arange(width))
+        self._plain_width = width if is_whole else 0
         self._handle = make("gallery", function, matcher._model.handle, *arguments)
         return self
 
@@ -284,6 +288,10 @@ class Gallery(Searchable):
 
     def _rows(self, X: Any) -> Array:
         """The columns that the matcher needs, of one row or several."""
+        if type(X) is np.ndarray:
+            rows = X[None] if X.ndim == 1 else X
+            if is_plain(rows) and rows.shape[1] == self._plain_width:
+                return rows
         if np.ndim(X) == 1:
             X = X.to_frame().T if hasattr(X, "to_frame") else np.asanyarray(X)[None]
         table = self._matcher._table(X)

@@ -12,6 +12,7 @@ from ._table import Array, matrix
 from ._training import threads
 
 _CANDIDATES = ffi.typeof("rfms_candidates **")
+_search, _free = lib.rfms_gallery_search, lib.rfms_candidates_free
 
 
 class Searchable(ABC):
@@ -56,12 +57,19 @@ class Searchable(ABC):
 
     def _search(self, probe: ArrayLike, top: int, nearest: bool) -> list[tuple[str, Decision]]:
         rows, out = self._rows(probe), ffi.new(_CANDIDATES)
-        call(lib.rfms_gallery_search, self._handle, matrix(rows), top, nearest, out)
+        # Room for an error costs time, so only a search that has failed is repeated with it.
+        if _search(self._handle, matrix(rows), top, nearest, out, ffi.NULL):
+            call(_search, self._handle, matrix(rows), top, nearest, out)
+        found = out[0]
         try:
-            return _candidates(out[0])
+            return _candidates(found)
         finally:
-            lib.rfms_candidates_free(out[0])
+            _free(found)
 
 
 def _candidates(found: CData) -> list[tuple[str, Decision]]:
-    return [(text(found.items[at].id), as_decision(found.items[at].decision)) for at in range(found.count)]
+    candidates, listed = found.items, []
+    for at in range(found.count):
+        candidate = candidates[at]
+        listed.append((text(candidate.id), as_decision(candidate.decision)))
+    return listed

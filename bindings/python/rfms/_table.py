@@ -16,6 +16,7 @@ from ._frames import Coded, as_frame, coded_objects, columns_of, index_columns, 
 Array: TypeAlias = NDArray[Any]
 
 _MOST_CACHED = 10_000
+_MATRIX = ffi.typeof("rfms_matrix *")
 _ELEMENTS = {
     np.dtype(f"{kind}{bits // 8}"): getattr(lib, f"RFMS_{kind.upper()}{bits}")
     for kind, widths in (("f", (32, 64)), ("i", (8, 16, 32, 64)), ("u", (8, 16, 32, 64)))
@@ -25,8 +26,9 @@ _ELEMENTS = {
 
 def matrix(cells: Array) -> CData:
     """An `rfms_matrix *` that views a 2-D array. Keep the array alive while the view is in use."""
-    address = ffi.cast("void *", cells.ctypes.data)
-    return ffi.new("rfms_matrix *", (address, _ELEMENTS[cells.dtype], *cells.shape, *cells.strides))
+    # Asking for a buffer is far quicker than asking for an address, but needs packed cells.
+    address = ffi.from_buffer(cells) if cells.flags.c_contiguous else ffi.cast("void *", cells.ctypes.data)
+    return ffi.new(_MATRIX, (address, _ELEMENTS[cells.dtype], *cells.shape, *cells.strides))
 
 
 def index_list(places: Array) -> tuple[CData, int]:

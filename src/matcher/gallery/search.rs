@@ -9,7 +9,7 @@ use super::roster::Person;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::matcher::probe::{Attempt, Probe};
-use crate::matcher::{Decision, Matcher, Reason};
+use crate::matcher::{Decision, Matcher, Reason, Threshold};
 use crate::options::RunOptions;
 use crate::plda::TemplateSize;
 use crate::{Matrix, Monitor, Options, Result, Stage};
@@ -91,7 +91,13 @@ impl Gallery {
     pub(crate) fn search(&self, rows: &Matrix, count: usize, listing: Listing) -> Result<Search> {
         check_count(count)?;
         let mut search = [Search::NOBODY];
-        self.search_together(&[Attempt::new(&self.matcher, rows)?], count, listing, &mut search)?;
+        // An attempt is large, so it is not moved out of its result.
+        match Attempt::new(&self.matcher, rows) {
+            Ok(ref attempt) => {
+                self.search_together(std::slice::from_ref(attempt), count, listing, &mut search)?
+            }
+            Err(refusal) => return Err(refusal),
+        }
         let [search] = search;
         Ok(search)
     }
@@ -163,7 +169,7 @@ impl Gallery {
         for ((judge, search), best) in judges.iter().zip(open).zip(roster.best(matcher, &judges, count)?) {
             let candidate = |Found { score, person, verdict, .. }: Found<Option<Decision>>| Candidate {
                 id: person.id.clone(),
-                decision: verdict.unwrap_or_else(|| judge.decide(score, person)),
+                decision: verdict.unwrap_or_else(|| judge.decide(score, judge.threshold(person), person)),
             };
             search.candidates = buffer::collect(best.into_iter().map(candidate))?;
         }
@@ -188,9 +194,12 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn decide(&self, score: f64, person: &Person) -> Decision {
+    fn threshold(&self, person: &Person) -> Threshold {
+        self.matcher.threshold_for(&person.enrolment.template, &self.attempt.probe, self.fmr)
+    }
+
+    fn decide(&self, score: f64, threshold: Threshold, person: &Person) -> Decision {
         let template = &person.enrolment.template;
-        let threshold = self.matcher.threshold_for(template, &self.attempt.probe, self.fmr);
         let stands_out = || score >= threshold.score + self.margin;
         self.matcher.decide(template, self.attempt, (score, threshold), self.forgery_rate, stands_out)
     }
@@ -216,9 +225,11 @@ impl Query for Judge<'_> {
     /// Thresholds differ by person, so the best who are accepted need not be the best.
     fn admit(&self, score: f64, person: &Person) -> Option<Option<Decision>> {
         match self.listing {
-            // A decision may take a vote on forgery, which costs far more than a score.
-            Listing::Accepted if score < self.floor(self.matcher.size_of(&person.enrolment.template)) => None,
-            Listing::Accepted => Some(self.decide(score, person)).filter(|it| it.accepted).map(Some),
+            Listing::Accepted => {
+                // A decision may take a vote on forgery, which costs far more than a score.
+                let threshold = Some(self.threshold(person)).filter(|it| score >= it.score)?;
+                Some(self.decide(score, threshold, person)).filter(|it| it.accepted).map(Some)
+            }
             Listing::Nearest => Some(None),
         }
     }

@@ -20,7 +20,7 @@ use crate::plda::{Likelihood, Probes, TEMPLATE_SIZES, TemplateSize};
 const TILE_BYTES: usize = 16 << 10;
 /// The blocks whose best person goes first, beyond the number of people sought. The best bound need not be that of
 /// the best score.
-const SPARE_LEADERS: usize = 7;
+const SPARE_LEADERS: usize = 3;
 /// Reading a block's signs again costs about as much as reading the bytes of so many people.
 const LANES_A_RESCAN: u32 = 2;
 /// The people whose bytes are on their way from memory at once.
