@@ -130,14 +130,20 @@ fn an_earlier_releases_own_variances_hide_nobody() {
     let model = Model::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/v2/matcher.rfms")).unwrap();
     let gallery = Gallery::new(model.matcher().unwrap().clone(), &GalleryOptions::default()).unwrap();
     let probes = crate::stored_version2::probes();
-    // Each person lies between two rows, and varies in a measure of their own.
+    let probes = Vec::from_iter(probes.iter().filter(|row| row.iter().all(|cell| cell.is_finite())));
+    // Random blends of those rows are like them. Each person varies in a measure of their own.
     let rows = |person: usize, takes: std::ops::Range<usize>| {
-        let [a, b] = [person, person / probes.len() + person * 7].map(|at| &probes[at % probes.len()]);
         let row = |take| {
-            let cells = a.iter().zip(b).zip(normals(person << 8 | take));
-            Vec::from_iter(
-                cells.map(|((a, b), error)| 0.7 * a + 0.5 * b + 0.1 * (1 + person % 7) as f64 * error),
-            )
+            let spread = 0.01 * (1 + person % 7) as f64;
+            let shares = normals(person)
+                .zip(normals((person + 1) << 12 | take))
+                .map(|(own, error)| 0.2 * own + spread * error);
+            let shares = Vec::from_iter(shares.take(probes.len()));
+            let rest = (1.0 - shares.iter().sum::<f64>()) / probes.len() as f64;
+            let cell = |column: usize| {
+                probes.iter().zip(&shares).map(|(row, share)| (share + rest) * row[column]).sum()
+            };
+            Vec::from_iter((0..24).map(cell))
         };
         matrix(&Vec::from_iter(takes.map(row)))
     };

@@ -43,6 +43,31 @@ static void people_are_told_apart(void) {
     rfms_candidates_free(found);
 }
 
+static void a_batch_and_a_second_id_are_found(void) {
+    /* The last row of everyone from 158 on, of whom two are enrolled. */
+    rfms_matrix probes = {probe(158), RFMS_F64, 4, WIDTH, sizeof rows[0], sizeof(double)};
+    rfms_identified *each;
+    OK(rfms_gallery_identify_each, gallery, &probes, 1, 0, NULL, &each);
+    EXPECT(each->count == 4 && each->items[2].count == 0 && each->items[3].count == 0);
+    EXPECT(!strcmp(each->items[0].items[0].id, "p158") && !strcmp(each->items[1].items[0].id, "p159"));
+    EXPECT(each->items[1].items[0].decision.score == verified(gallery, "p159", 159).score);
+    rfms_identified_free(each);
+
+    rfms_matrix again = rfms_row_major(probe(154), RFMS_F64, 1, WIDTH);
+    rfms_duplicates *pairs;
+    rfms_gallery_info *info;
+    OK(rfms_gallery_enrol, gallery, "again", &again);
+    OK(rfms_gallery_summarise, gallery, &info);
+    EXPECT(info->people == 11 && info->ids.count == 0 && info->target_fpir == 0.01);
+    OK(rfms_gallery_duplicates, gallery, 0.01, 1, NULL, &pairs);
+    EXPECT(pairs->count == 1 && !strcmp(pairs->items[0].first, "again"));
+    EXPECT(!strcmp(pairs->items[0].second, "p154") && pairs->items[0].threshold.fmr == 0.01 / 55);
+    rfms_duplicates_free(pairs);
+    rfms_gallery_info_free(info);
+    ENDS(RFMS_ERROR_ARGUMENT, "false pairs", rfms_gallery_duplicates, gallery, 0, 1, NULL, &pairs);
+    OK(rfms_gallery_remove, gallery, "again");
+}
+
 static void templates_and_files_give_the_same_scores(void) {
     double score = verified(gallery, "p152", 152).score;
     rfms_matrix enrolment = rfms_row_major(rows[152], RFMS_F64, ROWS_EACH - 1, WIDTH);
@@ -203,6 +228,7 @@ int main(void) {
     a_gallery_moves_to_an_adapted_matcher();
     rfms_model_free(model);
     people_are_told_apart();
+    a_batch_and_a_second_id_are_found();
     wrong_calls_accept_nobody();
     verdicts_give_their_reasons();
     a_gallery_can_change();

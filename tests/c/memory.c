@@ -47,6 +47,38 @@ static void train_a_wide_matcher(void) {
     EXPECT(status == RFMS_ERROR_RESOURCES || (status == RFMS_OK && headroom > 2000000));
 }
 
+/* Each step has room for a little more of the gallery, and then of its index. */
+static void load_and_search_a_large_gallery(void) {
+    static double rows[PEOPLE][ROWS_EACH][WIDTH];
+    rfms_model *model = matcher(rows);
+    rfms_gallery *gallery, *loaded;
+    rfms_bytes *person;
+    rfms_candidates *found;
+    OK(rfms_gallery_new, model, NULL, &gallery);
+    enrol(gallery, rows, 0, 1);
+    OK(rfms_gallery_export_template, gallery, "p0", &person);
+    for (int copy = 0; copy < 50000; copy++) {
+        char id[16];
+        snprintf(id, sizeof id, "%d", copy);
+        OK(rfms_gallery_import_template, gallery, id, person->data, person->size);
+    }
+    OK(rfms_gallery_save, gallery, "large.gallery");
+
+    struct rlimit limit;
+    EXPECT(!getrlimit(RLIMIT_AS, &limit));
+    rfms_status status = RFMS_ERROR_RESOURCES;
+    int refusals = -1;
+    for (limit.rlim_cur = address_space_in_use(); status == RFMS_ERROR_RESOURCES; refusals++) {
+        limit.rlim_cur += 1000000;
+        EXPECT(!setrlimit(RLIMIT_AS, &limit));
+        status = rfms_gallery_load(model, "large.gallery", &loaded, NULL);
+        if (status != RFMS_OK) continue;
+        status = rfms_gallery_identify(loaded, rows[1][0], WIDTH, 1, &found, NULL);
+        rfms_gallery_free(loaded);
+    }
+    EXPECT(status == RFMS_OK && refusals > 3);
+}
+
 static void too_many_threads_for_the_process(void) {
     rfms_dataset *data = labelled(all_cells());
     rfms_train_options *options = train_options(SETTINGS("threads", "200", "n-trees", "100000"));
@@ -71,5 +103,6 @@ int main(void) {
     EXPECT(in_child(too_many_threads_for_the_process) == 0);
     for (headroom = 1000000; headroom < 14000000; headroom += 700000)
         EXPECT(in_child(train_a_wide_matcher) == 0);
+    EXPECT(in_child(load_and_search_a_large_gallery) == 0);
     too_large_for_max_memory();
 }

@@ -242,3 +242,16 @@ fn a_claim_is_explained_and_a_person_replaced() {
     desk.run("enrol m g probes.csv --id 0 --replace");
     assert_eq!(desk.json("inspect g")["people"][0]["rows"], 2);
 }
+
+#[test]
+fn a_second_id_is_listed_as_text() {
+    let desk = site();
+    desk.run("enrol m g rows.csv");
+    desk.run("export m g seven --id 7");
+    desk.run("enrol m g --template seven --id a,b");
+    let pairs = desk.run("duplicates m g --false-pairs 0.001 --threads 2");
+    assert!(pairs.starts_with("first,second,score,threshold\n7,\"a,b\","), "{pairs}");
+    assert_eq!(pairs.lines().count(), 2);
+    desk.refuses(2, "duplicates m g --false-pairs -1", "above 0");
+    desk.refuses(2, "duplicates m g --random-seed 1", "random");
+}

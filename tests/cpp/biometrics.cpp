@@ -48,6 +48,13 @@ static void a_gallery_keeps_and_matches_people() {
     moved.replace("b", rows(rows_each, 3), days);
     CHECK(moved.rows("b") == 3 && model.describe().matching_rates.at(0).probe_rows == 1);
 
+    const std::vector<Search> each = gallery.identify_each(rows(0, 3), 2);
+    CHECK(each.size() == 3 && each[0].candidates.at(0).decision.score == found[0].decision.score);
+    gallery.enrol("again", rows(5, 4));
+    const std::vector<Duplicate> pairs = gallery.duplicates(0.01);
+    CHECK(gallery.size() == 3 && pairs.size() == 1 && pairs[0].first == "a" && pairs[0].second == "again");
+    gallery.remove("again");
+
     gallery.save("people.gallery");
     CHECK(Gallery::load(model, "people.gallery").verify("a", probe).score == decision.score);
     CHECK(Gallery::from_bytes(model, gallery.to_bytes()).verify("a", probe).score == decision.score);

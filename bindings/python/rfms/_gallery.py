@@ -125,14 +125,15 @@ class Gallery(Searchable):
 
     def _open(self, matcher: Matcher, function: CData, *arguments: object) -> Self:
         check_is_fitted(matcher)
-        # A copy, so that fitting the caller's matcher again leaves the gallery as it is.
-        self._matcher = copy.copy(matcher)
-        # The width of the arrays that are their own needed columns, if any are.
-        width = matcher.n_features_in_
-        is_whole = matcher._for_arrays is not None and np.array_equal(matcher._model.needed, np.arange(width))
-        self._plain_width = width if is_whole else 0
+        self._adopt(matcher)
         self._handle = make("gallery", function, matcher._model.handle, *arguments)
         return self
+
+    def _adopt(self, matcher: Matcher) -> None:
+        # A copy, so that fitting the caller's matcher again leaves the gallery as it is.
+        self._matcher, width = copy.copy(matcher), matcher.n_features_in_
+        is_whole = matcher._for_arrays is not None and np.array_equal(matcher._model.needed, np.arange(width))
+        self._plain_width = width if is_whole else -1
 
     @classmethod
     def load(cls, matcher: Matcher, path: str | os.PathLike[str]) -> Self:
@@ -219,7 +220,8 @@ class Gallery(Searchable):
         new._handle = make("gallery", lib.rfms_gallery_convert, self._handle, *job)
         found = ffi.gc(out[0], lib.rfms_conversion_free)
         rates = found.old_eer, found.converted_eer, found.enrolled_again_eer
-        new._matcher, new.conversion = copy.copy(matcher), Conversion(found.people, *rates, texts(found.lost_forests))
+        new._adopt(matcher)
+        new.conversion = Conversion(found.people, *rates, texts(found.lost_forests))
         if lost := new.conversion.lost_forests:
             warnings.warn(f"these people moved without their forests; enrol them again: {lost}", stacklevel=2)
         return new

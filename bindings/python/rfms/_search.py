@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from ._decision import Decision, as_decision
 from ._ffi import CData, call, ffi, items, lib, make, monitor, text
 from ._matcher import Matcher
-from ._table import Array, matrix
+from ._table import Array, matrix, row_matrix
 from ._training import threads
 
 _CANDIDATES = ffi.typeof("rfms_candidates **")
-_search, _free = lib.rfms_gallery_search, lib.rfms_candidates_free
+_search, _free, _NULL = lib.rfms_gallery_search, lib.rfms_candidates_free, ffi.NULL
 
 
 class Searchable(ABC):
@@ -24,6 +24,8 @@ class Searchable(ABC):
 
     _handle: CData
     _matcher: Matcher
+    _plain_width: int
+    """The width of the arrays that are their own needed columns, or -1 if none are."""
 
     @abstractmethod
     def _rows(self, X: Any) -> Array:
@@ -56,10 +58,13 @@ class Searchable(ABC):
         return [(text(it.first), text(it.second), it.score) for it in items(found.items, found.count)]
 
     def _search(self, probe: ArrayLike, top: int, nearest: bool) -> list[tuple[str, Decision]]:
-        rows, out = self._rows(probe), ffi.new(_CANDIDATES)
+        view, out = row_matrix(probe, self._plain_width), ffi.new(_CANDIDATES)
+        if view is None:
+            rows = self._rows(probe)
+            view = matrix(rows)
         # Room for an error costs time, so only a search that has failed is repeated with it.
-        if _search(self._handle, matrix(rows), top, nearest, out, ffi.NULL):
-            call(_search, self._handle, matrix(rows), top, nearest, out)
+        if _search(self._handle, view, top, nearest, out, _NULL):
+            call(_search, self._handle, view, top, nearest, out)
         found = out[0]
         try:
             return _candidates(found)

@@ -31,6 +31,15 @@ def matrix(cells: Array) -> CData:
     return ffi.new(_MATRIX, (address, _ELEMENTS[cells.dtype], *cells.shape, *cells.strides))
 
 
+def row_matrix(X: object, width: int) -> CData:
+    """As `matrix`, in half the time, if `X` is one packed row of this width. Otherwise None."""
+    if type(X) is np.ndarray and X.shape == (width,) and (element := _ELEMENTS.get(X.dtype)) is not None:
+        size = X.itemsize
+        if X.strides == (size,):
+            return ffi.new(_MATRIX, (ffi.from_buffer(X), element, 1, width, 0, size))
+    return None
+
+
 def index_list(places: Array) -> tuple[CData, int]:
     """A `const size_t *` and its length."""
     return ffi.from_buffer("size_t[]", places.astype(np.uintp)), len(places)

@@ -13,8 +13,8 @@ use crate::matcher::Matcher;
 use crate::matcher::probe::Probe;
 use crate::plda::{Probes, TemplateSize};
 
-/// The probes that share one pass over the index.
-pub(super) const BATCH: usize = 32;
+/// The probes that share one pass over the index. With more, their attempts would crowd it out of the cache.
+pub(super) const BATCH: usize = 8;
 
 /// A probe, and whom it may find.
 pub(super) trait Query {

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::roster::{Enrolment, Person};
+use super::roster::{Enrolment, Person, Roster};
 use super::stored::{Version1, Version2};
 use crate::exec::buffer;
-use crate::matcher::GalleryOptions;
+use crate::matcher::{GalleryOptions, Matcher};
 use crate::store::{self, Kind, Stream};
 use crate::{Error, Options, Result};
 
@@ -32,7 +32,7 @@ pub(super) struct GalleryFile {
     pub(super) fingerprint: u32,
     pub(super) targets: GalleryOptions,
     /// A damaged file may claim any number.
-    pub(super) people: u64,
+    people: u64,
 }
 
 impl GalleryFile {
@@ -43,6 +43,17 @@ impl GalleryFile {
             GalleryOptions { target_fmr, target_fpir, target_forgery_rate, ..GalleryOptions::default() };
         targets.validate().map_err(damaged)?;
         Ok(Self { fingerprint, targets, people: stream.take()? })
+    }
+
+    pub(super) fn roster(&self, matcher: &Matcher, stream: &mut Stream) -> Result<Roster> {
+        let most = self.people.min(stream.left() / (size_of::<f32>() * matcher.rank()) as u64);
+        let mut people = buffer::with_capacity(most.try_into().unwrap_or(usize::MAX))?;
+        buffer::prefer_huge_pages(&mut people);
+        self.for_each_person(stream, |person| {
+            person.enrolment.validate(matcher)?;
+            buffer::push(&mut people, person)
+        })?;
+        Roster::of(matcher, people).map_err(damaged)
     }
 
     /// Hands over one person at a time, so that running out of memory is an error and not an abort.

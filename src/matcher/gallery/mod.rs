@@ -240,15 +240,9 @@ impl Gallery {
     }
 
     fn from_stream(matcher: Arc<Matcher>, stream: &mut Stream) -> Result<Self> {
-        let (file, mut roster) = (GalleryFile::open(stream)?, Roster::default());
+        let file = GalleryFile::open(stream)?;
         check_fingerprint(&matcher, file.fingerprint, Kind::Gallery)?;
-        let people = file.people.min(stream.left() / (size_of::<f32>() * matcher.rank()) as u64);
-        roster.reserve(people.try_into().unwrap_or(usize::MAX))?;
-        file.for_each_person(stream, |person| {
-            person.enrolment.validate(&matcher)?;
-            roster.insert(&matcher, person)
-        })?;
-        roster.make_ids_canonical()?;
+        let roster = file.roster(&matcher, stream)?;
         Ok(Self {
             matcher,
             options: RwLock::new(file.targets),

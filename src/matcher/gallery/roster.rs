@@ -105,6 +105,29 @@ impl Enrolled for Roster {
 }
 
 impl Roster {
+    /// Of the `people` in a file.
+    pub(super) fn of(matcher: &Matcher, people: Vec<Person>) -> Result<Self> {
+        let (count, mut roster) = (people.len(), Self { people, ..Self::default() });
+        roster.reserve_slots(count)?;
+        roster.cohort.reserve(matcher, count)?;
+        // With the hashes known beforehand, the table's cache misses overlap.
+        let mut hashes = buffer::with_capacity(count)?;
+        for person in &roster.people {
+            check_id(&person.id)?;
+            hashes.push(roster.hasher.hash_one(&person.id));
+        }
+        for (slot, hash) in hashes.into_iter().enumerate() {
+            let id = &roster.people[slot].id;
+            if roster.find_hashed(hash, id).is_some() {
+                return Err(Error::IdInUse(id.clone()));
+            }
+            roster.list(hash, slot);
+        }
+        roster.make_ids_canonical()?;
+        roster.cohort.follow(matcher, &roster.people, None);
+        Ok(roster)
+    }
+
     pub(super) fn people(&self) -> &[Person] {
         &self.people
     }
@@ -134,15 +157,6 @@ impl Roster {
         check_id(&id).map(|()| id.into())
     }
 
-    /// Makes room for `extra` more people.
-    pub(super) fn reserve(&mut self, extra: usize) -> Result<()> {
-        let Self { people, slots, hasher, .. } = self;
-        buffer::reserve(people, extra)?;
-        slots
-            .try_reserve(extra, |&slot| hasher.hash_one(&people[slot].id))
-            .map_err(|_| Error::Resources("out of memory: the gallery cannot grow".into()))
-    }
-
     /// Takes the id as it is.
     pub(super) fn insert(&mut self, matcher: &Matcher, person: Person) -> Result<()> {
         check_id(&person.id)?;
@@ -150,7 +164,8 @@ impl Roster {
         if self.find_hashed(hash, &person.id).is_some() {
             return Err(Error::IdInUse(person.id));
         }
-        self.reserve(1)?;
+        buffer::reserve(&mut self.people, 1)?;
+        self.reserve_slots(1)?;
         let slot = self.people.len();
         self.cohort.reserve(matcher, slot + 1)?;
         self.people.push(person);
@@ -160,13 +175,13 @@ impl Roster {
     }
 
     /// Brings stored ids into their canonical form. Where two would become one, both stay as they are found.
-    pub(super) fn make_ids_canonical(&mut self) -> Result<()> {
+    fn make_ids_canonical(&mut self) -> Result<()> {
         for slot in 0..self.people.len() {
             let canonical = canonical_text(&self.people[slot].id);
             if canonical != self.people[slot].id && check_id(&canonical).is_ok() && !self.contains(&canonical)
             {
                 let canonical = canonical.into_owned();
-                self.reserve(1)?;
+                self.reserve_slots(1)?;
                 self.unlist(slot);
                 self.people[slot].id = canonical;
                 self.list(self.hash_at(slot), slot);
@@ -207,6 +222,12 @@ impl Roster {
             Change::Updated(slot) | Change::Removed(slot) => Some(slot),
         };
         self.cohort.follow(matcher, &self.people, slot);
+    }
+
+    fn reserve_slots(&mut self, extra: usize) -> Result<()> {
+        self.slots
+            .try_reserve(extra, |&slot| self.hasher.hash_one(&self.people[slot].id))
+            .map_err(|_| Error::Resources("out of memory: the gallery cannot grow".into()))
     }
 
     fn hash_at(&self, slot: usize) -> u64 {
