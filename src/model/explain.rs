@@ -7,6 +7,9 @@ use crate::serve::Forest;
 use crate::shap::{Explainer, LeafCounts, ROWS_AT_A_TIME};
 use crate::{Monitor, Result, Stage};
 
+/// Calls of fewer rows are worth the memory that saves listing the trees' edges each time.
+const FEW_ROWS: usize = 32;
+
 /// The SHAP values of some rows.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -29,7 +32,8 @@ impl Explanation {
 
 impl Model {
     /// A forest's exact SHAP values, for the class of this index. By default that is the positive class of two,
-    /// or else each row's label. `threads` of 0 is one a core.
+    /// or else each row's label. `threads` of 0 is one a core. For two classes, the first call with a few rows leaves
+    /// about 40 bytes a node with the model, which make later ones faster.
     pub fn explain(
         &self,
         rows: Rows,
@@ -48,6 +52,7 @@ impl Model {
         if let Some(class) = class {
             ensure!(class < count, Argument, "there is no class {class} among {count}");
         }
+        let threads = if rows.count() == 1 { 1 } else { threads };
         Exec::run(threads, rows.count().saturating_mul(forest.nodes()), monitor, |exec| {
             let classes = match class.or((count == 2).then_some(self.positive())) {
                 Some(class) => buffer::filled(class as u32, rows.count())?,
@@ -56,6 +61,10 @@ impl Model {
                     Ok(())
                 })?,
             };
+            // Of more classes, the next row may well need another's edges.
+            if count == 2 && (1..FEW_ROWS).contains(&classes.len()) {
+                Explainer::new(forest, counts)?.keep_edges(classes[0], exec)?;
+            }
             Ok(Explanation { values: self.shap_values(forest, counts, rows, &classes, exec)?, classes })
         })
     }

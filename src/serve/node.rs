@@ -71,10 +71,12 @@ pub(super) struct Fields {
 }
 
 impl Fields {
+    #[inline]
     pub(super) fn new(columns: usize) -> Self {
         Self { cell_bits: usize::BITS - columns.leading_zeros() }
     }
 
+    #[inline]
     pub(super) fn missing_right(self) -> u32 {
         1 << self.cell_bits
     }

@@ -18,6 +18,7 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
+    #[inline]
     pub(super) fn fields(&self) -> Fields {
         Fields::new(self.columns)
     }
@@ -126,6 +127,7 @@ impl Tree {
     }
 
     /// Whether `value` goes right at a split.
+    #[inline(always)]
     pub(crate) fn goes_right(&self, position: usize, value: f64) -> bool {
         let (node, fields) = (self.nodes[position], self.fields());
         match node.link {

@@ -1,21 +1,27 @@
 //! How many rows reached each leaf.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::edges::Edges;
 use crate::Result;
 use crate::exec::{Exec, Stage, buffer};
 use crate::serve::{Forest, Tree};
 use crate::tree::{GrownNode, GrownTree};
 
-/// For each tree, a count for each leaf, level by level.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct LeafCounts(Arc<Vec<Vec<u32>>>);
+pub(crate) struct LeafCounts {
+    /// For each tree, a count for each leaf, level by level.
+    of_trees: Arc<Vec<Vec<u32>>>,
+    /// A class, and the edges that these counts give each tree for it.
+    #[serde(skip)]
+    pub(super) kept: Arc<OnceLock<(u32, Vec<Edges>)>>,
+}
 
 impl LeafCounts {
     pub(crate) fn new(of_trees: Vec<Vec<u32>>) -> Self {
-        Self(Arc::new(of_trees))
+        Self { of_trees: Arc::new(of_trees), kept: Arc::default() }
     }
 
     /// One tree's, from its draws.
@@ -49,7 +55,7 @@ impl LeafCounts {
     }
 
     pub(super) fn of_tree(&self, index: usize) -> &[u32] {
-        &self.0[index]
+        &self.of_trees[index]
     }
 
     /// Whether counts that came from a file can be those of `forest`.
@@ -57,7 +63,7 @@ impl LeafCounts {
         let fits = |(index, counts): (usize, &Vec<u32>)| {
             counts.len() == forest.tree(index).len().div_ceil(2) && counts.iter().any(|&count| count > 0)
         };
-        self.0.len() == forest.trees() && self.0.iter().enumerate().all(fits)
+        self.of_trees.len() == forest.trees() && self.of_trees.iter().enumerate().all(fits)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::exec::buffer;
 use crate::serve::Tree;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Edge {
     /// The split that it leaves, and that split's column.
     pub(super) split: u32,
@@ -33,24 +33,33 @@ struct Subtree {
     varies: bool,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Edges {
     pub(super) all: Vec<Edge>,
+    /// The places of the edges, from 1, in the order in which the walk goes back up them. Each is with that of
+    /// the edge above it, or 0.
+    pub(super) ascents: Vec<[u32; 2]>,
     pub(super) levels: usize,
     /// The most different columns on one path.
     pub(super) most_columns: usize,
+    /// The rows' mean value.
+    pub(super) base: f64,
+}
+
+/// The means to list one tree's edges after another's.
+pub(super) struct Lister {
     subtrees: Vec<Subtree>,
     /// For each column, the level of its last edge on the current path, or 0.
     latest: Vec<u32>,
 }
 
-impl Edges {
+impl Lister {
     pub(super) fn new(columns: usize) -> Result<Self> {
-        Ok(Self { latest: buffer::filled(0, columns)?, ..Self::default() })
+        Ok(Self { latest: buffer::filled(0, columns)?, subtrees: Vec::new() })
     }
 
-    /// Lists those of `tree`, whose leaves have these `counts` and `value`s. Returns the rows' mean value.
-    pub(super) fn list(&mut self, tree: &Tree, counts: &[u32], value: impl Fn(usize) -> f64) -> Result<f64> {
+    /// Sets `edges` to those of `tree`, whose leaves have these `counts` and `value`s.
+    pub(super) fn list(&mut self, tree: &Tree, counts: &[u32], value: impl Fn(usize) -> f64, edges: &mut Edges) -> Result<()> {
         buffer::grow(&mut self.subtrees, tree.len())?;
         let (mut leaves, mut sum) = (counts.len(), 0.0);
         for position in (0..tree.len()).rev() {
@@ -68,15 +77,19 @@ impl Edges {
                 leaf
             };
         }
-        self.walk(tree)?;
-        Ok(sum / self.subtrees[0].rows)
+        edges.base = sum / self.subtrees[0].rows;
+        self.walk(tree, edges)
     }
 
-    fn walk(&mut self, tree: &Tree) -> Result<()> {
-        self.all.clear();
-        buffer::reserve(&mut self.all, tree.len())?;
-        (self.levels, self.most_columns) = (0, 0);
-        let mut path: Vec<Edge> = buffer::with_capacity(tree.levels())?;
+    fn walk(&mut self, tree: &Tree, edges: &mut Edges) -> Result<()> {
+        let Edges { all, ascents, levels, most_columns, .. } = edges;
+        all.clear();
+        ascents.clear();
+        buffer::reserve(all, tree.len())?;
+        buffer::reserve(ascents, tree.len())?;
+        (*levels, *most_columns) = (0, 0);
+        // The places of the edges down to the current one, from 1.
+        let mut path: Vec<u32> = buffer::with_capacity(tree.levels())?;
         // Splits, each with its edges' level and the side to take.
         let mut pending = buffer::with_capacity(tree.levels() + 2)?;
         if self.subtrees[0].varies {
@@ -85,7 +98,9 @@ impl Edges {
         let mut columns = 0;
         loop {
             let (split, level, is_right) = pending.pop().unwrap_or((usize::MAX, 1, false));
-            for edge in path.drain(level - 1..).rev() {
+            while let Some(place) = (path.len() >= level).then(|| path.pop()).flatten() {
+                let edge = &all[place as usize - 1];
+                ascents.push([place, path.last().copied().unwrap_or(0)]);
                 self.latest[edge.column as usize] = edge.previous;
                 columns -= usize::from(edge.previous == 0);
             }
@@ -99,7 +114,7 @@ impl Edges {
             }
             let column = tree.column(split).unwrap_or(0);
             let previous = std::mem::replace(&mut self.latest[column], level as u32);
-            let earlier = path.get((previous as usize).wrapping_sub(1));
+            let earlier = path.get((previous as usize).wrapping_sub(1)).map(|&place| &all[place as usize - 1]);
             let edge = Edge {
                 split: split as u32,
                 column: column as u32,
@@ -112,9 +127,9 @@ impl Edges {
                 change: below.value - above.value,
             };
             columns += usize::from(previous == 0);
-            (self.levels, self.most_columns) = (self.levels.max(level), self.most_columns.max(columns));
-            path.push(edge);
-            self.all.push(edge);
+            (*levels, *most_columns) = (level.max(*levels), columns.max(*most_columns));
+            all.push(edge);
+            path.push(all.len() as u32);
         }
     }
 }

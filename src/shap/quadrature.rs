@@ -14,6 +14,8 @@ pub(super) struct Points {
     pub(super) count: usize,
     pub(super) places: [f64; MOST_POINTS],
     pub(super) weights: [f64; MOST_POINTS],
+    /// 1 / (1 − place).
+    pub(super) per_rest: [f64; MOST_POINTS],
 }
 
 /// The rules that were needed so far, by their number of points.
@@ -27,12 +29,12 @@ impl Quadratures {
         buffer::grow(&mut self.0, count + 1)?;
         if self.0[count].is_empty() {
             self.0[count] = buffer::collect((0..count).step_by(MOST_POINTS).map(|first| {
-                let (places, weights) = ([0.5; MOST_POINTS], [0.0; MOST_POINTS]);
-                let mut points = Points { count: MOST_POINTS.min(count - first), places, weights };
-                for at in 0..points.count {
-                    (points.places[at], points.weights[at]) = point(first + at, count);
+                let (mut places, mut weights) = ([0.5; MOST_POINTS], [0.0; MOST_POINTS]);
+                let own = MOST_POINTS.min(count - first);
+                for at in 0..own {
+                    (places[at], weights[at]) = point(first + at, count);
                 }
-                points
+                Points { count: own, places, weights, per_rest: places.map(|place| (1.0 - place).recip()) }
             }))?;
         }
         Ok(&self.0[count])

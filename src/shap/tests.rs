@@ -106,8 +106,13 @@ fn values_are_the_sums_over_subsets_on_every_kernel_and_in_any_batch() {
             for kernels in Kernels::available() {
                 explainer.kernels = kernels;
                 assert_eq!(explained(&mut explainer, &rows, 1).0, values);
-                assert_eq!(explained(&mut explainer, &rows[..COLUMNS], 1).0, values[..COLUMNS]);
+                for cells in [COLUMNS, 3 * COLUMNS, 65 * COLUMNS] {
+                    assert_eq!(explained(&mut explainer, &rows[..cells], 1).0, values[..cells]);
+                }
             }
+            let of_first_class = explained(&mut explainer, &rows, 0);
+            Exec::inline(|exec| explainer.keep_edges(1, exec)).unwrap();
+            assert_eq!([1, 0].map(|class| explained(&mut explainer, &rows, class)), [(values, base), of_first_class]);
         }
     }
 }
@@ -122,7 +127,10 @@ fn values_add_up_on_paths_of_many_columns() {
     let (forest, counts) = forest(&cells, COLUMNS, &labels, &[("n-trees", "1"), ("sampling", "all")]);
     let mut explainer = Explainer::new(&forest, &counts).unwrap();
     let (values, base) = explained(&mut explainer, &cells, 1);
-    assert_eq!((explainer.edges.most_columns, base), (COLUMNS, 0.5));
+    let mut edges = Edges::default();
+    explainer.list(0, 1, &mut edges).unwrap();
+    assert_eq!((edges.most_columns, base), (COLUMNS, 0.5));
+    assert_eq!(explained(&mut explainer, &cells[..COLUMNS], 1).0, values[..COLUMNS]);
     for (values, label) in values.chunks(COLUMNS).zip(labels) {
         assert!((base + values.iter().sum::<f64>() - label as f64).abs() < 1e-12);
     }

@@ -1,14 +1,10 @@
-//! The pass down and up a tree, with a row in each lane or, for a single row, a point.
-//!
-//! A column's factor at the point t is z(1 − t) + ot. There z is the share of the rows that follow all of the
-//! column's edges so far, and o is 1 if this row does and else 0. Going down, a node gets the product of the
-//! factors. Going up, it gets the sum of those products times the changes at and below it, and the edge's
-//! column gains that sum times (o − z) / factor, less what the column's previous edge will give for it.
+//! The pass down and up a tree for a block of rows, with a row in each lane.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask64x8};
 
 use super::edges::{Edge, Edges};
+use super::factors::{Factors, POINTS_A_VECTOR};
 use super::quadrature::{MOST_POINTS, Points};
 use crate::Result;
 use crate::exec::buffer;
@@ -18,7 +14,6 @@ use crate::serve::Tree;
 /// The rows of one pass, each a bit in a mask.
 pub(super) const BLOCK: usize = u64::BITS as usize;
 const LANES: usize = 8;
-const POINT_VECTORS: usize = MOST_POINTS / LANES;
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -86,7 +81,7 @@ impl Block {
 }
 
 /// A number at each point, for the rows that leave a column's path at an edge and for those that follow it.
-type ByOutcome = [[Lanes; POINT_VECTORS]; 2];
+type ByOutcome = [[f64; MOST_POINTS]; 2];
 
 /// An edge that the pass has gone down, and not yet up.
 #[derive(Clone, Copy, Default)]
@@ -102,22 +97,14 @@ impl Level {
     /// Sets the gains, and returns the ratios of the column's new factor to its old one.
     #[inline(always)]
     fn weigh<S: Simd>(&mut self, simd: S, edge: &Edge, points: &Points) -> ByOutcome {
-        let [one, above, here] = [1.0, edge.share_above, edge.share_above * edge.share];
-        let (one, above, here) =
-            (f64x8::splat(simd, one), f64x8::splat(simd, above), f64x8::splat(simd, here));
         let mut ratios = ByOutcome::default();
-        for vector in 0..if points.count > LANES { POINT_VECTORS } else { 1 } {
-            let t = f64x8::from_slice(simd, &points.places[vector * LANES..][..LANES]);
-            let weight = f64x8::from_slice(simd, &points.weights[vector * LANES..][..LANES]);
-            let (old, left, new) = (above * (one - t) + t, here * (one - t), here * (one - t) + t);
-            // One division serves for three.
-            let inverse = one / (old * new * (one - t));
-            let per_old = inverse * new * (one - t);
-            let given = (one - above) * per_old;
-            ratios[0][vector].set(left * per_old);
-            ratios[1][vector].set(new * per_old);
-            self.gains[0][vector].set(-weight * (inverse * old * new + given));
-            self.gains[1][vector].set(weight * ((one - here) * inverse * old * (one - t) - given));
+        for vector in 0..points.count.div_ceil(POINTS_A_VECTOR) {
+            let factors = Factors::of(simd, edge, points, vector);
+            for outcome in 0..2 {
+                let lanes = vector * POINTS_A_VECTOR..(vector + 1) * POINTS_A_VECTOR;
+                factors.ratios[outcome].store_slice(&mut ratios[outcome][lanes.clone()]);
+                factors.gains[outcome].store_slice(&mut self.gains[outcome][lanes]);
+            }
         }
         ratios
     }
@@ -125,23 +112,22 @@ impl Level {
 
 /// The state of a pass: for each level, its products and its sums.
 #[derive(Default)]
-pub(super) struct Path {
+pub(super) struct BlockPass {
     levels: Vec<Level>,
     products: Vec<Lanes>,
     sums: Vec<Lanes>,
 }
 
-impl Path {
+impl BlockPass {
     /// Adds the part of `tree` and `points` to the values of `block`.
     pub(super) fn add_values(
         &mut self,
         kernels: Kernels,
-        tree: &Tree,
-        edges: &Edges,
+        (tree, edges): (&Tree, &Edges),
         points: &Points,
         block: &mut Block,
     ) -> Result<()> {
-        let width = if block.rows == 1 { POINT_VECTORS } else { block.vectors * points.count };
+        let width = block.vectors * points.count;
         buffer::grow(&mut self.levels, edges.levels + 1)?;
         buffer::grow(&mut self.products, (edges.levels + 1) * width)?;
         buffer::grow(&mut self.sums, (edges.levels + 1) * width)?;
@@ -183,16 +169,6 @@ impl Path {
         let start = edge.level as usize * width;
         let (above, products) = self.products[start - width..start + width].split_at_mut(width);
         let sums = &mut self.sums[start..start + width];
-        if block.rows == 1 {
-            let arrives = mask64x8::splat(simd, arriving & 1 == 1);
-            for vector in 0..POINT_VECTORS {
-                let ratio = arrives.select(ratios[following as usize & 1][vector].get(simd), share);
-                let product = above[vector].get(simd) * ratio;
-                products[vector].set(product);
-                sums[vector].set(product * change);
-            }
-            return;
-        }
         let count = points.count.min(MOST_POINTS);
         for vector in 0..block.vectors {
             let arrives = mask64x8::from_bitmask(simd, arriving >> (vector * LANES));
@@ -201,9 +177,9 @@ impl Path {
             let (products, sums) =
                 (&mut products[vector * count..][..count], &mut sums[vector * count..][..count]);
             for point in 0..count {
-                let leaving = arrives.select(at_point(simd, &ratios[0], point), share);
+                let leaving = arrives.select(f64x8::splat(simd, ratios[0][point]), share);
                 let product =
-                    above[point].get(simd) * follows.select(at_point(simd, &ratios[1], point), leaving);
+                    above[point].get(simd) * follows.select(f64x8::splat(simd, ratios[1][point]), leaving);
                 products[point].set(product);
                 sums[point].set(product * change);
             }
@@ -216,18 +192,6 @@ impl Path {
         let (above, sums) = self.sums[(depth - 1) * width..(depth + 1) * width].split_at_mut(width);
         let values = &mut block.values[column * block.vectors..][..block.vectors];
         let count = count.min(MOST_POINTS);
-        if block.rows == 1 {
-            let mut terms = [Lanes::default(); POINT_VECTORS];
-            for vector in 0..POINT_VECTORS {
-                let (sum, before) = (sums[vector].get(simd), above[vector].get(simd));
-                terms[vector].set(sum * gains[following as usize & 1][vector].get(simd));
-                above[vector].set(before + sum);
-            }
-            // In the order of the lanes' sums below, so that a row's values are the same in any batch.
-            let gain = (0..count).fold(0.0, |gain, point| gain + terms[point / LANES].0[point % LANES]);
-            values[0].0[0] += if arriving & 1 == 1 { gain } else { 0.0 };
-            return;
-        }
         for (vector, values) in values.iter_mut().enumerate() {
             let arrives = mask64x8::from_bitmask(simd, arriving >> (vector * LANES));
             let follows = mask64x8::from_bitmask(simd, following >> (vector * LANES));
@@ -236,17 +200,10 @@ impl Path {
             for point in 0..count {
                 let (sum, before) = (sums[point].get(simd), above[point].get(simd));
                 gain +=
-                    sum * follows.select(at_point(simd, &gains[1], point), at_point(simd, &gains[0], point));
+                    sum * follows.select(f64x8::splat(simd, gains[1][point]), f64x8::splat(simd, gains[0][point]));
                 above[point].set(before + sum);
             }
             values.set(arrives.select(value + gain, value));
         }
     }
-}
-
-#[inline(always)]
-fn at_point<S: Simd>(simd: S, numbers: &[Lanes; POINT_VECTORS], point: usize) -> f64x8<S> {
-    // SAFETY: `Lanes` is `LANES` numbers without padding, so the array is `MOST_POINTS` of them.
-    let numbers = unsafe { &*numbers.as_ptr().cast::<[f64; MOST_POINTS]>() };
-    f64x8::splat(simd, numbers[point])
 }
