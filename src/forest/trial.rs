@@ -13,6 +13,8 @@ use crate::serve::{Shares, Votes, Walker};
 
 /// Brier scores within this share of the best count as equal.
 const TOLERANCE: f64 = 0.01;
+/// Groups are dealt into so many parts, whose scores show what is chance.
+const PARTS: usize = 20;
 /// The nodes below which a tree has less to save, so that the tolerance shrinks with it.
 const LARGE_TREE: f64 = 2000.0;
 /// More rows than this are thinned evenly within each class.
@@ -38,15 +40,21 @@ pub(super) fn choose(
     let products = error_products(&grown, half, growth, panel, weights, exec)?;
 
     let count = kinds.len();
-    let brier = |(a, b): (usize, usize)| -> f64 {
-        [(a, a), (a, b), (b, a), (b, b)].iter().map(|(first, second)| products[first * count + second]).sum()
+    let of_parts = |(a, b): (usize, usize)| {
+        let places = [(a, a), (a, b), (b, a), (b, b)].map(|(first, second)| first * count + second);
+        products.chunks(count * count).map(move |part| places.iter().map(|&place| part[place]).sum::<f64>())
     };
+    let brier = |pair| of_parts(pair).sum::<f64>();
     let nodes = |kind: usize| grown.forest.nodes_in(2 * half * kind..2 * half * (kind + 1));
     let pairs = (0..count).flat_map(|a| (a..count).map(move |b| (a, b))).filter(|(a, b)| a == b || trees > 1);
     let size = |(a, b): (usize, usize)| nodes(a) + nodes(b);
     let best = pairs.clone().min_by(|&a, &b| brier(a).total_cmp(&brier(b))).unwrap_or((0, 0));
-    let tolerance = TOLERANCE * (size(best) as f64 / (4 * half) as f64 / LARGE_TREE).min(1.0);
-    let equals = pairs.filter(|&pair| brier(pair) <= brier(best) + tolerance * brier(best).abs());
+    let scale = (size(best) as f64 / (4 * half) as f64 / LARGE_TREE).min(1.0);
+    // Few groups are little evidence, so the one-standard-error rule may allow more.
+    let equals = pairs.filter(|&pair| {
+        let error = error_of_sum(&Vec::from_iter(of_parts(pair).zip(of_parts(best)).map(|(a, b)| a - b)));
+        brier(pair) <= brier(best) + scale * error.max(TOLERANCE * brier(best).abs())
+    });
     // Without a row that was held out, there is no evidence against the first kind.
     let has_evidence = products.iter().any(|&product| product != 0.0);
     let (a, b) = equals.min_by_key(|&pair| size(pair)).filter(|_| has_evidence).unwrap_or((0, 0));
@@ -57,7 +65,15 @@ pub(super) fn choose(
     })
 }
 
-/// For kinds a and b: Σ weight × (shares of a's first half − truth) · (shares of b's second half − truth), over rows.
+/// The standard error of the sum of independent `terms`, or 0 for a single one.
+fn error_of_sum(terms: &[f64]) -> f64 {
+    let count = terms.len() as f64;
+    let mean = terms.iter().sum::<f64>() / count;
+    libm::sqrt(terms.iter().map(|term| (term - mean) * (term - mean)).sum::<f64>() * count / (count - 1.0).max(1.0))
+}
+
+/// For each part of the groups, and for kinds a and b:
+/// Σ weight × (shares of a's first half − truth) · (shares of b's second half − truth), over rows.
 fn error_products(
     Grown { forest, bags, .. }: &Grown,
     half: usize,
@@ -75,7 +91,11 @@ fn error_products(
     }
     // The batches do not depend on the threads, so neither do the sums.
     let (size, columns, halves) = (forest.rows_at_a_time(), forest.columns(), forest.trees() / half);
-    let cells_of_table = halves * halves / 4;
+    let groups = growth.data.groups();
+    let parts = groups.map_or(1, |groups| groups.classes().count().min(PARTS));
+    let part_at = |position: usize| groups.map_or(0, |it| it.indexes()[growth.block.order.rows[position]] as usize % parts);
+    let cells_of_part = halves * halves / 4;
+    let cells_of_table = parts * cells_of_part;
     exec.stage(Stage::Validating, rows.len())?;
     let init = || {
         let votes = (0..halves).map(|_| Votes::new(forest.classes(), true)).collect::<Result<Vec<_>>>()?;
@@ -90,9 +110,9 @@ fn error_products(
         let mut sums = vec![0.0; cells_of_table];
         let unseen = |tree: usize, row: usize| bags[tree].lacks(rows[row].0);
         forest.predict_in_parts(walker, cells, unseen, votes, |row, votes| {
-            let (_, truth, weight) = rows[row];
+            let (position, truth, weight) = rows[row];
             let pairs = votes.chunks(2).flat_map(|a| votes.chunks(2).map(|b| (a[0].shares(), b[1].shares())));
-            for (sum, (first, second)) in sums.iter_mut().zip(pairs) {
+            for (sum, (first, second)) in sums[part_at(position) * cells_of_part..].iter_mut().zip(pairs) {
                 *sum += weight * error_product(first, second, truth);
             }
             Ok(())
