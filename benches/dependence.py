@@ -16,9 +16,9 @@ from .report import Table, at_most, verdict
 TPR = 0.9
 # For each set: the TPR and TNR that release 0.2.0 reported, and those that it had on the last third.
 RELEASED = {
-    "ozone_8hr": (0, 0, 0, 0),
-    "seismic_bumps": (0, 0, 0, 0),
-    "bank_marketing": (0, 0, 0, 0),
+    "ozone_8hr": (0.913, 0.816, 0.853, 0.783),
+    "seismic_bumps": (0.913, 0.431, 0.812, 0.393),
+    "bank_marketing": (0.901, 0.902, 0.483, 0.841),
 }
 
 

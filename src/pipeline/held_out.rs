@@ -120,7 +120,7 @@ impl Plan {
                 }
                 continue;
             }
-            let (model, _) = self.learn(&data.select_rows(&training)?, &no_forgeries, exec)?;
+            let (model, _) = self.learn_in_blocks(&data.select_rows(&training)?, &no_forgeries, exec)?;
             let kept = model.predict_rows(
                 Rows::Table(&data.select_rows(test)?),
                 Wanted::All,

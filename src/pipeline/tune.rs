@@ -29,6 +29,12 @@ impl Plan {
         })?;
         let truth = buffer::collect(scored.rows().map(|(row, _)| row.truth as u32))?;
         let weights = buffer::collect(scored.rows().map(|(row, _)| row.weight * scored.mean_weight))?;
+        if let (Some(times), Some(_)) = (data.times(), self.target) {
+            let rows = scored.rows().zip(&predicted).map(|((row, _), &class)| (row, class as usize));
+            let found = rows.filter(|(row, _)| row.truth == self.positive);
+            let found = found.map(|(row, class)| (times[row.row], row.weight, class == row.truth));
+            model.report.notes.extend(drift_note(buffer::collect(found)?));
+        }
         let mix = model.report.prevalence.map(|share| (self.positive, share));
         let rates = Classification::at_prevalence(&truth, &predicted, scored.classes(), &weights, mix)?;
         model.report.estimate =
@@ -89,6 +95,30 @@ impl Plan {
         model.operating_points = Some(points);
         Ok(cross_fitted)
     }
+}
+
+/// A note, if the TPR of the latest third of the positive rows is further from that of the others than chance would
+/// put it. Each row has its time, its weight, and whether it was found.
+fn drift_note(mut positives: Vec<(f64, f64, bool)>) -> Option<String> {
+    const STANDARD_ERRORS: f64 = 3.0;
+    positives.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let cut = positives.get(2 * positives.len() / 3)?.0;
+    let (earlier, latest) = positives.split_at(positives.partition_point(|row| row.0 < cut));
+    // The rate, and the inverse of the rows' worth of evidence.
+    let measure = |rows: &[(f64, f64, bool)]| {
+        let sum = |term: fn(&(f64, f64, bool)) -> f64| rows.iter().map(term).sum::<f64>();
+        let weight = sum(|row| row.1);
+        (sum(|row| row.1 * f64::from(row.2)) / weight, sum(|row| row.1 * row.1) / (weight * weight))
+    };
+    let [all, earlier, latest] = [&positives[..], earlier, latest].map(measure);
+    let error = libm::sqrt(all.0 * (1.0 - all.0) * (earlier.1 + latest.1));
+    ((latest.0 - earlier.0).abs() > STANDARD_ERRORS * error).then(|| {
+        let [earlier, latest] = [earlier.0, latest.0].map(|rate| 100.0 * rate);
+        format!(
+            "The rows drift: at the trained threshold, the TPR was {latest:.0}% for the latest third of the positive rows, and {earlier:.0}% before. Later \
+             rows may differ as much."
+        )
+    })
 }
 
 /// For each row, the best threshold for other rows. The best of all thresholds flatters

@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 
 use super::Derived;
 use super::neighbours::{Nearest, PROBES_AT_A_TIME, nearest};
-use super::sketch::Sketch;
+use super::sketch::{FINEST, Sketch};
 use crate::Result;
 use crate::data::Labels;
 use crate::exec::{Exec, buffer, random};
@@ -30,6 +30,8 @@ const BEYOND: usize = 8;
 const GAP_ODDS: f32 = 30.0;
 /// The same for a line, of which each probe tries hundreds.
 const LINE_ODDS: f32 = 100.0;
+/// A line must be long enough to show that it is no arc with a radius of so many standard deviations.
+const BEND: f32 = 30.0;
 /// The neighbours in standard deviations that may be a line's ends, beside those in the columns' units.
 const SCALED_ENDS: usize = 12;
 
@@ -168,7 +170,7 @@ impl Probe<'_> {
         let tolerances = Vec::from_iter(columns.map(|((column, cell), digit)| {
             match column.is_category || column.is_idle {
                 true => f32::MAX,
-                false => digit + 4.0 * f32::EPSILON * cell.abs() + 1e-5 * column.deviation,
+                false => digit + 4.0 * f32::EPSILON * cell.abs() + FINEST * column.deviation,
             }
         }));
         // For each neighbour, a bit for each column in which it is below the probe, and the same for above.
@@ -208,8 +210,11 @@ impl Probe<'_> {
             (odds, best) = (odds * own.max(1.0), best.max(own));
             direction.push(if own > 1.0 { span / column.deviation } else { 0.0 });
         }
-        let length = libm::sqrtf(direction.iter().map(|part| part * part).sum());
-        (odds / best > LINE_ODDS).then(|| direction.iter().map(|part| part / length).collect())
+        let square: f32 = direction.iter().map(|part| part * part).sum();
+        // Any curve is straight over a short stretch.
+        let is_long = square * along * (1.0 - along) > BEND * FINEST;
+        let length = libm::sqrtf(square);
+        (odds / best > LINE_ODDS && is_long).then(|| direction.iter().map(|part| part / length).collect())
     }
 }
 

@@ -12,6 +12,8 @@ const FEWEST_COLUMNS: usize = 16;
 const CELLS_A_TASK: usize = 16_384;
 /// The rows that show how fine a column's values are.
 const SAMPLED_ROWS: usize = 512;
+/// In standard deviations. Single precision hides smaller differences.
+pub(super) const FINEST: f32 = 1e-5;
 /// Beyond this a square would overflow.
 const LARGEST: f64 = 1e17;
 
@@ -87,7 +89,7 @@ impl Sketch {
                     .filter(|&gap| gap > 0.0)
                     .reduce(f32::min)
                     .unwrap_or(deviation)
-                    .max(1e-5 * deviation),
+                    .max(FINEST * deviation),
                 is_category: data.schema().kind(chosen[place]) != ColumnKind::Number,
                 is_idle: is_counter || !(deviation * deviation).is_normal(),
             }
