@@ -31,6 +31,8 @@ from . import (
     rare,
     rates,
     reading,
+    service,
+    sessions,
     sweep,
 )
 from .bench import Bench, MissingData
@@ -50,6 +52,8 @@ SECTIONS = {
     "comparison": comparison.PARTS,
     "biometrics": biometrics.PARTS,
     "people": people.PARTS,
+    "sessions": sessions.PARTS,
+    "service": service.PARTS,
     "python": python.PARTS,
     "csv": reading.PARTS,
     "formats": formats.PARTS,

@@ -9,7 +9,7 @@
  * Records    are structs that the library allocates and you only read, from any thread. What they point
  *            to lasts until their `_free`. Later releases may add fields at their end, so never
  *            copy one or rely on its size.
- * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_rows, rfms_monitor,
+ * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_monitor,
  *            rfms_guess, rfms_decision, rfms_verdict, rfms_threshold) and those that lie in a record or
  *            its arrays. Their layout changes only with the library's SONAME.
  * Arrays     come with their length in items, and an output's length must be exact. An empty array is
@@ -91,6 +91,8 @@ typedef enum {
   RFMS_REASON_UNUSUAL = 3,
   // The rows of the attempt are not of one person.
   RFMS_REASON_MIXED = 4,
+  // The score passed, but too many other enrolled people score as well.
+  RFMS_REASON_COHORT = 5,
 } rfms_reason;
 
 // The type of a matrix's cells, in the machine's byte order.
@@ -107,6 +109,17 @@ typedef enum {
   RFMS_U64 = 10,
 } rfms_element;
 
+// What `rfms_gallery_put` does with a person's rows.
+typedef enum {
+  // Enrols a new person.
+  RFMS_PUT_NEW = 1,
+  // Enrols them in the place of whoever has the id, in one step. If the rows are refused, that person stays.
+  RFMS_PUT_REPLACE = 2,
+  // Adds the rows to an enrolled person. Those that are more likely somebody else's are refused
+  // (`RFMS_ERROR_DATA`), and so are any for a person with a forest.
+  RFMS_PUT_ADD = 3,
+} rfms_put;
+
 // A flag that stops the jobs that watch it. Any thread, or a signal handler, may set it. It stays set.
 typedef struct rfms_cancel rfms_cancel;
 
@@ -119,8 +132,8 @@ typedef struct rfms_error rfms_error;
 
 // People enrolled with one matcher. It keeps templates, never rows.
 //
-// Its rows and probes are the columns that the model needs, in the model's order. A few missing or impossible
-// values do no harm. Rows unlike the training rows are refused for enrolment (`RFMS_ERROR_DATA`), and
+// Its rows and probes have the columns that the model needs, in the model's order, or all those of the training
+// data. A few may be missing. Rows unlike the training rows are refused for enrolment (`RFMS_ERROR_DATA`), and
 // rejected as probes. Any threads may share it, and match while others enrol, remove or save.
 typedef struct rfms_gallery rfms_gallery;
 
@@ -128,7 +141,7 @@ typedef struct rfms_gallery rfms_gallery;
 // Any threads may share it through `const` pointers; a setter needs it to itself.
 typedef struct rfms_gallery_options rfms_gallery_options;
 
-// A trained forest or matcher. It never changes, so any threads may share it.
+// A trained forest, linear classifier or matcher. It never changes, so any threads may share it.
 typedef struct rfms_model rfms_model;
 
 // The means to predict single rows: a call that succeeds allocates nothing, takes no lock and starts no
@@ -383,6 +396,8 @@ typedef struct {
   double target_fpir;
   // NaN if the matcher learnt from no forgeries.
   double target_forgery_rate;
+  // The number of people.
+  size_t people;
 } rfms_gallery_info;
 
 // A record: the bytes of a model, a gallery or a template.
@@ -404,21 +419,29 @@ typedef struct {
 
 // The verdict on one comparison. Its layout is frozen.
 typedef struct {
-  // Whether it passed every check. `rfms_verdict` says which one failed.
+  // Whether it passed every check.
   bool accepted;
   // Higher is more alike: the log likelihood ratio, plus the vote of the person's forest if they have one.
   double score;
   rfms_threshold threshold;
-} rfms_decision;
-
-// A decision, with its reason and its check for forgery. Its layout is frozen.
-typedef struct {
-  rfms_decision decision;
+  // Which check it failed, if any.
   rfms_reason reason;
   // Higher is more genuine. NaN if the matcher learnt from no forgeries, as is the threshold's score.
   double forgery_score;
   rfms_threshold forgery_threshold;
-} rfms_verdict;
+} rfms_decision;
+
+// A gallery's thresholds, and whether they hold among its own people. Its layout is frozen.
+typedef struct {
+  rfms_threshold verify;
+  // At the gallery's present size.
+  rfms_threshold identify;
+  // The false match rate of its people among each other, at the thresholds alone. NaN for fewer than two.
+  double implied_fmr;
+  // Whether that is over twice the target, beyond chance. The gallery then asks more of each claim, and the
+  // matcher should be adapted.
+  bool far_above_target;
+} rfms_audit;
 
 // The error rates of verification at one threshold, as ISO/IEC 19795-1 defines them.
 typedef struct {
@@ -551,6 +574,15 @@ typedef struct {
   double fnmr;
 } rfms_column_errors;
 
+// The rates among the tested people of one subgroup. Each is NaN without trials.
+typedef struct {
+  const char *name;
+  size_t people;
+  // Of their claims to be each other.
+  double fmr;
+  double fnmr;
+} rfms_subgroup_rates;
+
 // A record: how a way of training a matcher does on new people.
 typedef struct {
   // The people who trained the screen, the matcher and its thresholds.
@@ -561,9 +593,10 @@ typedef struct {
   size_t strangers;
   // The errors of verification at every threshold.
   const rfms_det *det;
-  // The share of false claims that the model's own thresholds accept.
+  // The share of completed false claims that a gallery accepts. One with a failure to enrol or to acquire is not
+  // completed.
   double fmr;
-  // The share of true claims that they reject, for any reason.
+  // The share of completed true claims that it rejects.
   double fnmr;
   // The share of strangers' searches that name somebody.
   double fpir;
@@ -576,9 +609,9 @@ typedef struct {
   rfms_threshold identify_threshold;
   // Things that your user should know.
   rfms_strings notes;
-  // Of the enrolled people, those whose rows were refused. All their claims count as rejected.
+  // Of the enrolled people, those whose rows were refused.
   size_t failures_to_enrol;
-  // The true claims that were rejected as unusual.
+  // The true claims whose attempts were unusual or mixed.
   size_t unusual_probes;
   rfms_interval eer_interval;
   rfms_interval fmr_interval;
@@ -592,6 +625,15 @@ typedef struct {
   const rfms_column_errors *by_columns;
   // A page with the figures and their curves, which needs no other file. NULL in the embedded build.
   const char *html;
+  // The rates of failure to enrol and to acquire.
+  double fte;
+  double fta;
+  // As `fmr` and `fnmr`, but of all claims, completed or not.
+  double far;
+  double frr;
+  // With the option "by", the rates within each subgroup.
+  size_t subgroups_count;
+  const rfms_subgroup_rates *subgroups;
 } rfms_biometric_evaluation;
 
 // One round of the tournament.
@@ -650,13 +692,35 @@ typedef struct {
 typedef struct {
   size_t count;
   const rfms_candidate *items;
-  // The whole verdict on each.
-  const rfms_verdict *verdicts;
   // Whether the probe is unlike the training rows, so that nobody is accepted.
   bool unusual;
   // Whether its rows are not of one person, so that nobody is accepted.
   bool mixed;
 } rfms_candidates;
+
+// A record: what was found for each row of a batch.
+typedef struct {
+  size_t count;
+  // They belong to this record, and are not freed on their own.
+  const rfms_candidates *items;
+} rfms_identified;
+
+// Two ids that look like one person.
+typedef struct {
+  // The lesser of the two.
+  const char *first;
+  const char *second;
+  // The log likelihood ratio of their being one person.
+  double score;
+  // What it had to reach. Its rate is that of one pair.
+  rfms_threshold threshold;
+} rfms_duplicate;
+
+// A record: pairs of ids, best first.
+typedef struct {
+  size_t count;
+  const rfms_duplicate *items;
+} rfms_duplicates;
 
 #if defined(RFMS_HAS_FILES)
 // A record: what the different texts of a column mean.
@@ -672,6 +736,18 @@ typedef struct {
   const char *note;
 } rfms_text_column;
 #endif
+
+// A record: what converting a gallery measured, and what it could not move.
+typedef struct {
+  // The held-out people who were tested.
+  size_t people;
+  // The equal error rates of the old templates, of the converted ones, and of enrolling again.
+  double old_eer;
+  double converted_eer;
+  double enrolled_again_eer;
+  // The people who moved without their forests, which fit only the old model. Enrol them again.
+  rfms_strings lost_forests;
+} rfms_conversion;
 
 #ifdef __cplusplus
 extern "C" {
@@ -975,8 +1051,8 @@ rfms_status rfms_gallery_set_options(const rfms_gallery *gallery,
                                      const rfms_gallery_options *options,
                                      rfms_error **error);
 
-// Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
-// `rfms_gallery_agreement` says whether the rows look like one person's.
+// Enrols a new person from one or more rows of one session. The id has 1 to 1,024 bytes and is not in use.
+// Rows of several people are refused, and `rfms_gallery_agreement` names single odd ones.
 RFMS_API
 rfms_status rfms_gallery_enrol(const rfms_gallery *gallery,
                                const char *id,
@@ -997,7 +1073,7 @@ RFMS_API void rfms_agreement_free(rfms_agreement *agreement);
 
 // Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
 //
-// `background` holds the needed columns of at least four other people, labelled, and as like real impostors
+// `background` holds labelled rows of at least four other people, and as like real impostors
 // as can be. Of `options`, those of a forest, the seed and the threads apply, and others are refused. The trees reveal more about
 // the rows than a mean does.
 RFMS_API
@@ -1009,22 +1085,19 @@ rfms_status rfms_gallery_enrol_with_forest(const rfms_gallery *gallery,
                                            const rfms_monitor *monitor,
                                            rfms_error **error);
 
-// Adds rows to a person, as if they had been enrolled from all their rows at once. A person with a
-// forest takes no more rows.
+// Enrols, replaces or updates a person: `how` is an `rfms_put`.
+//
+// `groups` is one column of whole numbers that are equal within a session, or NULL for one session. When rows are
+// added, `half_life` new ones halve the weight of the old, so that the template follows a person whose habits
+// change. Otherwise it must be INFINITY, with which nothing fades.
 RFMS_API
-rfms_status rfms_gallery_add_rows(const rfms_gallery *gallery,
-                                  const char *id,
-                                  const rfms_matrix *rows,
-                                  rfms_error **error);
-
-// As `rfms_gallery_add_rows`, but `half_life` new rows halve the weight of the old ones, so that the template
-// follows a person whose habits change. With INFINITY nothing fades.
-RFMS_API
-rfms_status rfms_gallery_update(const rfms_gallery *gallery,
-                                const char *id,
-                                const rfms_matrix *rows,
-                                double half_life,
-                                rfms_error **error);
+rfms_status rfms_gallery_put(const rfms_gallery *gallery,
+                             const char *id,
+                             const rfms_matrix *rows,
+                             const rfms_matrix *groups,
+                             int how,
+                             double half_life,
+                             rfms_error **error);
 
 // Removes a person, and overwrites their id and template in memory. Save to remove them from a file.
 RFMS_API rfms_status rfms_gallery_remove(const rfms_gallery *gallery, const char *id, rfms_error **error);
@@ -1042,22 +1115,31 @@ rfms_status rfms_gallery_describe(const rfms_gallery *gallery,
                                   rfms_gallery_info **info,
                                   rfms_error **error);
 
+// As `rfms_gallery_describe`, but with no ids, and so in constant time.
+RFMS_API
+rfms_status rfms_gallery_summarise(const rfms_gallery *gallery,
+                                   rfms_gallery_info **info,
+                                   rfms_error **error);
+
 // Frees the record.
 RFMS_API void rfms_gallery_info_free(rfms_gallery_info *info);
 
-// A template of `rows`, for a product that keeps its own database. Nobody is enrolled.
+// A template of `rows`, for a product that keeps its own database. Nobody is enrolled. `groups` are their
+// sessions, as in `rfms_gallery_put`, or NULL.
 RFMS_API
 rfms_status rfms_gallery_make_template(const rfms_gallery *gallery,
                                        const rfms_matrix *rows,
+                                       const rfms_matrix *groups,
                                        rfms_bytes **bytes,
                                        rfms_error **error);
 
-// The template in `data` with `rows` added, as by `rfms_gallery_update`. Nobody is enrolled.
+// The template in `data` with `rows` added, as by `rfms_gallery_put`. Nobody is enrolled.
 RFMS_API
 rfms_status rfms_gallery_update_template(const rfms_gallery *gallery,
                                          const void *data,
                                          size_t size,
                                          const rfms_matrix *rows,
+                                         const rfms_matrix *groups,
                                          double half_life,
                                          rfms_bytes **bytes,
                                          rfms_error **error);
@@ -1148,7 +1230,7 @@ RFMS_API
 rfms_status rfms_gallery_verify_rows(const rfms_gallery *gallery,
                                      const char *id,
                                      const rfms_matrix *rows,
-                                     rfms_verdict *verdict,
+                                     rfms_decision *decision,
                                      rfms_error **error);
 
 // As `rfms_gallery_verify_rows`, against the template in `data`.
@@ -1157,7 +1239,7 @@ rfms_status rfms_gallery_verify_template_rows(const rfms_gallery *gallery,
                                               const void *data,
                                               size_t size,
                                               const rfms_matrix *rows,
-                                              rfms_verdict *verdict,
+                                              rfms_decision *decision,
                                               rfms_error **error);
 
 // Is `probe` this person? `RFMS_OK` says only that there is a decision: read `accepted`.
@@ -1170,29 +1252,25 @@ rfms_status rfms_gallery_verify(const rfms_gallery *gallery,
                                 rfms_decision *decision,
                                 rfms_error **error);
 
-// Is `probe` the person of the template in `data`?
+// Writes what each column of the training data says about the claim that `rows` are this person: its log likelihood
+// ratio given the other columns. `count` is the model's `full_width`. The most negative speak most against the claim.
+// A value that is impossible, or made a row unusual, gets -INFINITY, and a column that is missing or not needed gets 0.
+//
+// It is for operators. Never show it to a claimant, whom it would teach what to change.
 RFMS_API
-rfms_status rfms_gallery_verify_template(const rfms_gallery *gallery,
-                                         const void *data,
-                                         size_t size,
-                                         const double *probe,
-                                         size_t width,
-                                         rfms_decision *decision,
-                                         rfms_error **error);
+rfms_status rfms_gallery_explain(const rfms_gallery *gallery,
+                                 const char *id,
+                                 const rfms_matrix *rows,
+                                 double *ratios,
+                                 size_t count,
+                                 rfms_error **error);
 
-// The threshold of verification, for a person enrolled from `rows` rows.
+// For attempts of one row, and a person who was enrolled from one session of so many `rows`.
 RFMS_API
-rfms_status rfms_gallery_verify_threshold(const rfms_gallery *gallery,
-                                          uint64_t rows,
-                                          rfms_threshold *threshold,
-                                          rfms_error **error);
-
-// The threshold of identification for such a person, at the gallery's present size.
-RFMS_API
-rfms_status rfms_gallery_identify_threshold(const rfms_gallery *gallery,
-                                            uint64_t rows,
-                                            rfms_threshold *threshold,
-                                            rfms_error **error);
+rfms_status rfms_gallery_audit(const rfms_gallery *gallery,
+                               uint64_t rows,
+                               rfms_audit *audit,
+                               rfms_error **error);
 
 // A view of cells that are packed row after row.
 RFMS_API rfms_matrix rfms_row_major(const void *data, int element, size_t rows, size_t columns);
@@ -1561,6 +1639,9 @@ rfms_status rfms_screen_options_set_threads(rfms_screen_options *options,
                                             rfms_error **error);
 
 // Who is `probe`? Gives up to `top` accepted people; none means nobody.
+//
+// Scores are exact. Every search passes over at most 1 in 10,000 of the people whom scoring everyone would list.
+// The first search of a gallery makes its index, and so takes longer.
 RFMS_API
 rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
                                   const double *probe,
@@ -1569,33 +1650,47 @@ rfms_status rfms_gallery_identify(const rfms_gallery *gallery,
                                   rfms_candidates **candidates,
                                   rfms_error **error);
 
-// The `top` people who score highest, whether or not they are accepted.
+// As `rfms_gallery_identify`, from the one or more `rows` of an attempt. With `nearest`, it gives the `top` people
+// who score highest, whether or not they are accepted.
 RFMS_API
-rfms_status rfms_gallery_nearest(const rfms_gallery *gallery,
-                                 const double *probe,
-                                 size_t width,
-                                 size_t top,
-                                 rfms_candidates **candidates,
-                                 rfms_error **error);
+rfms_status rfms_gallery_search(const rfms_gallery *gallery,
+                                const rfms_matrix *rows,
+                                size_t top,
+                                bool nearest,
+                                rfms_candidates **candidates,
+                                rfms_error **error);
 
-// As `rfms_gallery_identify`, from the one or more `rows` of an attempt.
+// As `rfms_gallery_identify`, for each of `rows` on its own, on `threads` threads (0 is one a core).
 RFMS_API
-rfms_status rfms_gallery_identify_rows(const rfms_gallery *gallery,
+rfms_status rfms_gallery_identify_each(const rfms_gallery *gallery,
                                        const rfms_matrix *rows,
                                        size_t top,
-                                       rfms_candidates **candidates,
+                                       size_t threads,
+                                       const rfms_monitor *monitor,
+                                       rfms_identified **identified,
                                        rfms_error **error);
-
-// As `rfms_gallery_nearest`, from the one or more `rows` of an attempt.
-RFMS_API
-rfms_status rfms_gallery_nearest_rows(const rfms_gallery *gallery,
-                                      const rfms_matrix *rows,
-                                      size_t top,
-                                      rfms_candidates **candidates,
-                                      rfms_error **error);
 
 // Frees the record.
 RFMS_API void rfms_candidates_free(rfms_candidates *candidates);
+
+// Frees the record.
+RFMS_API void rfms_identified_free(rfms_identified *identified);
+
+// The pairs of ids that look like one person.
+//
+// `false_pairs`, such as 0.1, is how many pairs of different people to expect among them, over the whole gallery. It
+// takes a search for each person, on `threads` threads (0 is one a core), so its time grows with the square of their
+// number. Other threads may use the gallery meanwhile.
+RFMS_API
+rfms_status rfms_gallery_duplicates(const rfms_gallery *gallery,
+                                    double false_pairs,
+                                    size_t threads,
+                                    const rfms_monitor *monitor,
+                                    rfms_duplicates **duplicates,
+                                    rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_duplicates_free(rfms_duplicates *duplicates);
 
 // The defaults.
 RFMS_API rfms_synth_options *rfms_synth_options_new(void);
@@ -1700,6 +1795,36 @@ RFMS_API
 rfms_status rfms_train_options_set_threads(rfms_train_options *options,
                                            size_t threads,
                                            rfms_error **error);
+
+// A matcher for the device or site that recorded the `field` rows, whose columns are matched as in prediction.
+//
+// Unlabelled rows refit the columns. Labelled ones, whose groups are sessions, also refit the covariances, the
+// calibration and the thresholds. `threads` 0 is one a core. Galleries of `model` must be converted to serve it.
+RFMS_API
+rfms_status rfms_model_adapt(const rfms_model *model,
+                             const rfms_dataset *field,
+                             size_t threads,
+                             const rfms_monitor *monitor,
+                             rfms_model **adapted,
+                             rfms_error **error);
+
+// A new gallery with the same people and targets, for a retrained or adapted `model`.
+//
+// `rows` are labelled, and have the columns of both models as in their training data. They must come from the device
+// that enrolled `gallery`, but need not be of its people. It fails (`RFMS_ERROR_DATA`) if, among held-out people,
+// converted templates are worse than the old ones, or cannot keep the false match rate.
+RFMS_API
+rfms_status rfms_gallery_convert(const rfms_gallery *gallery,
+                                 const rfms_model *model,
+                                 const rfms_dataset *rows,
+                                 size_t threads,
+                                 const rfms_monitor *monitor,
+                                 rfms_conversion **conversion,
+                                 rfms_gallery **converted,
+                                 rfms_error **error);
+
+// Frees the record.
+RFMS_API void rfms_conversion_free(rfms_conversion *conversion);
 
 #ifdef __cplusplus
 }  // extern "C"

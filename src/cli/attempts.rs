@@ -8,22 +8,25 @@ use super::output::Output;
 use super::people::{self, Samples};
 use super::{console, flags};
 use crate::exec::{Exec, buffer};
-use crate::matcher::Decision;
+use crate::matcher::{Decision, Reason};
 use crate::{Labels, Matrix, Result, Stage};
 
-/// Adds the rows to read, and the flags about attempts and decisions.
-pub(super) fn with_attempts(command: Command) -> Command {
-    let probe_rows = Arg::new("probe-rows")
+pub(super) fn probe_rows() -> Arg {
+    Arg::new("probe-rows")
         .long("probe-rows")
         .value_name("N")
         .value_parser(clap::builder::RangedU64ValueParser::<usize>::new().range(1..))
-        .help("Make one decision from up to N consecutive rows of one label");
+        .conflicts_with("group")
+        .help("Make one decision from up to N consecutive rows of one label")
+}
+
+/// Adds the rows to read, and the flags about attempts and decisions.
+pub(super) fn with_attempts(command: Command) -> Command {
     let reasons =
         flags::switch("reasons", "Also print each decision's reason, forgery score and its threshold");
-    people::with_rows(command.arg(probe_rows.conflicts_with("group")).arg(reasons))
-        .mut_arg("group", |group| {
-            group.help("The column whose equal values make one label's rows one attempt")
-        })
+    people::with_rows(command.arg(probe_rows()).arg(reasons)).mut_arg("group", |group| {
+        group.help("The column whose equal values make one label's rows one attempt")
+    })
 }
 
 /// The rows of each attempt, in the order of their first ones. No attempt mixes labels, or forgeries with others.
@@ -45,14 +48,13 @@ pub(super) fn divide(samples: &Samples, matches: &ArgMatches) -> Result<Vec<Vec<
     Ok(attempts)
 }
 
-/// The results of `decide` on the first row and the values of each attempt, which meets `people` templates.
+/// The results of `decide` on the first row and the values of each attempt.
 pub(super) fn decide<R: Send>(
     samples: &Samples,
     attempts: &[Vec<usize>],
-    people: usize,
     decide: impl Fn(usize, &Matrix) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let work = samples.data.rows().saturating_mul(10 * (samples.width + people));
+    let work = samples.data.rows().saturating_mul(10 * samples.width);
     Exec::run(samples.threads, work, &console::monitor(), |exec| {
         exec.stage(Stage::Predicting, attempts.len())?;
         let one = |(): &mut (), at: usize| {
@@ -63,17 +65,21 @@ pub(super) fn decide<R: Send>(
     })
 }
 
-/// Names the attempts that were rejected as unusual, by their first `rows`.
-pub(super) fn note_unusual(rows: impl Iterator<Item = usize> + Clone) {
+/// Names the attempts that were rejected as unusual or mixed, from each one's first row and its reason.
+pub(super) fn note_faults(attempts: impl Iterator<Item = (usize, Option<Reason>)> + Clone) {
     const LISTED: usize = 10;
-    let (count, listed) =
-        (rows.clone().count(), Vec::from_iter(rows.take(LISTED).map(|row| (row + 1).to_string())));
-    if count > 0 {
-        let more = if count > LISTED { ", ..." } else { "" };
-        console::note(&format!(
-            "rejected {count} as unusual (blank, in other units or mostly missing), at data row {}{more}",
-            listed.join(", ")
-        ));
+    let faults = [
+        (Reason::Unusual, "unusual (blank, in other units or mostly missing)"),
+        (Reason::Mixed, "mixed (rows of several people)"),
+    ];
+    for (fault, name) in faults {
+        let rows = attempts.clone().filter(|&(_, reason)| reason == Some(fault));
+        let (count, listed) =
+            (rows.clone().count(), Vec::from_iter(rows.take(LISTED).map(|(row, _)| (row + 1).to_string())));
+        if count > 0 {
+            let more = if count > LISTED { ", ..." } else { "" };
+            console::note(&format!("rejected {count} as {name}, at data row {}{more}", listed.join(", ")));
+        }
     }
 }
 
@@ -107,10 +113,10 @@ impl Printer {
     }
 
     /// The line of a search that names nobody.
-    pub(super) fn nobody(&self, out: &mut Output, row: usize, is_unusual: bool) -> Result<()> {
+    pub(super) fn nobody(&self, out: &mut Output, row: usize, fault: Option<Reason>) -> Result<()> {
         out.count(row + 1).cell(",false,,");
         if self.has_reasons {
-            out.cell(if is_unusual { "unusual,," } else { ",," });
+            out.cell(fault.map_or("", Reason::name)).cell(",");
         }
         out.end()
     }

@@ -4,9 +4,9 @@ use clap::{ArgMatches, Command};
 
 use super::flags::{self, WithOptions};
 use super::output::Output;
-use super::{console, files, input, output};
+use super::{attempts, console, explain_claims, files, input, output, people};
 use crate::data::ColumnKind;
-use crate::error::fail;
+use crate::error::{ensure, fail};
 use crate::exec::buffer;
 use crate::io::{Expected, ReadOptions};
 use crate::model::Explanation;
@@ -19,8 +19,10 @@ const PART_VALUES: usize = 4_000_000;
 
 pub(super) fn command() -> Command {
     Command::new("explain")
-        .about("Print each row's strongest reasons, by a forest's SHAP values")
+        .about("Print each row's strongest reasons: a forest's SHAP values, or what spoke against a claim")
+        .allow_missing_positional(true)
         .arg(input::model_operand())
+        .arg(flags::operand("GALLERY", "With a matcher: the enrolled people, or a template").required(false))
         .arg(input::operand())
         .arg(flags::top("Print K reasons a row [default: 3]"))
         .arg(
@@ -35,15 +37,25 @@ pub(super) fn command() -> Command {
             "Explain against these rows, not the training rows. Older forests need them",
         ))
         .arg(flags::file("report", "Draw a summary of all rows as an HTML page"))
+        .arg(
+            people::id_flag("The person that every row claims to be; by default, its label")
+                .requires("GALLERY"),
+        )
+        .arg(attempts::probe_rows().requires("GALLERY"))
         .arg(input::needed_only())
         .options(&ReadOptions::default())
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let top = (!matches.get_flag("all")).then(|| matches.get_one("top").map_or(REASONS, |&top| top));
+    if matches.contains_id("GALLERY") {
+        return explain_claims::run(matches, top);
+    }
     input::refuse_for_single_rows(matches, "explain")?;
     files::check_outputs(matches, &files::given(matches, &["report"]))?;
     let options: ReadOptions = flags::parse(matches)?;
     let (mut model, monitor) = (Model::load(flags::path(matches, "MODEL"))?, console::monitor());
+    ensure!(model.matcher().is_none(), Argument, "a matcher explains claims: give MODEL, GALLERY and INPUT");
     let class = matches.get_one::<String>("class").map(|label| match model.classes().find(label) {
         Some(class) => Ok(class),
         None => fail!(Argument, "--class is '{label}', which is not a class of the model"),
@@ -57,8 +69,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let data = read(&model, flags::path(matches, "INPUT"))?;
 
     let width = model.inputs().columns().len();
-    let top =
-        (!matches.get_flag("all")).then(|| matches.get_one("top").map_or(REASONS, |&top| top).min(width));
+    let top = top.map(|top: usize| top.min(width));
     let (mut reasons, part_rows) = (Reasons::new(&model, data.rows())?, PART_VALUES.div_ceil(width));
     for first in (0..data.rows()).step_by(part_rows) {
         let part = data.select_rows(&buffer::collect(first..data.rows().min(first + part_rows))?)?;

@@ -10,10 +10,14 @@ mod output;
 mod people;
 mod rates;
 
+mod adapt;
+mod convert;
 mod demo;
+mod duplicates;
 mod enrol;
 mod evaluate;
 mod explain;
+mod explain_claims;
 mod export;
 mod identify;
 mod inspect;
@@ -37,7 +41,7 @@ use crate::{Error, Result};
 /// A command's declaration, and what runs it.
 type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<()>);
 
-const SUBCOMMANDS: [Subcommand; 15] = [
+const SUBCOMMANDS: [Subcommand; 18] = [
     (demo::command, demo::run),
     (synth::command, synth::run),
     (screen::command, screen::run),
@@ -51,8 +55,11 @@ const SUBCOMMANDS: [Subcommand; 15] = [
     (enrol::command, enrol::run),
     (verify::command, verify::run),
     (identify::command, identify::run),
+    (duplicates::command, duplicates::run),
     (export::command, export::run),
     (remove::command, remove::run),
+    (adapt::command, adapt::run),
+    (convert::command, convert::run),
 ];
 
 const FAILURE: i32 = 1;

@@ -5,7 +5,8 @@ mod classification;
 mod overlap;
 
 pub use biometric::{
-    BiometricEvaluation, ColumnErrors, ForgeryRates, Interval, ProtocolOptions, evaluate_biometric,
+    BiometricEvaluation, ColumnErrors, ForgeryRates, Interval, ProtocolOptions, SubgroupRates,
+    evaluate_biometric,
 };
 pub use classification::{EvaluateOptions, Evaluation, evaluate, evaluate_on};
 

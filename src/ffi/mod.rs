@@ -41,3 +41,4 @@ mod synth;
 #[cfg(feature = "io")]
 mod text_column;
 mod train_options;
+mod upkeep;

@@ -14,7 +14,7 @@ use crate::evaluate::train_on_columns;
 use crate::model::Target;
 use crate::{Model, train};
 
-/// A trained forest or matcher. It never changes, so any threads may share it.
+/// A trained forest, linear classifier or matcher. It never changes, so any threads may share it.
 pub struct rfms_model(pub(super) Arc<Model>);
 
 impl rfms_model {

@@ -1,5 +1,6 @@
 //! A trained model: the columns it needs, its classifier, and how it decides.
 
+mod adapt;
 pub(crate) mod binding;
 mod decision;
 mod engine;
@@ -31,8 +32,8 @@ pub use target::Target;
 
 use crate::data::Classes;
 use crate::error::ensure;
-use crate::matcher::Matcher;
 use crate::forest::Forest;
+use crate::matcher::Matcher;
 use crate::shap::LeafCounts;
 use crate::store::{self, Kind, Payload};
 use crate::{Error, Result};
@@ -185,7 +186,7 @@ impl Model {
 
     /// Reads a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        store::load(path.as_ref(), Kind::Model, |bytes| Self::from_bytes(bytes))
+        store::load(path.as_ref(), Kind::Model, Self::from_bytes)
     }
 
     fn validate(&self) -> Result<()> {

@@ -27,7 +27,7 @@ def describe_rows(
     if sample_weight is not None:
         _set_column(lib.rfms_dataset_set_weights, dataset, as_weights(sample_weight, rows))
     if groups is not None:
-        _set_column(lib.rfms_dataset_set_groups, dataset, _group_indexes(groups))
+        _set_column(lib.rfms_dataset_set_groups, dataset, group_indexes(groups))
     if forged is not None:
         _set_column(lib.rfms_dataset_set_forged, dataset, column_or_1d(forged, dtype=np.float64))
     return labelled
@@ -100,7 +100,7 @@ def _distinct(values: Array, name: str) -> tuple[Array, Array]:
     return distinct, indexes
 
 
-def _group_indexes(groups: ArrayLike) -> Array:
+def group_indexes(groups: ArrayLike) -> Array:
     distinct, indexes = _distinct(without_na(_as_labels(groups)), "groups")
     if distinct.size and isinstance(distinct[0], str):
         indexes = np.unique(canonical(distinct.tolist()), return_inverse=True)[1][indexes]

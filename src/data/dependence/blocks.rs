@@ -35,7 +35,8 @@ pub(super) fn find(data: &Dataset, sketch: &Sketch) -> Result<Option<Labels>> {
     let together = if classes.len() > FEW_CLASSES { classes.len() } else { 1 };
     let are_alike = classes.chunks(together).any(|classes| {
         let alike = alike_in(sketch, classes, &[], |rows, _, random| random::below(random, rows));
-        let keys = Vec::from_iter(alike.iter().flatten().copied().filter(|&it| is_sorted(sketch, classes, it)));
+        let keys =
+            Vec::from_iter(alike.iter().flatten().copied().filter(|&it| is_sorted(sketch, classes, it)));
         if keys.is_empty() || data.times().is_some() {
             return !alike.is_empty();
         }
@@ -80,10 +81,12 @@ fn alike_in(
 ) -> Vec<Option<usize>> {
     let random = &mut random::stream(0, &[]);
     let columns = (0..sketch.columns.len()).filter(|column| !ignored.contains(column));
-    let (mut tests, mut of_rows) = (Vec::from_iter(columns.map(|it| (it, SignTest::default()))), SignTest::default());
+    let (mut tests, mut of_rows) =
+        (Vec::from_iter(columns.map(|it| (it, SignTest::default()))), SignTest::default());
     let places = classes.iter().flat_map(|rows| (0..rows.len() - 1).map(move |place| (rows, place)));
     for (rows, place) in places.step_by(classes.iter().map(Vec::len).sum::<usize>().div_ceil(TESTED_ROWS)) {
-        let [own, next, other] = [place, place + 1, other(rows.len(), place, random)].map(|it| sketch.row(rows[it]));
+        let [own, next, other] =
+            [place, place + 1, other(rows.len(), place, random)].map(|it| sketch.row(rows[it]));
         let mut overall = 0;
         for &mut (column, ref mut test) in &mut tests {
             let (near, far) = ((next[column] - own[column]).abs(), (other[column] - own[column]).abs());

@@ -99,9 +99,25 @@ impl RankedTrials {
         variances.truncate(measured);
         Ok(ThresholdCurve::from_fn(|surprisal| {
             let variance = variances.get((surprisal / SURPRISAL_STEP).round() as usize).or(variances.last());
-            let variance = variance.map(|it| it * crate::matcher::knob("VAR", 1.0));
+            let variance = variance.map(|it| it * crate::matcher::knob("VAR", 0.5));
             Tail(&quantiles).score(surprisal + libm::log1p(variance.unwrap_or(0.0)), steps_of_slope)
         }))
+    }
+
+    /// Whether these trials among so many `people` could have come from those that `curve` was measured on.
+    pub(in crate::matcher) fn agree_with(&self, curve: &ThresholdCurve, people: u64) -> Result<bool> {
+        /// A rate may be off by this factor, and by so many standard errors more.
+        const LEEWAY: (f64, f64) = (1.5, 2.0);
+        for rate in [0.01, 0.001] {
+            let found = self.rate_from(curve.at(rate));
+            let variance =
+                if found > 0.0 { self.relative_variances(&[self.place(found)], people)?[0] } else { 1.0 };
+            let is_too_low = rate * (people * people) as f64 > 30.0 && 4.0 * found < rate;
+            if is_too_low || found * (1.0 - LEEWAY.1 * variance.sqrt()) > LEEWAY.0 * rate {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Of the rate of the trials before each of `places`, which fall. Beyond the exact ones it is negligible, and

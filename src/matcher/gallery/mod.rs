@@ -1,9 +1,14 @@
 //! Enrolled people, and decisions about probes.
 
+mod best;
 #[cfg(feature = "cli")]
 pub(super) mod contents;
+mod conversion;
+mod duplicates;
 mod file;
+mod incomplete;
 mod index;
+mod indexes;
 mod matching;
 mod personal_forest;
 mod roster;
@@ -13,11 +18,12 @@ mod stored;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use zeroize::{Zeroize, Zeroizing};
-
+pub use self::conversion::Conversion;
+pub use self::duplicates::Duplicate;
 use self::file::GalleryFile;
 use self::personal_forest::PersonalForest;
 use self::roster::{Enrolment, Person, Roster};
+pub(crate) use self::search::Listing;
 pub use self::search::{Candidate, Search};
 use super::enrolment::EnrolmentRows;
 use super::template::Template;
@@ -26,14 +32,14 @@ use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
 use crate::options::RunOptions;
-use crate::store::{self, Kind};
+use crate::store::{self, Kind, Stream};
 use crate::{Dataset, Matrix, Monitor, Options, Result};
 
 /// People enrolled with one matcher. Any threads may share it, and match while another enrols.
 ///
 /// It keeps each person's id and the mean and spread of their rows, never the rows. A few missing or
 /// impossible values in a row do no harm. Rows unlike the training rows are refused for enrolment, and
-/// rejected as probes. Retraining the matcher means enrolling everyone again.
+/// rejected as probes. Rows have the columns that the matcher needs, or all those of its training data.
 pub struct Gallery {
     matcher: Arc<Matcher>,
     options: RwLock<GalleryOptions>,
@@ -67,7 +73,9 @@ impl Gallery {
     /// Changes the target rates. Nobody needs enrolling again.
     pub fn set_options(&self, options: &GalleryOptions) -> Result<()> {
         options.check(self.matcher.checks_forgeries())?;
+        let mut roster = self.write();
         *self.options.write().unwrap_or_else(PoisonError::into_inner) = options.clone();
+        roster.cohort.forget_audits();
         Ok(())
     }
 
@@ -109,9 +117,22 @@ impl Gallery {
     }
 
     /// Enrols a new person from one or more rows. The id has 1 to 1,024 bytes and is not in use.
-    /// [`agreement`](Self::agreement) says whether the rows look like one person's.
+    /// Rows of several people are refused, and [`agreement`](Self::agreement) names single odd ones.
     pub fn enrol<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>) -> Result<()> {
         self.insert(id, Enrolment { template: self.template_of(rows)?, forest: None })
+    }
+
+    /// As [`enrol`](Self::enrol), but in the place of whoever has this id, in one step. If the rows are refused, that
+    /// person stays.
+    pub fn replace<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>) -> Result<()> {
+        let (enrolment, mut roster) =
+            (Enrolment { template: self.template_of(rows)?, forest: None }, self.write());
+        let Ok(slot) = roster.slot(id) else {
+            let id = roster.new_id(id)?;
+            return roster.insert(&self.matcher, Person { id, enrolment });
+        };
+        roster.replace(&self.matcher, slot, enrolment);
+        Ok(())
     }
 
     /// Enrols a new person with many rows, and grows extra trees that verify them better than a mean does.
@@ -143,8 +164,8 @@ impl Gallery {
         self.insert(id, Enrolment { template: rows.template(true)?, forest: Some(Box::new(forest)) })
     }
 
-    /// Adds rows to a person, as if they had been enrolled from all their rows at once. A person with a
-    /// forest takes no more rows.
+    /// Adds sessions to a person. Rows that are more likely somebody else's are refused, and so are any for a person
+    /// with a forest.
     pub fn add_rows<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>) -> Result<()> {
         self.update(id, rows, f64::INFINITY)
     }
@@ -152,7 +173,7 @@ impl Gallery {
     /// As [`add_rows`](Self::add_rows), but `half_life` new rows halve the weight of the old ones. The
     /// template then follows a person whose habits change.
     pub fn update<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>, half_life: f64) -> Result<()> {
-        let newer = self.template_of(rows)?;
+        let newer = EnrolmentRows::new(&self.matcher, rows.into())?;
         self.write().absorb(&self.matcher, id, &newer, half_life)
     }
 
@@ -174,7 +195,7 @@ impl Gallery {
         half_life: f64,
     ) -> Result<Vec<u8>> {
         let mut enrolment = self.decode_template(template)?;
-        enrolment.absorb(&self.matcher, &self.template_of(rows)?, half_life)?;
+        enrolment.absorb(&EnrolmentRows::new(&self.matcher, rows.into())?, half_life)?;
         self.encode_template(&enrolment)
     }
 
@@ -190,39 +211,49 @@ impl Gallery {
 
     /// The bytes of its file: the target rates and the people, without the matcher.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        file::encode_gallery(self.matcher.fingerprint(), &self.options(), self.read().people())
+        let (fingerprint, roster) = (self.matcher.fingerprint(), self.read());
+        store::encode(Kind::Gallery, &file::gallery_payload(fingerprint, &self.options(), roster.people()))
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote with the same matcher.
     pub fn from_bytes(matcher: Arc<Matcher>, bytes: &[u8]) -> Result<Self> {
-        let file = GalleryFile::open(bytes)?;
-        check_fingerprint(&matcher, file.fingerprint, Kind::Gallery)?;
-        let (options, mut roster) = (file.targets.clone(), Roster::default());
-        file.for_each_person(|person| {
-            person.enrolment.validate(&matcher)?;
-            roster.insert(&matcher, person)
-        })?;
-        roster.make_ids_canonical();
-        Ok(Self {
-            matcher,
-            options: RwLock::new(options),
-            roster: RwLock::new(roster),
-            saving: Mutex::default(),
-        })
+        Stream::decode(bytes, Kind::Gallery, |stream| Self::from_stream(matcher, stream))
     }
 
     /// Writes its file. A crash leaves the old file whole. On Unix, only its owner can read a new one.
     pub fn save(&self, path: &Path) -> Result<()> {
         let _alone = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
-        store::save_privately(path, &Zeroizing::new(self.to_bytes()?))
+        store::replace_privately(path, |file| {
+            let (fingerprint, roster) = (self.matcher.fingerprint(), self.read());
+            store::write(
+                Kind::Gallery,
+                &file::gallery_payload(fingerprint, &self.options(), roster.people()),
+                file,
+                path,
+            )
+        })
     }
 
     /// Reads a file that was saved with the same matcher.
     pub fn load(matcher: Arc<Matcher>, path: &Path) -> Result<Self> {
-        store::load(path, Kind::Gallery, |bytes| {
-            let gallery = Self::from_bytes(matcher, bytes);
-            bytes.zeroize();
-            gallery
+        Stream::load(path, Kind::Gallery, |stream| Self::from_stream(matcher, stream))
+    }
+
+    fn from_stream(matcher: Arc<Matcher>, stream: &mut Stream) -> Result<Self> {
+        let (file, mut roster) = (GalleryFile::open(stream)?, Roster::default());
+        check_fingerprint(&matcher, file.fingerprint, Kind::Gallery)?;
+        let people = file.people.min(stream.left() / (size_of::<f32>() * matcher.rank()) as u64);
+        roster.reserve(people.try_into().unwrap_or(usize::MAX))?;
+        file.for_each_person(stream, |person| {
+            person.enrolment.validate(&matcher)?;
+            roster.insert(&matcher, person)
+        })?;
+        roster.make_ids_canonical()?;
+        Ok(Self {
+            matcher,
+            options: RwLock::new(file.targets),
+            roster: RwLock::new(roster),
+            saving: Mutex::default(),
         })
     }
 

@@ -14,7 +14,7 @@ use crate::matcher::calibration::NonMated;
 use crate::matcher::knob;
 use crate::matcher::sizes::{Design, Sizes};
 use crate::plda::{
-    Axes, Basis, Curve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, Statistics, TrainingSet, Transform,
+    Axes, Basis, Curve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, TrainingSet, Transform,
 };
 
 /// The rule's within-class shrinkage: the first with endless rows, plus the second with none. Half of that rise
@@ -31,8 +31,8 @@ const NEARLY_COSINE: f64 = 0.9;
 /// Scaling a point to one length takes a degree of freedom, which fewer columns than this cannot spare.
 const FEWEST_COLUMNS_TO_NORMALISE: usize = 24;
 /// The most held-out people of each fold that settings are tried on. The cost grows with their square.
-const PEOPLE: usize = 300;
-const ROWS: Budget = Budget { rows: 1200, session_rows: 1 };
+pub(super) const PEOPLE: usize = 300;
+pub(super) const ROWS: Budget = Budget { rows: 1200, session_rows: 1 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Settings {
@@ -63,14 +63,7 @@ impl Estimate {
         exec: &Exec,
     ) -> Result<Self> {
         let transform = Transform::new(&rows.marginals, settings.curve);
-        let (table, labels) = (transform.table(&rows.cells, exec)?, rows.labels.indexes());
-        let classes = rows.labels.classes().count();
-        let statistics = match rows.data.groups().filter(|_| has_sessions) {
-            Some(groups) => {
-                Statistics::of_sessions(&table, (labels, groups.indexes()), classes, &rows.weights, exec)?
-            }
-            None => Statistics::of_rows(&table, labels, classes, &rows.weights, exec)?,
-        };
+        let statistics = rows.statistics(&transform.table(&rows.cells, exec)?, has_sessions, exec)?;
         Ok(Self {
             curve: settings.curve,
             transform,
@@ -240,14 +233,18 @@ impl<'a> Search<'a> {
         Ok(self.best != before)
     }
 
-    /// Whether the people's mean gain exceeds its standard error.
     fn beats_rule(&self, losses: &[f64]) -> bool {
-        let people = losses.len() as f64;
-        let gains = || self.first_losses.iter().zip(losses).map(|(old, new)| old - new);
-        let gain = gains().sum::<f64>() / people;
-        let variance = gains().map(|it| (it - gain) * (it - gain)).sum::<f64>() / (people - 1.0);
-        gain > knob("SE", 1.0) * (variance / people).sqrt()
+        gains(&self.first_losses, losses, 1.0)
     }
+}
+
+/// Whether the people's losses fall from `old` to `new` by more than so many standard `errors`.
+pub(super) fn gains(old: &[f64], new: &[f64], errors: f64) -> bool {
+    let people = new.len() as f64;
+    let gains = || old.iter().zip(new).map(|(old, new)| old - new);
+    let gain = gains().sum::<f64>() / people;
+    let variance = gains().map(|it| (it - gain) * (it - gain)).sum::<f64>() / (people - 1.0);
+    gain > errors * (variance / people).sqrt()
 }
 
 /// One fold's part in the search, with the costly steps that it can use again.
@@ -323,7 +320,7 @@ impl FoldSearch<'_> {
 
 /// For each person who can both enrol and probe, the mean of √FMR at the thresholds where their mated probes
 /// would just pass. It stresses the low rates that products use, and is steadier than the EER.
-fn losses(trials: &Trials, between: &[f32], exec: &Exec) -> Result<Vec<f64>> {
+pub(super) fn losses(trials: &Trials, between: &[f32], exec: &Exec) -> Result<Vec<f64>> {
     /// About the most templates in all. Small ones make more errors, and so tell settings apart sooner.
     const TEMPLATES: usize = 64;
     let (design, sizes, people) = (
