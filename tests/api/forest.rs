@@ -343,7 +343,7 @@ fn groups_keep_near_repeats_from_flattering_the_estimates() {
     let again = |row: usize, column: usize| people[row / 6 * 5 + column] + random.random_range(0.0..0.01);
     let repeated = dataset(600, 5, |row| i64::from(row < 300), again);
     let accuracy = |data: &Dataset| train(data, "").report().estimate.clone().unwrap().rates.accuracy;
-    assert!(accuracy(&repeated) > 0.95);
+    assert!(accuracy(&repeated) < 0.65);
     let grouped = repeated
         .with_groups(Labels::from_integers(&(0..600).map(|row| row / 6).collect::<Vec<_>>()).unwrap())
         .unwrap();

@@ -2,6 +2,7 @@
 
 mod applicable;
 mod binding;
+mod dependence;
 mod forest;
 mod gallery;
 mod header;

@@ -1,14 +1,10 @@
 //! Reported rates and target rates are those of new rows, whatever the weights and the repeats.
 
-use crate::support::{dataset, noise, options, planted, seeded};
+use crate::support::{dataset, noise, options, planted, recalls, reported_recalls, seeded, train};
 use rand::RngExt;
 use rfms::evaluate::evaluate_on;
 use rfms::model::Estimate;
 use rfms::{Dataset, Labels, Model, Monitor, Rows};
-
-fn train(data: &Dataset, settings: &str) -> Model {
-    rfms::train(data, &options(settings), &Monitor::default()).unwrap()
-}
 
 fn estimate(model: &Model) -> &Estimate {
     model.report().estimate.as_ref().unwrap()
@@ -24,19 +20,6 @@ fn repeated(data: &Dataset<'static>, times: impl Fn(usize, u32) -> usize) -> Dat
     let classes = data.labels().unwrap().indexes().iter().enumerate();
     let rows = classes.flat_map(|(row, &class)| std::iter::repeat_n(row, times(row, class)));
     data.select_rows(&Vec::from_iter(rows)).unwrap()
-}
-
-/// The TNR and the TPR.
-fn recalls(model: &Model, data: &Dataset) -> [f64; 2] {
-    let guesses = model.top(Rows::Table(data), 1, 0, &Monitor::default()).unwrap();
-    [0, 1].map(|class| {
-        let own = guesses.iter().zip(data.labels().unwrap().indexes()).filter(|(_, truth)| **truth == class);
-        own.clone().filter(|(guess, _)| guess.class == class).count() as f64 / own.count() as f64
-    })
-}
-
-fn reported_recalls(model: &Model) -> [f64; 2] {
-    [0, 1].map(|class| estimate(model).rates.classes[class].recall.unwrap())
 }
 
 fn mean_probability(model: &Model, data: &Dataset) -> f64 {
@@ -238,7 +221,7 @@ fn a_rate_never_lacks_a_class() {
         let model = train(&data, &format!("n-trees=1 random-seed={seed}"));
         assert!(estimate(&model).rates.classes.iter().all(|class| class.recall.is_some()));
     }
-    let negatives = data.select_rows(&Vec::from_iter(2..300)).unwrap();
+    let negatives = noise(12, 300, 3, 0.005).select_rows(&Vec::from_iter(2..300)).unwrap();
     let evaluation = evaluate_on(&data, None, &negatives, &options(""), &Monitor::default()).unwrap();
     assert!(evaluation.rates.balanced_accuracy.is_nan() && evaluation.notes[0].contains("label '1'"));
 

@@ -1,9 +1,9 @@
-//! Generated data for the tests of forests and screens.
+//! Generated data, and training on it, for the tests of forests and screens.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-use rfms::{Dataset, Labels, Matrix, Options, Order};
+use rfms::{Dataset, Labels, Matrix, Model, Monitor, Options, Order, Rows};
 
 pub fn seeded(seed: u64) -> Xoshiro256PlusPlus {
     Xoshiro256PlusPlus::seed_from_u64(seed)
@@ -64,4 +64,21 @@ pub fn weak_signal_among_noise() -> Dataset<'static> {
             _ => f64::from(random.random_range(0..1000)),
         },
     )
+}
+
+pub fn train(data: &Dataset, settings: &str) -> Model {
+    rfms::train(data, &options(settings), &Monitor::default()).unwrap()
+}
+
+/// The TNR and the TPR.
+pub fn recalls(model: &Model, data: &Dataset) -> [f64; 2] {
+    let guesses = model.top(Rows::Table(data), 1, 0, &Monitor::default()).unwrap();
+    [0, 1].map(|class| {
+        let own = guesses.iter().zip(data.labels().unwrap().indexes()).filter(|(_, truth)| **truth == class);
+        own.clone().filter(|(guess, _)| guess.class == class).count() as f64 / own.count() as f64
+    })
+}
+
+pub fn reported_recalls(model: &Model) -> [f64; 2] {
+    [0, 1].map(|class| model.report().estimate.as_ref().unwrap().rates.classes[class].recall.unwrap())
 }

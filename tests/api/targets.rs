@@ -1,13 +1,9 @@
 //! What a forest chooses for a target rate, moving its threshold, and what held-out rows cost.
 
-use crate::support::{dataset, noise, options, planted, seeded};
+use crate::support::{dataset, noise, options, planted, recalls, reported_recalls, seeded, train};
 use rand::RngExt;
 use rfms::model::{Guess, Target};
 use rfms::{Dataset, Model, Monitor, Rows};
-
-fn train(data: &Dataset, settings: &str) -> Model {
-    rfms::train(data, &options(settings), &Monitor::default()).unwrap()
-}
 
 fn reloaded(model: &Model) -> Model {
     Model::from_bytes(&model.to_bytes().unwrap()).unwrap()
@@ -29,7 +25,8 @@ fn noisy_labels_get_large_leaves_and_clean_ones_small() {
     assert!(plain.report().tree_kinds.is_empty());
     assert!(noisy.forest_size().unwrap().1 < plain.forest_size().unwrap().1);
 
-    let stripes = dataset(600, 1, |row| i64::from(row % 30 < 8), |row, _| row as f64);
+    let place = |row: usize| row * 247 % 600;
+    let stripes = dataset(600, 1, |row| i64::from(place(row) % 30 < 8), |row, _| place(row) as f64);
     let clean = train(&stripes, "target-tnr=0.9 n-trees=40");
     assert!(clean.report().tree_kinds.iter().all(|kind| kind.min_leaf < 25));
 }
@@ -79,10 +76,60 @@ fn a_moved_threshold_is_the_one_that_training_would_set() {
         (Target::Tpr(0.7), "target-tpr=0.7"),
         (Target::Tpr(0.99), "target-tpr=0.99"),
         (Target::Balanced, "balanced-accuracy=true"),
+        (Target::Threshold(0.3), "threshold=0.3"),
+        (Target::Precision { precision: 0.5, prevalence: Some(0.4) }, "target-precision=0.5 prevalence=0.4"),
     ] {
         let (moved, fresh) = (stored.with_target(target).unwrap(), trained(setting));
         assert_eq!(moved.threshold(), fresh.threshold(), "{setting}");
-        assert_eq!(moved.report(), fresh.report(), "{setting}");
+        assert_eq!(format!("{:.12?}", moved.report()), format!("{:.12?}", fresh.report()), "{setting}");
+    }
+}
+
+#[test]
+fn a_target_precision_holds_at_its_prevalence_or_is_refused() {
+    let population = |seed, rows| planted(seed, rows, 4, 3, 1.2, |row| i64::from(row % 5 == 0));
+    let (model, new) = (train(&population(1, 4000), "target-precision=0.8 n-trees=100"), population(2, 20_000));
+    assert_eq!(model.report().prevalence, Some(0.2));
+    assert!(model.report().notes[0].contains("prevalence of 20.00%, that of the training rows"));
+    let moved = |precision, share| reloaded(&model).with_target(Target::Precision { precision, prevalence: Some(share) });
+    for (model, target, share) in [(model.clone(), 0.8, 0.2), (moved(0.3, 0.03).unwrap(), 0.3, 0.03)] {
+        let [tnr, tpr] = recalls(&model, &new);
+        let precision = share * tpr / (share * tpr + (1.0 - share) * (1.0 - tnr));
+        let reported = model.report().estimate.as_ref().unwrap().rates.classes[1].precision.unwrap();
+        assert!((precision - target).abs() < 0.05 && (reported - target).abs() < 0.01, "{precision} {reported}");
+    }
+    assert!(moved(0.9, 0.001).unwrap_err().to_string().contains("cannot be reached"));
+    for seed in 0..4 {
+        let on_noise = options("target-precision=0.6 n-trees=40");
+        assert!(rfms::train(&noise(seed, 500, 4, 0.2), &on_noise, &Monitor::default()).is_err());
+    }
+}
+
+#[test]
+fn a_cost_ratio_comes_close_to_the_least_cost_that_there_is() {
+    // With classes two standard deviations apart, the best cut is 1 + ln(0.8 / (0.2 ratio)) / 2.
+    let population = |seed, rows| planted(seed, rows, 1, 1, 2.0, |row| i64::from(row % 5 == 0));
+    let (data, new) = (population(1, 4000), population(2, 20_000));
+    let first = train(&data, "cost-ratio=4 n-trees=100");
+    let second = first.with_target(Target::Cost { ratio: 1.0, prevalence: None }).unwrap();
+    for (model, ratio, least) in [(&first, 4.0, 0.2538), (&second, 1.0, 0.1121)] {
+        let cost = |[tnr, tpr]: [f64; 2]| 0.2 * ratio * (1.0 - tpr) + 0.8 * (1.0 - tnr);
+        let costs = [recalls(model, &new), reported_recalls(model)].map(cost);
+        assert!(costs.iter().all(|cost| (cost / least - 1.0).abs() < 0.15), "{costs:?}");
+    }
+}
+
+#[test]
+fn any_classifier_takes_a_plain_threshold() {
+    let data = overlapping(300);
+    let old = Model::from_bytes(include_bytes!("../data/forest-v1.rfms")).unwrap();
+    assert_eq!(reloaded(&old.with_target(Target::Threshold(0.2)).unwrap()).threshold(), Some(0.2));
+    let plain = train(&data, "n-trees=20 min-samples-leaf=9");
+    let probabilities = plain.probabilities(Rows::Table(&data), 1, &Monitor::default()).unwrap();
+    let moved = plain.with_target(Target::Threshold(0.2)).unwrap();
+    for model in [moved, train(&data, "n-trees=20 min-samples-leaf=9 threshold=0.2")] {
+        let labels = model.top(Rows::Table(&data), 1, 1, &Monitor::default()).unwrap();
+        assert!(labels.iter().zip(probabilities.chunks(2)).all(|(label, row)| (label.class == 1) == (row[1] > 0.2)));
     }
 }
 

@@ -101,6 +101,29 @@ static void every_way_of_predicting_agrees(void) {
     rfms_predictor_free(predictor);
 }
 
+static void the_signal_explains_each_row(void) {
+    rfms_model *model = trained(data, NULL);
+    rfms_matrix full = all_cells();
+    rfms_rows rows = {&full, NULL, NULL}, none = {NULL, NULL, NULL}, both = {&full, NULL, data};
+    rfms_explanation *found;
+    double probabilities[ROWS][2], missing[ROWS];
+    OK(rfms_probabilities_full, model, &full, 0, NULL, (double *)probabilities, 2 * ROWS);
+    OK(rfms_explain, model, &rows, -1, false, 0, NULL, &found);
+    EXPECT(found->rows == ROWS && found->width == COLUMNS + 1 && found->classes[0] == 1 && !found->html);
+    for (size_t row = 0; row < ROWS; row++) {
+        const double *values = found->values + row * found->width;
+        double rest = probabilities[row][1];
+        for (size_t place = 0; place < found->width; place++) rest -= values[place];
+        EXPECT(rest * rest < 1e-24 && (values[SIGNAL] > 0) == (labels[row] == 4));
+    }
+    rfms_explanation_free(found);
+    ENDS(RFMS_ERROR_ARGUMENT, "no class 2", rfms_explain, model, &rows, 2, false, 0, NULL, &found);
+    ENDS(RFMS_ERROR_ARGUMENT, "exactly one", rfms_explain, model, &none, -1, false, 0, NULL, &found);
+    ENDS(RFMS_ERROR_ARGUMENT, "exactly one", rfms_model_missing_shares, model, &both, missing, ROWS);
+    ENDS(RFMS_ERROR_ARGUMENT, "shares", rfms_model_missing_shares, model, &rows, missing, ROWS - 1);
+    rfms_model_free(model);
+}
+
 static void a_stored_model_is_the_same(void) {
     rfms_model *model = trained(data, SETTINGS("screen", "3")), *loaded, *decoded;
     rfms_bytes *bytes;
@@ -149,6 +172,7 @@ int main(void) {
     a_ranking_holds_its_evidence();
     a_model_reports_its_training();
     every_way_of_predicting_agrees();
+    the_signal_explains_each_row();
     a_stored_model_is_the_same();
     evaluation_tells_signal_from_noise();
     rfms_dataset_free(data);

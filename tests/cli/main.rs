@@ -30,7 +30,7 @@ impl Desk {
     /// With `data.csv`: 200 rows whose class is `yes` where `signal`, the third of five columns, is 150 or more.
     fn with_table() -> Self {
         let row = |row: usize| {
-            let noise = |salt: usize| ((row * salt) as f64).sin();
+            let noise = |salt: usize| ((row * row * salt) as f64).sin();
             let (colour, class) = (["red", "green"][row % 2], if row >= 150 { "yes" } else { "no" });
             format!("{},{colour},{row}.5,{},{},{class}\n", noise(37), noise(101), noise(977))
         };

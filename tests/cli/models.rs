@@ -63,7 +63,9 @@ fn measurements_are_no_labels_and_counters_are_no_features() {
 #[test]
 fn evaluation_gives_the_promised_keys() {
     let desk = Desk::with_table();
-    for way in ["--folds 3", "--test data.csv", "--screen 2 --n-trees 20"] {
+    desk.write("new.csv", desk.read("data.csv") + "0,red,3,0,0,no\n0,red,190,0,0,yes\n");
+    assert_eq!(desk.json("evaluate data.csv --test new.csv")["repeated_rows"], 200);
+    for way in ["--folds 3", "--test new.csv", "--screen 2 --n-trees 20"] {
         let json = desk.json(&format!("evaluate data.csv {way}"));
         for key in ["accuracy", "tpr", "tnr", "roc_auc", "average_precision"] {
             assert!(json[key].as_f64().unwrap() > 0.9, "{way}: {json}");
@@ -112,4 +114,71 @@ fn a_threshold_moves_without_training() {
     desk.refuses(2, "retarget m --model m --target-tpr 1.5", "target-tpr");
     desk.run("train data.csv --model plain --n-trees 5");
     desk.refuses(2, "retarget plain --model m --target-tpr 0.9", "no threshold to move");
+}
+
+#[test]
+fn thresholds_by_precision_cost_and_value_are_set_and_moved() {
+    let desk = Desk::with_table();
+    let report = desk.run("train data.csv --model m --n-trees 40 --target-precision 0.9");
+    assert!(["prevalence", "25.00%", "flagged from"].iter().all(|part| report.contains(part)), "{report}");
+    desk.run("retarget m --model m --cost-ratio 5 --prevalence 0.01");
+    assert_eq!(desk.json("inspect m")["prevalence"], 0.01);
+    desk.run("retarget m --model m --threshold 0.125");
+    let moved = desk.json("inspect m");
+    assert!(moved["threshold"] == 0.125 && moved["prevalence"].is_null());
+    assert_eq!(moved["precision_recall"][0]["precision"], 1.0);
+    desk.refuses(2, "retarget m --model m --target-tpr 0.9 --prevalence 0.1", "prevalence needs");
+    desk.refuses(1, "retarget m --model m --target-precision 0.99 --prevalence 0.001", "cannot be reached");
+}
+
+#[test]
+fn a_column_of_dates_gives_the_times_and_is_no_feature() {
+    let desk = Desk::new();
+    let row = |row: usize| {
+        let (month, day) = (12 - row / 25, 1 + row % 25);
+        format!("2024-{month:02}-{day:02},{},{}\n", (row % 2) as f64 + ((row * row) as f64).sin() / 3.0, row % 2)
+    };
+    let table = "day,x,class\n".to_owned() + &(0..300).map(row).collect::<String>();
+    desk.write("data.csv", &table);
+    let printed = desk.exits(0, "train data.csv --model m --time day --n-trees 10");
+    assert!(printed.err.contains("200 of the 300 rows") && printed.out.contains("1 of 1"), "{}", printed.err);
+    assert_eq!(desk.json("evaluate data.csv --time day --folds 2 --n-trees 10")["rows"], 200);
+    assert_eq!(desk.run("predict m data.csv").lines().count(), 301);
+    desk.refuses(2, "predict m data.csv --time day", "--ignore");
+    desk.write("bad.csv", table.replace("2024-12-03", "3 Dec"));
+    desk.refuses(1, "train bad.csv --model m --time day", "'3 Dec' in data row 3");
+}
+
+#[test]
+fn a_row_is_explained_by_its_strongest_columns() {
+    let desk = Desk::with_table();
+    desk.write("data.csv", desk.read("data.csv").replacen("signal", "=<i>", 1));
+    desk.run("train data.csv --model m --n-trees 30");
+    desk.write("new.csv", "a,colour,=<i>,b,c\n0,red,190,0,0\n0,blue,3,,0\nNA,,NA,NA,NA\n");
+    let numbers = |csv: &str, place| Vec::from_iter(column(csv, place).iter().map(|it| it.parse::<f64>().unwrap()));
+    let out = desk.run("explain m new.csv --top 1 --report page.html");
+    assert!(out.starts_with("class,probability,base,column_1,cell_1,shap_1\nyes,"), "{out}");
+    assert_eq!((column(&out, 3)[0], column(&out, 4)), ("'=<i>", vec!["190", "3", ""]));
+    assert!(numbers(&out, 5)[0] > 0.5 && numbers(&out, 5)[1] < -0.1);
+    assert!(desk.read("page.html").contains("=&lt;i&gt;") && !desk.read("page.html").contains("<i>"));
+
+    let (all, predicted) =
+        (desk.run("explain m new.csv --all --class no"), desk.exits(0, "predict m new.csv --probabilities --missing"));
+    let sum: f64 = (2..8).map(|place| numbers(&all, place)[1]).sum();
+    assert!((sum - numbers(&predicted.out, 2)[1]).abs() < 1e-6);
+    assert!(numbers(&predicted.out, 4) == [0.0, 0.4, 1.0] && predicted.err.contains("1 of the rows"));
+    assert_ne!(desk.run("explain m new.csv --top 1 --background new.csv"), out);
+    desk.refuses(2, "explain m new.csv --class maybe", "'maybe'");
+}
+
+#[test]
+fn only_a_forest_is_exported_and_never_over_a_model() {
+    let desk = Desk::with_table();
+    desk.run("train data.csv --model m --n-trees 3");
+    desk.run("train data.csv --model linear --classifier lda --ignore colour");
+    desk.run("onnx m m.onnx");
+    let model = rfms::Model::from_bytes(&desk.bytes("m")).unwrap();
+    assert!(desk.bytes("m.onnx") == model.to_onnx().unwrap());
+    desk.refuses(2, "onnx linear m.onnx", "only a forest");
+    desk.refuses(2, "onnx m linear", "linear");
 }

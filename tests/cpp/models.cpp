@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "check.hpp"
 
@@ -34,6 +35,33 @@ static void a_threshold_moves(const Dataset &data) {
     CHECK(moved.describe().threshold < info.threshold);
     CHECK(moved.with_target_tpr(0.5).with_target_tnr(0.9).describe().threshold == info.threshold);
     CHECK(moved.with_balanced_accuracy().probabilities(data) == model.probabilities(data));
+    const ModelInfo cheap = moved.retarget({{"cost-ratio", 3}, {"prevalence", 0.1}}).describe();
+    CHECK(cheap.prevalence == 0.1 && cheap.precision_recall.back().true_positive_rate == 1);
+    CHECK_FAILS(RFMS_ERROR_OPTION, "n-trees", moved.retarget({{"threshold", 0.2}, {"n-trees", 5}}));
+}
+
+static void an_explanation_sums_to_the_probability(const Dataset &data) {
+    const Model model = train_on_columns(data, {7, 2, 11}, {{"n-trees", 10}});
+    auto needed = model.needed_cells(data);
+    const Explanation found = model.explain(data, 0, true);
+    CHECK(found.rows == 200 && found.width == 4 && found.classes.back() == 0 && !found.html.empty());
+    const double sum = std::accumulate(found.values.end() - 4, found.values.end(), 0.0);
+    CHECK(std::abs(sum - model.probabilities(data)[2 * 199]) < 1e-12);
+    CHECK(model.explain(Rows::needed(Matrix::row_major(needed, 3)), 0).values == found.values);
+    CHECK(model.with_background(data.select_rows(range(0, 100, 1))).explain(data, 0).values[3] > found.values[3]);
+    needed[4] = NAN;
+    CHECK(model.missing_shares(Rows::needed(Matrix::row_major(needed, 3)))[1] == 1.0 / 3);
+    model.save_onnx("model.onnx");
+    CHECK(std::filesystem::file_size("model.onnx") > model.describe().nodes);
+}
+
+static void rows_with_times_are_tested_forward(const Dataset &data) {
+    Dataset timed = data.select_rows(range(0, 200, 1));
+    std::vector<double> times;
+    for (size_t row = 0; row < 200; ++row) times.push_back(static_cast<double>(row % 10));
+    timed.set_times(times);
+    CHECK(evaluate(timed, 2, {{"n-trees", 10}}).rows == 140);
+    CHECK(evaluate_on(data.select_rows(range(0, 200, 2)), data, {{"n-trees", 10}}).repeated_rows == 100);
 }
 
 static void every_way_to_predict_agrees(const Dataset &data) {
@@ -99,6 +127,8 @@ int main() {
     const Dataset data = generate(2, 100, 30);
     a_ranking_is_the_c_record(data);
     a_threshold_moves(data);
+    an_explanation_sums_to_the_probability(data);
+    rows_with_times_are_tested_forward(data);
     every_way_to_predict_agrees(data);
     a_saved_model_describes_its_training(data);
     an_evaluation_counts_what_a_model_predicts(data);

@@ -31,7 +31,7 @@ const GAP_ODDS: f32 = 30.0;
 /// The same for a line, of which each probe tries hundreds.
 const LINE_ODDS: f32 = 100.0;
 /// A line must be long enough to show that it is no arc with a radius of so many standard deviations.
-const BEND: f32 = 30.0;
+const BEND: f32 = 100.0;
 /// The neighbours in standard deviations that may be a line's ends, beside those in the columns' units.
 const SCALED_ENDS: usize = 12;
 
@@ -212,7 +212,7 @@ impl Probe<'_> {
         }
         let square: f32 = direction.iter().map(|part| part * part).sum();
         // Any curve is straight over a short stretch.
-        let is_long = square * along * (1.0 - along) > BEND * FINEST;
+        let is_long = square * along * (1.0 - along) > 2.0 * BEND * FINEST;
         let length = libm::sqrtf(square);
         (odds / best > LINE_ODDS && is_long).then(|| direction.iter().map(|part| part / length).collect())
     }
