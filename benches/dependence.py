@@ -23,7 +23,7 @@ RELEASED = {
 
 
 def smote(rows: Array, times: int, rng: np.random.Generator) -> Array:
-    """New rows, each between one of `rows` and one of its five nearest (Chawla and others, 2002)."""
+    """New rows, each between one of `rows` and one of its five nearest."""
     nearest = NearestNeighbors(n_neighbors=5).fit(rows).kneighbors(return_distance=False)
     starts = rng.integers(len(rows), size=(times - 1) * len(rows))
     ends = nearest[starts, rng.integers(5, size=len(starts))]
@@ -31,7 +31,9 @@ def smote(rows: Array, times: int, rng: np.random.Generator) -> Array:
 
 
 def jittered(rows: Array, spread: Array, rng: np.random.Generator) -> Array:
-    return np.asarray(np.tile(rows, (4, 1)) + 0.001 * spread * rng.standard_normal((4 * len(rows), len(spread))))
+    return np.asarray(
+        np.tile(rows, (4, 1)) + 0.001 * spread * rng.standard_normal((4 * len(rows), len(spread)))
+    )
 
 
 def rounded(rows: Array, spread: Array) -> Array:
@@ -67,9 +69,9 @@ def rates(forest: rfms.RandomForestClassifier, x: Array, y: Array) -> Array:
 def oversampling(bench: Bench) -> None:
     table = Table(
         "A target TPR after oversampling",
-        f"The TPR of new rows for a target of {TPR}, on the first of five folds. The rare class is grown by SMOTE, "
-        "by four copies with a jitter of 0.001 standard deviations, or by a rounded copy. A rate may fall "
-        "short by 2.5 standard errors.",
+        f"The TPR of new rows for a target of {TPR}, on the first of five folds. The rare class is grown "
+        "by SMOTE, by four copies with a jitter of 0.001 standard deviations, or by a rounded copy. A rate "
+        "may fall short by 2.5 standard errors.",
         *("Set", *OVERSAMPLERS),
     )
     for name in SETS:
@@ -118,8 +120,8 @@ def as_they_come(bench: Bench) -> None:
 def time_order(bench: Bench) -> None:
     table = Table(
         "Rows in time order",
-        f"Trained on the first two thirds of a file for a TPR of {TPR}, and tested on the rest. Each cell is the "
-        "reported rate, and then the true one. Those of release 0.2.0 are recorded.",
+        f"Trained on the first two thirds of a file for a TPR of {TPR}, and tested on the rest. Each cell "
+        "is the reported rate, and then the true one. Those of release 0.2.0 are recorded.",
         *("Set", "Rate", "0.2.0", "By default", "With `--time`"),
     )
     for name, released in RELEASED.items():
@@ -134,7 +136,7 @@ def time_order(bench: Bench) -> None:
 
 
 def autocorrelated(rng: np.random.Generator, rows: int, shift: float) -> tuple[Array, Array]:
-    """Labels in runs of 20, a fifth of them positive, and columns whose neighbours have a correlation of 0.95."""
+    """Labels in runs of 20, a fifth of them positive, and columns with an autocorrelation of 0.95."""
     y = (rng.random(rows // 20) < 0.2).repeat(20).astype(int)
     x = lfilter([np.sqrt(1 - 0.95**2)], [1, -0.95], rng.standard_normal((rows + 100, 8)), axis=0)[100:]
     x[:, :3] += shift * y[:, None]
@@ -145,9 +147,9 @@ def generated_order(bench: Bench) -> None:
     seeds = bench.size(8, 2)
     table = Table(
         "Autocorrelated rows",
-        f"3,000 rows with labels in runs of 20, and a target TPR of {TPR}. Each cell is the reported rate and that "
-        f"of 20,000 new rows, as means of {seeds} seeds, whose spread gives the standard error. Shuffling "
-        "hides the order, as release 0.2.0 did not use it.",
+        f"3,000 rows with labels in runs of 20, and a target TPR of {TPR}. Each cell is the reported rate "
+        f"and that of 20,000 new rows, as means of {seeds} seeds, whose spread gives the standard error. "
+        "Shuffling hides the order, as release 0.2.0 did not use it.",
         *("Signal", "Rows", "TPR", "TNR"),
     )
     for shift in 0.0, 1.0:
@@ -158,11 +160,16 @@ def generated_order(bench: Bench) -> None:
                 (x, y), new = autocorrelated(rng, 3000, shift), autocorrelated(rng, 20_000, shift)
                 order = rng.permutation(len(y)) if way == "shuffled" else np.arange(len(y))
                 forest = detector(bench, target_tpr=TPR).set_params(n_estimators=bench.size(200, 10))
-                runs.append(rates(forest.fit(x[order], y[order], time=order if "time" in way else None), *new))
+                runs.append(
+                    rates(forest.fit(x[order], y[order], time=order if "time" in way else None), *new)
+                )
             means, cells = np.mean(runs, axis=0), []
             gaps = np.array(runs)[:, :2] - np.array(runs)[:, 2:]
             for place, error in enumerate(gaps.std(axis=0, ddof=1) / np.sqrt(seeds)):
-                shown, holds = f"{means[place]:.3f}, {means[place + 2]:.3f}", abs(gaps[:, place].mean()) <= 3 * error
+                shown, holds = (
+                    f"{means[place]:.3f}, {means[place + 2]:.3f}",
+                    abs(gaps[:, place].mean()) <= 3 * error,
+                )
                 cells.append(shown if way == "shuffled" else verdict(shown, f"within {3 * error:.3f}", holds))
             table.row(f"{shift:.0f} sd", way, *cells)
 
@@ -171,16 +178,18 @@ def target_precision(bench: Bench) -> None:
     targets = (0.3, 0.5, 0.8, 0.95)
     table = Table(
         "A target precision",
-        "The precision and recall of new rows, pooled over the folds that were not refused. A precision may fall "
-        "short by 2.5 standard errors. The last column is the best precision that any threshold has on the "
-        "test rows of all folds, while it finds ten positives a fold.",
+        "The precision and recall of new rows, pooled over the folds that were not refused. A precision may "
+        "fall short by 2.5 standard errors. The last column is the best precision that hindsight finds on "
+        "the test rows of all folds, with at least ten positives flagged.",
         *("Set", *(f"{target}" for target in targets), "Best"),
     )
     for name in SETS:
         parts = folds(bench, name)
         forests = [detector(bench, target_tnr=0.95).fit(x, y) for x, y, _, _ in parts]
         cells = [precision_cell(forests, parts, target) for target in targets]
-        scores = np.concatenate([it.predict_proba(part[2])[:, 1] for it, part in zip(forests, parts, strict=True)])
+        scores = np.concatenate(
+            [it.predict_proba(part[2])[:, 1] for it, part in zip(forests, parts, strict=True)]
+        )
         truth = np.concatenate([part[3] for part in parts])
         precision, recall, _ = precision_recall_curve(truth, scores)
         table.row(name, *cells, f"{precision[recall * truth.sum() >= 10].max():.2f}")

@@ -40,7 +40,9 @@ def _rows_at_nodes(tree: Tree, x: Array) -> Array:
         counts += np.bincount(nodes, minlength=len(counts))
         rows, nodes = rows[tree["features"][nodes] >= 0], nodes[tree["features"][nodes] >= 0]
         cells = x[rows, tree["features"][nodes]]
-        sides = np.where(cells <= tree["thresholds"][nodes], tree["children_left"][nodes], tree["children_right"][nodes])
+        sides = np.where(
+            cells <= tree["thresholds"][nodes], tree["children_left"][nodes], tree["children_right"][nodes]
+        )
         nodes = np.where(np.isnan(cells), tree["children_default"][nodes], sides)
     return counts
 
@@ -80,7 +82,9 @@ def for_xgboost(trees: list[Tree], columns: int) -> bytearray:
     for stored, tree in zip(model["learner"]["gradient_booster"]["model"]["trees"], trees, strict=True):
         splits, size = tree["features"] >= 0, len(tree["features"])
         parents = np.full(size, 2**31 - 1)
-        parents[tree["children_left"][splits]] = parents[tree["children_right"][splits]] = np.flatnonzero(splits)
+        parents[tree["children_left"][splits]] = parents[tree["children_right"][splits]] = np.flatnonzero(
+            splits
+        )
         above = np.nextafter(tree["thresholds"].astype("f4"), np.float32(np.inf))
         fields: dict[str, Any] = {
             "left_children": tree["children_left"],

@@ -305,9 +305,7 @@ struct Copy {
     static Option of(const rfms_option &r) { return {r.key, r.value, r.syntax, r.range, r.help}; }
     static std::vector<Option> of(const rfms_option_list &r) { return of(r.items, r.count); }
     static Candidate of(const rfms_candidate &r) { return {r.id, r.decision}; }
-    static Search of(const rfms_candidates &r) {
-        return {of(r.items, r.count), r.unusual, r.mixed};
-    }
+    static Search of(const rfms_candidates &r) { return {of(r.items, r.count), r.unusual, r.mixed}; }
     static std::vector<Search> of(const rfms_identified &r) { return of(r.items, r.count); }
     static Duplicate of(const rfms_duplicate &r) { return {r.first, r.second, r.score, r.threshold}; }
     static std::vector<Duplicate> of(const rfms_duplicates &r) { return of(r.items, r.count); }
@@ -784,7 +782,8 @@ public:
 
     /// A matcher for the device or site that recorded the `field` rows, which may have labels.
     Model adapted(const Dataset &field, size_t threads = 0, const Monitor &monitor = {}) const {
-        return Model(detail::make(rfms_model_free, rfms_model_adapt, get(), field.get(), threads, monitor.get()));
+        return Model(
+            detail::make(rfms_model_free, rfms_model_adapt, get(), field.get(), threads, monitor.get()));
     }
 
     // The same classifier, with its decision threshold moved to another target.
@@ -1011,7 +1010,8 @@ public:
                      options.get(), monitor.get());
         return found;
     }
-    /// `half_life` new rows halve the weight of the old ones. Rows that are more likely somebody else's throw.
+    /// `half_life` new rows halve the weight of the old ones. Rows that are more likely somebody else's
+    /// throw.
     Agreement add_rows(Text id, const Matrix &rows, double half_life = no_fading, Groups groups = {}) {
         return put(agreement(id, rows), id, rows, groups, RFMS_PUT_ADD, half_life);
     }
@@ -1022,8 +1022,10 @@ public:
     Bytes make_template(const Matrix &rows, Groups groups = {}) const {
         return bytes(rfms_gallery_make_template, rows.get(), GroupColumn(groups).get());
     }
-    Bytes update_template(Span<const uint8_t> person, const Matrix &rows, double half_life = no_fading, Groups groups = {}) const {
-        return bytes(rfms_gallery_update_template, person.data, person.size, rows.get(), GroupColumn(groups).get(), half_life);
+    Bytes update_template(Span<const uint8_t> person, const Matrix &rows, double half_life = no_fading,
+                          Groups groups = {}) const {
+        return bytes(rfms_gallery_update_template, person.data, person.size, rows.get(),
+                     GroupColumn(groups).get(), half_life);
     }
     Bytes export_template(Text id) const { return bytes(rfms_gallery_export_template, id.data); }
     void import_template(Text id, Span<const uint8_t> person) {
@@ -1043,7 +1045,7 @@ public:
     }
     [[nodiscard]] Decision verify_template_rows(Span<const uint8_t> person, const Matrix &rows) const {
         return detail::ask<Decision>(rfms_gallery_verify_template_rows, get(), person.data, person.size,
-                                    rows.get());
+                                     rows.get());
     }
     /// Up to `top` accepted people, best first.
     [[nodiscard]] std::vector<Candidate> identify(Span<const double> probe, size_t top = 1) const {
@@ -1080,10 +1082,13 @@ public:
     std::vector<double> explain(Text id, const Matrix &rows, size_t full_width) const {
         return detail::fill<double>(full_width, rfms_gallery_explain, get(), id.data, rows.get());
     }
-    /// The same people for a retrained or adapted `model`, by labelled `rows` from the device that enrolled them.
-    std::pair<Gallery, Conversion> converted(const Model &model, const Dataset &rows, size_t threads = 0, const Monitor &monitor = {}) const {
+    /// The same people for a retrained or adapted `model`, by labelled `rows` from the device that enrolled
+    /// them.
+    std::pair<Gallery, Conversion> converted(const Model &model, const Dataset &rows, size_t threads = 0,
+                                             const Monitor &monitor = {}) const {
         rfms_conversion *found = nullptr;
-        Gallery moved(detail::make(rfms_gallery_free, rfms_gallery_convert, get(), model.get(), rows.get(), threads, monitor.get(), &found));
+        Gallery moved(detail::make(rfms_gallery_free, rfms_gallery_convert, get(), model.get(), rows.get(),
+                                   threads, monitor.get(), &found));
         const detail::Handle<rfms_conversion, rfms_conversion_free> owned(found);
         return {std::move(moved), detail::Copy::of(*found)};
     }
@@ -1096,7 +1101,8 @@ private:
         const rfms_matrix *get() const { return column.rows ? &column : nullptr; }
     };
 
-    Agreement put(Agreement found, Text id, const Matrix &rows, Groups groups, rfms_put how, double half_life) {
+    Agreement put(Agreement found, Text id, const Matrix &rows, Groups groups, rfms_put how,
+                  double half_life) {
         detail::call(rfms_gallery_put, get(), id.data, rows.get(), GroupColumn(groups).get(), how, half_life);
         return found;
     }

@@ -20,6 +20,7 @@ fn predict(model: &Model) -> rfms::Result<()> {
     let cells = (0..BATCH * columns).map(|cell| VALUES[(cell + cell / 7) % VALUES.len()]).collect();
     let batch = Matrix::from_vec(cells, BATCH, columns, Order::RowMajor)?;
     assert_eq!(model.top(Rows::Needed(&batch), 1, 1, &Monitor::default())?.len(), BATCH);
+    assert_eq!(model.explain(Rows::Needed(&batch), None, 1, &Monitor::default())?.classes.len(), BATCH);
     Ok(())
 }
 

@@ -110,13 +110,13 @@ fn of_rows(evaluation: &Evaluation, source: &str) -> (String, Value) {
     let mut json = rates::to_json(rates, classes);
     let curve = roc.as_ref().map_or(&[][..], |roc| &roc.points);
     if classes.len() == 2 {
-        json["precision_recall"] =
-            json!(Vec::from_iter(curve.iter().step_by(curve.len().div_ceil(JSON_POINTS).max(1))));
         json["positive"] = json!(classes[*positive]);
         json["tpr"] = json!(evaluation.tpr());
         json["tnr"] = json!(evaluation.tnr());
         json["roc_auc"] = json!(roc.as_ref().map(|roc| roc.auc));
         json["average_precision"] = json!(roc.as_ref().map(|roc| roc.average_precision));
+        json["precision_recall"] =
+            json!(Vec::from_iter(curve.iter().step_by(curve.len().div_ceil(JSON_POINTS).max(1))));
     }
     (json["rows"], json["repeated_rows"], json["notes"]) = (json!(rows), json!(repeated_rows), json!(notes));
     let tables = [facts::of_rows(evaluation, source), facts::class_table(rates, classes, rates::LISTED)];

@@ -69,7 +69,9 @@ pub(super) fn choose(
 fn error_of_sum(terms: &[f64]) -> f64 {
     let count = terms.len() as f64;
     let mean = terms.iter().sum::<f64>() / count;
-    libm::sqrt(terms.iter().map(|term| (term - mean) * (term - mean)).sum::<f64>() * count / (count - 1.0).max(1.0))
+    libm::sqrt(
+        terms.iter().map(|term| (term - mean) * (term - mean)).sum::<f64>() * count / (count - 1.0).max(1.0),
+    )
 }
 
 /// For each part of the groups, and for kinds a and b:
@@ -93,7 +95,9 @@ fn error_products(
     let (size, columns, halves) = (forest.rows_at_a_time(), forest.columns(), forest.trees() / half);
     let groups = growth.data.groups();
     let parts = groups.map_or(1, |groups| groups.classes().count().min(PARTS));
-    let part_at = |position: usize| groups.map_or(0, |it| it.indexes()[growth.block.order.rows[position]] as usize % parts);
+    let part_at = |position: usize| {
+        groups.map_or(0, |it| it.indexes()[growth.block.order.rows[position]] as usize % parts)
+    };
     let cells_of_part = halves * halves / 4;
     let cells_of_table = parts * cells_of_part;
     exec.stage(Stage::Validating, rows.len())?;

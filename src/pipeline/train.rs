@@ -71,7 +71,12 @@ impl Plan {
     }
 
     /// As [`learn`](Self::learn), with out-of-bag rows that come in the blocks of `data`, if it has any.
-    pub(super) fn learn_in_blocks(&self, data: &Dataset, forgeries: &Dataset, exec: &Exec) -> Result<(Model, OutOfBag)> {
+    pub(super) fn learn_in_blocks(
+        &self,
+        data: &Dataset,
+        forgeries: &Dataset,
+        exec: &Exec,
+    ) -> Result<(Model, OutOfBag)> {
         let (Some(blocked), Learner::Forest { .. }, Selection::All) =
             (data.in_blocks()?, &self.learner, &self.selection)
         else {

@@ -57,7 +57,11 @@ impl Plan {
         }))?;
         let Some(points) = OperatingPoints::new(buffer::collect(scores.iter().map(|it| it.1))?)? else {
             if !matches!(self.target, None | Some(Target::Threshold(_))) {
-                fail!(Data, "a decision threshold needs held-out rows of the positive class and of another");
+                let when = if data.times().is_some() { ", after the first third in time" } else { "" };
+                fail!(
+                    Data,
+                    "a decision threshold needs held-out rows of the positive class and of another{when}"
+                );
             }
             return Ok(None);
         };

@@ -199,8 +199,9 @@ impl BlockPass {
             let (mut gain, value) = (f64x8::splat(simd, 0.0), values.get(simd));
             for point in 0..count {
                 let (sum, before) = (sums[point].get(simd), above[point].get(simd));
-                gain +=
-                    sum * follows.select(f64x8::splat(simd, gains[1][point]), f64x8::splat(simd, gains[0][point]));
+                gain += sum
+                    * follows
+                        .select(f64x8::splat(simd, gains[1][point]), f64x8::splat(simd, gains[0][point]));
                 above[point].set(before + sum);
             }
             values.set(arrives.select(value + gain, value));

@@ -59,7 +59,13 @@ impl Lister {
     }
 
     /// Sets `edges` to those of `tree`, whose leaves have these `counts` and `value`s.
-    pub(super) fn list(&mut self, tree: &Tree, counts: &[u32], value: impl Fn(usize) -> f64, edges: &mut Edges) -> Result<()> {
+    pub(super) fn list(
+        &mut self,
+        tree: &Tree,
+        counts: &[u32],
+        value: impl Fn(usize) -> f64,
+        edges: &mut Edges,
+    ) -> Result<()> {
         buffer::grow(&mut self.subtrees, tree.len())?;
         let (mut leaves, mut sum) = (counts.len(), 0.0);
         for position in (0..tree.len()).rev() {
@@ -114,7 +120,8 @@ impl Lister {
             }
             let column = tree.column(split).unwrap_or(0);
             let previous = std::mem::replace(&mut self.latest[column], level as u32);
-            let earlier = path.get((previous as usize).wrapping_sub(1)).map(|&place| &all[place as usize - 1]);
+            let earlier =
+                path.get((previous as usize).wrapping_sub(1)).map(|&place| &all[place as usize - 1]);
             let edge = Edge {
                 split: split as u32,
                 column: column as u32,

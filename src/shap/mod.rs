@@ -115,7 +115,9 @@ impl<'a> Explainer<'a> {
             exec.advance(0)?;
         }
         for (block, rows) in blocks.iter().zip(in_blocks.chunks_mut(BLOCK * columns)) {
-            rows.iter_mut().enumerate().for_each(|(at, value)| *value = block.value(at / columns, at % columns));
+            rows.iter_mut()
+                .enumerate()
+                .for_each(|(at, value)| *value = block.value(at / columns, at % columns));
         }
         cells.iter_mut().for_each(|value| *value /= trees as f64);
         Ok(base / trees as f64)

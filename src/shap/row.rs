@@ -71,7 +71,8 @@ impl RowPass {
                 let factors = Factors::of(simd, edge, points, vector);
                 let ratio = takes.select(factors.ratios[1], factors.ratios[0]);
                 let gain = takes.select(factors.gains[1], factors.gains[0]);
-                let product = f64x4::simd_from(simd, products[level - 1][vector]) * arrives.select(ratio, f64x4::splat(simd, edge.share));
+                let product = f64x4::simd_from(simd, products[level - 1][vector])
+                    * arrives.select(ratio, f64x4::splat(simd, edge.share));
                 products[level][vector] = product.into();
                 sums[vector] = (product * edge.change).into();
                 gains[vector] = arrives.select(gain, f64x4::splat(simd, 0.0)).into();

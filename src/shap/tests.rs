@@ -112,7 +112,10 @@ fn values_are_the_sums_over_subsets_on_every_kernel_and_in_any_batch() {
             }
             let of_first_class = explained(&mut explainer, &rows, 0);
             Exec::inline(|exec| explainer.keep_edges(1, exec)).unwrap();
-            assert_eq!([1, 0].map(|class| explained(&mut explainer, &rows, class)), [(values, base), of_first_class]);
+            assert_eq!(
+                [1, 0].map(|class| explained(&mut explainer, &rows, class)),
+                [(values, base), of_first_class]
+            );
         }
     }
 }

@@ -29,7 +29,8 @@ fn population(seed: u64, rows: usize) -> Table {
 /// Also each row's source.
 fn grown(table: &Table, times: usize, mut make: impl FnMut(&[f64], &[f64]) -> Vec<f64>) -> (Table, Vec<i64>) {
     let (mut grown, mut sources) = (table.clone(), Vec::from_iter(0..table.len() as i64));
-    let positives = || table.iter().zip(0..).filter(|(row, _)| row.1 == 1).map(|(row, place)| (&row.0, place));
+    let positives =
+        || table.iter().zip(0..).filter(|(row, _)| row.1 == 1).map(|(row, place)| (&row.0, place));
     for (own, place) in positives() {
         let distance = |other: &[f64]| own.iter().zip(other).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
         let mut nearest = Vec::from_iter(positives().map(|it| it.0));
@@ -84,11 +85,16 @@ fn rows_that_were_made_from_others_get_no_rates_and_no_threshold() {
         let data = data_of(&grown);
         for settings in [TARGET, "calibrate=true", "classifier=lda cost-ratio=3", "screen=3 target-tnr=0.9"] {
             let reason = refusal(&data, settings);
-            assert!([cause, "class '1'", "original rows", "groups"].iter().all(|it| reason.contains(it)), "{reason}");
+            assert!(
+                [cause, "class '1'", "original rows", "groups"].iter().all(|it| reason.contains(it)),
+                "{reason}"
+            );
         }
         let plain = train(&data, "n-trees=5 threshold=0.3");
         assert!(plain.report().estimate.is_none() && says(&plain, cause) && plain.threshold() == Some(0.3));
-        assert!(rfms::evaluate(&data, &options(""), &Monitor::default()).unwrap_err().to_string().contains(cause));
+        assert!(
+            rfms::evaluate(&data, &options(""), &Monitor::default()).unwrap_err().to_string().contains(cause)
+        );
     }
 }
 
@@ -112,10 +118,13 @@ fn independent_rows_of_many_kinds_are_taken_as_they_are() {
         ("heavy tails", 4, |drawn, column| drawn[column].powi(-3)),
         ("mostly zeros", 4, |drawn, column| (drawn[column] - 0.7).max(0.0)),
     ];
-    for ((name, columns, cell), seed) in kinds.into_iter().flat_map(|kind| (0..4).map(move |seed| (kind, seed))) {
+    for ((name, columns, cell), seed) in
+        kinds.into_iter().flat_map(|kind| (0..4).map(move |seed| (kind, seed)))
+    {
         let mut random = seeded(seed);
         let drawn = Vec::from_iter((0..600).map(|_| random.random()));
-        let data = dataset(600, columns, |row| i64::from(row % 4 == 0), |row, column| cell(drawn[row], column));
+        let data =
+            dataset(600, columns, |row| i64::from(row % 4 == 0), |row, column| cell(drawn[row], column));
         assert_eq!(train(&data, "n-trees=20 max-depth=1").report().notes, [""; 0], "{name}");
     }
 }
@@ -123,7 +132,8 @@ fn independent_rows_of_many_kinds_are_taken_as_they_are() {
 #[test]
 fn three_positives_repeated_in_a_binary_table_vouch_for_no_rate() {
     let mut random = seeded(4);
-    let mut table = table_of(&dataset(2003, 10, |row| i64::from(row >= 2000), |_, _| random.random_range(0..2).into()));
+    let mut table =
+        table_of(&dataset(2003, 10, |row| i64::from(row >= 2000), |_, _| random.random_range(0..2).into()));
     (1..200).for_each(|_| table.extend_from_within(2000..2003));
     let model = train(&data_of(&table), TARGET);
     let new = dataset(2000, 10, |row| row as i64 % 2, |_, _| random.random_range(0..2).into());
@@ -142,7 +152,8 @@ fn a_screen_does_not_size_itself_on_oversampled_noise() {
 #[test]
 fn a_matcher_is_not_trained_on_jittered_copies() {
     let (means, mut noisy) = (table_of(&noise(6, 60, 40, 0.0)), jitter(0.7));
-    let rows = table_of(&dataset(180, 40, |row| row as i64 / 3, |row, column| noisy(means[row / 3].0[column])));
+    let rows =
+        table_of(&dataset(180, 40, |row| row as i64 / 3, |row, column| noisy(means[row / 3].0[column])));
     assert!(train(&data_of(&rows), "classifier=matcher").matcher().is_some());
     for size in [0.001, 0.1] {
         let mut noisy = jitter(size);
@@ -173,8 +184,10 @@ fn test_rows_that_were_trained_on_are_left_out() {
 
 #[test]
 fn test_rows_of_a_small_table_are_new_rows() {
-    let table = |rows| dataset(rows, 3, |row| i64::from(row % 8 > 4), |row, column| (row >> column & 1) as f64);
-    let found = evaluate_on(&table(400), None, &table(80), &options("n-trees=9"), &Monitor::default()).unwrap();
+    let table =
+        |rows| dataset(rows, 3, |row| i64::from(row % 8 > 4), |row, column| (row >> column & 1) as f64);
+    let found =
+        evaluate_on(&table(400), None, &table(80), &options("n-trees=9"), &Monitor::default()).unwrap();
     assert_eq!((found.rows, found.repeated_rows, found.rates.accuracy), (80, 0, 1.0));
 }
 
@@ -195,7 +208,11 @@ fn in_runs(seed: u64, rows: usize, memory: f64) -> Table {
 fn timed(table: &Table) -> Dataset<'static> {
     let mut order = Vec::from_iter(0..table.len());
     order.shuffle(&mut seeded(9));
-    data_of(table).select_rows(&order).unwrap().with_times(order.iter().map(|&row| row as f64).collect()).unwrap()
+    data_of(table)
+        .select_rows(&order)
+        .unwrap()
+        .with_times(order.iter().map(|&row| row as f64).collect())
+        .unwrap()
 }
 
 #[test]
@@ -253,7 +270,8 @@ fn with_times_no_row_is_scored_by_a_model_of_later_rows() {
     let model = train(&data, "n-trees=40 positive=1 threshold=0.5");
     let scores = model.held_out_scores();
     assert!(scores[..400].iter().all(|score| score.is_nan()) && says(&model, "800 of the 1200 rows"));
-    let right = |rows: std::ops::Range<usize>| rows.filter(|&row| (scores[row] > 0.5) == (row % 2 == 1)).count();
+    let right =
+        |rows: std::ops::Range<usize>| rows.filter(|&row| (scores[row] > 0.5) == (row % 2 == 1)).count();
     assert!(right(400..1000) > 580 && right(1000..1200) < 20 && says(&model, "The rows drift"));
     assert!(recalls(&model, &data).iter().all(|&recall| recall > 0.98));
 

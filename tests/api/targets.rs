@@ -88,15 +88,21 @@ fn a_moved_threshold_is_the_one_that_training_would_set() {
 #[test]
 fn a_target_precision_holds_at_its_prevalence_or_is_refused() {
     let population = |seed, rows| planted(seed, rows, 4, 3, 1.2, |row| i64::from(row % 5 == 0));
-    let (model, new) = (train(&population(1, 4000), "target-precision=0.8 n-trees=100"), population(2, 20_000));
+    let (model, new) =
+        (train(&population(1, 4000), "target-precision=0.8 n-trees=100"), population(2, 20_000));
     assert_eq!(model.report().prevalence, Some(0.2));
     assert!(model.report().notes[0].contains("prevalence of 20.00%, that of the training rows"));
-    let moved = |precision, share| reloaded(&model).with_target(Target::Precision { precision, prevalence: Some(share) });
+    let moved = |precision, share| {
+        reloaded(&model).with_target(Target::Precision { precision, prevalence: Some(share) })
+    };
     for (model, target, share) in [(model.clone(), 0.8, 0.2), (moved(0.3, 0.03).unwrap(), 0.3, 0.03)] {
         let [tnr, tpr] = recalls(&model, &new);
         let precision = share * tpr / (share * tpr + (1.0 - share) * (1.0 - tnr));
         let reported = model.report().estimate.as_ref().unwrap().rates.classes[1].precision.unwrap();
-        assert!((precision - target).abs() < 0.05 && (reported - target).abs() < 0.01, "{precision} {reported}");
+        assert!(
+            (precision - target).abs() < 0.05 && (reported - target).abs() < 0.01,
+            "{precision} {reported}"
+        );
     }
     assert!(moved(0.9, 0.001).unwrap_err().to_string().contains("cannot be reached"));
     for seed in 0..4 {
@@ -129,7 +135,12 @@ fn any_classifier_takes_a_plain_threshold() {
     let moved = plain.with_target(Target::Threshold(0.2)).unwrap();
     for model in [moved, train(&data, "n-trees=20 min-samples-leaf=9 threshold=0.2")] {
         let labels = model.top(Rows::Table(&data), 1, 1, &Monitor::default()).unwrap();
-        assert!(labels.iter().zip(probabilities.chunks(2)).all(|(label, row)| (label.class == 1) == (row[1] > 0.2)));
+        assert!(
+            labels
+                .iter()
+                .zip(probabilities.chunks(2))
+                .all(|(label, row)| (label.class == 1) == (row[1] > 0.2))
+        );
     }
 }
 

@@ -136,7 +136,11 @@ fn a_column_of_dates_gives_the_times_and_is_no_feature() {
     let desk = Desk::new();
     let row = |row: usize| {
         let (month, day) = (12 - row / 25, 1 + row % 25);
-        format!("2024-{month:02}-{day:02},{},{}\n", (row % 2) as f64 + ((row * row) as f64).sin() / 3.0, row % 2)
+        format!(
+            "2024-{month:02}-{day:02},{},{}\n",
+            (row % 2) as f64 + ((row * row) as f64).sin() / 3.0,
+            row % 2
+        )
     };
     let table = "day,x,class\n".to_owned() + &(0..300).map(row).collect::<String>();
     desk.write("data.csv", &table);
@@ -155,15 +159,18 @@ fn a_row_is_explained_by_its_strongest_columns() {
     desk.write("data.csv", desk.read("data.csv").replacen("signal", "=<i>", 1));
     desk.run("train data.csv --model m --n-trees 30");
     desk.write("new.csv", "a,colour,=<i>,b,c\n0,red,190,0,0\n0,blue,3,,0\nNA,,NA,NA,NA\n");
-    let numbers = |csv: &str, place| Vec::from_iter(column(csv, place).iter().map(|it| it.parse::<f64>().unwrap()));
+    let numbers =
+        |csv: &str, place| Vec::from_iter(column(csv, place).iter().map(|it| it.parse::<f64>().unwrap()));
     let out = desk.run("explain m new.csv --top 1 --report page.html");
     assert!(out.starts_with("class,probability,base,column_1,cell_1,shap_1\nyes,"), "{out}");
     assert_eq!((column(&out, 3)[0], column(&out, 4)), ("'=<i>", vec!["190", "3", ""]));
     assert!(numbers(&out, 5)[0] > 0.5 && numbers(&out, 5)[1] < -0.1);
     assert!(desk.read("page.html").contains("=&lt;i&gt;") && !desk.read("page.html").contains("<i>"));
 
-    let (all, predicted) =
-        (desk.run("explain m new.csv --all --class no"), desk.exits(0, "predict m new.csv --probabilities --missing"));
+    let (all, predicted) = (
+        desk.run("explain m new.csv --all --class no"),
+        desk.exits(0, "predict m new.csv --probabilities --missing"),
+    );
     let sum: f64 = (2..8).map(|place| numbers(&all, place)[1]).sum();
     assert!((sum - numbers(&predicted.out, 2)[1]).abs() < 1e-6);
     assert!(numbers(&predicted.out, 4) == [0.0, 0.4, 1.0] && predicted.err.contains("1 of the rows"));

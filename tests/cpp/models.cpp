@@ -48,7 +48,8 @@ static void an_explanation_sums_to_the_probability(const Dataset &data) {
     const double sum = std::accumulate(found.values.end() - 4, found.values.end(), 0.0);
     CHECK(std::abs(sum - model.probabilities(data)[2 * 199]) < 1e-12);
     CHECK(model.explain(Rows::needed(Matrix::row_major(needed, 3)), 0).values == found.values);
-    CHECK(model.with_background(data.select_rows(range(0, 100, 1))).explain(data, 0).values[3] > found.values[3]);
+    CHECK(model.with_background(data.select_rows(range(0, 100, 1))).explain(data, 0).values[3] >
+          found.values[3]);
     needed[4] = NAN;
     CHECK(model.missing_shares(Rows::needed(Matrix::row_major(needed, 3)))[1] == 1.0 / 3);
     model.save_onnx("model.onnx");

@@ -3,6 +3,7 @@
 import copy
 import math
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
@@ -76,6 +77,9 @@ class Classifier(ClassifierMixin, Estimator):
         self._adopt(
             Model(handle, training.order), training.classes, source if isinstance(source, Table) else None
         )
+        if self.oob_score and self.rates_ is None:
+            for note in (note for note in self.notes_ if note.startswith("No rates")):
+                warnings.warn(note, stacklevel=3)
         self.notes_[:0] = source.notes
         return self
 
@@ -108,11 +112,14 @@ class Classifier(ClassifierMixin, Estimator):
     ) -> Self:
         """A fitted copy whose threshold and `rates_` are those of one other target, without training again.
 
-        Except for a plain `threshold`, this estimator must have been fitted with a target or `calibrate=True`.
+        Except for a plain `threshold`, it must have been fitted with a target or `calibrate=True`.
         """
         check_is_fitted(self)
         values = target_tnr, target_tpr, target_precision, cost_ratio, prevalence, threshold
-        target = {"balanced_accuracy": bool(balanced_accuracy), **dict(zip(TARGET_PARAMETERS, values, strict=True))}
+        target = {
+            "balanced_accuracy": bool(balanced_accuracy),
+            **dict(zip(TARGET_PARAMETERS, values, strict=True)),
+        }
         handle = make("model", lib.rfms_model_retarget, self._model.handle, options("train", target))
         model, moved = Model(handle, self._model.order), copy.copy(self)
         vars(moved).update(target)

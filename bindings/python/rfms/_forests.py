@@ -173,7 +173,7 @@ class Forest(Classifier):
         return values
 
     def save_onnx(self, path: str | os.PathLike[str]) -> None:
-        """Writes an ONNX model, whose `input` is full rows of float32, and outputs `label` and `probabilities`."""
+        """Writes an ONNX model from `input`, full rows of float32, to `label` and `probabilities`."""
         check_is_fitted(self)
         call(lib.rfms_model_save_onnx, self._model.handle, c_path(path))
 

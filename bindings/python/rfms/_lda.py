@@ -42,6 +42,10 @@ class LinearDiscriminant(OnAxes):
         target_tnr: float | None = None,
         target_tpr: float | None = None,
         balanced_accuracy: bool = False,
+        target_precision: float | None = None,
+        cost_ratio: float | None = None,
+        prevalence: float | None = None,
+        threshold: float | None = None,
         calibrate: bool = False,
         oob_score: bool = False,
         n_jobs: int | None = -1,
@@ -57,6 +61,10 @@ class LinearDiscriminant(OnAxes):
         self.target_tnr = target_tnr
         self.target_tpr = target_tpr
         self.balanced_accuracy = balanced_accuracy
+        self.target_precision = target_precision
+        self.cost_ratio = cost_ratio
+        self.prevalence = prevalence
+        self.threshold = threshold
         self.calibrate = calibrate
         self.oob_score = oob_score
         self.n_jobs = n_jobs

@@ -164,12 +164,20 @@ class Model:
         """An `rfms_explanation *`, for the class at `index` among the caller's."""
         index = -1 if index is None else index if self.order is None else int(self.order[index])
         with _c_rows(rows) as given:
-            return make("explanation", lib.rfms_explain, self.handle, given, index, with_page, threads, monitor())
+            return make(
+                "explanation", lib.rfms_explain, self.handle, given, index, with_page, threads, monitor()
+            )
 
     def missing_shares(self, rows: Table | Dataset) -> Array:
         shares = np.empty(rows.shape[0])
         with _c_rows(rows) as given:
-            call(lib.rfms_model_missing_shares, self.handle, given, _from_buffer("double[]", shares), shares.size)
+            call(
+                lib.rfms_model_missing_shares,
+                self.handle,
+                given,
+                _from_buffer("double[]", shares),
+                shares.size,
+            )
         return shares
 
 

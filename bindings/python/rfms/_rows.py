@@ -42,7 +42,10 @@ def set_times(dataset: CData, time: ArrayLike | None) -> None:
         raise ValueError("time must have one value for each row")
     values = without_na(values)
     if values.dtype.kind in "SU" or (values.dtype == object and any(isinstance(it, str) for it in values)):
-        values = values.astype("datetime64[us]")
+        try:
+            values = values.astype("datetime64[us]")
+        except ValueError as error:
+            raise ValueError(f"time takes numbers, or dates as in 2024-12-31 23:59:59: {error}") from None
     # Only their order matters, and a double cannot hold nanoseconds.
     _set_column(lib.rfms_dataset_set_times, dataset, _distinct(values, "time")[1])
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._dataset import Dataset
 from ._ffi import CData, items, lib, make, monitor, options, save_report, text, texts
 from ._frames import as_frame, is_pandas
+from ._rows import set_times
 from ._table import Array, canonical, numbers
 from ._training import Estimator, count, growth_options
 
@@ -98,9 +99,14 @@ class Screener(SelectorMixin, Estimator):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> Self:
-        """Screens the columns of `X`. The rows of one group share every bootstrap and hold-out."""
+        """Screens the columns of `X`. The rows of one group share every bootstrap and hold-out.
+
+        With each row's `time`, the validation curve comes from rows later than those screened.
+        """
         training = self._training(X, y, sample_weight, groups)
+        set_times(training.dataset, time)
         rows, columns = training.source.shape
         values = {
             "reduced_size": count("n_features_to_select", self.n_features_to_select, columns),

@@ -58,7 +58,9 @@ def test_values_sum_to_the_probability_of_the_right_class(classes, tmp_path):
     values = forest.explain(X, report=tmp_path / "page.html")
     assert values.shape == (300, 8)
     assert not values[:, 3].any()
-    assert values.sum(1) == pytest.approx(probabilities[:, 0] if classes == 2 else probabilities.max(1), abs=1e-7)
+    assert values.sum(1) == pytest.approx(
+        probabilities[:, 0] if classes == 2 else probabilities.max(1), abs=1e-7
+    )
     assert forest.explain(X, label="9").sum(1) == pytest.approx(probabilities[:, -1], abs=1e-7)
     assert np.array_equal(forest.set_params(n_jobs=1).explain(X[:1]), values[:1])
     assert "&lt;b&gt;" in (tmp_path / "page.html").read_text()

@@ -1,8 +1,12 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+import rfms
 from rfms import ExtraTreesClassifier, RandomForestClassifier
+
+from benches.dependence import smote
 
 
 def population(rows, seed):
@@ -56,3 +60,43 @@ def test_a_threshold_moves_and_the_held_out_scores_bear_it_out():
     assert strict.tree_kinds_
     with pytest.raises(ValueError, match="give one of"):
         strict.with_target()
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, rfms.LinearDiscriminant])
+def test_a_precision_holds_and_moves_to_a_cost_or_a_value(kind, tmp_path):
+    (X, y), (new, truth) = population(2000, 0), population(8000, 1)
+    precise = kind(target_precision=0.6).fit(X, y)
+    assert precise.prevalence_ == 0.25
+    assert truth[precise.predict(new)].mean() == pytest.approx(0.6, abs=0.06)
+    assert precise.precision_recall_[-1]["true_positive_rate"] == 1
+    precise.with_target(cost_ratio=4, prevalence=0.01).save(tmp_path / "model.rfms")
+    cheap = rfms.load(tmp_path / "model.rfms")
+    assert (cheap.target_precision, cheap.cost_ratio, cheap.prevalence_) == (None, 4, 0.01)
+    assert cheap.threshold_ > precise.threshold_
+    assert np.array_equal(cheap.with_target(threshold=0.2).predict(new), cheap.predict_proba(new)[:, 1] > 0.2)
+    with pytest.raises(ValueError, match="cannot be reached"):
+        precise.with_target(target_precision=0.9, prevalence=0.001)
+
+
+def test_interpolated_rows_get_a_warning_in_place_of_rates():
+    X, y = population(600, 0)
+    X, y = np.r_[X, smote(X[y], 3, np.random.default_rng(0))], np.r_[y, [True] * 300]
+    with pytest.warns(UserWarning, match="SMOTE"):
+        assert RandomForestClassifier(5, oob_score=True).fit(X, y).rates_ is None
+    with pytest.raises(ValueError, match="original rows"):
+        RandomForestClassifier(5, target_tpr=0.9).fit(X, y)
+
+
+def test_times_may_be_numbers_dates_or_texts():
+    (X, y), days = population(300, 0), pd.date_range("2024-01-01", periods=300)[::-1]
+    forest = RandomForestClassifier(5, oob_score=True)
+    scores = forest.fit(X, y, time=-np.arange(300)).held_out_scores_
+    assert np.isnan(scores).tolist() == [False] * 200 + [True] * 100
+    for time in days, days.astype(str), pd.Series(days.tz_localize("UTC")):
+        assert np.array_equal(forest.fit(X, y, time=time).held_out_scores_, scores, equal_nan=True)
+    assert rfms.evaluate(RandomForestClassifier(5), X, y, time=days).rows == 200
+    for time, reason in (days.where(~y), "no value for row 0"), (["soon"] * 300, "time takes"):
+        with pytest.raises(ValueError, match=reason):
+            forest.fit(X, y, time=time)
+    with pytest.raises(ValueError, match="none can be tested"):
+        rfms.Screener().fit(X, y, time=np.zeros(300))
