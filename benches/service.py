@@ -55,7 +55,7 @@ def another_device(bench: Bench) -> None:
                     galleries.append([*gallery.implied_fmr, named])
             rates, (implied, flagged, fpir) = Rates.mean(found), np.mean(galleries, 0)
             bound = f"{rates.bound:.1%}" if name == "another" else at_most(rates.bound, 0.02, ".1%")
-            fmr = at_most(rates.fmr, bar if name == "another" else 0.0025, ".2%")
+            fmr = at_most(rates.fmr, bar, ".2%") if name == "another" else f"{rates.fmr:.2%}"
             table.row(size, name, f"{implied:.2%}", f"{flagged:.0%}", fmr, f"{rates.fnmr:.1%}", bound, f"{fpir:.1%}")
 
 

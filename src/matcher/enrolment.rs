@@ -91,13 +91,19 @@ impl<'a> EnrolmentRows<'a> {
     }
 
     /// Adds the rows to a person's `template`, or fails and leaves it as it is.
-    pub(super) fn update(&self, template: &mut Template, half_life: f64) -> Result<()> {
-        /// A short session is worth nearly as much as a long one. But it may be a stranger's lucky row, so it counts for
-        /// no more than this many times its share of the rows.
-        const LEVERAGE: f64 = 2.0;
-        let newer = self.template(false)?;
+    ///
+    /// A short session is worth nearly as much as a long one, but may be a stranger's lucky row. So an update counts for
+    /// no more than its share of the rows, and less by up to one row the nearer it scores to the threshold for `fmr`.
+    pub(super) fn update(&self, template: &mut Template, half_life: f64, fmr: f64) -> Result<()> {
+        /// A score leaves no doubt at a hundred times the threshold's odds.
+        const SURE_MARGIN: f64 = 4.6;
+        const MOST_DOUBT: f64 = 0.9;
+        let (matcher, mut newer) = (self.matcher, self.template(false)?);
         self.check_owner(template)?;
-        self.matcher.absorb(template, &newer, half_life, super::knob("LEV", LEVERAGE));
+        let probe = matcher.probe_of_all(self.usual());
+        let margin = matcher.score(template, &probe) - matcher.threshold_for(template, &probe, fmr).score;
+        newer.recent_rows -= (1.0 - margin / super::knob("SURE", SURE_MARGIN)).clamp(0.0, MOST_DOUBT);
+        matcher.absorb(template, &newer, half_life, 1.0);
         Ok(())
     }
 
@@ -105,8 +111,7 @@ impl<'a> EnrolmentRows<'a> {
     fn check_owner(&self, template: &Template) -> Result<()> {
         let matcher = self.matcher;
         for (rows, places) in self.sessions().zip(&self.sessions) {
-            let points = Points::of(rows);
-            let probe = matcher.probe(&points, points.spread(matcher.between()));
+            let probe = matcher.probe_of_all(rows);
             let score = matcher.score(template, &probe);
             // The scores of earlier releases are no likelihood ratios, and their thresholds may lie far below 0.
             let size = (matcher.size_of(template), probe.size);

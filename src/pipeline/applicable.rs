@@ -49,7 +49,7 @@ pub(super) fn check(options: &TrainOptions, has_given_columns: bool, purpose: Pu
     let of_classifying = TrainOptions {
         classifier: defaults.classifier,
         screen: defaults.screen,
-        estimate: defaults.estimate,
+        estimate: options.estimate.filter(|&is_asked| is_asked),
         forest: defaults.forest,
         matcher: defaults.matcher,
         screening: defaults.screening,

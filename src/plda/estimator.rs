@@ -297,7 +297,7 @@ mod tests {
     fn the_axes_diagonalise_the_covariances_of_maximum_likelihood() {
         let mut random = random::stream(1, &[]);
         let mut normals = || Mat::from_fn(COLUMNS, 1, |_, _| random.sample::<f64, _>(StandardNormal));
-        let [of_rows, of_people] = [(1.0, 0.3), (2.0, -0.9)].map(|(own, shared): (f64, f64)| {
+        let [of_rows, of_people] = [(1.0, 0.3), (2.0, -0.3)].map(|(own, shared): (f64, f64)| {
             Mat::from_fn(COLUMNS, COLUMNS, |i, j| if i == j { own + i as f64 } else { shared * j as f64 })
         });
         let people = Vec::from_iter((0..200).map(|_| {

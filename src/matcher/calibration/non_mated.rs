@@ -82,25 +82,22 @@ impl RankedTrials {
     /// The predictive quantiles of trials among so many `people`. Beyond the rates that those show, the tail is
     /// taken to be normal.
     pub(in crate::matcher) fn thresholds(&self, people: u64) -> Result<ThresholdCurve> {
-        // A quantile is measured while this many trials lie beyond it, or a tenth of them all if that is fewer.
-        let fewest_beyond = crate::matcher::knob("FB", 10.0);
-        // The tail's slope is taken over rates this many steps of surprisal apart.
-        let steps_of_slope = crate::matcher::knob("SS", 8.0) as usize;
-        let rarest = (fewest_beyond / self.total as f64).min(0.1);
+        /// A quantile is measured while this many trials lie beyond it, or a tenth of them all if that is fewer.
+        const FEWEST_BEYOND: f64 = 10.0;
+        /// The tail's slope is taken over rates this many steps of surprisal apart.
+        const STEPS_OF_SLOPE: usize = 8;
+        let rarest = (FEWEST_BEYOND / self.total as f64).min(0.1);
         let rates = (0..).map(|step| libm::exp(-SURPRISAL_STEP * f64::from(step)));
         let measured = rates.take_while(|&rate| self.total > 0 && rate >= rarest);
         let places = Vec::from_iter(measured.map(|rate| self.place(rate)));
         // A tie is never accepted.
-        let mut quantiles = Vec::from_iter(places.iter().map(|&place| self.kept[place].score.next_up()));
-        let mut variances = self.relative_variances(&places, people)?;
-        let most = crate::matcher::knob("MV", 9.0);
-        let measured = variances.iter().rposition(|&it| it <= most).unwrap_or(0).max(9) + 1;
-        quantiles.truncate(measured);
-        variances.truncate(measured);
+        let quantiles = Vec::from_iter(places.iter().map(|&place| self.kept[place].score.next_up()));
+        let variances = self.relative_variances(&places, people)?;
         Ok(ThresholdCurve::from_fn(|surprisal| {
             let variance = variances.get((surprisal / SURPRISAL_STEP).round() as usize).or(variances.last());
+            // The jackknife counts a pair's variance twice, once for each person.
             let variance = variance.map(|it| it * crate::matcher::knob("VAR", 0.5));
-            Tail(&quantiles).score(surprisal + libm::log1p(variance.unwrap_or(0.0)), steps_of_slope)
+            Tail(&quantiles).score(surprisal + libm::log1p(variance.unwrap_or(0.0)), STEPS_OF_SLOPE)
         }))
     }
 

@@ -174,7 +174,8 @@ impl Gallery {
     /// template then follows a person whose habits change.
     pub fn update<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>, half_life: f64) -> Result<()> {
         let newer = EnrolmentRows::new(&self.matcher, rows.into())?;
-        self.write().absorb(&self.matcher, id, &newer, half_life)
+        let fmr = self.options().target_fmr;
+        self.write().absorb(&self.matcher, id, &newer, half_life, fmr)
     }
 
     /// Removes a person, and overwrites their id and template in memory.
@@ -195,7 +196,11 @@ impl Gallery {
         half_life: f64,
     ) -> Result<Vec<u8>> {
         let mut enrolment = self.decode_template(template)?;
-        enrolment.absorb(&EnrolmentRows::new(&self.matcher, rows.into())?, half_life)?;
+        enrolment.absorb(
+            &EnrolmentRows::new(&self.matcher, rows.into())?,
+            half_life,
+            self.options().target_fmr,
+        )?;
         self.encode_template(&enrolment)
     }
 

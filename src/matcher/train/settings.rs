@@ -11,7 +11,6 @@ use crate::exec::{Exec, buffer};
 use crate::linalg::Packed;
 use crate::matcher::MatcherOptions;
 use crate::matcher::calibration::NonMated;
-use crate::matcher::knob;
 use crate::matcher::sizes::{Design, Sizes};
 use crate::plda::{
     Axes, Basis, Curve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, TrainingSet, Transform,
@@ -159,12 +158,6 @@ pub(super) fn choose(
             search.try_all(&variants(with(start, higher)))?;
         }
     }
-    if search.best.is_centred && knob("TN", 1.0) > 0.0 {
-        search.try_all(&[Settings { normalises_length: !search.best.normalises_length, ..search.best }])?;
-    }
-    if knob("V", 0.0) > 0.0 {
-        eprintln!("{:?}", search.best);
-    }
     let models = search.folds.iter_mut().map(|fold| fold.model(&search.best, exec));
     Ok((search.best, models.collect::<Result<_>>()?))
 }
@@ -213,9 +206,6 @@ impl<'a> Search<'a> {
             let losses: Vec<f64> =
                 by_fold.iter().filter_map(|fold| fold.get(place)).flatten().copied().collect();
             let loss = losses.iter().sum::<f64>();
-            if knob("V", 0.0) > 1.0 {
-                eprintln!("  {:.4} {candidate:?}", loss / losses.len() as f64);
-            }
             if self.least_loss.is_infinite() {
                 (self.first_losses, self.least_loss) = (losses, loss);
             } else if losses.len() == self.first_losses.len()
@@ -323,11 +313,8 @@ impl FoldSearch<'_> {
 pub(super) fn losses(trials: &Trials, between: &[f32], exec: &Exec) -> Result<Vec<f64>> {
     /// About the most templates in all. Small ones make more errors, and so tell settings apart sooner.
     const TEMPLATES: usize = 64;
-    let (design, sizes, people) = (
-        Design::rows(knob("TR", 3.0) as usize),
-        Sizes::new(super::ASSUMED_SESSION_SHARE),
-        trials.people.len(),
-    );
+    let (design, sizes, people) =
+        (Design::rows(3), Sizes::new(super::ASSUMED_SESSION_SHARE), trials.people.len());
     let likelihood = Likelihood::new(between, &sizes.template_weights, 1.0)?;
     let templates = trials.means(design, (TEMPLATES / people.max(1)).max(1), 0)?;
     let probes = trials.means(Design::rows(1), ROWS.rows.div_ceil(people.max(1)), 1)?;
