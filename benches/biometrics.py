@@ -1,5 +1,6 @@
 """The matcher and the gallery."""
 
+import os
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,7 +12,8 @@ import rfms
 from sklearn.metrics import roc_curve
 
 from .bench import Array, Bench, read_split
-from .native import loop_time
+from .measure import run
+from .native import command, loop_time
 from .report import Table, at_least, at_most, between, verdict
 from .screens import Screen, blender_screens, screen_folder
 
@@ -150,4 +152,27 @@ def enrolment_speed(bench: Bench) -> None:
     table.row("Enrolling, ms", at_most(enrol * 1e3, 1, ".3f"))
 
 
-PARTS = (lda_accuracy, unseen_people, keystrokes, enrolment_speed)
+def training_time(bench: Bench) -> None:
+    table = Table(
+        "Training a matcher",
+        "Generated people of 8 rows each, as whole processes of the command: the fastest of three. Release "
+        "0.2.0 runs without its estimate, if `RFMS_RELEASED` names its command.",
+        *("People", "Columns", "rfms", "0.2.0", "Ratio"),
+    )
+    released, data = os.environ.get("RFMS_RELEASED"), bench.scratch / "people.npz"
+    shapes = (40, 200, 1.0), (500, 200, 1.0), (100, 500, 1.0), (1000, 500, 1.0), (500, 2000, 0.5)
+    for count, columns, goal in bench.size(shapes, shapes[:1]):
+        rng = np.random.default_rng(0)
+        hidden = rng.standard_normal((count, 1, 60)) + 1.2 * rng.standard_normal((count, 8, 60))
+        x, y = labelled(hidden @ rng.standard_normal((60, columns)) + 8 * rng.standard_normal((count, 8, columns)))
+        np.savez(data, X=x.astype("f4"), y=y)
+        job = "train", data, "--classifier=matcher", "--estimate=false", "--model"
+        ours = min(command(bench, *job, bench.scratch / "new.rfms") for _ in bench.seeds).seconds
+        cells = ["", ""]
+        if released:
+            theirs = min(run(released, *job, bench.scratch / "old.rfms") for _ in bench.seeds).seconds
+            cells = [duration(theirs), at_most(ours / theirs, goal)]
+        table.row(count, columns, duration(ours), *cells)
+
+
+PARTS = (lda_accuracy, training_time, unseen_people, keystrokes, enrolment_speed)

@@ -24,14 +24,14 @@ COLUMNS = 500
 FORGED = 3
 # Release 0.2.0 on the same splits, in percent: EER and FNMR, and the EER of skilled forgeries.
 RELEASED = {
-    "svc2004_task1": (0.145, 2.3),
-    "svc2004_task2": (0.167, 0.42),
-    "sigcomp2009_nfi": (0.169, 1.5),
-    "omniglot": (1.125, 9.5),
-    "orl": (4.78, 61.5),
-    "leaf": (0.565, 8.8),
-    "aalto": (4.45, 64.7),
-    "aalto_gaps": (4.59, 64.2),
+    "svc2004_task1": (0.15, 1.1),
+    "svc2004_task2": (0.17, 0.2),
+    "sigcomp2009_nfi": (0.18, 0.9),
+    "omniglot": (1.08, 9.0),
+    "orl": (4.67, 62.0),
+    "leaf": (0.57, 8.8),
+    "aalto": (4.66, 64.4),
+    "aalto_gaps": (4.77, 65.0),
     "keystroke": (9.61, 69.4),
     "keystroke_mobile": (6.52, 79.8),
 }

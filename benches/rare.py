@@ -104,14 +104,14 @@ def tenfold_classes(bench: Bench) -> None:
         "for all rows.",
         *("Job", "5,000 classes", "50,000 classes", "Ratio"),
     )
-    seconds: dict[str, list[float]] = {"Forest": [], "Matcher": [], "Labels": []}
+    seconds: dict[str, list[float]] = {"Forest": [], "LDA": [], "Labels": []}
     for classes in bench.size((5000, 50_000), (50, 500)):
         rng = np.random.default_rng(0)
         y = np.repeat(np.arange(classes), 4)
         x = (rng.standard_normal((classes, 20))[y] + 0.3 * rng.standard_normal((len(y), 20))).astype("f4")
         data = bench.scratch / "classes.npz"
         np.savez(data, X=x, y=y)
-        for job in ("Forest", "Matcher"):
+        for job in ("Forest", "LDA"):
             model = bench.scratch / f"{job}.rfms"
             seconds[job].append(
                 command(bench, "train", data, "--model", model, "--classifier", job.lower()).seconds
@@ -133,7 +133,7 @@ def whole_jobs(bench: Bench) -> None:
     goals = {
         "screen": 0.15,
         "screen --method paper": 0.4,
-        "train --screen 500 --classifier matcher": 0.3,
+        "train --screen 500 --classifier lda": 0.3,
         "train --screen auto": 0.6,
     }
     for job, goal in goals.items():

@@ -102,7 +102,7 @@ impl<'a> EnrolmentRows<'a> {
         self.check_owner(template)?;
         let probe = matcher.probe_of_all(self.usual());
         let margin = matcher.score(template, &probe) - matcher.threshold_for(template, &probe, fmr).score;
-        newer.recent_rows -= (1.0 - margin / super::knob("SURE", SURE_MARGIN)).clamp(0.0, MOST_DOUBT);
+        newer.recent_rows -= (1.0 - margin / SURE_MARGIN).clamp(0.0, MOST_DOUBT);
         matcher.absorb(template, &newer, half_life, 1.0);
         Ok(())
     }

@@ -59,16 +59,6 @@ use crate::plda::{Likelihood, Reference, TemplateSize};
 pub use crate::plda::{MAX_COLUMNS, MAX_RANK};
 use crate::{Dataset, Error, Monitor, Options, Result, store};
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<std::collections::HashMap<String, f64>> =
-        std::sync::LazyLock::new(|| {
-            std::env::vars()
-                .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-                .collect()
-        });
-    ALL.get(name).copied().unwrap_or(default)
-}
-
 /// A trained PLDA model with its calibration and thresholds. It holds no training person. Deserialising one checks it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Learnt")]

@@ -96,7 +96,7 @@ impl RankedTrials {
         Ok(ThresholdCurve::from_fn(|surprisal| {
             let variance = variances.get((surprisal / SURPRISAL_STEP).round() as usize).or(variances.last());
             // The jackknife counts a pair's variance twice, once for each person.
-            let variance = variance.map(|it| it * crate::matcher::knob("VAR", 0.5));
+            let variance = variance.map(|it| it / 2.0);
             Tail(&quantiles).score(surprisal + libm::log1p(variance.unwrap_or(0.0)), STEPS_OF_SLOPE)
         }))
     }

@@ -48,8 +48,7 @@ pub(super) fn find(trials: &Trials, between: &[f32], sizes: &Sizes, exec: &Exec)
         Vec::from_iter(rates.take_while(|&rate| rate >= rarest).map(|rate| ranked.quantile(rate)));
     let by_chance = Tail(&quantiles).score(libm::log(pairs.len() as f64 / FALSE_PAIRS), STEPS_OF_SLOPE);
     let look_alikes = f64::from(ranked.quantile(rarest));
-    let toward = crate::matcher::knob("DUP", TOWARD_MATED);
-    let least = by_chance.max(look_alikes + toward * (usual_mated - look_alikes));
+    let least = by_chance.max(look_alikes + TOWARD_MATED * (usual_mated - look_alikes));
 
     let all = (0..people).flat_map(|high| (0..high).map(move |low| [low, high]));
     let found = all.zip(&pairs).filter(|&(_, &score)| f64::from(score) > least);

@@ -54,7 +54,7 @@ impl Partition {
         let (parts, rounds) = match people {
             _ if 2 * people >= 5 * wanted => (people / wanted, 1),
             ..12 => (2, 4),
-            12..40 => (crate::matcher::knob("P", 3.0) as usize, crate::matcher::knob("R", 4.0) as usize),
+            12..40 => (3, 4),
             40..100 => (3, 3),
             _ => (3, 1),
         };

@@ -88,9 +88,7 @@ pub(crate) fn fit<'a>(
         None => of_whole.fit(&settings, exec)?,
     };
     let measured_share = of_whole.estimator.session_share.map(|share| share.clamp(0.0, SESSION_SHARES.1));
-    let sizes = Sizes::new(measured_share.map_or(super::knob("AS", ASSUMED_SESSION_SHARE), |share| {
-        (share * super::knob("SF", 1.0)).max(super::knob("LS", SESSION_SHARES.0))
-    }));
+    let sizes = Sizes::new(measured_share.map_or(ASSUMED_SESSION_SHARE, |share| share.max(SESSION_SHARES.0)));
     rows.measure(Models { plda, of_folds, sizes, known_share: measured_share.unwrap_or(0.0) }, None, exec)
 }
 

@@ -158,6 +158,9 @@ pub(super) fn choose(
             search.try_all(&variants(with(start, higher)))?;
         }
     }
+    if search.best.is_centred {
+        search.try_all(&[Settings { normalises_length: !search.best.normalises_length, ..search.best }])?;
+    }
     let models = search.folds.iter_mut().map(|fold| fold.model(&search.best, exec));
     Ok((search.best, models.collect::<Result<_>>()?))
 }
