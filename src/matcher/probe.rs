@@ -126,7 +126,12 @@ impl Matcher {
     }
 
     pub(super) fn probe_of(&self, row: Embedding) -> Probe {
-        self.probe(&Points::of([row]), 0.0)
+        self.probe_of_all([row])
+    }
+
+    pub(super) fn probe_of_all<'a>(&self, rows: impl IntoIterator<Item = Embedding<'a>>) -> Probe {
+        let points = Points::of(rows);
+        self.probe(&points, points.spread(self.between()))
     }
 }
 

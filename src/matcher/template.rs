@@ -89,14 +89,14 @@ impl Template {
 
     /// Adds the sessions of `newer`. `half_life` new rows halve the weight of the old ones. `independence` is 1,
     /// or less as far as the new rows are copies of the old. They move the mean by at most `leverage` times their share
-    /// of the rows.
+    /// of the rows, which may be infinite.
     pub(super) fn absorb(&mut self, newer: &Self, half_life: f64, independence: f64, leverage: f64) {
         /// The gaps of a part that has less of the weight than this hardly move the mean.
         const TELLING_SHARE: f32 = 0.25;
         let kept = libm::exp2(-newer.recent_rows / half_life);
         let old_weight = kept * self.weight;
         self.rows = self.rows.saturating_add(newer.rows);
-        self.recent_rows = kept * self.recent_rows + newer.recent_rows;
+        self.recent_rows = (kept * self.recent_rows + newer.recent_rows).max(1.0);
         let share = f64::min(
             newer.weight / (old_weight + newer.weight),
             leverage * newer.recent_rows / self.recent_rows,

@@ -47,23 +47,29 @@ static void train_a_wide_matcher(void) {
     EXPECT(status == RFMS_ERROR_RESOURCES || (status == RFMS_OK && headroom > 2000000));
 }
 
-/* Each step has room for a little more of the gallery, and then of its index. */
-static void load_and_search_a_large_gallery(void) {
+static void save_a_large_gallery(void) {
     static double rows[PEOPLE][ROWS_EACH][WIDTH];
     rfms_model *model = matcher(rows);
-    rfms_gallery *gallery, *loaded;
-    rfms_bytes *person;
-    rfms_candidates *found;
+    rfms_gallery *gallery;
     OK(rfms_gallery_new, model, NULL, &gallery);
-    enrol(gallery, rows, 0, 1);
-    OK(rfms_gallery_export_template, gallery, "p0", &person);
-    for (int copy = 0; copy < 50000; copy++) {
+    for (int person = 0; person < 50000; person++) {
         char id[16];
-        snprintf(id, sizeof id, "%d", copy);
-        OK(rfms_gallery_import_template, gallery, id, person->data, person->size);
+        snprintf(id, sizeof id, "%d", person);
+        rfms_matrix own = rfms_row_major(rows[person % PEOPLE], RFMS_F64, 1, WIDTH);
+        OK(rfms_gallery_enrol, gallery, id, &own);
     }
+    OK(rfms_model_save, model, "matcher.rfms");
     OK(rfms_gallery_save, gallery, "large.gallery");
+}
 
+/* Each step has room for a little more of the gallery, and then of its index. */
+static void load_and_search_it(void) {
+    static const double probe[WIDTH] = {1, 2};
+    rfms_matrix row = rfms_row_major(probe, RFMS_F64, 1, WIDTH);
+    rfms_model *model;
+    rfms_gallery *loaded;
+    rfms_candidates *found;
+    OK(rfms_model_load, "matcher.rfms", &model);
     struct rlimit limit;
     EXPECT(!getrlimit(RLIMIT_AS, &limit));
     rfms_status status = RFMS_ERROR_RESOURCES;
@@ -73,7 +79,7 @@ static void load_and_search_a_large_gallery(void) {
         EXPECT(!setrlimit(RLIMIT_AS, &limit));
         status = rfms_gallery_load(model, "large.gallery", &loaded, NULL);
         if (status != RFMS_OK) continue;
-        status = rfms_gallery_identify(loaded, rows[1][0], WIDTH, 1, &found, NULL);
+        status = rfms_gallery_search(loaded, &row, 1, true, &found, NULL);
         rfms_gallery_free(loaded);
     }
     EXPECT(status == RFMS_OK && refusals > 3);
@@ -103,6 +109,6 @@ int main(void) {
     EXPECT(in_child(too_many_threads_for_the_process) == 0);
     for (headroom = 1000000; headroom < 14000000; headroom += 700000)
         EXPECT(in_child(train_a_wide_matcher) == 0);
-    EXPECT(in_child(load_and_search_a_large_gallery) == 0);
+    EXPECT(in_child(save_a_large_gallery) == 0 && in_child(load_and_search_it) == 0);
     too_large_for_max_memory();
 }

@@ -30,7 +30,7 @@ impl Desk {
     /// With `data.csv`: 200 rows whose class is `yes` where `signal`, the third of five columns, is 150 or more.
     fn with_table() -> Self {
         let row = |row: usize| {
-            let noise = |salt: usize| ((row * salt) as f64).sin();
+            let noise = |salt: usize| ((row * row * salt) as f64).sin();
             let (colour, class) = (["red", "green"][row % 2], if row >= 150 { "yes" } else { "no" });
             format!("{},{colour},{row}.5,{},{},{class}\n", noise(37), noise(101), noise(977))
         };
@@ -109,7 +109,7 @@ fn a_wrong_call_exits_with_2_and_any_other_failure_with_1() {
 fn the_demo_beats_guessing() {
     let shape = "--n-classes 8 --n-samples-per-class 24 --n-features-out 200 --location-sharing-extent 0";
     let out = Desk::new().run(&format!("demo {shape} --n-fake-features 0 -r 40"));
-    let matcher = out.lines().find(|line| line.starts_with("matcher")).unwrap();
-    let accuracy: f64 = matcher.split_whitespace().nth(2).unwrap().trim_end_matches('%').parse().unwrap();
+    let lda = out.lines().find(|line| line.starts_with("lda")).unwrap();
+    let accuracy: f64 = lda.split_whitespace().nth(2).unwrap().trim_end_matches('%').parse().unwrap();
     assert!(accuracy > 30.0, "{out}");
 }

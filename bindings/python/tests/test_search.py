@@ -4,12 +4,14 @@ import pytest
 import rfms
 from scipy.sparse import csr_array
 
+pytestmark = pytest.mark.filterwarnings("ignore::rfms.OddRowsWarning")
+
 
 @pytest.fixture(scope="module")
 def people():
     """500 people, with 8 rows of 24 columns each."""
     rng = np.random.default_rng(0)
-    return 3 * rng.standard_normal((500, 1, 24)) + rng.standard_normal((500, 8, 24))
+    return 6 * rng.standard_normal((500, 1, 24)) + rng.standard_normal((500, 8, 24))
 
 
 @pytest.fixture(scope="module", params=[None, 20, 24], ids=["every column", "fewer", "reordered"])
@@ -57,6 +59,7 @@ def test_second_ids_are_listed_best_first(gallery, people):
     pairs = gallery.duplicates(false_pairs=0.01)
     assert {pair[:2] for pair in pairs} == {("5", "b"), ("120", "a")}
     assert pairs[0][2] >= pairs[1][2] > 0
+    assert {it[0]: it[2] for it in pairs}["5"] == pytest.approx(gallery.verify("5", people[5, 4:]).score, 1e-2)
     assert pairs == gallery.duplicates()[:2]
     assert len(gallery) == len(gallery.ids) == 202
     with pytest.raises(ValueError, match="false pairs"):

@@ -52,7 +52,7 @@ impl Limits {
             (0..marginals.len()).filter(|&it| fits_mask && marginals[it].missing <= MOST_MISSING);
         Ok(Self {
             stuck_rows: stuck_rows(training_set)?,
-            lengths: Self::theoretical_lengths(plda),
+            lengths: [Self::theoretical_lengths(plda)[0], f32::MAX],
             dependable: dependable.map(|column| 1 << column).sum(),
             ..Self::of_values(training_set)?
         })
@@ -65,7 +65,7 @@ impl Limits {
         people: u64,
         checks_forgeries: bool,
     ) -> Result<()> {
-        /// The limits of length are widened by this factor, plus the second over the root of the number of people.
+        /// The least length is lowered by this factor, plus the second over the root of the number of people.
         /// Real rows have lengths of 0.9 to 1.5, and a blank one of 0.05 to 0.16.
         const LENGTH_MARGIN: (f64, f64) = (1.3, 3.0);
         /// Added to the share of rare values, and at least so many columns. A new person is rare in several at once.
@@ -79,12 +79,11 @@ impl Limits {
             ))
         };
         let Some(shortest) = limit(OUTLYING_RATE, |row| row.length)? else { return Ok(()) };
-        let highest = |of| limit(1.0 - OUTLYING_RATE, of).map(Option::unwrap_or_default);
         let margin = LENGTH_MARGIN.0 + LENGTH_MARGIN.1 / (people as f64).sqrt();
-        self.lengths = [shortest / margin, highest(|row| row.length)? * margin].map(|it| it as f32);
-        let margin =
-            crate::matcher::knob("RM", RARE_MARGIN.0).max(RARE_MARGIN.1 / self.stuck_rows.len() as f64);
-        self.most_rare = (highest(|row| row.rare)? + margin).clamp(MOST_RARE, 1.0) as f32;
+        self.lengths[0] = (shortest / margin) as f32;
+        let margin = RARE_MARGIN.0.max(RARE_MARGIN.1 / self.stuck_rows.len() as f64);
+        self.most_rare = (limit(1.0 - OUTLYING_RATE, |row| row.rare)?.unwrap_or_default() + margin)
+            .clamp(MOST_RARE, 1.0) as f32;
         if checks_forgeries {
             /// The columns that a row lacks could be those that would give a forger away.
             const LOST_MARGIN: f32 = 0.03;
@@ -101,7 +100,7 @@ impl Spread {
     pub(in crate::matcher) fn measured(own: &mut [Vec<f64>], strangers: f64, people: u64) -> Option<Self> {
         let usual = quantile(own.last_mut()?, 0.5).filter(|&usual| usual > 1e-12)? as f32;
         // New people go beyond the held-out ones, the further the fewer those are.
-        let margin = 1.0 + crate::matcher::knob("SM", 4.0) / (people as f64).sqrt();
+        let margin = 1.0 + 4.0 / (people as f64).sqrt();
         let widest =
             own.iter_mut().map(|it| quantile(it, 1.0 - OUTLYING_RATE).map(|widest| (widest * margin) as f32));
         Some(Self { usual, strangers: strangers as f32, widest: widest.collect::<Option<_>>()? })

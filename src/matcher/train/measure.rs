@@ -98,7 +98,8 @@ pub(super) fn calibrate(
             let (other, others) =
                 (&earlier.measurements[task / measured.len()][template].curve, earlier.evidence.people());
             if non_mated.agree_with(other, people)? {
-                curve.pool(other, others as f64 / (others + people) as f64);
+                // The evidence for a low rate grows with the pairs of people.
+                curve.pool(other, 1.0 / (1.0 + (people as f64 / others as f64).powi(2)));
             }
         }
         Ok(Outcome::new(mated, &non_mated, curve, people))
