@@ -100,9 +100,9 @@ impl Level {
         let mut ratios = ByOutcome::default();
         for vector in 0..points.count.div_ceil(POINTS_A_VECTOR) {
             let factors = Factors::of(simd, edge, points, vector);
-            for outcome in 0..2 {
+            for (outcome, ratios) in ratios.iter_mut().enumerate() {
                 let lanes = vector * POINTS_A_VECTOR..(vector + 1) * POINTS_A_VECTOR;
-                factors.ratios[outcome].store_slice(&mut ratios[outcome][lanes.clone()]);
+                factors.ratios[outcome].store_slice(&mut ratios[lanes.clone()]);
                 factors.gains[outcome].store_slice(&mut self.gains[outcome][lanes]);
             }
         }

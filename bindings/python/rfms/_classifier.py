@@ -122,7 +122,7 @@ class Classifier(ClassifierMixin, Estimator):
         }
         handle = make("model", lib.rfms_model_retarget, self._model.handle, options("train", target))
         model, moved = Model(handle, self._model.order), copy.copy(self)
-        vars(moved).update(target)
+        moved.set_params(**target)
         moved._model, moved._for_arrays = model, self._for_arrays and model
         moved.rates_ = _rates(model)
         outdated = texts(self._model.info.notes)

@@ -141,7 +141,8 @@ impl Probe<'_> {
         (first_apart + 1..=nearest.len() / 2).any(|count| {
             let ((inner, last), (outer, next)) = (nearest.at(count - 1), nearest.at(count));
             let beyond = nearest.at((BEYOND * count).min(nearest.len() - 1)).0;
-            let close = (beyond / outer).max(CLOSE[0] * CLOSE[0]).min(CLOSE[1] * CLOSE[1]);
+            let close =
+                (beyond / outer.max(f32::MIN_POSITIVE)).clamp(CLOSE[0] * CLOSE[0], CLOSE[1] * CLOSE[1]);
             let columns = self.offsets(last).zip(self.offsets(next)).zip(&self.sketch.columns);
             let odds =
                 columns.map(|((near, far), column)| (far.abs() / near.abs().max(column.step)).max(1.0));
