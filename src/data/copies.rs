@@ -21,6 +21,8 @@ const CELLS_A_TASK: usize = 16_384;
 const FIRST_COLUMNS: usize = 4;
 /// The fewest that are taken at a time after those.
 const NEXT_COLUMNS: usize = 16;
+/// A row that chance would give so many times is a common value.
+const COMMON: f64 = 4.0;
 
 impl Dataset<'_> {
     /// The same rows, with their copies known. `ignored` columns may differ between copies.
@@ -28,8 +30,7 @@ impl Dataset<'_> {
         if self.are_copies_known() {
             return Ok(self.clone());
         }
-        let columns = self.columns_except(ignored)?;
-        let sets = self.copies_among(self.identical_rows(&columns, exec)?, &columns, exec)?;
+        let sets = self.find_copies(&self.columns_except(ignored)?, None, exec)?;
         if sets.is_empty() {
             return Ok(self.with_copies(Copies::None));
         }
@@ -155,8 +156,15 @@ impl Dataset<'_> {
         Ok(())
     }
 
-    /// The sets that are no common values and, of those that are, the rows of an oversampled class.
-    fn copies_among(&self, sets: Vec<Vec<usize>>, columns: &[usize], exec: &Exec) -> Result<Vec<Vec<usize>>> {
+    /// The sets of identical rows that are no common values and, of those that are, the rows of an oversampled class.
+    /// `common` takes the place of [`COMMON`].
+    pub(crate) fn find_copies(
+        &self,
+        columns: &[usize],
+        common: Option<f64>,
+        exec: &Exec,
+    ) -> Result<Vec<Vec<usize>>> {
+        let sets = self.identical_rows(columns, exec)?;
         if sets.is_empty() {
             return Ok(sets);
         }
@@ -165,7 +173,7 @@ impl Dataset<'_> {
         let is_small_table = different <= self.rows().isqrt();
         let is_common = match is_small_table {
             true => buffer::filled(true, sets.len())?,
-            false => self.are_common_values(&sets, columns, exec)?,
+            false => self.are_common_values(&sets, columns, common.unwrap_or(COMMON), exec)?,
         };
         if !is_common.contains(&true) {
             return Ok(sets);
@@ -187,7 +195,13 @@ impl Dataset<'_> {
         Ok(copies)
     }
 
-    fn are_common_values(&self, sets: &[Vec<usize>], columns: &[usize], exec: &Exec) -> Result<Vec<bool>> {
+    fn are_common_values(
+        &self,
+        sets: &[Vec<usize>],
+        columns: &[usize],
+        common: f64,
+        exec: &Exec,
+    ) -> Result<Vec<bool>> {
         /// Copies agree on their label, so a set of this many that does not is no set of copies.
         const FEWEST_MIXED: usize = 8;
         /// A set stands out if it holds one in this many rows, and this many times what its class's others do.
@@ -207,19 +221,23 @@ impl Dataset<'_> {
             let is_large = set.len() >= self.rows() / STANDS_OUT;
             is_large && others > 0 && set.len() / STANDS_OUT >= other_rows.div_ceil(others)
         };
-        let by_chance = sets.iter().zip(self.arise_by_chance(sets, columns, exec)?);
+        let by_chance = sets.iter().zip(self.arise_by_chance(sets, columns, common, exec)?);
         buffer::collect(by_chance.map(|(set, by_chance)| by_chance || is_mixed_or_stands_out(set)))
     }
 
-    /// For each set, whether the other rows' values, combined at random, would often give its row.
-    fn arise_by_chance(&self, sets: &[Vec<usize>], columns: &[usize], exec: &Exec) -> Result<Vec<bool>> {
-        const FEWEST_EXPECTED: f64 = 4.0;
+    /// For each set, whether the other rows' values, combined at random, would give its row `common` times.
+    fn arise_by_chance(
+        &self,
+        sets: &[Vec<usize>],
+        columns: &[usize],
+        common: f64,
+        exec: &Exec,
+    ) -> Result<Vec<bool>> {
         /// Columns that go together, as one-hot ones do, repeat a row up to this much more than independent ones.
         const DEPENDENCE: f64 = 32.0;
         let rows = buffer::collect(0..self.rows())?;
         let mut expected = buffer::filled(rows.len() as f64, sets.len())?;
-        let is_likely =
-            |set: &[usize], expected: f64| expected >= FEWEST_EXPECTED.max(set.len() as f64 / DEPENDENCE);
+        let is_likely = |set: &[usize], expected: f64| expected >= common.max(set.len() as f64 / DEPENDENCE);
         let mut open = buffer::collect(0..sets.len())?;
         for columns in columns.chunks((CELLS_A_LOAD / rows.len()).clamp(1, NEXT_COLUMNS)) {
             if open.is_empty() {

@@ -296,11 +296,6 @@ impl<'a> Dataset<'a> {
         Self { dependence: Some(dependence), ..self }
     }
 
-    /// Without what was found out about its copies and other dependence.
-    pub(crate) fn unexamined(self) -> Self {
-        Self { copies: Copies::Unknown, dependence: None, ..self }
-    }
-
     pub(super) fn shared_ranks(&self) -> Option<&SharedRanks> {
         self.shared_ranks.as_deref()
     }

@@ -11,6 +11,11 @@ use crate::exec::{Exec, buffer};
 use crate::model::{Inputs, Rows};
 
 const CELLS_AT_A_TIME: usize = 65_536;
+/// While no more test rows repeat than new ones would, a row is new if chance would give it even so few times. To leave
+/// out many such rows would keep just those whose labels disagree.
+const PLAUSIBLE: f64 = 0.05;
+/// In standard errors: how many more may repeat.
+const EXCESS: f64 = 4.0;
 
 /// The rows of `test` that are no copies of rows of `training`, in the columns of `inputs`. Near-copies are refused.
 pub(super) fn unseen_rows(
@@ -32,7 +37,7 @@ pub(super) fn unseen_rows(
     let mut trained = HashMap::with_hasher(FixedState::default());
     trained.try_reserve(training.rows()).map_err(|_| buffer::out_of_memory(32 * training.rows()))?;
     for_each_row(training, inputs, exec, &mut |row, own| {
-        trained.insert((hash(own), known.indexes()[row] as usize), row);
+        trained.entry((hash(own), known.indexes()[row] as usize)).or_insert((row, 0)).1 += 1;
         cells.extend(sketched.iter().map(|&column| own[column]));
         Ok(())
     })?;
@@ -40,7 +45,7 @@ pub(super) fn unseen_rows(
     let mut repeats = Vec::new();
     for_each_row(test, inputs, exec, &mut |row, own| {
         let Some(class) = class_of(row) else { return Ok(()) };
-        if let Some(&original) = trained.get(&(hash(own), class)) {
+        if let Some(&(original, _)) = trained.get(&(hash(own), class)) {
             return buffer::push(&mut repeats, (row, original));
         }
         cells.extend(sketched.iter().map(|&column| own[column]));
@@ -60,8 +65,18 @@ pub(super) fn unseen_rows(
         // New rows repeat a common value too, so only those that training would take for copies are left out.
         let both =
             buffer::collect((0..training.rows()).chain(repeats.iter().map(|&(_, original)| original)))?;
-        let both = training.select_rows(&both)?.select_columns(inputs.columns())?.unexamined();
-        for row in both.with_copies_found(&[], exec)?.copy_sets()?.into_iter().flatten() {
+        // A new row repeats a training row as often as one of those repeats another (Good and Turing).
+        let single =
+            trained.values().filter(|&&(_, count)| count == 1).count() as f64 / training.rows() as f64;
+        let error =
+            libm::sqrt(single * (1.0 - single) * (2.0 / training.rows() as f64 + 1.0 / test.rows() as f64));
+        let is_usual = repeats.len() as f64 / test.rows() as f64 <= 1.0 - single + EXCESS * error;
+        let copies = training.select_rows(&both)?.find_copies(
+            inputs.columns(),
+            is_usual.then_some(PLAUSIBLE),
+            exec,
+        )?;
+        for row in copies.into_iter().flatten() {
             if let Some(place) = row.checked_sub(training.rows()) {
                 is_unseen[repeats[place].0] = false;
             }

@@ -109,15 +109,19 @@ fn groups_put_near_copies_right() {
 #[test]
 fn independent_rows_of_many_kinds_are_taken_as_they_are() {
     type Cell = fn([f64; 4], usize) -> f64;
-    let kinds: [(&str, usize, Cell); 7] = [
-        ("one column", 1, |drawn, _| drawn[0]),
-        ("two columns", 2, |drawn, column| drawn[column]),
-        ("a grid", 3, |drawn, column| 0.37 * (20.0 * drawn[column]).floor()),
-        ("multiples of a column", 4, |drawn, column| drawn[0] * (column + 1) as f64),
-        ("a curve", 4, |drawn, column| drawn[0].powi(column as i32 + 1)),
-        ("heavy tails", 4, |drawn, column| drawn[column].powi(-3)),
-        ("mostly zeros", 4, |drawn, column| (drawn[column] - 0.7).max(0.0)),
-    ];
+    let kinds: [(&str, usize, Cell); 8] =
+        [
+            ("one column", 1, |drawn, _| drawn[0]),
+            ("two columns", 2, |drawn, column| drawn[column]),
+            ("a grid", 3, |drawn, column| 0.37 * (20.0 * drawn[column]).floor()),
+            ("a grid with gaps", 4, |drawn, column| {
+                if drawn[column] < 0.25 { f64::NAN } else { (4.0 * drawn[column]).floor() }
+            }),
+            ("multiples of a column", 4, |drawn, column| drawn[0] * (column + 1) as f64),
+            ("a curve", 4, |drawn, column| drawn[0].powi(column as i32 + 1)),
+            ("heavy tails", 4, |drawn, column| drawn[column].powi(-3)),
+            ("mostly zeros", 4, |drawn, column| (drawn[column] - 0.7).max(0.0)),
+        ];
     for ((name, columns, cell), seed) in
         kinds.into_iter().flat_map(|kind| (0..4).map(move |seed| (kind, seed)))
     {
@@ -189,6 +193,18 @@ fn test_rows_of_a_small_table_are_new_rows() {
     let found =
         evaluate_on(&table(400), None, &table(80), &options("n-trees=9"), &Monitor::default()).unwrap();
     assert_eq!((found.rows, found.repeated_rows, found.rates.accuracy), (80, 0, 1.0));
+
+    // Half of the new rows of a larger table repeat a training row, but then so do those themselves.
+    let drawn = |seed| {
+        let mut random = seeded(seed);
+        table_of(&dataset(700, 9, |row| row as i64 % 2, |_, _| random.random_range(0..2).into()))
+    };
+    let test = |rows: &Table| {
+        evaluate_on(&data_of(&drawn(1)), None, &data_of(rows), &options(""), &Monitor::default())
+    };
+    let (fresh, mixed) = (test(&drawn(2)).unwrap(), test(&[drawn(1), drawn(2)].concat()).unwrap());
+    assert!(fresh.repeated_rows == 0 && (fresh.rates.accuracy - 0.5).abs() < 0.06);
+    assert!(mixed.repeated_rows >= 700 && mixed.rates.accuracy < 0.56);
 }
 
 /// Labels in runs of 20, and noise that has the correlation `memory` from one row to the next.

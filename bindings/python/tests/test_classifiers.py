@@ -123,7 +123,10 @@ def test_groups_keep_near_copies_out_of_the_estimate():
     groups = np.repeat(np.arange(150), 5)
     X, y = rng.random((150, 4))[groups] + rng.random((750, 4)) / 1000, rng.integers(2, size=150)[groups]
     model = RandomForestClassifier(oob_score=True)
-    assert model.fit(X, y).oob_score_ > 0.95
+    order = rng.permutation(750)
+    X, y, groups = X[order], y[order], groups[order]
+    with pytest.warns(UserWarning, match="near-copies"):
+        assert not hasattr(model.fit(X, y), "oob_score_")
     assert model.fit(X, y, groups=groups.astype(str)).oob_score_ < 0.65
     assert not hasattr(RandomForestClassifier().fit(X, y), "oob_score_")
 

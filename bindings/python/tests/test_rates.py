@@ -64,7 +64,7 @@ def test_a_threshold_moves_and_the_held_out_scores_bear_it_out():
 
 @pytest.mark.parametrize("kind", [RandomForestClassifier, rfms.LinearDiscriminant])
 def test_a_precision_holds_and_moves_to_a_cost_or_a_value(kind, tmp_path):
-    (X, y), (new, truth) = population(2000, 0), population(8000, 1)
+    (X, y), (new, truth) = population(8000, 0), population(8000, 1)
     precise = kind(target_precision=0.6).fit(X, y)
     assert precise.prevalence_ == 0.25
     assert truth[precise.predict(new)].mean() == pytest.approx(0.6, abs=0.06)

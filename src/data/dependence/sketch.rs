@@ -33,7 +33,7 @@ pub(super) struct Column {
 }
 
 pub(super) struct Sketch {
-    /// Row after row. A missing value is the column's mean.
+    /// Row after row. A missing value is about the column's mean.
     cells: Vec<f32>,
     pub(super) columns: Vec<Column>,
     pub(super) labels: Labels,
@@ -104,7 +104,8 @@ impl Sketch {
     }
 }
 
-/// Replaces missing values by their column's mean, and returns each column's standard deviation.
+/// Returns each column's standard deviation. Missing values are put midway between the two values around the mean:
+/// the mean itself may be so close to a common value that the rows would look like near-copies.
 fn fill_in_and_measure(cells: &mut [f32], width: usize) -> Vec<f32> {
     let (mut sums, mut counts, mut squares) = (vec![0.0; width], vec![0.0; width], vec![0.0; width]);
     for row in cells.chunks(width) {
@@ -115,11 +116,20 @@ fn fill_in_and_measure(cells: &mut [f32], width: usize) -> Vec<f32> {
     }
     let means =
         Vec::from_iter(sums.iter().zip(&counts).map(|(sum, count): (_, &f64)| (sum / count.max(1.0)) as f32));
-    for row in cells.chunks_mut(width) {
-        for ((square, &mean), cell) in squares.iter_mut().zip(&means).zip(row) {
-            *cell = if cell.is_nan() { mean } else { *cell };
-            *square += f64::from((*cell - mean) * (*cell - mean));
+    let mut around = vec![(f32::MIN, f32::MAX); width];
+    for row in cells.chunks(width) {
+        for (((square, (below, above)), &mean), &cell) in
+            squares.iter_mut().zip(&mut around).zip(&means).zip(row)
+        {
+            *square += if cell.is_nan() { 0.0 } else { f64::from((cell - mean) * (cell - mean)) };
+            *below = if cell <= mean && cell > *below { cell } else { *below };
+            *above = if cell > mean && cell < *above { cell } else { *above };
         }
+    }
+    for (place, cell) in cells.iter_mut().enumerate().filter(|(_, cell)| cell.is_nan()) {
+        let (below, above) = around[place % width];
+        *cell =
+            if below > f32::MIN && above < f32::MAX { below.midpoint(above) } else { means[place % width] };
     }
     squares.iter().zip(counts).map(|(square, count)| libm::sqrt(square / count.max(1.0)) as f32).collect()
 }
