@@ -88,7 +88,7 @@ impl Estimator {
         };
         Ok(Self {
             within: standardised(&within, RIDGE)?,
-            between: if people.len() < columns.min(LEADING_AXES + 48) {
+            between: if people.len() < columns {
                 Between::Offsets(matrix(columns, people.len(), offset)?)
             } else {
                 Between::Whole(standardised(&between, 0.0)?)
@@ -120,12 +120,11 @@ impl Estimator {
                 let directions = matrix(columns, significant(&variances), |i, j| vectors[(i, j)])?;
                 (trace(&whitened), variances, directions)
             }
-            // The offsets' Gram matrix has the same non-zero eigenvalues as their covariance, and is far
-            // smaller.
+            // The offsets' Gram matrix has the same non-zero eigenvalues as their covariance, and is smaller.
             Between::Offsets(offsets) => {
                 let whitened = product(whitening.transpose(), offsets.as_ref(), exec)?;
                 let inner = product(whitened.transpose(), whitened.as_ref(), exec)?;
-                let (variances, coefficients) = eigen(inner.as_ref())?;
+                let (variances, coefficients) = leading_eigen(inner.as_ref(), most, exec)?;
                 let coefficients = matrix(self.people, significant(&variances), |i, j| {
                     coefficients[(i, j)] / variances[j].sqrt()
                 })?;
