@@ -93,8 +93,14 @@ def new_people(bench: Bench) -> None:
         ours = Rates.mean(each)
         found[name] = np.mean(cosines), eer / 100, ours.eer, fnmr / 100, ours.fnmr
         limits = at_most(ours.refused, 0.02, ".1%"), at_most(ours.bound, 0.02, ".1%")
-        table.row(marked(name), *(f"{it:.2%}" for it in found[name]), at_most(ours.fmr, 0.0025, ".2%"), *limits)
-    for title, kinds in (("Mean of those with †", {True}), ("Of the others", {False}), ("Of all", {True, False})):
+        table.row(
+            marked(name), *(f"{it:.2%}" for it in found[name]), at_most(ours.fmr, 0.0025, ".2%"), *limits
+        )
+    for title, kinds in (
+        ("Mean of those with †", {True}),
+        ("Of the others", {False}),
+        ("Of all", {True, False}),
+    ):
         some = [it for name, it in found.items() if (name in TUNED_ON) in kinds]
         cosine, old_eer, eer, old_fnmr, fnmr = np.mean(some, 0)
         eers = f"{cosine:.2%}", f"{old_eer:.2%}", at_most(eer, 1.05 * old_eer, ".2%")

@@ -53,10 +53,12 @@ def another_device(bench: Bench) -> None:
                     named = np.mean([bool(gallery.identify(row)) for row in rows[-300:, 7]])
                     found.append(tested(gallery, rows[first : first + size], 200))
                     galleries.append([*gallery.implied_fmr, named])
-            rates, (implied, flagged, fpir) = Rates.mean(found), np.mean(galleries, 0)
+            rates, (implied, flagged, fpir) = Rates.mean(found), np.array(galleries, float).mean(0)
             bound = f"{rates.bound:.1%}" if name == "another" else at_most(rates.bound, 0.02, ".1%")
             fmr = at_most(rates.fmr, bar, ".2%") if name == "another" else f"{rates.fmr:.2%}"
-            table.row(size, name, f"{implied:.2%}", f"{flagged:.0%}", fmr, f"{rates.fnmr:.1%}", bound, f"{fpir:.1%}")
+            table.row(
+                size, name, f"{implied:.2%}", f"{flagged:.0%}", fmr, f"{rates.fnmr:.1%}", bound, f"{fpir:.1%}"
+            )
 
 
 def phones_held_out(bench: Bench) -> None:
@@ -64,8 +66,8 @@ def phones_held_out(bench: Bench) -> None:
         x, y, session, phone = (stored[name] for name in ("X", "y", "session", "phone"))
     table = Table(
         "touchalytics, with each phone held out",
-        "The other phones' users train. This phone's enrol from 30 strokes, and probe from later sessions, for "
-        "a target FMR of 1%.",
+        "The other phones' users train. This phone's enrol from 30 strokes, and probe from later sessions, "
+        "for a target FMR of 1%.",
         *("Phone", "Users", "Implied FMR", "FMR", "FNMR"),
     )
     script = load_script(bench, "sessions.py")
@@ -75,7 +77,9 @@ def phones_held_out(bench: Bench) -> None:
         gallery = enrol(matcher, [x[(y == it) & (session == 0)][:30] for it in new], 0.01)
         attempts = script.attempts(y, session, new, 1)
         found = measure(gallery, len(new), x[attempts], np.searchsorted(new, y[attempts[:, 0]]))
-        table.row(held, len(new), *(f"{it or 0:.1%}" for it in (gallery.implied_fmr.fmr, found.fmr, found.fnmr)))
+        table.row(
+            held, len(new), *(f"{it or 0:.1%}" for it in (gallery.implied_fmr.fmr, found.fmr, found.fnmr))
+        )
 
 
 def adapting(bench: Bench) -> None:
@@ -97,7 +101,12 @@ def adapting(bench: Bench) -> None:
         if labels is None:
             table.row("Adapted without labels", f"{eer:.2%}", f"{fmr:.2%}", f"{fnmr:.1%}")
         else:
-            table.row("With labels", f"{eer:.2%}", at_most(fmr, 0.0025, ".2%"), at_most(fnmr, usual.fnmr + 0.03, ".1%"))
+            table.row(
+                "With labels",
+                f"{eer:.2%}",
+                at_most(fmr, 0.0025, ".2%"),
+                at_most(fnmr, usual.fnmr + 0.03, ".1%"),
+            )
 
 
 def converting(bench: Bench) -> None:
@@ -107,12 +116,19 @@ def converting(bench: Bench) -> None:
         "half of those. Up to 400 others enrol.",
         *("Set", "Columns", "EER, old", "Enrolled again", "Converted", "FMR"),
     )
-    cases = ("aalto_all", 94, 94), ("aalto_all", 40, 94), ("omniglot", 200, 500), ("sigcomp2009_nfi", 200, 500)
+    cases = (
+        ("aalto_all", 94, 94),
+        ("aalto_all", 40, 94),
+        ("omniglot", 200, 500),
+        ("sigcomp2009_nfi", 200, 500),
+    )
     for name, *columns in cases:
         x, y, role = load_set(bench, name)
         training, new, enrolments, probes = next(load_script(bench, "people.py").splits(y, role))
         new, enrolments = new[:400], [x[rows] for rows in enrolments[:400]]
-        probes = np.random.default_rng(0).permutation(probes[np.isin(y[probes], new) & (role[probes] == 2)])[:1500]
+        probes = np.random.default_rng(0).permutation(probes[np.isin(y[probes], new) & (role[probes] == 2)])[
+            :1500
+        ]
         attempts = len(new), x[probes], np.argmax(y[probes, None] == new, 1)
         fewer = training[np.isin(y[training], np.unique(y[training])[::2])]
         old, retrained = (
@@ -124,7 +140,10 @@ def converting(bench: Bench) -> None:
         may_refuse = name == cases[-1][0]
         try:
             found = measure(gallery.converted(retrained, x[training], y[training]), *attempts)
-            cells = at_most(found.eer, before if may_refuse else 1.05 * again, ".2%"), at_most(found.fmr, 0.0025, ".2%")
+            cells = (
+                at_most(found.eer, before if may_refuse else 1.05 * again, ".2%"),
+                at_most(found.fmr, 0.0025, ".2%"),
+            )
         except ValueError:
             cells = verdict("refused", "allowed" if may_refuse else "converted", may_refuse), ""
         table.row(name, " and ".join(map(str, columns)), f"{before:.2%}", f"{again:.2%}", *cells)
@@ -146,13 +165,19 @@ def updating(bench: Bench) -> None:
     found = []
     for it in divisions[:2]:
         matcher = rfms.Matcher().fit(*it.known()[:2], groups=it.known()[2])
-        people = np.array([it.x[it.y == it.y[own[0]]] for own in it.enrolments]).reshape(-1, 8, 50, it.x.shape[1])
+        people = np.array([it.x[it.y == it.y[own[0]]] for own in it.enrolments]).reshape(
+            -1, 8, 50, it.x.shape[1]
+        )
         gallery = enrol(matcher, people[:, 0], 0.01)
         for place, own in enumerate(people):
             person, others = str(place), np.delete(people, place, 0)
             enrolled = gallery.export_template(person)
-            fixed = np.mean([gallery.verify(person, row).accepted for row in own[1:].reshape(-1, own.shape[2])])
-            followed = np.mean([use(gallery, person, rows) for rows in own[1:].reshape(-1, UPDATE_ROWS, own.shape[2])])
+            fixed = np.mean(
+                [gallery.verify(person, row).accepted for row in own[1:].reshape(-1, own.shape[2])]
+            )
+            followed = np.mean(
+                [use(gallery, person, rows) for rows in own[1:].reshape(-1, UPDATE_ROWS, own.shape[2])]
+            )
             before, after = [], []
             for impostor in others:
                 gallery.remove(person)

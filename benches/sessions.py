@@ -121,9 +121,9 @@ def across_sessions(bench: Bench) -> None:
     table = Table(
         "Across sessions",
         "New people enrol from 3, 10 or 30 rows of their first session, and probe from later ones; the mean "
-        "of four divisions. FMR and FNMR are at each method's own threshold for 0.1%. FNMR counts the refused "
-        "enrolments and attempts, and the claims that the gallery's bound rejects. The mean EER is geometric. "
-        "† marks the sets that constants were chosen on.",
+        "of four divisions. FMR and FNMR are at each method's own threshold for 0.1%. FNMR counts the "
+        "refused enrolments and attempts, and the claims that the gallery's bound rejects. The mean EER is "
+        "geometric. † marks the sets that constants were chosen on.",
         *("Set", "Rows", "EER, cosine", "0.2.0", "prototype", "rfms", "FNMR, 0.2.0", "prototype", "rfms"),
         *("FMR", "Cllr", "Refused", "Bound"),
     )
@@ -135,7 +135,11 @@ def across_sessions(bench: Bench) -> None:
             rates = (Rates.mean(it[rows] for it in method) for method in each)
             found.append(Compared(name, cosine, eer / 100, fnmr / 100, *rates))
             table.row(marked(name), rows, *cells(found[-1], name in embeddings))
-    for title, kinds in (("Mean of those with †", {True}), ("Of the others", {False}), ("Of all", {True, False})):
+    for title, kinds in (
+        ("Mean of those with †", {True}),
+        ("Of the others", {False}),
+        ("Of all", {True, False}),
+    ):
         table.row(title, "", *means([it for it in found if (it.name in TUNED_ON) in kinds]), *[""] * 4)
 
 

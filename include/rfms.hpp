@@ -262,7 +262,6 @@ struct GalleryInfo {
     Strings ids;
     size_t width;
     double target_fmr, target_fpir, target_forgery_rate;
-    size_t people;
 };
 struct Agreement {
     double share, spread;
@@ -305,9 +304,7 @@ struct Copy {
     static Option of(const rfms_option &r) { return {r.key, r.value, r.syntax, r.range, r.help}; }
     static std::vector<Option> of(const rfms_option_list &r) { return of(r.items, r.count); }
     static Candidate of(const rfms_candidate &r) { return {r.id, r.decision}; }
-    static Search of(const rfms_candidates &r) {
-        return {of(r.items, r.count), r.unusual, r.mixed};
-    }
+    static Search of(const rfms_candidates &r) { return {of(r.items, r.count), r.unusual, r.mixed}; }
     static std::vector<Search> of(const rfms_identified &r) { return of(r.items, r.count); }
     static Duplicate of(const rfms_duplicate &r) { return {r.first, r.second, r.score, r.threshold}; }
     static std::vector<Duplicate> of(const rfms_duplicates &r) { return of(r.items, r.count); }
@@ -330,7 +327,7 @@ struct Copy {
         return {r.rows, r.width, of(r.values, r.rows * r.width), of(r.classes, r.rows), of(r.html)};
     }
     static GalleryInfo of(const rfms_gallery_info &r) {
-        return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate, r.people};
+        return {of(r.ids), r.width, r.target_fmr, r.target_fpir, r.target_forgery_rate};
     }
     // clang-format off
     static DatasetInfo of(const rfms_dataset_info &r) {
@@ -784,7 +781,8 @@ public:
 
     /// A matcher for the device or site that recorded the `field` rows, which may have labels.
     Model adapted(const Dataset &field, size_t threads = 0, const Monitor &monitor = {}) const {
-        return Model(detail::make(rfms_model_free, rfms_model_adapt, get(), field.get(), threads, monitor.get()));
+        return Model(
+            detail::make(rfms_model_free, rfms_model_adapt, get(), field.get(), threads, monitor.get()));
     }
 
     // The same classifier, with its decision threshold moved to another target.
@@ -985,9 +983,7 @@ public:
         return detail::record(rfms_gallery_info_free, rfms_gallery_describe, get());
     }
     /// The number of people.
-    size_t size() const {
-        return detail::record(rfms_gallery_info_free, rfms_gallery_summarise, get()).people;
-    }
+    size_t size() const { return audit().people; }
     void set_options(const GalleryOptions &options) {
         detail::call(rfms_gallery_set_options, get(), options.get());
     }
@@ -1011,7 +1007,8 @@ public:
                      options.get(), monitor.get());
         return found;
     }
-    /// `half_life` new rows halve the weight of the old ones. Rows that are more likely somebody else's throw.
+    /// `half_life` new rows halve the weight of the old ones. Rows that are more likely somebody else's
+    /// throw.
     Agreement add_rows(Text id, const Matrix &rows, double half_life = no_fading, Groups groups = {}) {
         return put(agreement(id, rows), id, rows, groups, RFMS_PUT_ADD, half_life);
     }
@@ -1022,8 +1019,10 @@ public:
     Bytes make_template(const Matrix &rows, Groups groups = {}) const {
         return bytes(rfms_gallery_make_template, rows.get(), GroupColumn(groups).get());
     }
-    Bytes update_template(Span<const uint8_t> person, const Matrix &rows, double half_life = no_fading, Groups groups = {}) const {
-        return bytes(rfms_gallery_update_template, person.data, person.size, rows.get(), GroupColumn(groups).get(), half_life);
+    Bytes update_template(Span<const uint8_t> person, const Matrix &rows, double half_life = no_fading,
+                          Groups groups = {}) const {
+        return bytes(rfms_gallery_update_template, person.data, person.size, rows.get(),
+                     GroupColumn(groups).get(), half_life);
     }
     Bytes export_template(Text id) const { return bytes(rfms_gallery_export_template, id.data); }
     void import_template(Text id, Span<const uint8_t> person) {
@@ -1043,7 +1042,7 @@ public:
     }
     [[nodiscard]] Decision verify_template_rows(Span<const uint8_t> person, const Matrix &rows) const {
         return detail::ask<Decision>(rfms_gallery_verify_template_rows, get(), person.data, person.size,
-                                    rows.get());
+                                     rows.get());
     }
     /// Up to `top` accepted people, best first.
     [[nodiscard]] std::vector<Candidate> identify(Span<const double> probe, size_t top = 1) const {
@@ -1080,10 +1079,13 @@ public:
     std::vector<double> explain(Text id, const Matrix &rows, size_t full_width) const {
         return detail::fill<double>(full_width, rfms_gallery_explain, get(), id.data, rows.get());
     }
-    /// The same people for a retrained or adapted `model`, by labelled `rows` from the device that enrolled them.
-    std::pair<Gallery, Conversion> converted(const Model &model, const Dataset &rows, size_t threads = 0, const Monitor &monitor = {}) const {
+    /// The same people for a retrained or adapted `model`, by labelled `rows` from the device that enrolled
+    /// them.
+    std::pair<Gallery, Conversion> converted(const Model &model, const Dataset &rows, size_t threads = 0,
+                                             const Monitor &monitor = {}) const {
         rfms_conversion *found = nullptr;
-        Gallery moved(detail::make(rfms_gallery_free, rfms_gallery_convert, get(), model.get(), rows.get(), threads, monitor.get(), &found));
+        Gallery moved(detail::make(rfms_gallery_free, rfms_gallery_convert, get(), model.get(), rows.get(),
+                                   threads, monitor.get(), &found));
         const detail::Handle<rfms_conversion, rfms_conversion_free> owned(found);
         return {std::move(moved), detail::Copy::of(*found)};
     }
@@ -1096,7 +1098,8 @@ private:
         const rfms_matrix *get() const { return column.rows ? &column : nullptr; }
     };
 
-    Agreement put(Agreement found, Text id, const Matrix &rows, Groups groups, rfms_put how, double half_life) {
+    Agreement put(Agreement found, Text id, const Matrix &rows, Groups groups, rfms_put how,
+                  double half_life) {
         detail::call(rfms_gallery_put, get(), id.data, rows.get(), GroupColumn(groups).get(), how, half_life);
         return found;
     }

@@ -106,7 +106,7 @@ int main() try {
     size_t owners = 0, strangers = 0, forgers = 0;
     for (size_t person = 0; person < enrolled; ++person) {
         const auto signs_in = [&](const rfms::Matrix &rows) {
-            return gallery.verify_rows(std::to_string(person), rows).decision.accepted;
+            return gallery.verify_rows(std::to_string(person), rows).accepted;
         };
         owners += signs_in(rows_of(person, false, 1));
         strangers += signs_in(rows_of(enrolled + person, false, 1));

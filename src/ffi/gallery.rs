@@ -236,8 +236,6 @@ pub struct rfms_gallery_info {
     pub target_fpir: f64,
     /// NaN if the matcher learnt from no forgeries.
     pub target_forgery_rate: f64,
-    /// The number of people.
-    pub people: usize,
 }
 
 /// Describes a gallery as it is now.
@@ -248,33 +246,21 @@ pub unsafe extern "C" fn rfms_gallery_describe(
     error: *mut *mut rfms_error,
 ) -> rfms_status {
     give(info, error, || {
-        let (gallery, ids) = (inside(gallery)?, inside(gallery)?.ids()?);
-        describe(gallery, ids.len(), &ids)
-    })
-}
-
-/// As `rfms_gallery_describe`, but with no ids, and so in constant time.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn rfms_gallery_summarise(
-    gallery: Option<&rfms_gallery>,
-    info: *mut *mut rfms_gallery_info,
-    error: *mut *mut rfms_error,
-) -> rfms_status {
-    give(info, error, || describe(inside(gallery)?, inside(gallery)?.len(), &[]))
-}
-
-fn describe(gallery: &Gallery, people: usize, ids: &[String]) -> Result<*mut rfms_gallery_info> {
-    let targets = gallery.options();
-    record(|parts| {
-        Ok(rfms_gallery_info {
-            ids: parts.strings(ids)?,
-            width: gallery.matcher().columns(),
-            target_fmr: targets.target_fmr,
-            target_fpir: targets.target_fpir,
-            target_forgery_rate: or_nan(gallery.matcher().checks_forgeries().then(|| targets.forgery_rate())),
-            people,
+        let (gallery, targets) = (inside(gallery)?, inside(gallery)?.options());
+        record(|parts| {
+            Ok(rfms_gallery_info {
+                ids: parts.strings(gallery.ids()?)?,
+                width: gallery.matcher().columns(),
+                target_fmr: targets.target_fmr,
+                target_fpir: targets.target_fpir,
+                target_forgery_rate: forgery_rate(gallery),
+            })
         })
     })
+}
+
+pub(super) fn forgery_rate(gallery: &Gallery) -> f64 {
+    or_nan(gallery.matcher().checks_forgeries().then(|| gallery.options().forgery_rate()))
 }
 
 /// Frees the record.

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use super::args::{Output, array, text};
 use super::error::{give, guard, rfms_error, rfms_status};
-use super::gallery::{inside, rfms_gallery};
+use super::gallery::{forgery_rate, inside, rfms_gallery};
 use super::matrix::{rfms_matrix, view};
 use super::record::or_nan;
 use crate::matcher::{Decision, Reason, Threshold};
@@ -147,9 +147,14 @@ pub unsafe extern "C" fn rfms_gallery_explain(
     })
 }
 
-/// A gallery's thresholds, and whether they hold among its own people. Its layout is frozen.
+/// A gallery's size, targets and thresholds, and whether they hold among its own people. Its layout is frozen.
 #[repr(C)]
 pub struct rfms_audit {
+    pub people: usize,
+    pub target_fmr: f64,
+    pub target_fpir: f64,
+    /// NaN if the matcher learnt from no forgeries.
+    pub target_forgery_rate: f64,
     pub verify: rfms_threshold,
     /// At the gallery's present size.
     pub identify: rfms_threshold,
@@ -160,7 +165,8 @@ pub struct rfms_audit {
     pub far_above_target: bool,
 }
 
-/// For attempts of one row, and a person who was enrolled from one session of so many `rows`.
+/// For attempts of one row, and a person who was enrolled from one session of so many `rows`. Its time does not
+/// grow with the gallery.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_audit(
     gallery: Option<&rfms_gallery>,
@@ -170,8 +176,12 @@ pub unsafe extern "C" fn rfms_gallery_audit(
 ) -> rfms_status {
     give(audit, error, || {
         let gallery = inside(gallery)?;
-        let implied = gallery.implied_fmr();
+        let (implied, targets) = (gallery.implied_fmr(), gallery.options());
         Ok(rfms_audit {
+            people: gallery.len(),
+            target_fmr: targets.target_fmr,
+            target_fpir: targets.target_fpir,
+            target_forgery_rate: forgery_rate(gallery),
             verify: gallery.verify_threshold(rows)?.into(),
             identify: gallery.identify_threshold(rows)?.into(),
             implied_fmr: or_nan(implied.fmr),

@@ -62,7 +62,18 @@ __all__ = [
     "simd_level",
     "synth",
 ]
-_MODULES = ("classifier", "forests", "gallery", "lda", "load", "matcher", "metrics", "screener", "synth", "evaluate")
+_MODULES = (
+    "classifier",
+    "forests",
+    "gallery",
+    "lda",
+    "load",
+    "matcher",
+    "metrics",
+    "screener",
+    "synth",
+    "evaluate",
+)
 __version__ = _text(_lib.rfms_version())
 
 

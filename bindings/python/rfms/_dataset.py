@@ -49,7 +49,11 @@ class Dataset:
 
     @classmethod
     def _described(
-        cls, X: "ArrayLike | Dataset", y: ArrayLike | None, groups: ArrayLike | None, forged: ArrayLike | None = None
+        cls,
+        X: "ArrayLike | Dataset",
+        y: ArrayLike | None,
+        groups: ArrayLike | None,
+        forged: ArrayLike | None = None,
     ) -> "Dataset":
         """All the columns of `X`, with those of the others that are given."""
         if isinstance(X, Dataset):

@@ -117,7 +117,7 @@ class Gallery(Searchable):
         self._open(matcher, lib.rfms_gallery_new, options("gallery", rates))
 
     def _targets(self) -> dict[str, float | None]:
-        info = make("gallery_info", lib.rfms_gallery_summarise, self._handle)
+        info = self._audit(1)
         return {
             name: if_known(getattr(info, name))
             for name in ("target_fmr", "target_fpir", "target_forgery_rate")
@@ -158,7 +158,7 @@ class Gallery(Searchable):
         return texts(info.ids)
 
     def __len__(self) -> int:
-        return int(make("gallery_info", lib.rfms_gallery_summarise, self._handle).people)
+        return int(self._audit(1).people)
 
     def __contains__(self, person: str) -> bool:
         return self.rows(person) > 0
@@ -173,7 +173,9 @@ class Gallery(Searchable):
         """How well rows agree with an enrolled `person` or, without one, with each other. Nothing changes."""
         return self._agreement(self._rows(X), person)
 
-    def enrol(self, person: str, X: ArrayLike, groups: ArrayLike | None = None, *, replace: bool = False) -> Agreement:
+    def enrol(
+        self, person: str, X: ArrayLike, groups: ArrayLike | None = None, *, replace: bool = False
+    ) -> Agreement:
         """Enrols a new person from one or more rows or, with `replace`, starts a person anew in one step.
 
         `groups` are the rows' sessions; without them, all are of one. Rows of several people, or unlike the
@@ -192,21 +194,29 @@ class Gallery(Searchable):
         call(function, self._handle, _id(person), matrix(rows), dataset, run, monitor())
         return agreement
 
-    def add_rows(self, person: str, X: ArrayLike, half_life: float = math.inf, groups: ArrayLike | None = None) -> Agreement:
+    def add_rows(
+        self, person: str, X: ArrayLike, half_life: float = math.inf, groups: ArrayLike | None = None
+    ) -> Agreement:
         """Adds rows to a person without a forest. `half_life` new rows halve the weight of the old ones.
 
         Rows that are more likely somebody else's raise `ValueError`.
         """
         return self._put(person, X, groups, lib.RFMS_PUT_ADD, half_life)
 
-    def _put(self, person: str, X: ArrayLike, groups: ArrayLike | None, how: int, half_life: float) -> Agreement:
+    def _put(
+        self, person: str, X: ArrayLike, groups: ArrayLike | None, how: int, half_life: float
+    ) -> Agreement:
         rows, sessions = self._rows(X), _sessions(groups)
         agreement = self._checked(rows, person, is_new=how != lib.RFMS_PUT_ADD, depth=4)
         call(lib.rfms_gallery_put, self._handle, _id(person), matrix(rows), _column(sessions), how, half_life)
         return agreement
 
     def converted(
-        self, matcher: Matcher, X: ArrayLike | Dataset, y: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        matcher: Matcher,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """A new gallery with the same people and targets, for a retrained or adapted `matcher`.
 
@@ -215,7 +225,11 @@ class Gallery(Searchable):
         ones or cannot keep the FMR. People with forests move without them, and a warning names those.
         """
         check_is_fitted(matcher)
-        rows, out, new = Dataset._described(X, y, groups), ffi.new("rfms_conversion **"), type(self).__new__(type(self))
+        rows, out, new = (
+            Dataset._described(X, y, groups),
+            ffi.new("rfms_conversion **"),
+            type(self).__new__(type(self)),
+        )
         job = matcher._model.handle, rows._handle, threads(matcher.n_jobs), monitor(), out
         new._handle = make("gallery", lib.rfms_gallery_convert, self._handle, *job)
         found = ffi.gc(out[0], lib.rfms_conversion_free)
@@ -268,7 +282,9 @@ class Gallery(Searchable):
         self._checked(rows, None, is_new=True)
         return make_bytes(lib.rfms_gallery_make_template, self._handle, matrix(rows), _column(sessions))
 
-    def update_template(self, template: bytes, X: ArrayLike, half_life: float = math.inf, groups: ArrayLike | None = None) -> bytes:
+    def update_template(
+        self, template: bytes, X: ArrayLike, half_life: float = math.inf, groups: ArrayLike | None = None
+    ) -> bytes:
         """The template with these rows added, as by `add_rows`. Nobody is enrolled."""
         rows, sessions = self._rows(X), _sessions(groups)
         self._checked(rows, None, is_new=True)

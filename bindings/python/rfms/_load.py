@@ -17,7 +17,12 @@ from ._model import Model
 from ._rows import classes_of
 from ._table import Array
 
-_KINDS = {"forest": RandomForestClassifier, "extra-trees": ExtraTreesClassifier, "matcher": Matcher, "lda": LinearDiscriminant}
+_KINDS = {
+    "forest": RandomForestClassifier,
+    "extra-trees": ExtraTreesClassifier,
+    "matcher": Matcher,
+    "lda": LinearDiscriminant,
+}
 # The options whose parameter is not their name with underscores.
 _PARAMETERS = {
     "class-weights": "class_weight",

@@ -146,10 +146,9 @@ def test_another_device_is_noticed_adapted_to_and_converted_for(matcher, people)
 
 
 def test_setting_a_target_takes_effect(gallery):
-    strict = gallery.verify_threshold(6)
     gallery.target_fmr = 0.1
     assert (gallery.target_fmr, gallery.target_fpir, gallery.target_forgery_rate) == (0.1, 0.01, None)
-    assert gallery.verify_threshold(6).score < strict.score
+    assert gallery.verify_threshold(6).fmr == 0.1
     with pytest.raises(ValueError, match="forged rows"):
         gallery.target_forgery_rate = 0.2
 

@@ -19,10 +19,11 @@ pub(in crate::matcher) struct Rivals {
 }
 
 impl Rivals {
-    /// The least score that ranks high enough. `slot` is the claimed person's, if they are enrolled.
+    /// The least score that ranks high enough. `slot` is the claimed person's. A template has none, and may be any
+    /// member's.
     pub(in crate::matcher) fn least_score(&self, slot: Option<usize>) -> f64 {
-        let member = slot.and_then(|slot| self.sample.member(slot));
-        let is_among_the_best = member.is_some_and(|member| self.scores[member] >= self.ranked[0]);
+        let is_high = |member: usize| self.scores[member] >= self.ranked[0];
+        let is_among_the_best = slot.is_none_or(|slot| self.sample.member(slot).is_some_and(is_high));
         self.ranked[usize::from(is_among_the_best)].next_up().into()
     }
 }

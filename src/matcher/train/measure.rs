@@ -17,7 +17,7 @@ use crate::{Result, Stage};
 
 /// About the most comparisons for each size of template: with attempts of one row, and of each larger size. The
 /// first measure an FMR of 1 in 100,000.
-const COMPARISONS: [usize; 2] = [2_000_000, 200_000];
+const COMPARISONS: [usize; 2] = [1_000_000, 200_000];
 /// More templates and probes of one person say little more.
 const MOST_MEANS: [usize; 2] = [4, 48];
 /// The share of a person's own rows that enrolment may call odd.
