@@ -164,7 +164,9 @@ def training_time(bench: Bench) -> None:
     for count, columns, goal in bench.size(shapes, shapes[:1]):
         rng = np.random.default_rng(0)
         hidden = rng.standard_normal((count, 1, 60)) + 1.2 * rng.standard_normal((count, 8, 60))
-        x, y = labelled(hidden @ rng.standard_normal((60, columns)) + 8 * rng.standard_normal((count, 8, columns)))
+        x, y = labelled(
+            hidden @ rng.standard_normal((60, columns)) + 8 * rng.standard_normal((count, 8, columns))
+        )
         np.savez(data, X=x.astype("f4"), y=y)
         job = "train", data, "--classifier=matcher", "--estimate=false", "--model"
         ours = min(command(bench, *job, bench.scratch / "new.rfms") for _ in bench.seeds).seconds

@@ -65,7 +65,11 @@ def faiss_times(means: Array, probes: Array) -> dict[str, tuple[float, float]]:
     import faiss
 
     columns = means.shape[1]
-    kinds = {"flat": ["Flat"], "8-bit": ["SQ8"], "fast scan": [f"PQ{columns // 2}x4fs{it},RFlat" for it in ("", "_64")]}
+    kinds = {
+        "flat": ["Flat"],
+        "8-bit": ["SQ8"],
+        "fast scan": [f"PQ{columns // 2}x4fs{it},RFlat" for it in ("", "_64")],
+    }
 
     def times(kind: str, metric: int) -> tuple[float, float]:
         faiss.omp_set_num_threads(2)
@@ -79,7 +83,9 @@ def faiss_times(means: Array, probes: Array) -> dict[str, tuple[float, float]]:
         return alone, time_batch(search, probes[:16] if kind == "SQ8" else probes)
 
     metrics = faiss.METRIC_INNER_PRODUCT, faiss.METRIC_L2
-    each = {name: [times(kind, metric) for kind in some for metric in metrics] for name, some in kinds.items()}
+    each = {
+        name: [times(kind, metric) for kind in some for metric in metrics] for name, some in kinds.items()
+    }
     return {name: (min(it[0] for it in found), min(it[1] for it in found)) for name, found in each.items()}
 
 
@@ -104,7 +110,10 @@ def compare(rng: np.random.Generator, count: int, columns: int) -> tuple[rfms.Ga
     named = [[person for person, _ in it] for it in gallery.identify_each(probes)]
     table.row("The first search, which makes the index", duration(first))
     table.row("`identify`", duration(one))
-    table.row("Owners named", f"{np.mean([it == [str(owner)] for it, owner in zip(named, owners, strict=True)]):.1%}")
+    table.row(
+        "Owners named",
+        f"{np.mean([it == [str(owner)] for it, owner in zip(named, owners, strict=True)]):.1%}",
+    )
     table.row("`identify`, of a stranger", duration(time_each(gallery.identify, strangers)))
     table.row("`nearest`", duration(time_each(gallery.nearest, probes)))
     table.row("`nearest`, of a stranger", duration(time_each(gallery.nearest, strangers)))
@@ -127,9 +136,14 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 
 def files(bench: Bench, gallery: rfms.Gallery, rows: Array) -> None:
-    path, copy, model, probes = (bench.scratch / it for it in ("people", "copy", "matcher.rfms", "probes.npy"))
+    path, copy, model, probes = (
+        bench.scratch / it for it in ("people", "copy", "matcher.rfms", "probes.npy")
+    )
     save = best_time(gallery.save, path, budget=2)
-    read, write = best_time(path.read_bytes, budget=1), best_time(write_bytes, copy, path.read_bytes(), budget=2)
+    read, write = (
+        best_time(path.read_bytes, budget=1),
+        best_time(write_bytes, copy, path.read_bytes(), budget=2),
+    )
     load = min(timed(rfms.Gallery.load, gallery._matcher, path)[0] for _ in range(2))
     table = Table(
         f"Loading and saving {len(gallery):,} people",
@@ -196,7 +210,11 @@ def trials(bench: Bench) -> Iterator[tuple[str, rfms.Gallery, list[Array]]]:
     for columns, noise in bench.size(((32, 0.7), (128, 1.5), (512, 2.4)), ((16, 0.4),)):
         means = rng.standard_normal((bench.size(500, 50), columns), np.float32)
         gallery = enrol(generated_matcher(rng, columns, noise), rows_of(rng, means, ENROLLED_ROWS, noise))
-        yield f"Generated, {columns} columns", gallery, list(rows_of(rng, means, 30, noise).reshape(-1, columns))
+        yield (
+            f"Generated, {columns} columns",
+            gallery,
+            list(rows_of(rng, means, 30, noise).reshape(-1, columns)),
+        )
     if bench.data is None:
         return
     for name in people.RELEASED:
@@ -205,8 +223,14 @@ def trials(bench: Bench) -> Iterator[tuple[str, rfms.Gallery, list[Array]]]:
         yield name, gallery, list(split.x[split.probes])
     for name, (division, *_) in sessions.sets(bench):
         x, y, session = division.known()
-        gallery = enrol(rfms.Matcher().fit(x, y, groups=session), [division.x[it] for it in division.enrolments])
-        yield f"{name}, across sessions", gallery, [it for rows in division.attempts.values() for it in division.x[rows]]
+        gallery = enrol(
+            rfms.Matcher().fit(x, y, groups=session), [division.x[it] for it in division.enrolments]
+        )
+        yield (
+            f"{name}, across sessions",
+            gallery,
+            [it for rows in division.attempts.values() for it in division.x[rows]],
+        )
 
 
 def misses(bench: Bench) -> None:

@@ -56,6 +56,10 @@ def as_threshold(threshold: CData) -> Threshold:
 
 def as_decision(decision: CData) -> Decision:
     forgery_score = decision.forgery_score
-    forgery = (None, None) if math.isnan(forgery_score) else (forgery_score, as_threshold(decision.forgery_threshold))
+    forgery = (
+        (None, None)
+        if math.isnan(forgery_score)
+        else (forgery_score, as_threshold(decision.forgery_threshold))
+    )
     threshold, reason = as_threshold(decision.threshold), _REASONS[decision.reason]
     return tuple.__new__(Decision, (decision.accepted, decision.score, threshold, reason, *forgery))

@@ -59,7 +59,9 @@ def test_second_ids_are_listed_best_first(gallery, people):
     pairs = gallery.duplicates(false_pairs=0.01)
     assert {pair[:2] for pair in pairs} == {("5", "b"), ("120", "a")}
     assert pairs[0][2] >= pairs[1][2] > 0
-    assert {it[0]: it[2] for it in pairs}["5"] == pytest.approx(gallery.verify("5", people[5, 4:]).score, 1e-2)
+    assert {it[0]: it[2] for it in pairs}["5"] == pytest.approx(
+        gallery.verify("5", people[5, 4:]).score, 1e-2
+    )
     assert pairs == gallery.duplicates()[:2]
     assert len(gallery) == len(gallery.ids) == 202
     with pytest.raises(ValueError, match="false pairs"):

@@ -18,6 +18,8 @@ use crate::plda::{Likelihood, Probes, TEMPLATE_SIZES, TemplateSize};
 
 /// The signs that every probe of a batch meets before the next are read. They fit the first-level cache.
 const TILE_BYTES: usize = 16 << 10;
+/// The probes of a batch that are summed at once.
+const TOGETHER: usize = 4;
 /// The blocks whose best person goes first, beyond the number of people sought. The best bound need not be that of
 /// the best score.
 const SPARE_LEADERS: usize = 3;
@@ -88,9 +90,13 @@ impl Index {
         for (shelf, blocks) in self.shelves.iter().map(|shelf| shelf.blocks()).enumerate() {
             for first in (0..blocks).step_by(tile) {
                 let tile = first..blocks.min(first + tile);
-                for scan in &mut scans {
-                    buffer::reserve(&mut scan.hits, tile.len())?;
-                    vectorized!(kernels, simd => self.find_hits(simd, shelf, tile.clone(), scan));
+                scans.iter_mut().try_for_each(|scan| buffer::reserve(&mut scan.hits, tile.len()))?;
+                let (groups, rest) = scans.as_chunks_mut::<TOGETHER>();
+                for group in groups {
+                    vectorized!(kernels, simd => self.find_hits(simd, shelf, tile.clone(), group));
+                }
+                for scan in rest {
+                    vectorized!(kernels, simd => self.find_hits(simd, shelf, tile.clone(), std::array::from_mut(scan)));
                 }
             }
         }
@@ -120,15 +126,29 @@ impl Index {
     }
 
     #[inline(always)]
-    fn find_hits<S: Simd>(&self, simd: S, size: usize, blocks: Range<usize>, scan: &mut Scan) {
-        let (shelf, terms) = (&self.shelves[size], scan.terms[size]);
-        let needed = terms.needed(f32::NEG_INFINITY);
+    fn find_hits<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        size: usize,
+        blocks: Range<usize>,
+        scans: &mut [Scan; N],
+    ) {
+        let shelf = &self.shelves[size];
         for block in blocks {
-            let bounds = shelf.first_bounds(simd, block, &scan.tables, terms.mated);
-            let best = best_of(bounds);
-            if best >= needed {
-                let lanes = reaching(bounds, needed) & shelf.lanes_of(block);
-                scan.hits.push(Hit { best: best + terms.rest, shelf: size as u32, block, lanes });
+            let sums = shelf.sums(simd, block, scans.each_ref().map(|scan| &scan.tables));
+            for (probe, scan) in scans.iter_mut().enumerate() {
+                let terms = scan.terms[size];
+                let bounds = shelf.first_bounds(simd, block, (&scan.tables, sums[probe]), terms.mated);
+                let (highest, needed) = (highest_of(bounds), terms.floor - terms.rest);
+                if highest.simd_ge(needed).any_true() {
+                    let lanes = reaching(bounds, needed) & shelf.lanes_of(block);
+                    scan.hits.push(Hit {
+                        best: highest.reduce_max() + terms.rest,
+                        shelf: size as u32,
+                        block,
+                        lanes,
+                    });
+                }
             }
         }
     }
@@ -148,8 +168,12 @@ impl Index {
                 let (size, mut lanes) = (hit.shelf as usize, hit.lanes);
                 let (shelf, terms) = (&self.shelves[size], terms[size]);
                 if lanes.count_ones() > LANES_A_RESCAN && (is_leader || cutoff > terms.floor) {
-                    let bounds = shelf.first_bounds(simd, hit.block, tables, terms.mated);
-                    lanes &= reaching(bounds, if is_leader { best_of(bounds) } else { terms.needed(cutoff) });
+                    let [sums] = shelf.sums(simd, hit.block, [tables]);
+                    let bounds = shelf.first_bounds(simd, hit.block, (tables, sums), terms.mated);
+                    lanes &= reaching(
+                        bounds,
+                        if is_leader { highest_of(bounds).reduce_max() } else { terms.needed(cutoff) },
+                    );
                 }
                 hit.lanes &= !lanes;
                 while lanes != 0 {
@@ -198,8 +222,8 @@ fn leaders(hits: &[Hit], count: usize) -> Result<Vec<usize>> {
 }
 
 #[inline(always)]
-fn best_of<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> f32 {
-    a.max(b).max(c.max(d)).reduce_max()
+fn highest_of<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> f32x16<S> {
+    a.max(b).max(c.max(d))
 }
 
 /// A bit for each bound that reaches `needed`.

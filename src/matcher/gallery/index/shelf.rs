@@ -8,7 +8,7 @@ use zeroize::Zeroize;
 
 use super::bytes::{Codes, Scale, Words};
 use super::rotation::{AXES_AT_ONCE, Rotated};
-use super::signs::{AXES_A_LINE, Factors, LANES, Line, Signs, Tables};
+use super::signs::{AXES_A_LINE, Factors, LANES, Line, Signs, Sums, Tables};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::prefetch;
@@ -150,16 +150,26 @@ impl Shelf {
         self.entries[place].slot = slot;
     }
 
+    #[inline(always)]
+    pub(super) fn sums<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        block: usize,
+        probes: [&Tables; N],
+    ) -> [Sums<S>; N] {
+        Tables::sums(simd, probes, &self.lines[self.lines_of(block)])
+    }
+
     /// The bounds from the signs of a block's people. `mated` is the term that their precision scales.
     #[inline(always)]
     pub(super) fn first_bounds<S: Simd>(
         &self,
         simd: S,
         block: usize,
-        probe: &Tables,
+        (probe, sums): (&Tables, Sums<S>),
         mated: f32,
     ) -> [f32x16<S>; 4] {
-        let bounds = probe.bounds(simd, &self.lines[self.lines_of(block)], &self.factors[block]);
+        let bounds = probe.bounds(simd, sums, &self.factors[block]);
         if !self.has_own_precisions {
             return bounds;
         }

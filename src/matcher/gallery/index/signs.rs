@@ -104,10 +104,14 @@ impl Signs {
     }
 }
 
+/// For the low and the high half of a line's bytes.
+type LineTables = [[u8; 16]; 2];
+/// A sum for each lane of a block.
+pub(super) type Sums<S> = [u32x16<S>; 4];
+
 /// A probe, as its sum for each pattern of four signs.
 pub(super) struct Tables {
-    /// For the low and the high half of each line.
-    sums: [[[u8; 16]; 2]; MAX_RANK / AXES_A_LINE],
+    sums: [LineTables; MAX_RANK / AXES_A_LINE],
     /// A person's bound is their factor times `step * (sum + base)`.
     step: f32,
     base: f32,
@@ -142,20 +146,31 @@ impl Tables {
         Self { sums, step: step * probe.length, base: reach / TANGENT.1 / step - 0.5 * steps * total }
     }
 
-    /// The bounds of a block's people.
+    /// The sums of a block's people, for probes that share the unpacking of their signs.
     #[inline(always)]
-    pub(super) fn bounds<S: Simd>(&self, simd: S, lines: &[Line], factors: &Factors) -> [f32x16<S>; 4] {
-        let mut totals = [u32x16::splat(simd, 0); 4];
-        let (mut lines, mut tables) = (lines, &self.sums[..lines.len()]);
-        while !lines.is_empty() {
-            let run = RUN.min(lines.len());
-            let sums: u32x16<S> = look_up(simd, &lines[..run], &tables[..run]).bitcast();
-            totals[0] += sums & 255;
-            totals[1] += (sums >> 8) & 255;
-            totals[2] += (sums >> 16) & 255;
-            totals[3] += sums >> 24;
-            (lines, tables) = (&lines[run..], &tables[run..]);
+    pub(super) fn sums<S: Simd, const N: usize>(simd: S, probes: [&Self; N], lines: &[Line]) -> [Sums<S>; N] {
+        let (mut totals, mut first) = ([[u32x16::splat(simd, 0); 4]; N], 0);
+        for run in lines.chunks(RUN) {
+            let mut tables = [&[][..]; N];
+            for probe in 0..N {
+                tables[probe] = probes[probe].sums[first..first + run.len()].as_chunks().0;
+            }
+            let sums = look_up(simd, run.as_chunks().0, tables);
+            for probe in 0..N {
+                let sums: u32x16<S> = sums[probe].bitcast();
+                totals[probe][0] += sums & 255;
+                totals[probe][1] += (sums >> 8) & 255;
+                totals[probe][2] += (sums >> 16) & 255;
+                totals[probe][3] += sums >> 24;
+            }
+            first += RUN;
         }
+        totals
+    }
+
+    /// The bounds of a block's people, from this probe's `totals`.
+    #[inline(always)]
+    pub(super) fn bounds<S: Simd>(&self, simd: S, totals: Sums<S>, factors: &Factors) -> [f32x16<S>; 4] {
         let factors = factors.0.as_chunks().0;
         [
             self.bound(simd, totals[0], &factors[0]),
@@ -175,40 +190,51 @@ impl Tables {
     }
 }
 
-/// Each person's sum over an even number of `lines`, at most a run.
+/// For each probe's `tables`, each person's sum over at most a run of `lines`.
 #[inline(always)]
-fn look_up<S: Simd>(simd: S, lines: &[Line], tables: &[[[u8; 16]; 2]]) -> u8x64<S> {
-    let (lines, tables) = (lines.as_chunks::<2>().0, tables.as_chunks::<2>().0);
-    let tables = &tables[..lines.len()];
+fn look_up<S: Simd, const N: usize>(
+    simd: S,
+    lines: &[[Line; 2]],
+    tables: [&[[LineTables; 2]]; N],
+) -> [u8x64<S>; N] {
+    let mut sums = [u8x64::splat(simd, 0); N];
     // SSE2 has no byte shuffle, and plain loads beat an emulated one.
     if S::u8s::LEN == 16 && !cfg!(target_arch = "aarch64") {
-        let (lines, tables, mut sums) = (lines.as_flattened(), tables.as_flattened(), [0; LANES]);
-        for (first, sums) in (0..LANES).step_by(8).zip(sums.as_chunks_mut::<8>().0) {
-            let mut wide = [0; 8];
-            for (at, line) in lines.iter().enumerate() {
-                for (lane, sum) in wide.iter_mut().enumerate() {
-                    let signs = usize::from(line.0[first + lane]);
-                    *sum += u32::from(tables[at][0][signs & 15]) + u32::from(tables[at][1][signs >> 4]);
-                }
-            }
-            *sums = wide.map(|sum| sum as u8);
+        for probe in 0..N {
+            sums[probe] =
+                u8x64::load_array_ref(simd, &load_each(lines.as_flattened(), tables[probe].as_flattened()));
         }
-        return u8x64::load_array_ref(simd, &sums);
+        return sums;
     }
-    let mut sums = u8x64::splat(simd, 0);
-    for (at, [first, second]) in lines.iter().enumerate() {
-        sums += shuffle(simd, first, &tables[at][0]) + shuffle(simd, second, &tables[at][1]);
+    for (at, pair) in lines.iter().enumerate() {
+        for (half, line) in pair.iter().enumerate() {
+            let signs = u8x64::load_array_ref(simd, &line.0);
+            let shifted: u8x64<S> = (signs.bitcast::<u32x16<S>>() >> 4).bitcast();
+            for probe in 0..N {
+                let [low, high] = &tables[probe][at][half];
+                let low = u8x64::block_splat(u8x16::load_array_ref(simd, low));
+                let high = u8x64::block_splat(u8x16::load_array_ref(simd, high));
+                sums[probe] +=
+                    low.swizzle_dyn_within_blocks(signs & 15) + high.swizzle_dyn_within_blocks(shifted & 15);
+            }
+        }
     }
     sums
 }
 
-#[inline(always)]
-fn shuffle<S: Simd>(simd: S, line: &Line, [low, high]: &[[u8; 16]; 2]) -> u8x64<S> {
-    let signs = u8x64::load_array_ref(simd, &line.0);
-    let shifted: u8x64<S> = (signs.bitcast::<u32x16<S>>() >> 4).bitcast();
-    let low = u8x64::block_splat(u8x16::load_array_ref(simd, low));
-    let high = u8x64::block_splat(u8x16::load_array_ref(simd, high));
-    low.swizzle_dyn_within_blocks(signs & 15) + high.swizzle_dyn_within_blocks(shifted & 15)
+fn load_each(lines: &[Line], tables: &[LineTables]) -> [u8; LANES] {
+    let (tables, mut sums) = (&tables[..lines.len()], [0; LANES]);
+    for (first, sums) in (0..LANES).step_by(8).zip(sums.as_chunks_mut::<8>().0) {
+        let mut wide = [0; 8];
+        for (at, line) in lines.iter().enumerate() {
+            for (lane, sum) in wide.iter_mut().enumerate() {
+                let signs = usize::from(line.0[first + lane]);
+                *sum += u32::from(tables[at][0][signs & 15]) + u32::from(tables[at][1][signs >> 4]);
+            }
+        }
+        *sums = wide.map(|sum| sum as u8);
+    }
+    sums
 }
 
 #[cfg(test)]
@@ -230,7 +256,9 @@ mod tests {
             for (lane, person) in people.iter().enumerate() {
                 Signs::new(simd, person, 0.0).write(&mut lines, &mut factors, lane);
             }
-            for (found, bounds) in found.iter_mut().zip(Tables::new(simd, probe).bounds(simd, &lines, &factors)) {
+            let tables = Tables::new(simd, probe);
+            let [sums] = Tables::sums(simd, [&tables], &lines);
+            for (found, bounds) in found.iter_mut().zip(tables.bounds(simd, sums, &factors)) {
                 bounds.store_array(found);
             }
         });
