@@ -14,7 +14,7 @@ from sklearn.metrics import roc_curve
 from .bench import Array, Bench, read_split
 from .measure import run
 from .native import command, loop_time
-from .report import Table, at_least, at_most, between, verdict
+from .report import Table, at_least, at_most, between, duration, verdict
 from .screens import Screen, blender_screens, screen_folder
 
 

@@ -71,30 +71,28 @@ def faiss_times(means: Array, probes: Array) -> dict[str, tuple[float, float]]:
         "fast scan": [f"PQ{columns // 2}x4fs{it},RFlat" for it in ("", "_64")],
     }
 
-    def times(kind: str, metric: int) -> tuple[float, float]:
+    def times(kind: str) -> tuple[float, float]:
         faiss.omp_set_num_threads(2)
-        index = faiss.index_factory(columns, kind, metric)
+        index = faiss.index_factory(columns, kind, faiss.METRIC_INNER_PRODUCT)
         index.train(means[:4000])
         index.add(means)
         faiss.omp_set_num_threads(1)
         search = partial(index.search, k=1)
-        alone = time_each(search, probes[:, None])
-        # The 8-bit index searches a batch probe by probe.
-        return alone, time_batch(search, probes[:16] if kind == "SQ8" else probes)
+        # The 8-bit index takes a batch probe by probe, and the flat one uses BLAS only for a large one.
+        batch = {"SQ8": probes[:16], "Flat": np.tile(probes, (4, 1))}.get(kind, probes)
+        return time_each(search, probes[:, None]), time_batch(search, batch)
 
-    metrics = faiss.METRIC_INNER_PRODUCT, faiss.METRIC_L2
-    each = {
-        name: [times(kind, metric) for kind in some for metric in metrics] for name, some in kinds.items()
-    }
+    each = {name: [times(kind) for kind in some] for name, some in kinds.items()}
     return {name: (min(it[0] for it in found), min(it[1] for it in found)) for name, found in each.items()}
 
 
 def compare(rng: np.random.Generator, count: int, columns: int) -> tuple[rfms.Gallery, Array]:
     table = Table(
-        f"Searching {count:,} × {columns}",
-        f"One thread, from Python, the time a probe. Generated people enrol from {ENROLLED_ROWS} rows. rfms's time "
-        "includes checking and projecting the probe. faiss holds the mean rows, and has the best of its inner "
-        "product and L2. Its fast scan is `PQ{d/2}x4fs,RFlat` in blocks of 32 or 64, and refines one candidate.",
+        f"Searching {count:,} people of {columns} columns",
+        f"One thread, from Python, the time a probe. Generated people enrol from {ENROLLED_ROWS} rows. "
+        "rfms's time includes checking and projecting the probe. faiss holds the mean rows, and takes inner "
+        "products. Its fast scan is `PQ{d/2}x4fs,RFlat`, the better of blocks of 32 and 64, and refines one "
+        "candidate.",
     )
     means = rng.standard_normal((count + PROBES, columns), np.float32)
     gallery = rfms.Gallery(generated_matcher(rng, columns))
@@ -137,7 +135,7 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def files(bench: Bench, gallery: rfms.Gallery, rows: Array) -> None:
     path, copy, model, probes = (
-        bench.scratch / it for it in ("people", "copy", "matcher.rfms", "probes.npy")
+        bench.scratch / it for it in ("large.gallery", "copy", "matcher.rfms", "probes.npy")
     )
     save = best_time(gallery.save, path, budget=2)
     read, write = (
@@ -147,8 +145,8 @@ def files(bench: Bench, gallery: rfms.Gallery, rows: Array) -> None:
     load = min(timed(rfms.Gallery.load, gallery._matcher, path)[0] for _ in range(2))
     table = Table(
         f"Loading and saving {len(gallery):,} people",
-        f"The file has {path.stat().st_size / 1e6:,.0f} MB, and is in the page cache. Its bytes are read into "
-        "memory, or written and synced, by Python.",
+        f"The file has {path.stat().st_size / 1e6:,.0f} MB, and is in the page cache. Its bytes are "
+        "read into memory, or written and synced, by Python.",
     )
     table.row("Reading the bytes", duration(read))
     table.row("`load`", f"{duration(load)}; {load / read:.2f} times that")
@@ -173,7 +171,8 @@ def large_galleries(bench: Bench) -> None:
 def finding_duplicates(bench: Bench) -> None:
     table = Table(
         "Duplicates",
-        "Generated people of 128 columns, of whom 100 have a second id. One thread, and 0.1 false pairs expected.",
+        "Generated people of 128 columns, of whom 100 have a second id. One thread, and 0.1 false "
+        "pairs expected.",
         *("People", "Time", "True pairs found", "False pairs"),
     )
     rng = np.random.default_rng(0)
@@ -188,11 +187,12 @@ def finding_duplicates(bench: Bench) -> None:
 
 
 def accepted_by_a_full_scan(gallery: rfms.Gallery, attempt: Array) -> set[str]:
-    """A search for everyone passes over nobody. These galleries have one threshold, so the accepted come first."""
+    """A search for everyone passes over nobody."""
     rows = gallery._rows(attempt)
     found = make("candidates", lib.rfms_gallery_search, gallery._handle, matrix(rows), len(gallery), True)
-    everyone = (found.items[at] for at in range(found.count))
-    return {text(it.id) for it in takewhile(lambda it: it.decision.accepted, everyone)}
+    # No score below 0 is accepted.
+    likely = takewhile(lambda it: it.decision.score >= 0, (found.items[at] for at in range(found.count)))
+    return {text(it.id) for it in likely if it.decision.accepted}
 
 
 def count_misses(gallery: rfms.Gallery, attempts: Iterable[Array]) -> Array:
@@ -213,7 +213,7 @@ def trials(bench: Bench) -> Iterator[tuple[str, rfms.Gallery, list[Array]]]:
         yield (
             f"Generated, {columns} columns",
             gallery,
-            list(rows_of(rng, means, 30, noise).reshape(-1, columns)),
+            list(rows_of(rng, means, 16, noise).reshape(-1, columns)),
         )
     if bench.data is None:
         return
@@ -236,8 +236,8 @@ def trials(bench: Bench) -> Iterator[tuple[str, rfms.Gallery, list[Array]]]:
 def misses(bench: Bench) -> None:
     table = Table(
         "What a search misses",
-        "Of the people whom a full scan accepts, those whom `identify` does not list. Each attempt is searched "
-        "for at an FPIR of 1% and of 50%. The real sets have their first division.",
+        "Of the people whom a full scan accepts, those whom `identify` does not list. Each attempt is "
+        "searched for at an FPIR of 1% and of 50%. The real sets have their first division.",
         *("People", "Accepted", "Missed"),
     )
     total = np.zeros(2, int)

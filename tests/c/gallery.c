@@ -116,9 +116,11 @@ static void wrong_calls_accept_nobody(void) {
     ENDS(RFMS_ERROR_ARGUMENT, "at least one", rfms_gallery_identify, gallery, probe(150), WIDTH, 0, &found);
     ENDS(RFMS_ERROR_ID_IN_USE, "p150", rfms_gallery_enrol, gallery, "p150", &row);
     ENDS(RFMS_ERROR_ARGUMENT, "id: invalid utf-8", rfms_gallery_enrol, gallery, "\xe9!", &row);
-    ENDS(RFMS_ERROR_ARGUMENT, "rows is NULL", rfms_gallery_put, gallery, "p150", NULL, NULL, RFMS_PUT_ADD, INFINITY);
+    ENDS(RFMS_ERROR_ARGUMENT, "rows is NULL", rfms_gallery_put, gallery, "p150", NULL, NULL, RFMS_PUT_ADD,
+         INFINITY);
     ENDS(RFMS_ERROR_ARGUMENT, "not an rfms_put", rfms_gallery_put, gallery, "p150", &row, NULL, 0, INFINITY);
-    ENDS(RFMS_ERROR_ARGUMENT, "half_life", rfms_gallery_put, gallery, "p150", &row, NULL, RFMS_PUT_REPLACE, 9);
+    ENDS(RFMS_ERROR_ARGUMENT, "half_life", rfms_gallery_put, gallery, "p150", &row, NULL, RFMS_PUT_REPLACE,
+         9);
     EXPECT(!decision.accepted && rows_of("p150") == ROWS_EACH - 1);
 }
 
@@ -146,11 +148,13 @@ static void verdicts_give_their_reasons(void) {
     rfms_bytes *before, *after;
     OK(rfms_gallery_export_template, gallery, "p150", &before);
     OK(rfms_gallery_update_template, gallery, before->data, before->size, &several, NULL, 0.1, &after);
-    ENDS(RFMS_ERROR_DATA, "somebody else's", rfms_gallery_put, gallery, "p151", &several, NULL, RFMS_PUT_ADD, INFINITY);
+    ENDS(RFMS_ERROR_DATA, "somebody else's", rfms_gallery_put, gallery, "p151", &several, NULL, RFMS_PUT_ADD,
+         INFINITY);
     OK(rfms_gallery_verify_template_rows, gallery, after->data, after->size, &several, &verdict);
     OK(rfms_gallery_search, gallery, &several, 1, true, &found);
     EXPECT(verdict.accepted && found->items[0].decision.reason == RFMS_REASON_ACCEPTED);
-    ENDS(RFMS_ERROR_ARGUMENT, "half-life", rfms_gallery_put, gallery, "p150", &several, NULL, RFMS_PUT_ADD, 0);
+    ENDS(RFMS_ERROR_ARGUMENT, "half-life", rfms_gallery_put, gallery, "p150", &several, NULL, RFMS_PUT_ADD,
+         0);
     rfms_candidates_free(found);
     rfms_bytes_free(before);
     rfms_bytes_free(after);
@@ -168,8 +172,10 @@ static void a_gallery_can_change(void) {
     OK(rfms_gallery_put, gallery, "p150", &row, NULL, RFMS_PUT_ADD, INFINITY);
     EXPECT(rows_of("p150") == ROWS_EACH);
     const int32_t days[] = {1, 1, 2};
-    rfms_matrix three = rfms_row_major(rows[170], RFMS_F64, 3, WIDTH), groups = rfms_row_major(days, RFMS_I32, 3, 1);
-    ENDS(RFMS_ERROR_ARGUMENT, "3 groups", rfms_gallery_put, gallery, "p150", &row, &groups, RFMS_PUT_ADD, INFINITY);
+    rfms_matrix three = rfms_row_major(rows[170], RFMS_F64, 3, WIDTH),
+                groups = rfms_row_major(days, RFMS_I32, 3, 1);
+    ENDS(RFMS_ERROR_ARGUMENT, "3 groups", rfms_gallery_put, gallery, "p150", &row, &groups, RFMS_PUT_ADD,
+         INFINITY);
     OK(rfms_gallery_put, gallery, "p150", &three, &groups, RFMS_PUT_REPLACE, INFINITY);
     EXPECT(rows_of("p150") == 3 && verified(gallery, "p150", 170).accepted);
 
@@ -202,7 +208,8 @@ static void a_gallery_moves_to_an_adapted_matcher(void) {
     rfms_gallery *moved;
     rfms_conversion *found;
     OK(rfms_model_adapt, model, field, 1, NULL, &adapted);
-    ENDS(RFMS_ERROR_ARGUMENT, "conversion is NULL", rfms_gallery_convert, gallery, adapted, field, 1, NULL, NULL, &moved);
+    ENDS(RFMS_ERROR_ARGUMENT, "conversion is NULL", rfms_gallery_convert, gallery, adapted, field, 1, NULL,
+         NULL, &moved);
     OK(rfms_gallery_convert, gallery, adapted, field, 1, NULL, &found, &moved);
     EXPECT(found->people == PEOPLE && found->converted_eer < 0.1 && found->lost_forests.count == 0);
     EXPECT(verified(moved, "p152", 152).accepted && !verified(moved, "p152", 153).accepted);
