@@ -56,7 +56,7 @@ def for_lightgbm(trees: list[Tree], columns: int) -> str:
     ]
     for index, tree in enumerate(trees):
         splits, counts = tree["features"] >= 0, tree["node_sample_weight"].astype(int)
-        numbers = np.where(splits, np.cumsum(splits) - 1, -np.cumsum(~splits))
+        numbers = np.where(splits, np.cumsum(splits) - 1, -np.cumsum(~splits, dtype=int))
         fields = {
             "split_feature": tree["features"][splits],
             "threshold": tree["thresholds"][splits],

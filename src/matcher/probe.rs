@@ -7,7 +7,7 @@ use super::sizes::ProbeSize;
 use super::template::Template;
 use super::{Matcher, Reason};
 use crate::error::ensure;
-use crate::plda::{MAX_COLUMNS, MAX_RANK, Probes};
+use crate::plda::{MAX_COLUMNS, MAX_RANK, Plda, Probes};
 use crate::{Matrix, Result};
 
 /// The mean of some embedded rows, on the stack.
@@ -84,7 +84,9 @@ impl Points {
         if self.rows < 2 {
             return 0.0;
         }
-        spread_of(between, self.deviations().iter().copied()) / (self.rows - 1) as f32
+        // A person who is far from the others in every way varies more too.
+        let scale = Plda::length_on(between, self.mean()).max(1.0).powi(2);
+        spread_of(between, self.deviations().iter().copied()) / (self.rows - 1) as f32 / scale
     }
 
     /// Rows beyond the size are not wasted, and cannot loosen its threshold: the squares are such that the

@@ -6,7 +6,9 @@ use crate::Result;
 use crate::error::{ensure, fail};
 use crate::forest::ForestOptions;
 use crate::matcher::MatcherOptions;
-use crate::model::{EngineKind, Target};
+#[cfg(feature = "cli")]
+use crate::model::EngineKind;
+use crate::model::Target;
 use crate::options::{Count, Options, RunOptions, keywords, options};
 use crate::screen::{ScreenOptions, ScreenSetup};
 
@@ -29,6 +31,7 @@ impl Classifier {
         matches!(self, Self::Forest | Self::ExtraTrees)
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn engine(self) -> EngineKind {
         match self {
             Self::Forest | Self::ExtraTrees => EngineKind::Forest,

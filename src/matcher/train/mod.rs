@@ -74,7 +74,7 @@ pub(crate) fn fit<'a>(
     let Folded { whole, folds, has_sessions, .. } = &rows;
     let rule = Settings::rule_of_thumb(whole, options);
     let (settings, mut of_folds) =
-        settings::choose(rule, rows.first_round(), (options, *has_sessions), seed, exec)?;
+        settings::choose(rule, rows.searched(), (options, *has_sessions), seed, exec)?;
     let later = &folds[of_folds.len()..];
     let estimate = |rows: &TrainingSet| Estimate::new(rows, &settings, *has_sessions, exec);
     of_folds.extend(exec.map(
@@ -144,6 +144,14 @@ impl<'a> Folded<'a> {
 
     fn first_round(&self) -> &[Fold<'a>] {
         &self.folds[..self.partition.folds_a_round]
+    }
+
+    /// The folds that settings are tried on.
+    fn searched(&self) -> &[Fold<'a>] {
+        /// More people cost a model for each setting, and seldom change the choice.
+        const ENOUGH_PEOPLE: usize = 100;
+        let round = self.first_round();
+        &round[..round.first().map_or(0, |fold| ENOUGH_PEOPLE.div_ceil(fold.people.len()).min(round.len()))]
     }
 
     /// Calibrates `models` on the held-out people, and sets the thresholds and limits.
