@@ -28,9 +28,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RFMS_VERSION "0.2.0"
+#define RFMS_VERSION "0.3.0"
 #define RFMS_VERSION_MAJOR 0
-#define RFMS_VERSION_MINOR 2
+#define RFMS_VERSION_MINOR 3
 #define RFMS_VERSION_PATCH 0
 /* For #if: release 1.2.3 is 1002003. */
 #define RFMS_VERSION_NUMBER (RFMS_VERSION_MAJOR * 1000000 + RFMS_VERSION_MINOR * 1000 + RFMS_VERSION_PATCH)

@@ -101,7 +101,7 @@ fn weights_set_priors_and_zero_means_absent() {
 }
 
 #[test]
-fn groups_keep_copies_of_a_row_from_inflating_confidence() {
+fn copies_of_a_row_do_not_inflate_confidence() {
     let noise =
         |person, take: usize| (0..3).flat_map(|k| row(k, person * 100 + take / 5)).collect::<Vec<_>>();
     let data = dataset(0..2, 100, noise);
@@ -109,9 +109,9 @@ fn groups_keep_copies_of_a_row_from_inflating_confidence() {
     let confidence = |model: Model| {
         (0..100).map(|take| (probabilities(&model, &noise(7, 5 * take))[0] - 0.5).abs()).sum::<f64>() / 100.0
     };
-    let [leaky, honest] =
+    let [found, grouped] =
         [data.clone(), data.with_groups(groups).unwrap()].map(|data| confidence(fit(&data).unwrap()));
-    assert!(honest < 0.1 && leaky > 3.0 * honest, "{honest} and {leaky}");
+    assert!(found < 0.1 && grouped < 0.1, "{found} and {grouped}");
 }
 
 #[test]

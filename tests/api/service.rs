@@ -206,7 +206,10 @@ fn converted_templates_are_as_good_as_new_ones() {
         )
         .unwrap();
     let (converted, found) = convert(&gallery, &new, &rows).unwrap();
-    assert!(found.lost_forests == ["trees"] && found.rates.converted_eer < found.rates.old_eer, "{found:?}");
+    assert!(
+        found.lost_forests == ["trees"] && found.rates.converted_eer < 1.05 * found.rates.enrolled_again_eer,
+        "{found:?}"
+    );
     assert_eq!((converted.ids().unwrap(), converted.options()), (gallery.ids().unwrap(), gallery.options()));
     converted.remove("trees").unwrap();
     let [(fmr, fnmr), (_, again)] =

@@ -57,8 +57,17 @@ static rfms_status predict(const rfms_monitor *monitor, rfms_error **error) {
     return rfms_predict_dataset(forest, data, 1, threads, monitor, guesses, rows, error);
 }
 
-const job jobs[] = {generate, screen_adaptively, screen_as_published, train_screened, train_matcher, evaluate,
-                    predict};
+static rfms_status explain(const rfms_monitor *monitor, rfms_error **error) {
+    const rfms_rows given = {NULL, NULL, data};
+    rfms_explanation *made = NULL;
+    rfms_status status = rfms_explain(forest, &given, -1, false, threads, monitor, &made, error);
+    rfms_explanation_free(made);
+    return status;
+}
+
+const job jobs[] = {
+    generate, screen_adaptively, screen_as_published, train_screened, train_matcher, evaluate, predict,
+    explain};
 const size_t job_count = COUNT(jobs);
 
 static rfms_screen_options *screen_options(const char *method) {

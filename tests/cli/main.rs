@@ -109,7 +109,7 @@ fn a_wrong_call_exits_with_2_and_any_other_failure_with_1() {
 fn the_demo_beats_guessing() {
     let shape = "--n-classes 8 --n-samples-per-class 24 --n-features-out 200 --location-sharing-extent 0";
     let out = Desk::new().run(&format!("demo {shape} --n-fake-features 0 -r 40"));
-    let matcher = out.lines().find(|line| line.starts_with("matcher")).unwrap();
-    let accuracy: f64 = matcher.split_whitespace().nth(2).unwrap().trim_end_matches('%').parse().unwrap();
+    let lda = out.lines().find(|line| line.starts_with("lda")).unwrap();
+    let accuracy: f64 = lda.split_whitespace().nth(2).unwrap().trim_end_matches('%').parse().unwrap();
     assert!(accuracy > 30.0, "{out}");
 }

@@ -53,14 +53,14 @@ impl Enrolment {
         Ok(())
     }
 
-    pub(super) fn absorb(&mut self, newer: &EnrolmentRows, half_life: f64) -> Result<()> {
+    pub(super) fn absorb(&mut self, newer: &EnrolmentRows, half_life: f64, fmr: f64) -> Result<()> {
         ensure!(
             self.forest.is_none(),
             Argument,
-            "a person's forest cannot learn from more rows; enrol them again with replace, from the old rows and the new"
+            "a person's forest cannot learn from more rows; remove them and enrol them again, from the old rows and the new"
         );
         ensure!(half_life > 0.0, Argument, "a half-life is a number of rows above 0, not {half_life}");
-        newer.update(&mut self.template, half_life)
+        newer.update(&mut self.template, half_life, fmr)
     }
 }
 
@@ -181,9 +181,10 @@ impl Roster {
         id: &str,
         newer: &EnrolmentRows,
         half_life: f64,
+        fmr: f64,
     ) -> Result<()> {
         let slot = self.slot(id)?;
-        self.people[slot].enrolment.absorb(newer, half_life)?;
+        self.people[slot].enrolment.absorb(newer, half_life, fmr)?;
         self.changed(matcher, Change::Updated(slot));
         Ok(())
     }

@@ -48,7 +48,7 @@ pub(in crate::matcher) struct Limits {
     pub(in crate::matcher) least_present: f32,
     /// The share of those values that a usual row may lack.
     pub(in crate::matcher) most_lost: f32,
-    /// The least and the greatest [length](Plda::length) of a usual row.
+    /// The least and the greatest [length](Plda::length) of a usual row. Only earlier releases set the second.
     pub(in crate::matcher) lengths: [f32; 2],
     /// A bit for each column that nearly all training rows had, if there are at most 64. Where one is missing, a
     /// comparison [leaves it out](crate::matcher::gaps). Other gaps are imputed, as they were in the held-out rows.

@@ -13,6 +13,7 @@ use crate::matcher::Matcher;
 use crate::matcher::calibration::{NonMated, RankedTrials};
 use crate::matcher::embedding::Embeddings;
 use crate::matcher::gaps::columns_in;
+use crate::matcher::probe::Points;
 use crate::matcher::sizes::{Design, ProbeSize, session_weight};
 use crate::matcher::template::{Moments, Template};
 use crate::plda::{Draw, Regression};
@@ -68,6 +69,9 @@ impl<'a> Converter<'a> {
     ) -> Result<Self> {
         let ([of_old, of_new], people) = embed([old, new], data, exec)?;
         let (from, to) = ((of_old.points(), old.rank()), (of_new.points(), new.rank()));
+        let design = Design::rows(rows.min(16));
+        let [inputs, outputs] = [from, to].map(|points| like_means(points, &people, design.rows));
+        let (inputs, outputs) = ((&inputs?[..], from.1), (&outputs?[..], to.1));
         let rows_of = |people: &mut dyn Iterator<Item = &Person>| {
             let rows = people.flat_map(|person| person.sessions.iter().cloned().flatten());
             buffer::collect(
@@ -86,7 +90,7 @@ impl<'a> Converter<'a> {
         for fold in 0..FOLDS.0 {
             let mut others =
                 people.iter().enumerate().filter(|(at, _)| at % FOLDS.0 != fold).map(|(_, it)| it);
-            let regression = Regression::fit(from, to, &rows_of(&mut others)?, exec)?;
+            let regression = Regression::fit(inputs, outputs, &rows_of(&mut others)?, exec)?;
             let tested = Vec::from_iter(people.iter().skip(fold).step_by(FOLDS.0).take(FOLDS.1).cloned());
             for row in tested.iter().flat_map(|person| person.sessions.iter().cloned().flatten()) {
                 regression.predict(of_old.get(row).point, &mut converted[row * new.rank()..][..new.rank()]);
@@ -95,17 +99,11 @@ impl<'a> Converter<'a> {
             exec.advance(1)?;
         }
 
-        let test = Test { folds, design: Design::rows(rows.min(16)), fmr, exec };
+        let test = Test { folds, design, fmr, exec };
         let (before, again) = (test.run(old, from.0, from.0, 1.0)?, test.run(new, to.0, to.0, 1.0)?);
         let mut kept = None;
         for stretch in STRETCHES {
             let after = test.run(new, &converted, to.0, stretch)?;
-            if crate::matcher::knob("V", 0.0) > 0.0 {
-                eprintln!(
-                    "{stretch} {:?}",
-                    [&before, &after, &again].map(|it| (it[0].eer, it[0].fnmr, it[1].fnmr))
-                );
-            }
             if after.iter().zip(&again).all(|(after, again)| after.keeps_fmr_of(again, fmr)) {
                 kept = Some((stretch, after));
                 break;
@@ -133,7 +131,7 @@ impl<'a> Converter<'a> {
         Ok(Self {
             old,
             new,
-            of_points: Regression::fit(from, to, &usual, exec)?,
+            of_points: Regression::fit(inputs, outputs, &usual, exec)?,
             of_columns: new
                 .checks_forgeries()
                 .then(|| Regression::fit(from, columns, &usual, exec))
@@ -174,6 +172,21 @@ impl<'a> Converter<'a> {
             columns,
         })
     }
+}
+
+/// The points, moved toward their people's means until they vary as means of so many `rows` do, which is what the
+/// regression will get.
+fn like_means((points, rank): (&[f32], usize), people: &[Person], rows: usize) -> Result<Vec<f32>> {
+    let (mut moved, kept) = (buffer::collect(points.iter().copied())?, (rows as f32).sqrt().recip());
+    for person in people {
+        let places = || person.sessions.iter().cloned().flatten().map(|row| row * rank..(row + 1) * rank);
+        let mut own = Points::EMPTY;
+        places().for_each(|place| own.add_point(&points[place]));
+        for place in places() {
+            moved[place].iter_mut().zip(own.mean()).for_each(|(x, mean)| *x = mean + kept * (*x - mean));
+        }
+    }
+    Ok(moved)
 }
 
 /// Some people's rows, as each matcher sees them.

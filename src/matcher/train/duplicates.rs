@@ -13,8 +13,12 @@ use crate::plda::Likelihood;
 const FALSE_PAIRS: f64 = 0.05;
 /// Real tails are heavier, so a pair must also score this far from the look-alikes toward a usual mated claim.
 const TOWARD_MATED: f64 = 0.6;
-/// The look-alikes are this share of the pairs. Duplicates are taken to be far fewer.
-const LOOK_ALIKES: f64 = 0.02;
+/// The look-alikes are so many closest pairs for each person. Duplicates are taken to be far fewer.
+const LOOK_ALIKES: f64 = 0.3;
+/// Fewer people show no tail.
+const FEWEST_PEOPLE: usize = 15;
+/// The tail's slope is taken over so many steps of surprisal.
+const STEPS_OF_SLOPE: usize = 6;
 
 /// The pairs of classes that look like one person, ascending. `between` has the variances of the points' axes.
 pub(super) fn find(trials: &Trials, between: &[f32], sizes: &Sizes, exec: &Exec) -> Result<Vec<[usize; 2]>> {
@@ -31,19 +35,19 @@ pub(super) fn find(trials: &Trials, between: &[f32], sizes: &Sizes, exec: &Exec)
         }
         Ok(())
     })?;
-    let Some(usual_mated) = quantile(&mut mated, 0.5).filter(|_| pairs.len() as f64 * LOOK_ALIKES >= 2.0)
-    else {
+    let Some(usual_mated) = quantile(&mut mated, 0.5).filter(|_| people >= FEWEST_PEOPLE) else {
         return Ok(Vec::new());
     };
 
     let mut scores = NonMated::default();
     pairs.iter().try_for_each(|&score| scores.push(score.into(), [0; 2]))?;
     let ranked = scores.ranked()?;
+    let rarest = LOOK_ALIKES * people as f64 / pairs.len() as f64;
     let rates = (0..).map(|step| libm::exp(-SURPRISAL_STEP * f64::from(step)));
     let quantiles =
-        Vec::from_iter(rates.take_while(|&rate| rate >= LOOK_ALIKES).map(|rate| ranked.quantile(rate)));
-    let by_chance = Tail(&quantiles).score(libm::log(pairs.len() as f64 / FALSE_PAIRS), quantiles.len() / 2);
-    let look_alikes = f64::from(ranked.quantile(LOOK_ALIKES));
+        Vec::from_iter(rates.take_while(|&rate| rate >= rarest).map(|rate| ranked.quantile(rate)));
+    let by_chance = Tail(&quantiles).score(libm::log(pairs.len() as f64 / FALSE_PAIRS), STEPS_OF_SLOPE);
+    let look_alikes = f64::from(ranked.quantile(rarest));
     let toward = crate::matcher::knob("DUP", TOWARD_MATED);
     let least = by_chance.max(look_alikes + toward * (usual_mated - look_alikes));
 
