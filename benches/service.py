@@ -112,8 +112,8 @@ def adapting(bench: Bench) -> None:
 def converting(bench: Bench) -> None:
     table = Table(
         "Converting",
-        "The new matcher trains on half of the people, whose rows also fit the conversion, and the old one on "
-        "half of those. Up to 400 others enrol.",
+        "The new matcher trains on half of the people, whose rows also fit the conversion, and the old one "
+        "on half of those. Up to 400 others enrol.",
         *("Set", "Columns", "EER, old", "Enrolled again", "Converted", "FMR"),
     )
     cases = (
@@ -193,7 +193,7 @@ def updating(bench: Bench) -> None:
     table = Table(
         "Updating",
         "keystroke, for a target FMR of 1%. Each enrols from their first session of 50 rows, and the seven "
-        "later ones follow in order. Each impostor in turn makes 150 attempts, and is then tested on 50 more.",
+        "later ones follow in order. Each impostor in turn makes 150 attempts, and is tested on 50 more.",
     )
     table.row("FNMR of later sessions, without updates", f"{fixed:.1%}")
     table.row("With the recipe", at_most(followed, 0.35, ".1%"))

@@ -283,7 +283,7 @@ struct Duplicate {
 struct Conversion {
     size_t people;
     double old_eer, converted_eer, enrolled_again_eer;
-    Strings lost_forests;
+    Strings lost_forests, notes;
 };
 
 namespace detail {
@@ -309,7 +309,7 @@ struct Copy {
     static Duplicate of(const rfms_duplicate &r) { return {r.first, r.second, r.score, r.threshold}; }
     static std::vector<Duplicate> of(const rfms_duplicates &r) { return of(r.items, r.count); }
     static Conversion of(const rfms_conversion &r) {
-        return {r.people, r.old_eer, r.converted_eer, r.enrolled_again_eer, of(r.lost_forests)};
+        return {r.people, r.old_eer, r.converted_eer, r.enrolled_again_eer, of(r.lost_forests), of(r.notes)};
     }
     static SubgroupRates of(const rfms_subgroup_rates &r) { return {r.name, r.people, r.fmr, r.fnmr}; }
     static Agreement of(const rfms_agreement &r) { return {r.share, r.spread, of(r.odd_rows)}; }
@@ -988,7 +988,7 @@ public:
         detail::call(rfms_gallery_set_options, get(), options.get());
     }
 
-    /// How well the rows agree with each other. Rows that enrolment would refuse throw here too.
+    /// How well the rows agree with each other. Unusual rows that enrolment would refuse throw here too.
     Agreement agreement(const Matrix &rows) const { return agreement_with(nullptr, rows); }
     /// How well they agree with an enrolled person.
     Agreement agreement(Text id, const Matrix &rows) const { return agreement_with(id.data, rows); }

@@ -25,9 +25,9 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let (context, path) = (GalleryContext::open(matches)?, flags::path(matches, "output"));
     let (_, matcher) = people::load_matcher(flags::path(matches, "to"))?;
     ensure!(
-        !files::is_same(context.gallery_path(), path),
+        !path.is_file(),
         Argument,
-        "{} is being converted, and would be overwritten; keep it until the new one has been tried",
+        "{} exists, and would be overwritten; name a new file",
         path.display()
     );
     files::check_outputs(matches, &[path.into()])?;
@@ -41,9 +41,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         _ => new.save(path),
     })?;
     console::say(&format!("wrote {}: {}", path.display(), people::count(new.len())));
-    for id in &conversion.lost_forests {
-        console::note(&format!("'{id}' moved without their forest; enrol them again"));
-    }
+    console::notes(&conversion.notes);
 
     let (rates, mut facts) = (conversion.rates, Table::default());
     facts.fact("held-out people", rates.people);

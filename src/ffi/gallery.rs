@@ -99,7 +99,7 @@ pub struct rfms_agreement {
 }
 
 /// How well `rows` agree with the person `id` or, if that is NULL, with each other. Nothing changes, so ask
-/// before you enrol or add them. Rows that enrolment would refuse give the same error here.
+/// before you enrol or add them. Unusual rows that enrolment would refuse give the same error here.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_gallery_agreement(
     gallery: Option<&rfms_gallery>,

@@ -41,6 +41,8 @@ pub struct rfms_conversion {
     pub enrolled_again_eer: f64,
     /// The people who moved without their forests, which fit only the old model. Enrol them again.
     pub lost_forests: rfms_strings,
+    /// Things that your user should know.
+    pub notes: rfms_strings,
 }
 
 /// A new gallery with the same people and targets, for a retrained or adapted `model`.
@@ -62,12 +64,12 @@ pub unsafe extern "C" fn rfms_gallery_convert(
     give(converted, error, || {
         let out = required(conversion.as_mut(), "conversion")?;
         let (gallery, matcher, rows) = (inside(gallery)?, matcher_of(model)?, &required(rows, "rows")?.data);
-        let (new, Conversion { rates, lost_forests }) =
+        let (new, Conversion { rates, lost_forests, notes }) =
             watched(monitor, |monitor| gallery.converted(matcher, rows, threads, monitor))?;
         let ConversionRates { people, old_eer, converted_eer, enrolled_again_eer } = rates;
         *out = record(|parts| {
-            let lost_forests = parts.strings(&lost_forests)?;
-            Ok(rfms_conversion { people, old_eer, converted_eer, enrolled_again_eer, lost_forests })
+            let (lost_forests, notes) = (parts.strings(&lost_forests)?, parts.strings(&notes)?);
+            Ok(rfms_conversion { people, old_eer, converted_eer, enrolled_again_eer, lost_forests, notes })
         })?;
         Ok(Box::new(rfms_gallery(new)))
     })

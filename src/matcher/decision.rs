@@ -119,8 +119,18 @@ impl Matcher {
         attempt: &Attempt,
         rate: f64,
     ) -> Option<ForgeryCheck> {
+        self.check_forgery_by(template, |score| attempt.mean_score(score), rate)
+    }
+
+    /// `mean` averages a score over some rows.
+    pub(super) fn check_forgery_by(
+        &self,
+        template: &Template,
+        mean: impl FnOnce(&dyn Fn(Embedding) -> f64) -> f64,
+        rate: f64,
+    ) -> Option<ForgeryCheck> {
         let detector = self.learnt.forgery.as_ref()?;
-        let score = attempt.mean_score(|row| {
+        let score = mean(&|row| {
             detector.forest.vote(template, row.columns)
                 + f64::from(detector.match_weight) * self.raw_score_of_row(template, row)
         });

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, Embeddings};
-use super::probe::Points;
+use super::probe::{Points, Probe};
 use super::quality::{Unusual, spread_of};
 use super::rows::{RowReader, Sessions};
 use super::sizes::{ProbeSize, session_weight};
 use super::template::{Moments, Template};
-use super::{GalleryOptions, Matcher};
+use super::{GalleryOptions, Matcher, Threshold};
 use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
@@ -70,8 +70,8 @@ impl<'a> EnrolmentRows<'a> {
         self.sessions.iter().map(|rows| rows.iter().map(|&row| self.all.get(row)))
     }
 
-    /// The template, unless the rows are of several people.
-    pub(super) fn template(&self, has_forest: bool) -> Result<Template> {
+    /// Fails if the rows are of several people.
+    fn check_spread(&self, has_forest: bool) -> Result<()> {
         let (matcher, points) = (self.matcher, Points::of(self.usual()));
         let (test, size) = (&matcher.learnt.spread, matcher.learnt.sizes.probe(points.rows));
         let spread = points.spread(matcher.between());
@@ -82,6 +82,13 @@ impl<'a> EnrolmentRows<'a> {
                 spread / test.usual
             );
         }
+        Ok(())
+    }
+
+    /// The template, unless the rows are of several people.
+    pub(super) fn template(&self, has_forest: bool) -> Result<Template> {
+        self.check_spread(has_forest)?;
+        let matcher = self.matcher;
         let mut sessions = self.sessions().map(|rows| matcher.template_of_session(rows));
         let Some(mut template) = sessions.next().transpose()? else { fail!(Data, "no row is usual") };
         for session in sessions {
@@ -90,7 +97,7 @@ impl<'a> EnrolmentRows<'a> {
         Ok(template)
     }
 
-    /// Adds the rows to a person's `template`, or fails and leaves it as it is.
+    /// Adds the rows to a person's `template`, once they have been [checked](Self::check_owner).
     ///
     /// A short session is worth nearly as much as a long one, but may be a stranger's lucky row. So an update counts for
     /// no more than its share of the rows, and less by up to one row the nearer it scores to the threshold for `fmr`.
@@ -99,7 +106,6 @@ impl<'a> EnrolmentRows<'a> {
         const SURE_MARGIN: f64 = 4.6;
         const MOST_DOUBT: f64 = 0.9;
         let (matcher, mut newer) = (self.matcher, self.template(false)?);
-        self.check_owner(template)?;
         let probe = matcher.probe_of_all(self.usual());
         let margin = matcher.score(template, &probe) - matcher.threshold_for(template, &probe, fmr).score;
         newer.recent_rows -= (1.0 - margin / SURE_MARGIN).clamp(0.0, MOST_DOUBT);
@@ -107,26 +113,47 @@ impl<'a> EnrolmentRows<'a> {
         Ok(())
     }
 
-    /// Fails if any session's rows are more likely somebody else's than those of the person with this `template`.
-    fn check_owner(&self, template: &Template) -> Result<()> {
+    /// Fails if the rows are mixed, or any session's are more likely somebody else's than those of the person with this
+    /// `template`. `stands_out` says whether a probe's score, which has reached a threshold, passes the gallery's bound.
+    pub(super) fn check_owner(
+        &self,
+        template: &Template,
+        targets: &GalleryOptions,
+        stands_out: impl Fn(&Probe, (f64, Threshold)) -> bool,
+    ) -> Result<()> {
         let matcher = self.matcher;
+        self.check_spread(false)?;
         for (rows, places) in self.sessions().zip(&self.sessions) {
-            let probe = matcher.probe_of_all(rows);
-            let score = matcher.score(template, &probe);
+            let probe = matcher.probe_of_all(rows.clone());
+            let (score, mut least) = (
+                matcher.score(template, &probe),
+                matcher.threshold_for(template, &probe, targets.target_fmr),
+            );
             // The scores of earlier releases are no likelihood ratios, and their thresholds may lie far below 0.
-            let size = (matcher.size_of(template), probe.size);
-            let least =
-                matcher.threshold_at(GalleryOptions::default().target_fmr, size.0, size.1).score.min(0.0);
-            let rows = if self.sessions.len() > 1 {
-                format!("of row {}'s session ", places[0] + 1)
+            least.score = least.score.min(0.0);
+            let mean =
+                |score: &dyn Fn(Embedding) -> f64| rows.clone().map(score).sum::<f64>() / places.len() as f64;
+            let cause = if score < least.score {
+                format!("their score is {score:.1}")
+            } else if matcher
+                .check_forgery_by(template, mean, targets.forgery_rate())
+                .is_some_and(|it| !it.passes())
+            {
+                "they look forged".into()
+            } else if !stands_out(&probe, (score, least)) {
+                "other enrolled people fit them as well".into()
+            } else {
+                continue;
+            };
+            let session = if self.sessions.len() > 1 {
+                format!(" of row {}'s session", places[0] + 1)
             } else {
                 String::new()
             };
-            ensure!(
-                score >= least,
+            fail!(
                 Data,
-                "the rows {rows}are more likely somebody else's: their score is {score:.1}. If the person has changed \
-                 that much, enrol them again with replace"
+                "the rows{session} are more likely somebody else's: {cause}. If the person has changed that much, enrol \
+                 them again with replace"
             );
         }
         Ok(())

@@ -1,10 +1,10 @@
 //! Which columns spoke against a claim.
 
-use super::Matcher;
 use super::probe::Attempt;
 use super::quality::Unusual;
 use super::rows::RowReader;
 use super::template::Template;
+use super::{Matcher, Reason};
 use crate::exec::buffer;
 use crate::matcher::embedding::Scratch;
 use crate::{Matrix, Result};
@@ -44,7 +44,12 @@ impl Matcher {
         for index in 0..reader.rows() {
             reader.read(index, &mut row);
             let unusual = self.embedder().one(&row, &mut scratch).quality.unusual;
-            for (column, (&value, found)) in row.iter().zip(&mut ratios).enumerate() {
+            // A few unusual rows among usual ones play no part.
+            if unusual.is_some() && attempt.fault != Some(Reason::Unusual) {
+                continue;
+            }
+            for (column, found) in ratios.iter_mut().enumerate() {
+                let value = reader.cell(index, column);
                 let is_to_blame = match unusual {
                     Some(Unusual::Blank | Unusual::Short) => true,
                     _ if value.is_nan() => unusual == Some(Unusual::Missing),

@@ -77,6 +77,16 @@ impl Layout {
         )
     }
 
+    /// For each needed column, its place among those that `other` needs.
+    pub(super) fn places_in(&self, other: &Self) -> Result<Vec<Option<usize>>> {
+        match self.names.as_ref().zip(other.names.as_ref()) {
+            Some((own, others)) => match_names(own, others),
+            None => {
+                Ok(self.places.iter().map(|place| other.places.iter().position(|it| it == place)).collect())
+            }
+        }
+    }
+
     /// A needed column, as a message names it.
     pub(super) fn name(&self, column: usize) -> String {
         match &self.names {
@@ -128,7 +138,7 @@ impl<'a> RowReader<'a> {
     }
 
     /// Rows of both widths are needed ones.
-    fn cell(&self, row: usize, column: usize) -> f64 {
+    pub(super) fn cell(&self, row: usize, column: usize) -> f64 {
         let is_needed = self.rows.columns() == self.matcher.columns();
         self.rows.get(row, if is_needed { column } else { self.matcher.layout.places[column] })
     }

@@ -53,6 +53,9 @@ pub struct Estimate {
 impl Report {
     pub(crate) fn add_matcher_notes(&mut self, trained: &Trained, data: &Dataset, classes: &Classes) {
         const LISTED: usize = 100;
+        if trained.matcher.held_out_rates().is_empty() {
+            self.notes.push("Nobody was held out, so the scores are not calibrated, and the thresholds rest on the model alone.".into());
+        }
         if data.groups().is_some() && !trained.has_sessions {
             self.notes.push(
             "Too few people have several sessions of several rows, so the trials are across rows, and the share of a \

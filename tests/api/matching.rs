@@ -289,6 +289,12 @@ fn forgeries_never_count_as_their_victim_and_are_rejected() {
         assert!(share(200, passes) < 0.2, "{lost} columns lost");
     }
 
+    let takes_over = |person: usize| {
+        let template = wary.export_template(&person.to_string()).unwrap();
+        wary.update_template(&template, &takes(&signature, person, 7..17), 5.0).is_ok()
+    };
+    assert!(share(200, takes_over) < 0.1);
+
     let lax: GalleryOptions = options("target-forgery-rate=0.5");
     wary.set_options(&lax).unwrap();
     let reloaded = Gallery::from_bytes(wary.matcher().clone(), &wary.to_bytes().unwrap()).unwrap();

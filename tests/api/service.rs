@@ -52,6 +52,7 @@ fn another_device_is_reported_and_bounded() {
             unbounded > 0.05 && implied.is_far_above && (0.5..2.0).contains(&ratio),
             "{implied:?} {unbounded}"
         );
+        assert!(gallery.duplicates(0.1, 1, &Monitor::default()).unwrap_err().to_string().contains("adapt"));
         let fmr = strangers(&gallery, &shifted, &[Reason::Accepted]);
         let fpir =
             share(1000, |trial| !gallery.identify(&shifted(2 * NEW + trial, 0), 1).unwrap().is_empty());
@@ -133,6 +134,18 @@ fn somebody_elses_rows_do_not_take_an_account_over() {
 }
 
 #[test]
+fn the_bound_guards_updates_on_another_device() {
+    let gallery = gallery(&shifted, 200);
+    let is_taken = |owner: usize, person: usize| {
+        let template = gallery.export_template(&owner.to_string()).unwrap();
+        gallery.update_template(&template, &takes(&shifted, person, 9..19), 5.0).is_ok()
+    };
+    assert!(
+        share(1000, |it| is_taken(it % 200, 5000 + it)) < 0.02 && share(200, |it| is_taken(it, it)) > 0.95
+    );
+}
+
+#[test]
 fn an_explanation_is_what_the_score_would_lose_without_each_column() {
     let narrow = |person, take| gaussian(person, take, 8, 0.3);
     let gallery = strict(&trained(&dataset(0..300, 6, narrow)), &narrow, 1);
@@ -147,6 +160,9 @@ fn an_explanation_is_what_the_score_would_lose_without_each_column() {
         let lost = gallery.verify("0", &probe).unwrap().score - gallery.verify("0", &without).unwrap().score;
         assert!((lost - ratio).abs() < 0.3 && explain(&without)[column] == 0.0, "{lost} against {ratio}");
     }
+
+    let with_a_blank = matrix(&[narrow(NEW, 7), vec![0.0; 8], narrow(NEW, 8)]);
+    assert!(gallery.explain("0", &with_a_blank).unwrap().iter().all(|ratio| ratio.is_finite()));
 
     probe[..3].fill(1e6);
     assert_eq!(gallery.verify("0", &probe).unwrap().reason, Reason::Unusual);
@@ -171,6 +187,13 @@ fn an_adapted_matcher_has_the_old_rates_on_the_new_device() {
         assert_eq!(gallery.verify_threshold(5).unwrap().people, people);
     }
     assert!(adapted(&MODEL, &dataset(0..5, 8, shifted)).unwrap_err().to_string().contains("100 rows"));
+    let empty = dataset(0..50, 8, |person, take| [vec![f64::NAN], usual(person, take).split_off(1)].concat());
+    assert!(
+        adapted(&MODEL, &empty)
+            .unwrap_err()
+            .to_string()
+            .starts_with("column 0 (counted from 0) has no value")
+    );
     assert!(adapted(&MODEL, &dataset(0..5, 40, shifted)).unwrap_err().to_string().contains("20 people"));
 }
 

@@ -187,6 +187,8 @@ def evaluate_biometric(
 
     `protocol` has the flags of `rfms evaluate --biometric`, such as `enrol_rows=5` and `target_fmr=0.01`.
     """
+    if np.ndim(protocol.get("by", 0)):
+        raise TypeError("by is the name or the place of a column of X, which is then no feature")
     matcher = _copy_of(matcher, Matcher, "an rfms.Matcher")
     training = matcher._training(X, y, sample_weight, groups, forged)
     job = options("protocol", protocol), _options(matcher, training), monitor()

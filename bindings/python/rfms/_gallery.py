@@ -174,7 +174,7 @@ class Gallery(Searchable):
         return self._agreement(self._rows(X), person)
 
     def enrol(
-        self, person: str, X: ArrayLike, groups: ArrayLike | None = None, *, replace: bool = False
+        self, person: str, X: ArrayLike, *, groups: ArrayLike | None = None, replace: bool = False
     ) -> Agreement:
         """Enrols a new person from one or more rows or, with `replace`, starts a person anew in one step.
 
@@ -195,7 +195,7 @@ class Gallery(Searchable):
         return agreement
 
     def add_rows(
-        self, person: str, X: ArrayLike, half_life: float = math.inf, groups: ArrayLike | None = None
+        self, person: str, X: ArrayLike, half_life: float = math.inf, *, groups: ArrayLike | None = None
     ) -> Agreement:
         """Adds rows to a person without a forest. `half_life` new rows halve the weight of the old ones.
 
@@ -217,16 +217,17 @@ class Gallery(Searchable):
         X: ArrayLike | Dataset,
         y: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        forged: ArrayLike | None = None,
     ) -> Self:
         """A new gallery with the same people and targets, for a retrained or adapted `matcher`.
 
         The labelled rows have the columns of both matchers, and come from the device that enrolled this
         gallery. It raises `ValueError` if, among held-out people, converted templates are worse than the old
-        ones or cannot keep the FMR. People with forests move without them, and a warning names those.
+        ones or cannot keep the FMR. What cannot move, such as a forest, gives a warning.
         """
         check_is_fitted(matcher)
         rows, out, new = (
-            Dataset._described(X, y, groups),
+            Dataset._described(X, y, groups, forged),
             ffi.new("rfms_conversion **"),
             type(self).__new__(type(self)),
         )
@@ -236,8 +237,8 @@ class Gallery(Searchable):
         rates = found.old_eer, found.converted_eer, found.enrolled_again_eer
         new._adopt(matcher)
         new.conversion = Conversion(found.people, *rates, texts(found.lost_forests))
-        if lost := new.conversion.lost_forests:
-            warnings.warn(f"these people moved without their forests; enrol them again: {lost}", stacklevel=2)
+        for note in texts(found.notes):
+            warnings.warn(note, stacklevel=2)
         return new
 
     def remove(self, person: str) -> None:
@@ -276,14 +277,14 @@ class Gallery(Searchable):
         audit = self._audit(rows)
         return as_threshold(audit.identify)
 
-    def make_template(self, X: ArrayLike, groups: ArrayLike | None = None) -> bytes:
+    def make_template(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> bytes:
         """A template of these rows, for a database of your own. Nobody is enrolled."""
         rows, sessions = self._rows(X), _sessions(groups)
         self._checked(rows, None, is_new=True)
         return make_bytes(lib.rfms_gallery_make_template, self._handle, matrix(rows), _column(sessions))
 
     def update_template(
-        self, template: bytes, X: ArrayLike, half_life: float = math.inf, groups: ArrayLike | None = None
+        self, template: bytes, X: ArrayLike, half_life: float = math.inf, *, groups: ArrayLike | None = None
     ) -> bytes:
         """The template with these rows added, as by `add_rows`. Nobody is enrolled."""
         rows, sessions = self._rows(X), _sessions(groups)

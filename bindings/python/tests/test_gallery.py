@@ -51,7 +51,7 @@ def test_groups_are_sessions(gallery, people):
     gallery.enrol("at once", people[40, :6], groups=days)
     in_turn, at_once = (gallery.verify(it, people[40, 7]).score for it in ("in turn", "at once"))
     assert in_turn == pytest.approx(at_once, rel=1e-4)
-    assert gallery.make_template(people[40, :6], days) == gallery.export_template("at once")
+    assert gallery.make_template(people[40, :6], groups=days) == gallery.export_template("at once")
     assert gallery.make_template(people[40, :6]) != gallery.export_template("at once")
 
 

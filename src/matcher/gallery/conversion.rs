@@ -18,6 +18,8 @@ pub struct Conversion {
     pub rates: ConversionRates,
     /// The people who moved without their forests, which fit only the old matcher. Enrol them again.
     pub lost_forests: Vec<String>,
+    /// Things that the user should know, each a sentence.
+    pub notes: Vec<String>,
 }
 
 impl Gallery {
@@ -43,7 +45,7 @@ impl Gallery {
 
         let (new, work) =
             (Self::new(matcher, &targets)?, data.rows().saturating_mul(self.matcher.rank().pow(2)));
-        let conversion = Exec::run(threads, work, monitor, |exec| {
+        let (rates, lost_forests) = Exec::run(threads, work, monitor, |exec| {
             let converter =
                 Converter::fit([&self.matcher, &new.matcher], data, (usual_rows, targets.target_fmr), exec)?;
             let (mut roster, mut lost_forests) = (new.write(), Vec::new());
@@ -57,8 +59,24 @@ impl Gallery {
                 exec.check_at(step)?;
             }
             lost_forests.sort_unstable();
-            Ok(Conversion { rates: converter.rates, lost_forests })
+            Ok((converter.rates, lost_forests))
         })?;
-        Ok((new, conversion))
+
+        let mut notes = Vec::from_iter(
+            lost_forests.iter().map(|id| format!("'{id}' moved without their forest; enrol them again.")),
+        );
+        if self.matcher.checks_forgeries() && !new.matcher.checks_forgeries() {
+            notes.push(
+                "The new matcher learnt from no forgeries, so claims are no longer checked for them.".into(),
+            );
+        }
+        if new.implied_fmr().is_far_above {
+            notes.push(
+                "The converted people imply an FMR far above the target. Either the rows or the new matcher may be of \
+                 another device than the one that enrolled them."
+                    .into(),
+            );
+        }
+        Ok((new, Conversion { rates, lost_forests, notes }))
     }
 }

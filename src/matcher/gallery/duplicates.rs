@@ -67,6 +67,12 @@ impl Gallery {
             Argument,
             "the false pairs to expect are a number above 0, not {false_pairs}"
         );
+        ensure!(
+            !self.implied_fmr().is_far_above,
+            Data,
+            "the gallery's own people imply an FMR far above the target, so most pairs would be false; adapt the matcher \
+             and convert the gallery first"
+        );
         let ids = self.ids()?;
         let pairs = 0.5 * ids.len() as f64 * ids.len().saturating_sub(1) as f64;
         let fmr = (false_pairs / pairs).clamp(f64::MIN_POSITIVE, 0.5);

@@ -174,8 +174,12 @@ impl Gallery {
     /// template then follows a person whose habits change.
     pub fn update<'a>(&self, id: &str, rows: impl Into<Sessions<'a>>, half_life: f64) -> Result<()> {
         let newer = EnrolmentRows::new(&self.matcher, rows.into())?;
-        let fmr = self.options().target_fmr;
-        self.write().absorb(&self.matcher, id, &newer, half_life, fmr)
+        let mut roster = self.write();
+        let slot = roster.slot(id)?;
+        let updated =
+            self.updated(&roster, (&roster.people()[slot].enrolment, Some(slot)), &newer, half_life)?;
+        roster.replace(&self.matcher, slot, updated);
+        Ok(())
     }
 
     /// Removes a person, and overwrites their id and template in memory.
@@ -195,13 +199,8 @@ impl Gallery {
         rows: impl Into<Sessions<'a>>,
         half_life: f64,
     ) -> Result<Vec<u8>> {
-        let mut enrolment = self.decode_template(template)?;
-        enrolment.absorb(
-            &EnrolmentRows::new(&self.matcher, rows.into())?,
-            half_life,
-            self.options().target_fmr,
-        )?;
-        self.encode_template(&enrolment)
+        let (old, newer) = (self.decode_template(template)?, EnrolmentRows::new(&self.matcher, rows.into())?);
+        self.encode_template(&self.updated(&self.read(), (&old, None), &newer, half_life)?)
     }
 
     /// A person's template. It does not hold their id.
@@ -254,6 +253,28 @@ impl Gallery {
             roster: RwLock::new(roster),
             saving: Mutex::default(),
         })
+    }
+
+    /// `slot` is the person's, if they are enrolled.
+    fn updated(
+        &self,
+        roster: &Roster,
+        (old, slot): (&Enrolment, Option<usize>),
+        newer: &EnrolmentRows,
+        half_life: f64,
+    ) -> Result<Enrolment> {
+        ensure!(
+            old.forest.is_none(),
+            Argument,
+            "a person's forest cannot learn from more rows; remove them and enrol them again, from the old rows and the new"
+        );
+        ensure!(half_life > 0.0, Argument, "a half-life is a number of rows above 0, not {half_life}");
+        let (targets, mut template) = (self.options(), old.template.clone());
+        newer.check_owner(&template, &targets, |probe, scored| {
+            roster.cohort.admits(&self.matcher, roster, (probe, slot), scored)
+        })?;
+        newer.update(&mut template, half_life, targets.target_fmr)?;
+        Ok(Enrolment { template, forest: None })
     }
 
     fn template_of<'a>(&self, rows: impl Into<Sessions<'a>>) -> Result<Template> {

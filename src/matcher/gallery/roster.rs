@@ -14,7 +14,6 @@ use crate::error::ensure;
 use crate::exec::buffer;
 use crate::matcher::Matcher;
 use crate::matcher::cohort::{Cohort, Enrolled};
-use crate::matcher::enrolment::EnrolmentRows;
 use crate::matcher::sizes::ProbeSize;
 use crate::matcher::template::Template;
 use crate::{Error, Result};
@@ -51,16 +50,6 @@ impl Enrolment {
             && self.forest.as_ref().is_none_or(|forest| forest.is_valid(matcher));
         ensure!(is_sound, Format, "a template is damaged: it does not fit the matcher");
         Ok(())
-    }
-
-    pub(super) fn absorb(&mut self, newer: &EnrolmentRows, half_life: f64, fmr: f64) -> Result<()> {
-        ensure!(
-            self.forest.is_none(),
-            Argument,
-            "a person's forest cannot learn from more rows; remove them and enrol them again, from the old rows and the new"
-        );
-        ensure!(half_life > 0.0, Argument, "a half-life is a number of rows above 0, not {half_life}");
-        newer.update(&mut self.template, half_life, fmr)
     }
 }
 
@@ -187,20 +176,6 @@ impl Roster {
                 self.list(self.hash_at(slot), slot);
             }
         }
-        Ok(())
-    }
-
-    pub(super) fn absorb(
-        &mut self,
-        matcher: &Matcher,
-        id: &str,
-        newer: &EnrolmentRows,
-        half_life: f64,
-        fmr: f64,
-    ) -> Result<()> {
-        let slot = self.slot(id)?;
-        self.people[slot].enrolment.absorb(newer, half_life, fmr)?;
-        self.changed(matcher, Change::Updated(slot));
         Ok(())
     }
 

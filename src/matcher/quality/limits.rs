@@ -81,6 +81,10 @@ impl Ranges {
         (self.lowest[column]..=self.highest[column]).contains(&value)
     }
 
+    pub(in crate::matcher) fn is_single_value(&self, column: usize) -> bool {
+        self.lowest[column] == self.highest[column]
+    }
+
     #[inline(always)]
     fn contain(&self, row: &[f64]) -> impl Iterator<Item = bool> {
         let ranges = self.lowest.iter().zip(&self.highest);

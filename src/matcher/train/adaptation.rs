@@ -1,9 +1,11 @@
 //! A matcher for another device or site, from field rows and without the training data.
 
+use std::collections::HashSet;
+
 use super::held_out::HeldOut;
 use super::trials::Trials;
 use super::{Folded, Models, Trained, settings};
-use crate::error::ensure;
+use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::matcher::calibration::Evidence;
 use crate::matcher::embedding::Embedder;
@@ -31,12 +33,7 @@ pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Re
         Argument,
         "a matcher of release 0.2.0 or earlier cannot be adapted; train a new one, and convert its galleries"
     );
-    ensure!(
-        data.rows() >= FEWEST_ROWS,
-        Data,
-        "adapting takes at least {FEWEST_ROWS} rows, not {}",
-        data.rows()
-    );
+    check_rows(old, data, exec)?;
     let every_column = |data: &Dataset| buffer::collect(0..data.columns());
     let Some(labels) = data.labels() else {
         let people = buffer::collect((0..data.rows() as i64).map(|row| row / ROWS_A_PERSON))?;
@@ -86,6 +83,30 @@ pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Re
         known_share: if rows.has_sessions { old.session_share() } else { 0.0 },
     };
     rows.measure(models, (best == 0.0).then_some(&old.learnt.calibration), exec)
+}
+
+/// Fails unless there are enough different rows, and values of each column that the training rows had.
+fn check_rows(old: &Matcher, data: &Dataset, exec: &Exec) -> Result<()> {
+    let (cells, mut row) = (data.panel(exec)?, vec![0.0; data.columns()]);
+    let (mut different, mut is_empty) = (HashSet::new(), vec![true; data.columns()]);
+    for index in 0..cells.rows() {
+        cells.read_rows(index..index + 1, &mut row);
+        is_empty.iter_mut().zip(&row).for_each(|(is_empty, value)| *is_empty &= !value.is_finite());
+        if different.len() < FEWEST_ROWS {
+            different.insert(Vec::from_iter(row.iter().map(|value| value.to_bits())));
+        }
+    }
+    let had_values = |column: usize| !old.embedder().limits.common.is_single_value(column);
+    if let Some(column) = (0..data.columns()).find(|&column| is_empty[column] && had_values(column)) {
+        fail!(Data, "{} has no value in any of the rows", old.layout.name(column));
+    }
+    let count = different.len();
+    ensure!(
+        count >= FEWEST_ROWS,
+        Data,
+        "adapting takes at least {FEWEST_ROWS} rows that differ, not {count}"
+    );
+    Ok(())
 }
 
 /// The old model, on columns that are brought to the shapes of its training rows.

@@ -31,6 +31,8 @@ const PROBE_ROWS: [usize; 2] = [1, 8];
 const STRETCHES: [f32; 6] = [1.0, 1.04, 1.1, 1.2, 1.35, 1.5];
 /// An FMR counts as kept within this factor, and is compared where so many false matches show it.
 const KEPT_FMR: (f64, f64) = (1.3, 100.0);
+/// A threshold is seen to fail only by so many.
+const FEWEST_FALSE_MATCHES: f64 = 10.0;
 /// An error rate counts as no worse within this factor, plus one error in so many people.
 const NO_WORSE: f64 = 1.05;
 
@@ -55,6 +57,8 @@ pub(in crate::matcher) struct Converter<'a> {
     /// For a check of forgeries.
     of_columns: Option<Regression>,
     stretch: f32,
+    /// For each column of the old matcher, its place in the new one.
+    moved: Vec<Option<usize>>,
     pub(in crate::matcher) rates: ConversionRates,
 }
 
@@ -137,6 +141,7 @@ impl<'a> Converter<'a> {
                 .then(|| Regression::fit(from, columns, &usual, exec))
                 .transpose()?,
             stretch,
+            moved: old.layout.places_in(&new.layout)?,
             rates: ConversionRates {
                 people,
                 old_eer: before.eer,
@@ -159,8 +164,7 @@ impl<'a> Converter<'a> {
                 buffer::collect(detector.forest.variances.0.iter().map(|usual| of_own_rows * usual))?;
         }
         let [from, to] = [old, new].map(|it| session_weight(it.session_share(), template.recent_rows));
-        let moved =
-            |column: usize| new.layout.places.iter().take(64).position(|&it| it == old.layout.places[column]);
+        let moved = |column: usize| self.moved[column].filter(|&place| place < u64::BITS as usize);
         let gaps: u64 = columns_in(template.gaps).filter_map(moved).map(|column| 1 << column).sum();
         Ok(Template {
             rows: template.rows,
@@ -221,7 +225,7 @@ struct Test<'a> {
 
 struct Errors {
     eer: f64,
-    /// At the matcher's threshold.
+    /// At the matcher's threshold or, where that fails, at about the one that a gallery would fall back on.
     fnmr: f64,
     non_mated: RankedTrials,
 }
@@ -262,6 +266,8 @@ impl Test<'_> {
             mated.sort_unstable_by(f64::total_cmp);
             let (non_mated, threshold) =
                 (non_mated.ranked()?, matcher.threshold_at(self.fmr, size, probe).score);
+            let fallback = (2.0 * self.fmr).max(FEWEST_FALSE_MATCHES / non_mated.len() as f64);
+            let threshold = threshold.max(non_mated.quantile(fallback.min(1.0)).into());
             let fnmr = mated.partition_point(|&score| score < threshold) as f64 / mated.len().max(1) as f64;
             Ok(Errors { eer: equal_error_rate(&mated, &non_mated), fnmr, non_mated })
         };
