@@ -396,8 +396,6 @@ typedef struct {
   double target_fpir;
   // NaN if the matcher learnt from no forgeries.
   double target_forgery_rate;
-  // The number of people.
-  size_t people;
 } rfms_gallery_info;
 
 // A record: the bytes of a model, a gallery or a template.
@@ -431,8 +429,13 @@ typedef struct {
   rfms_threshold forgery_threshold;
 } rfms_decision;
 
-// A gallery's thresholds, and whether they hold among its own people. Its layout is frozen.
+// A gallery's size, targets and thresholds, and whether they hold among its own people. Its layout is frozen.
 typedef struct {
+  size_t people;
+  double target_fmr;
+  double target_fpir;
+  // NaN if the matcher learnt from no forgeries.
+  double target_forgery_rate;
   rfms_threshold verify;
   // At the gallery's present size.
   rfms_threshold identify;
@@ -747,6 +750,8 @@ typedef struct {
   double enrolled_again_eer;
   // The people who moved without their forests, which fit only the old model. Enrol them again.
   rfms_strings lost_forests;
+  // Things that your user should know.
+  rfms_strings notes;
 } rfms_conversion;
 
 #ifdef __cplusplus
@@ -1060,7 +1065,7 @@ rfms_status rfms_gallery_enrol(const rfms_gallery *gallery,
                                rfms_error **error);
 
 // How well `rows` agree with the person `id` or, if that is NULL, with each other. Nothing changes, so ask
-// before you enrol or add them. Rows that enrolment would refuse give the same error here.
+// before you enrol or add them. Unusual rows that enrolment would refuse give the same error here.
 RFMS_API
 rfms_status rfms_gallery_agreement(const rfms_gallery *gallery,
                                    const char *id,
@@ -1114,12 +1119,6 @@ RFMS_API
 rfms_status rfms_gallery_describe(const rfms_gallery *gallery,
                                   rfms_gallery_info **info,
                                   rfms_error **error);
-
-// As `rfms_gallery_describe`, but with no ids, and so in constant time.
-RFMS_API
-rfms_status rfms_gallery_summarise(const rfms_gallery *gallery,
-                                   rfms_gallery_info **info,
-                                   rfms_error **error);
 
 // Frees the record.
 RFMS_API void rfms_gallery_info_free(rfms_gallery_info *info);
@@ -1265,7 +1264,8 @@ rfms_status rfms_gallery_explain(const rfms_gallery *gallery,
                                  size_t count,
                                  rfms_error **error);
 
-// For attempts of one row, and a person who was enrolled from one session of so many `rows`.
+// For attempts of one row, and a person who was enrolled from one session of so many `rows`. Its time does not
+// grow with the gallery.
 RFMS_API
 rfms_status rfms_gallery_audit(const rfms_gallery *gallery,
                                uint64_t rows,
