@@ -20,7 +20,9 @@ use std::sync::Arc;
 pub use binding::match_names;
 pub use decision::Guess;
 pub(crate) use decision::{Calibration, Decision};
-pub(crate) use engine::{Engine, EngineKind};
+pub(crate) use engine::Engine;
+#[cfg(feature = "cli")]
+pub(crate) use engine::EngineKind;
 pub use explain::Explanation;
 pub use inputs::{Inputs, Rows};
 use narrowed::Narrowed;
