@@ -9,7 +9,7 @@
  * Records    are structs that the library allocates and you only read, from any thread. What they point
  *            to lasts until their `_free`. Later releases may add fields at their end, so never
  *            copy one or rely on its size.
- * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_monitor,
+ * Structs    that are not records are frozen: those that you allocate (rfms_matrix, rfms_rows, rfms_monitor,
  *            rfms_guess, rfms_decision, rfms_verdict, rfms_threshold) and those that lie in a record or
  *            its arrays. Their layout changes only with the library's SONAME.
  * Arrays     come with their length in items, and an output's length must be exact. An empty array is
@@ -28,9 +28,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RFMS_VERSION "0.2.0"
+#define RFMS_VERSION "0.3.0"
 #define RFMS_VERSION_MAJOR 0
-#define RFMS_VERSION_MINOR 2
+#define RFMS_VERSION_MINOR 3
 #define RFMS_VERSION_PATCH 0
 /* For #if: release 1.2.3 is 1002003. */
 #define RFMS_VERSION_NUMBER (RFMS_VERSION_MAJOR * 1000000 + RFMS_VERSION_MINOR * 1000 + RFMS_VERSION_PATCH)
