@@ -29,8 +29,7 @@ fn row(columns: usize, noise: f64, person: usize, take: usize) -> Vec<f64> {
 impl Population {
     fn new(columns: usize, noise: f64) -> Self {
         let data = dataset(10_000..10_400, 6, |person, take| row(columns, noise, person, take));
-        let mut options = MatcherOptions::default();
-        options.rank = Some(columns);
+        let options = MatcherOptions { rank: Some(columns), ..MatcherOptions::default() };
         let matcher = Matcher::fit(&data, &options, &RunOptions::default(), &Monitor::default());
         Self { columns, noise, matcher: Arc::new(matcher.unwrap()) }
     }

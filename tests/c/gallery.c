@@ -55,15 +55,14 @@ static void a_batch_and_a_second_id_are_found(void) {
 
     rfms_matrix again = rfms_row_major(probe(154), RFMS_F64, 1, WIDTH);
     rfms_duplicates *pairs;
-    rfms_gallery_info *info;
+    rfms_audit audit;
     OK(rfms_gallery_enrol, gallery, "again", &again);
-    OK(rfms_gallery_summarise, gallery, &info);
-    EXPECT(info->people == 11 && info->ids.count == 0 && info->target_fpir == 0.01);
+    OK(rfms_gallery_audit, gallery, 1, &audit);
+    EXPECT(audit.people == 11 && audit.target_fpir == 0.01);
     OK(rfms_gallery_duplicates, gallery, 0.01, 1, NULL, &pairs);
     EXPECT(pairs->count == 1 && !strcmp(pairs->items[0].first, "again"));
     EXPECT(!strcmp(pairs->items[0].second, "p154") && pairs->items[0].threshold.fmr == 0.01 / 55);
     rfms_duplicates_free(pairs);
-    rfms_gallery_info_free(info);
     ENDS(RFMS_ERROR_ARGUMENT, "false pairs", rfms_gallery_duplicates, gallery, 0, 1, NULL, &pairs);
     OK(rfms_gallery_remove, gallery, "again");
 }
