@@ -34,7 +34,9 @@ def rows_of(rng: np.random.Generator, means: Array, rows: int, noise: float = NO
 def generated_matcher(rng: np.random.Generator, columns: int, noise: float = NOISE) -> rfms.Matcher:
     rows = rows_of(rng, rng.standard_normal((max(4 * columns, 500), columns), np.float32), 8, noise)
     matcher = rfms.Matcher(columns, threshold_people=500)
-    return matcher.fit(rows.reshape(-1, columns), np.repeat(np.arange(len(rows)), 8)).set_params(n_jobs=1)
+    matcher.fit(rows.reshape(-1, columns), np.repeat(np.arange(len(rows)), 8))
+    matcher.n_jobs = 1
+    return matcher
 
 
 def fill(gallery: rfms.Gallery, rng: np.random.Generator, means: Array) -> Array:
