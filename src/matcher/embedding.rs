@@ -27,6 +27,8 @@ pub(super) struct Quality {
     /// The row's [share of rare values](Limits::rare_share).
     pub(super) rare: f32,
     pub(super) unusual: Option<Unusual>,
+    /// The [outlying column](Plda::outlying_column), which was imputed.
+    pub(super) outlier: Option<u16>,
 }
 
 impl Quality {
@@ -56,7 +58,14 @@ impl Scratch {
     pub(super) const EMPTY: Self = Self {
         columns: [0.0; MAX_COLUMNS],
         point: [0.0; MAX_RANK],
-        quality: [Quality { completeness: 0.0, gaps: 0, length: 0.0, rare: 0.0, unusual: None }],
+        quality: [Quality {
+            completeness: 0.0,
+            gaps: 0,
+            length: 0.0,
+            rare: 0.0,
+            unusual: None,
+            outlier: None,
+        }],
     };
 
     /// The row that `embedder` last left here.
@@ -168,11 +177,20 @@ impl Embedder {
             if !missing.is_empty() {
                 plda.impute(missing, columns, point);
             }
+            let mut length = plda.length(point);
+            // A sensor that is stuck at a possible value would otherwise make everybody alike.
+            let outlier = limits.imputes_outliers.then(|| plda.outlying_column(point, length)).flatten();
+            let outlier = outlier.map(|column| column as u16);
+            if let Some(column) = outlier {
+                plda.impute(&[column], columns, point);
+                length = plda.length(point);
+            }
             let gaps = if missing.is_empty() { 0 } else { limits.gaps(row) };
             let completeness = limits.completeness(missing.len());
-            *quality = Quality { completeness, gaps, rare: limits.rare_share(row), ..Quality::default() };
+            *quality =
+                Quality { completeness, gaps, rare: limits.rare_share(row), outlier, ..Quality::default() };
             // Imputed values shorten a point. Its length is restored, unless a comparison will leave them out.
-            quality.length = plda.length(point) / quality.reliability();
+            quality.length = length / quality.reliability();
             let restored = if gaps == 0 { quality.reliability() } else { 1.0 };
             let divisor =
                 if plda.parameters.normalises_length { restored * quality.length } else { restored };

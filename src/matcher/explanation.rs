@@ -6,7 +6,7 @@ use super::rows::RowReader;
 use super::template::Template;
 use super::{Matcher, Reason};
 use crate::exec::buffer;
-use crate::matcher::embedding::Scratch;
+use crate::matcher::embedding::{Quality, Scratch};
 use crate::{Matrix, Result};
 
 impl Matcher {
@@ -43,7 +43,7 @@ impl Matcher {
         let mut ratios = vec![0.0; self.columns()];
         for index in 0..reader.rows() {
             reader.read(index, &mut row);
-            let unusual = self.embedder().one(&row, &mut scratch).quality.unusual;
+            let Quality { unusual, outlier, .. } = self.embedder().one(&row, &mut scratch).quality;
             // A few unusual rows among usual ones play no part.
             if unusual.is_some() && attempt.fault != Some(Reason::Unusual) {
                 continue;
@@ -56,7 +56,7 @@ impl Matcher {
                     Some(Unusual::Rare | Unusual::Long) => !limits.common.contains(column, value),
                     _ => !limits.possible.contains(column, value),
                 };
-                if is_to_blame {
+                if is_to_blame || outlier == Some(column as u16) {
                     *found = f64::NEG_INFINITY;
                 } else if !value.is_nan() && *found == 0.0 {
                     *found = ratio(column);

@@ -135,6 +135,30 @@ impl Plda {
         self.precisions.iter().sum::<f32>() / self.rank() as f32
     }
 
+    /// The column, if any, whose value the others contradict: it is over five deviations from its conditional mean, and
+    /// makes up over half of the point's squared length.
+    pub(crate) fn outlying_column(&self, point: &[f32], length: f32) -> Option<usize> {
+        let total = length * length * self.rank() as f32;
+        let least = f32::max(25.0, total / 2.0);
+        // The other columns of such a row are about as long as usual, so most rows need no search.
+        if total < least.max(1.5 * self.rank() as f32) {
+            return None;
+        }
+        let squared_deviations = |column: usize| {
+            let axes = self.direction_of(column).zip(point).zip(&self.precisions);
+            let terms =
+                axes.map(|((weight, x), precision)| (weight * precision * x, weight * precision * weight));
+            let (slope, curvature) =
+                terms.fold((0.0, f32::MIN_POSITIVE), |sums, it| (sums.0 + it.0, sums.1 + it.1));
+            slope * slope / curvature
+        };
+        let columns = (0..self.columns()).map(|column| (squared_deviations(column), column));
+        columns
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .filter(|&(squared, _)| squared > least)
+            .map(|(_, column)| column)
+    }
+
     /// Moves the `missing` columns of a transformed row to their conditional mean given the others, and
     /// its point with them. A median in their place would break the columns' correlations, and everyone who
     /// lacks the same column would then look alike.

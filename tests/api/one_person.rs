@@ -85,7 +85,7 @@ fn copies_of_a_row_count_as_that_row() {
 
 #[test]
 fn people_under_two_labels_are_named_and_are_no_impostors() {
-    let strong = |person, take| gaussian(person, take, 32, 0.6);
+    let strong = |person, take| gaussian(person, take, 48, 0.7);
     for (people, doubled) in [(60, 3), (600, 30)] {
         let data = dataset(0..people, 12, strong);
         let label =

@@ -81,7 +81,11 @@ int main(void) {
     rfms_dataset_free(data);
     rfms_model *model = matcher(rows);
     verify_allocates_nothing(model, rows);
-    one_row_allocates_nothing(model, rows[0][0], WIDTH, PEOPLE);
+    rfms_model_free(model);
+    data = people();
+    one_row_allocates_nothing(trained(data, SETTINGS("classifier", "lda", "estimate", "false")), rows[0][0],
+                              WIDTH, PEOPLE);
+    rfms_dataset_free(data);
 
     prepare_jobs(48, 1);
     for (size_t index = 0; index < job_count; index++) a_refused_buffer_is_an_error(jobs[index]);

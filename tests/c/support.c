@@ -37,9 +37,9 @@ rfms_dataset *labelled(rfms_matrix features) {
 
 rfms_train_options *train_options(const char *const *settings) {
     rfms_train_options *options = rfms_train_options_new();
-    const int is_matcher =
-        settings && strcmp(settings[0], "classifier") == 0 && strcmp(settings[1], "matcher") == 0;
-    if (!is_matcher) OK(rfms_train_options_set_n_trees, options, 15);
+    const int has_trees = !settings || strcmp(settings[0], "classifier") != 0 ||
+                          (strcmp(settings[1], "matcher") != 0 && strcmp(settings[1], "lda") != 0);
+    if (has_trees) OK(rfms_train_options_set_n_trees, options, 15);
     for (; settings && *settings; settings += 2)
         OK(rfms_train_options_set, options, settings[0], settings[1]);
     return options;

@@ -231,10 +231,10 @@ fn a_claim_is_explained_and_a_person_replaced() {
     let desk = site();
     desk.run("enrol m g rows.csv");
     write_changed(&desk, "broken.csv", "probes.csv", |column, value| if column == 4 { 1e9 } else { value });
-    let (explained, header) = (desk.run("explain m g broken.csv --top 2"), desk.read("probes.csv"));
+    let explained = desk.run("explain m g broken.csv --top 2");
     assert!(explained.starts_with("row,id,reason,score,column_1,ratio_1,column_2,ratio_2\n"), "{explained}");
-    let blamed = column(&explained, 4).into_iter().filter(|name| Some(*name) == header.split(',').nth(4));
-    assert!(blamed.count() > 470, "{explained}");
+    let blamed = column(&explained, 4).into_iter().filter(|name| *name == "4");
+    assert!(blamed.count() > 470);
     assert_eq!(
         desk.run("explain m g probes.csv --all --id 2").lines().nth(1).unwrap().split(',').count(),
         94

@@ -95,8 +95,6 @@ impl RankedTrials {
         let variances = self.relative_variances(&places, people)?;
         Ok(ThresholdCurve::from_fn(|surprisal| {
             let variance = variances.get((surprisal / SURPRISAL_STEP).round() as usize).or(variances.last());
-            // The jackknife counts a pair's variance twice, once for each person.
-            let variance = variance.map(|it| it / 2.0);
             Tail(&quantiles).score(surprisal + libm::log1p(variance.unwrap_or(0.0)), STEPS_OF_SLOPE)
         }))
     }

@@ -53,6 +53,8 @@ pub(in crate::matcher) struct Limits {
     /// A bit for each column that nearly all training rows had, if there are at most 64. Where one is missing, a
     /// comparison [leaves it out](crate::matcher::gaps). Other gaps are imputed, as they were in the held-out rows.
     pub(in crate::matcher) dependable: u64,
+    /// Whether an [outlying column](Plda::outlying_column) is imputed. Earlier releases have a greatest length instead.
+    pub(in crate::matcher) imputes_outliers: bool,
 }
 
 /// A closed range for each column.

@@ -39,6 +39,7 @@ impl Limits {
             most_lost: MOST_LOST,
             lengths: [0.0, f32::MAX],
             dependable: 0,
+            imputes_outliers: true,
         })
     }
 

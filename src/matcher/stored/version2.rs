@@ -92,7 +92,17 @@ impl From<Limits> for quality::Limits {
         // One person in 50 has a longer run. A refusal takes one that is far rarer.
         let stuck_rows = repeats.iter().map(|&(_, run)| run.saturating_mul(4).saturating_add(1)).collect();
         let most_lost = quality::MOST_LOST;
-        Self { possible, common, most_rare, stuck_rows, least_present, most_lost, lengths, dependable: 0 }
+        Self {
+            possible,
+            common,
+            most_rare,
+            stuck_rows,
+            least_present,
+            most_lost,
+            lengths,
+            dependable: 0,
+            imputes_outliers: false,
+        }
     }
 }
 
