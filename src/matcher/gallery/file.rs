@@ -47,7 +47,8 @@ impl GalleryFile {
 
     pub(super) fn roster(&self, matcher: &Matcher, stream: &mut Stream) -> Result<Roster> {
         let most = self.people.min(stream.left() / (size_of::<f32>() * matcher.rank()) as u64);
-        let mut people = buffer::with_capacity(most.try_into().unwrap_or(usize::MAX))?;
+        // The spare room keeps the next enrolment from copying everyone.
+        let mut people = buffer::with_capacity((most + most / 16).try_into().unwrap_or(usize::MAX))?;
         buffer::prefer_huge_pages(&mut people);
         self.for_each_person(stream, |person| {
             person.enrolment.validate(matcher)?;
