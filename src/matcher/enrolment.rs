@@ -53,9 +53,16 @@ impl<'a> EnrolmentRows<'a> {
         if let Some((row, cause)) = unusual().find(is_refused) {
             fail!(Data, "row {} of {count} is unlike the training rows: {cause}", row + 1);
         }
-        if let Some((column, value)) = embedder.limits.stuck_column(&cells) {
+        let is_contradicted = |column: usize| {
+            /// In standard deviations, as a root mean square over the rows.
+            const FARTHEST: f32 = 2.5;
+            let squares = all.iter().map(|row| embedder.plda.squared_deviations(row.point, column));
+            all.iter().any(|row| row.quality.outlier == Some(column as u16))
+                || squares.sum::<f32>() > FARTHEST * FARTHEST * count as f32
+        };
+        if let Some((column, value)) = embedder.limits.stuck_column(&cells, is_contradicted) {
             let name = matcher.layout.name(column);
-            fail!(Data, "{name} is stuck: it is {value} in all {count} rows, unlike any training person's");
+            fail!(Data, "{name} is stuck: it is {value} in all {count} rows");
         }
         sessions.iter_mut().for_each(|rows| rows.retain(|&row| all.get(row).quality.unusual.is_none()));
         sessions.retain(|rows| !rows.is_empty());

@@ -135,6 +135,16 @@ impl Plda {
         self.precisions.iter().sum::<f32>() / self.rank() as f32
     }
 
+    /// How far a column's value lies from its conditional mean given the others.
+    pub(crate) fn squared_deviations(&self, point: &[f32], column: usize) -> f32 {
+        let axes = self.direction_of(column).zip(point).zip(&self.precisions);
+        let terms =
+            axes.map(|((weight, x), precision)| (weight * precision * x, weight * precision * weight));
+        let (slope, curvature) =
+            terms.fold((0.0, f32::MIN_POSITIVE), |sums, it| (sums.0 + it.0, sums.1 + it.1));
+        slope * slope / curvature
+    }
+
     /// The column, if any, whose value the others contradict: it is over five deviations from its conditional mean, and
     /// makes up over half of the point's squared length.
     pub(crate) fn outlying_column(&self, point: &[f32], length: f32) -> Option<usize> {
@@ -144,15 +154,7 @@ impl Plda {
         if total < least.max(1.5 * self.rank() as f32) {
             return None;
         }
-        let squared_deviations = |column: usize| {
-            let axes = self.direction_of(column).zip(point).zip(&self.precisions);
-            let terms =
-                axes.map(|((weight, x), precision)| (weight * precision * x, weight * precision * weight));
-            let (slope, curvature) =
-                terms.fold((0.0, f32::MIN_POSITIVE), |sums, it| (sums.0 + it.0, sums.1 + it.1));
-            slope * slope / curvature
-        };
-        let columns = (0..self.columns()).map(|column| (squared_deviations(column), column));
+        let columns = (0..self.columns()).map(|column| (self.squared_deviations(point, column), column));
         columns
             .max_by(|a, b| a.0.total_cmp(&b.0))
             .filter(|&(squared, _)| squared > least)

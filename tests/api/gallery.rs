@@ -71,14 +71,13 @@ fn enrolled_people_are_recognised() {
         share(200, |person| gallery.verify(&person.to_string(), &row(person, FRESH)).unwrap().accepted)
             > 0.97
     );
-    let is_named = |person: usize| {
-        gallery
-            .identify(&row(person, FRESH), 3)
-            .unwrap()
-            .first()
-            .is_some_and(|best| best.id == person.to_string())
+    // Among 100, about 93% are named at the default FPIR.
+    (100..200).for_each(|person| gallery.remove(&person.to_string()).unwrap());
+    let is_named = |trial: usize| {
+        let found = gallery.identify(&row(trial % 100, FRESH + trial), 3).unwrap();
+        found.first().is_some_and(|best| best.id == (trial % 100).to_string())
     };
-    assert!(share(200, is_named) > 0.9);
+    assert!(share(1000, is_named) > 0.9);
 }
 
 #[test]
@@ -113,7 +112,7 @@ fn a_matcher_of_few_people_accepts_the_right_ones_at_the_default_rate() {
             ]
         };
         // The target is the rate to expect, over the choice of training people.
-        const DRAWS: usize = 8;
+        const DRAWS: usize = 20;
         let found: [_; DRAWS] = std::array::from_fn(rates);
         let [owners, fmr] = [0, 1].map(|rate| found.iter().map(|it| it[rate]).sum::<f64>() / DRAWS as f64);
         let squares = found.iter().map(|it| (it[1] - fmr).powi(2)).sum::<f64>();

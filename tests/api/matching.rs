@@ -77,14 +77,13 @@ fn a_stuck_column_lets_owners_in_and_strangers_not_or_is_named() {
         let gallery = enrolled(&TYPING, &stuck, 0, 0);
         let enrol = |person: usize| gallery.enrol(&person.to_string(), &takes(&stuck, person, 0..rows)).err();
         let refusals = Vec::from_iter((0..100).filter_map(enrol));
-        if !refusals.is_empty() {
-            let names_it =
-                |refusal: &Error| refusal.to_string().starts_with("column 4 (counted from 0) is stuck");
-            assert!(refusals.len() == 100 && refusals.iter().all(names_it), "case {case}: {refusals:?}");
-            continue;
-        }
-        let ((fmr, fnmr), (_, usual_fnmr)) =
-            (rates(&gallery, &stuck, 1), rates(&enrolled(&TYPING, &typing, 100, rows), &typing, 1));
+        let names_it =
+            |refusal: &Error| refusal.to_string().starts_with("column 4 (counted from 0) is stuck");
+        assert!(refusals.iter().all(names_it), "case {case}: {refusals:?}");
+        let (_, usual_fnmr) = rates(&enrolled(&TYPING, &typing, 100, rows), &typing, 1);
+        let (fmr, missed) = rates_of(&gallery, 100, &|person| takes(&stuck, person, FRESH..FRESH + 1));
+        // Those who were refused know why.
+        let fnmr = missed - refusals.len() as f64 / 100.0;
         assert!(fmr < 0.02, "case {case}: {fmr}");
         assert!(fnmr < usual_fnmr + 0.1, "case {case}: {fnmr} against {usual_fnmr}");
     }

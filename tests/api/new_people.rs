@@ -68,5 +68,8 @@ pub fn rates_of(gallery: &Gallery, people: usize, attempt: &dyn Fn(usize) -> Mat
             *(if *id == own { &mut hits } else { &mut false_matches }) += 1;
         }
     }
-    (f64::from(false_matches) / (people * (ids.len() - 1)) as f64, 1.0 - f64::from(hits) / people as f64)
+    (
+        f64::from(false_matches) / ((people - 1) * ids.len()).max(1) as f64,
+        1.0 - f64::from(hits) / people as f64,
+    )
 }

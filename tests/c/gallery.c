@@ -171,12 +171,12 @@ static void a_gallery_can_change(void) {
     OK(rfms_gallery_put, gallery, "p150", &row, NULL, RFMS_PUT_ADD, INFINITY);
     EXPECT(rows_of("p150") == ROWS_EACH);
     const int32_t days[] = {1, 1, 2};
-    rfms_matrix three = rfms_row_major(rows[170], RFMS_F64, 3, WIDTH),
+    rfms_matrix three = rfms_row_major(rows[165], RFMS_F64, 3, WIDTH),
                 groups = rfms_row_major(days, RFMS_I32, 3, 1);
     ENDS(RFMS_ERROR_ARGUMENT, "3 groups", rfms_gallery_put, gallery, "p150", &row, &groups, RFMS_PUT_ADD,
          INFINITY);
     OK(rfms_gallery_put, gallery, "p150", &three, &groups, RFMS_PUT_REPLACE, INFINITY);
-    EXPECT(rows_of("p150") == 3 && verified(gallery, "p150", 170).accepted);
+    EXPECT(rows_of("p150") == 3 && verified(gallery, "p150", 165).accepted);
 
     size_t others[20 * ROWS_EACH];
     for (size_t index = 0; index < COUNT(others); index++) others[index] = index;

@@ -95,7 +95,9 @@ impl RankedTrials {
         let variances = self.relative_variances(&places, people)?;
         Ok(ThresholdCurve::from_fn(|surprisal| {
             let variance = variances.get((surprisal / SURPRISAL_STEP).round() as usize).or(variances.last());
-            Tail(&quantiles).score(surprisal + libm::log1p(variance.unwrap_or(0.0)), STEPS_OF_SLOPE)
+            // The jackknife counts a pair's variance twice, once for each person.
+            Tail(&quantiles)
+                .score(surprisal + variance.map_or(0.0, |it| libm::log1p(it / 2.0)), STEPS_OF_SLOPE)
         }))
     }
 
