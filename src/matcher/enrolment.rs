@@ -53,14 +53,7 @@ impl<'a> EnrolmentRows<'a> {
         if let Some((row, cause)) = unusual().find(is_refused) {
             fail!(Data, "row {} of {count} is unlike the training rows: {cause}", row + 1);
         }
-        let is_contradicted = |column: usize| {
-            /// In standard deviations, as a root mean square over the rows.
-            const FARTHEST: f32 = 2.5;
-            let squares = all.iter().map(|row| embedder.plda.squared_deviations(row.point, column));
-            all.iter().any(|row| row.quality.outlier == Some(column as u16))
-                || squares.sum::<f32>() > FARTHEST * FARTHEST * count as f32
-        };
-        if let Some((column, value)) = embedder.limits.stuck_column(&cells, is_contradicted) {
+        if let Some((column, value)) = embedder.limits.stuck_column(&cells) {
             let name = matcher.layout.name(column);
             fail!(Data, "{name} is stuck: it is {value} in all {count} rows");
         }

@@ -23,6 +23,8 @@ const LEAST_WITHIN_SHARE: f64 = 1e-3;
 const NORMAL_SCORE_VARIANCE_FLOOR: f64 = 1e-2;
 /// Added to the diagonal of the standardised within-class covariance, which collinear columns make singular.
 const RIDGE: f64 = 1e-2;
+/// A smaller shrinkage takes the ridge down with it, to this much for each column: the rounding of a scatter.
+const LEAST_RIDGE: f64 = 5e-6;
 
 /// The within-class and between-class covariances, of columns scaled to a within-class variance of about 1.
 pub(crate) struct Estimator {
@@ -105,7 +107,9 @@ impl Estimator {
     /// `shrinkage` is the weight of the identity in the standardised within-class covariance.
     fn spectrum(&self, shrinkage: f64, exec: &Exec) -> Result<Spectrum> {
         let columns = self.scales.len();
-        let shrunk = |i, j| (1.0 - shrinkage) * self.within[(i, j)] + if i == j { shrinkage } else { 0.0 };
+        let spare_ridge = (RIDGE - shrinkage.max(LEAST_RIDGE * columns as f64)).max(0.0);
+        let diagonal = shrinkage - (1.0 - shrinkage) * spare_ridge;
+        let shrunk = |i, j| (1.0 - shrinkage) * self.within[(i, j)] + if i == j { diagonal } else { 0.0 };
         let cells = whitening(columns, &shrunk, exec)?;
         let whitening = matrix(columns, columns, |i, j| cells[j * columns + i])?;
         let most = LEADING_AXES.min(self.people - 1);
@@ -312,7 +316,6 @@ mod tests {
         let Axes { directions, between: variances, .. } = basis.unwrap().axes;
         let axes = Mat::from_fn(COLUMNS, COLUMNS, |i, j| f64::from(directions[j * COLUMNS + i]));
         let [within, between] = maximum_likelihood(&people).map(|it| axes.transpose() * it * &axes);
-        // The ridge accounts for a few percent.
         for (i, j) in (0..COLUMNS).flat_map(|i| (0..COLUMNS).map(move |j| (i, j))) {
             let one = f64::from(i == j);
             assert!((within[(i, j)] - one).abs() < 0.04, "{within:?}");

@@ -136,7 +136,7 @@ impl Plda {
     }
 
     /// How far a column's value lies from its conditional mean given the others.
-    pub(crate) fn squared_deviations(&self, point: &[f32], column: usize) -> f32 {
+    fn squared_deviations(&self, point: &[f32], column: usize) -> f32 {
         let axes = self.direction_of(column).zip(point).zip(&self.precisions);
         let terms =
             axes.map(|((weight, x), precision)| (weight * precision * x, weight * precision * weight));

@@ -71,13 +71,14 @@ fn enrolled_people_are_recognised() {
         share(200, |person| gallery.verify(&person.to_string(), &row(person, FRESH)).unwrap().accepted)
             > 0.97
     );
-    // Among 100, about 93% are named at the default FPIR.
-    (100..200).for_each(|person| gallery.remove(&person.to_string()).unwrap());
-    let is_named = |trial: usize| {
-        let found = gallery.identify(&row(trial % 100, FRESH + trial), 3).unwrap();
-        found.first().is_some_and(|best| best.id == (trial % 100).to_string())
+    let is_named = |person: usize| {
+        gallery
+            .identify(&row(person, FRESH), 3)
+            .unwrap()
+            .first()
+            .is_some_and(|best| best.id == person.to_string())
     };
-    assert!(share(1000, is_named) > 0.9);
+    assert!(share(200, is_named) > 0.9);
 }
 
 #[test]

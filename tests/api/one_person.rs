@@ -100,7 +100,7 @@ fn people_under_two_labels_are_named_and_are_no_impostors() {
         assert!(!model.to_bytes().unwrap().windows(6).any(|text| text == b"'5000'"));
 
         let [spoilt, sound] = [model.matcher().unwrap(), &trained(&data)].map(|matcher| {
-            let gallery = enrolled(matcher, &strong, 200, 3);
+            let gallery = enrolled(matcher, &strong, 200, 1);
             gallery.set_options(&options("target-fmr=0.001")).unwrap();
             share(200, |it| !gallery.verify(&it.to_string(), &strong(NEW + it, FRESH)).unwrap().accepted)
         });

@@ -23,7 +23,7 @@ const WITHIN_SHRINKAGE: (f64, f64) = (0.1, 0.6);
 const BETWEEN_SHRINKAGE: f64 = 0.55;
 /// A shrinkage is lowered by this factor at a time. Error rates change too slowly for finer steps to show.
 const SHRINKAGE_STEP: f64 = 4.0;
-/// Below this, the within-class shrinkage is negligible beside the estimator's ridge.
+/// The within-class shrinkage is not lowered once it is below this.
 const LEAST_SHRINKAGE: f64 = 0.002;
 /// Embeddings were trained for their cosine, and want both shrinkages near 1.
 const NEARLY_COSINE: f64 = 0.9;
