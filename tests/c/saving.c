@@ -59,9 +59,8 @@ static void expect_the_old_files(void) {
 
 int main(void) {
     static double rows[PEOPLE][ROWS_EACH][WIDTH];
-    make_cells();
-    rfms_dataset *data = labelled(all_cells());
-    new_model = trained(data, NULL);
+    rfms_dataset *data = people();
+    new_model = trained(data, SETTINGS("classifier", "matcher"));
     old_model = matcher(rows);
     OK(rfms_gallery_new, old_model, NULL, &gallery);
     enrol(gallery, rows, 0, 10);

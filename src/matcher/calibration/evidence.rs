@@ -42,6 +42,16 @@ impl Evidence {
         people
     }
 
+    /// The least log likelihood ratio to accept for a rate. One below 0 favours a stranger. Below a rate of one pair in all
+    /// that met, the odds must make up for the missing pairs, as far as tenfold.
+    pub(in crate::matcher) fn least_ratio(self, fmr: f64) -> f64 {
+        let trials = match self {
+            Self::People(people) => people as f64,
+            Self::Pairs { people, share } => share * people as f64 * people.saturating_sub(1) as f64 / 2.0,
+        };
+        libm::log((trials * fmr).recip().clamp(1.0, 10.0))
+    }
+
     pub(in crate::matcher) fn threshold(self, score: f64, fmr: f64) -> Threshold {
         let trials = FALSE_MATCHES_NEEDED / fmr;
         let needed = match self {

@@ -40,7 +40,7 @@ pub(super) struct Calibration {
     pub(super) measured: Vec<TemplateSize>,
     /// For each size of attempt, one for each of `measured`.
     pub(super) measurements: Vec<Vec<Measurement>>,
-    /// Whether scores are log likelihood ratios. One below 0 favours a stranger, so no threshold is lower.
+    /// Whether scores are log likelihood ratios. Then no threshold is below the [least](Evidence::least_ratio).
     pub(super) gives_ratios: bool,
 }
 
@@ -77,7 +77,10 @@ impl Calibration {
         let (lighter, heavier, share) = self.neighbours(sizes, template, probe);
         let raw = mix(lighter.curve.at(rate), heavier.curve.at(rate), share);
         let score = self.line(sizes, template, probe).apply(raw);
-        self.evidence.threshold(if self.gives_ratios { score.max(0.0) } else { score }, rate)
+        self.evidence.threshold(
+            if self.gives_ratios { score.max(self.evidence.least_ratio(rate)) } else { score },
+            rate,
+        )
     }
 
     /// The measurements on either side of a size, and how far it lies toward the second.

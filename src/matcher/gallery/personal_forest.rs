@@ -122,5 +122,10 @@ impl PersonalForest {
 }
 
 fn score(matcher: &Matcher, voter: &Voter, template: &Template, row: Embedding) -> f64 {
-    VOTE_WEIGHT * voter.vote(row.columns) + matcher.raw_score_of_row(template, row)
+    /// A mean is like neither of two habits, so its score against a row grows only slowly beyond this.
+    const TELLING_SCORE: f64 = 5.0;
+    let raw = matcher.raw_score_of_row(template, row);
+    let is_softened = raw < 0.0 && matcher.learnt.released.is_none();
+    VOTE_WEIGHT * voter.vote(row.columns)
+        + if is_softened { -TELLING_SCORE * libm::log1p(-raw / TELLING_SCORE) } else { raw }
 }

@@ -102,7 +102,7 @@ pub(super) fn calibrate(
                 curve.pool(other, 1.0 / (1.0 + (people as f64 / others as f64).powi(2)));
             }
         }
-        Ok(Outcome::new(mated, &non_mated, curve, people))
+        Ok(Outcome::new(mated, &non_mated, curve, evidence))
     };
     let outcomes = exec.map(probe_sizes * measured.len(), || Ok(NonMated::default()), measure)?;
     let by_probe_size = Vec::from_iter(outcomes.chunks(measured.len()));
@@ -144,11 +144,12 @@ struct Outcome {
 }
 
 impl Outcome {
-    fn new(mut mated: Vec<f64>, non_mated: &RankedTrials, curve: ThresholdCurve, people: u64) -> Self {
+    fn new(mut mated: Vec<f64>, non_mated: &RankedTrials, curve: ThresholdCurve, evidence: Evidence) -> Self {
         mated.sort_unstable_by(f64::total_cmp);
-        let line = fit_line(&mated, non_mated, people);
+        let line = fit_line(&mated, non_mated, evidence.people());
         let share = |count: usize| count as f64 / mated.len().max(1) as f64;
-        let threshold = line.apply(curve.at(GalleryOptions::default().target_fmr)).max(0.0);
+        let fmr = GalleryOptions::default().target_fmr;
+        let threshold = line.apply(curve.at(fmr)).max(evidence.least_ratio(fmr));
         Self {
             lowest_mated: mated
                 .get((ODD_RATE * mated.len() as f64) as usize)
