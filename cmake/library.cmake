@@ -43,7 +43,7 @@ else()
   list(TRANSFORM link_options PREPEND -Clink-arg=)
   list(APPEND run_cargo -- ${link_options})
   if(RFMS_EMBEDDED)
-    # Less inlining and unrolling of ordinary code keeps it under 3 MB. The kernels ask for their inlining,
+    # Less inlining and unrolling of ordinary code keeps it near 3.6 MB. The kernels ask for their inlining,
     # and their loops over constant ranges still unroll.
     set(size_options -inline-threshold=60 -inlinehint-threshold=150 -unroll-runtime=false)
     list(TRANSFORM size_options PREPEND -Cllvm-args=)

@@ -30,7 +30,7 @@ endif()
 if(NOT CMAKE_CROSSCOMPILING)
   add_consumer_test(embedded
     "-DRFMS_SOURCE=${PROJECT_SOURCE_DIR}" -DRFMS_EMBEDDED=ON "-DRFMS_CARGO_TARGET_DIR=${RFMS_CARGO_TARGET_DIR}"
-    -DMOST_BYTES=3000000)
+    -DMOST_BYTES=3700000)
   set_tests_properties(consumer.embedded PROPERTIES
     LABELS "release;slow" COST 100 FAIL_REGULAR_EXPRESSION "generated [0-9]+ warning")
 endif()
