@@ -10,7 +10,7 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 
 use super::dataset::Copies;
-use super::{Dataset, Labels};
+use super::{Dataset, Labels, Panel};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 
@@ -21,6 +21,8 @@ const CELLS_A_TASK: usize = 16_384;
 const FIRST_COLUMNS: usize = 4;
 /// The fewest that are taken at a time after those.
 const NEXT_COLUMNS: usize = 16;
+/// Those of a sparse matrix that repay a pass over its rows.
+const SPARSE_COLUMNS: usize = 256;
 /// A row that chance would give so many times is a common value.
 const COMMON: f64 = 4.0;
 
@@ -136,6 +138,17 @@ impl Dataset<'_> {
             for columns in columns.chunks(width) {
                 let panel = self.panel_at(&rows, columns, exec)?;
                 let salts = buffer::collect(columns.iter().map(|&column| mix(column as u64)))?;
+                if let Some(filled) = panel.filled()? {
+                    for (column, &salt) in salts.iter().enumerate() {
+                        // Every row's hash lacks the same terms of zeros.
+                        filled.column(column).for_each(|(row, cell)| {
+                            let hash = &mut hashed[row as usize].0;
+                            *hash = hash.wrapping_add(mix(key_of(cell) ^ salt)).wrapping_sub(mix(salt));
+                        });
+                        exec.check_at(column)?;
+                    }
+                    continue;
+                }
                 let rows_a_task = CELLS_A_TASK.div_ceil(columns.len()).min(rows.len());
                 exec.for_each(
                     hashed.chunks_mut(rows_a_task).enumerate(),
@@ -239,13 +252,17 @@ impl Dataset<'_> {
         let mut expected = buffer::filled(rows.len() as f64, sets.len())?;
         let is_likely = |set: &[usize], expected: f64| expected >= common.max(set.len() as f64 / DEPENDENCE);
         let mut open = buffer::collect(0..sets.len())?;
-        for columns in columns.chunks((CELLS_A_LOAD / rows.len()).clamp(1, NEXT_COLUMNS)) {
+        let most = if self.is_sparse() {
+            SPARSE_COLUMNS
+        } else {
+            (CELLS_A_LOAD / rows.len()).clamp(1, NEXT_COLUMNS)
+        };
+        for columns in columns.chunks(most) {
             if open.is_empty() {
                 break;
             }
             let firsts = open.iter().map(|&set| sets[set][0]);
-            let count = |(): &mut (), _, values: &[f64]| count_equal(values, firsts.clone());
-            for sharing in self.panel_at(&rows, columns, exec)?.map_columns(exec, || (), count)? {
+            for sharing in count_equal_by_column(&self.panel_at(&rows, columns, exec)?, firsts, exec)? {
                 for (&set, sharing) in open.iter().zip(sharing) {
                     // The set itself counts as one row.
                     let copies = sets[set].len() - 1;
@@ -258,18 +275,44 @@ impl Dataset<'_> {
     }
 }
 
-/// For each of `rows`, how many of `values` equal its own.
-fn count_equal(values: &[f64], rows: impl Iterator<Item = usize> + Clone) -> Result<Vec<usize>> {
-    let mut wanted = buffer::collect(rows.clone().map(|row| key_of(values[row])))?;
-    wanted.sort_unstable();
-    wanted.dedup();
-    let mut counts = buffer::filled(0, wanted.len())?;
-    for &value in values {
-        if let Ok(place) = wanted.binary_search(&key_of(value)) {
-            counts[place] += 1;
+/// For each column of `panel`, and each of `rows`: how many cells equal the row's own.
+fn count_equal_by_column(
+    panel: &Panel,
+    rows: impl Iterator<Item = usize> + Clone + Sync,
+    exec: &Exec,
+) -> Result<Vec<Vec<usize>>> {
+    let Some(filled) = panel.filled()? else {
+        let count = |(): &mut (), _, values: &[f64]| {
+            count_equal(values.iter().map(|&value| (value, 1)), rows.clone().map(|row| values[row]))
+        };
+        return panel.map_columns(exec, || (), count);
+    };
+    let count = |values: &mut Vec<f64>, column| {
+        filled.column(column).for_each(|(row, value)| values[row as usize] = value);
+        let zeros = (0.0, panel.rows() - filled.column(column).count());
+        let all = filled.column(column).map(|(_, value)| (value, 1)).chain([zeros]);
+        let counts = count_equal(all, rows.clone().map(|row| values[row]));
+        filled.column(column).for_each(|(row, _)| values[row as usize] = 0.0);
+        counts
+    };
+    exec.map(panel.columns(), || buffer::filled(0.0, panel.rows()), count)
+}
+
+/// How often each of `wanted` is among `values`, which come with their counts.
+fn count_equal(
+    values: impl Iterator<Item = (f64, usize)>,
+    wanted: impl Iterator<Item = f64> + Clone,
+) -> Result<Vec<usize>> {
+    let mut keys = buffer::collect(wanted.clone().map(key_of))?;
+    keys.sort_unstable();
+    keys.dedup();
+    let mut counts = buffer::filled(0, keys.len())?;
+    for (value, count) in values {
+        if let Ok(place) = keys.binary_search(&key_of(value)) {
+            counts[place] += count;
         }
     }
-    buffer::collect(rows.map(|row| counts[wanted.partition_point(|&key| key < key_of(values[row]))]))
+    buffer::collect(wanted.map(|value| counts[keys.partition_point(|&key| key < key_of(value))]))
 }
 
 /// For each row whose key is repeated, the number of its set. Sets are numbered as their second rows come.

@@ -360,6 +360,10 @@ impl<'a> Dataset<'a> {
         }
     }
 
+    pub(super) fn is_sparse(&self) -> bool {
+        matches!(&self.cells, Cells::Resident(matrix) if matrix.as_sparse().is_some())
+    }
+
     /// Whether fetching a few columns costs as much reading as fetching many.
     pub(crate) fn is_stored_by_rows(&self) -> bool {
         self.store().is_some_and(|store| store.order() == Order::RowMajor)

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::sparse::Sparse;
+use super::sparse::Pattern;
 use super::{MAX_COLUMNS, MAX_ROWS};
 use crate::Result;
 use crate::error::ensure;
@@ -97,8 +97,8 @@ pub struct Matrix<'a> {
     columns: usize,
     row_stride: isize,
     column_stride: isize,
-    /// The cells of a matrix that has no `first` and no strides.
-    sparse: Option<Arc<Sparse<'a>>>,
+    /// The cells of a matrix that has no `first` and no strides: where they are, and a column of their values.
+    sparse: Option<Arc<(Pattern, Self)>>,
     _owner: Option<Arc<dyn Send + Sync>>,
     _borrow: PhantomData<&'a [u8]>,
 }
@@ -184,15 +184,24 @@ impl<'a> Matrix<'a> {
     /// Column `c` has the entries from `starts[c]` up to `starts[c + 1]`. An entry is a row from `indexes`,
     /// ascending within its column, and a cell from `values`. All other cells are 0.
     pub fn sparse(rows: usize, starts: &Matrix, indexes: &Matrix, values: Self) -> Result<Self> {
-        let sparse = Sparse::new(rows, starts, indexes, values)?;
+        let is_list = [starts, indexes, &values].iter().all(|list| list.columns == 1);
+        ensure!(is_list, Argument, "starts, indexes and values must each have one column");
+        ensure!(indexes.rows == values.rows, Argument, "{} indexes for {} values", indexes.rows, values.rows);
+        let columns = starts.rows.saturating_sub(1);
+        check_shape(rows, columns)?;
+        let pattern = Pattern::new(
+            rows,
+            (0..starts.rows).map(|at| starts.get(at, 0)),
+            (0..indexes.rows).map(|at| indexes.get(at, 0)),
+        )?;
         Ok(Self {
             first: std::ptr::null(),
-            element: sparse.element(),
+            element: values.element,
             rows,
-            columns: sparse.columns(),
+            columns,
             row_stride: 0,
             column_stride: 0,
-            sparse: Some(Arc::new(sparse)),
+            sparse: Some(Arc::new((pattern, values))),
             _owner: None,
             _borrow: PhantomData,
         })
@@ -240,12 +249,19 @@ impl<'a> Matrix<'a> {
     ///
     /// # Panics
     /// If it is outside the matrix.
+    #[inline]
     pub fn get(&self, row: usize, column: usize) -> f64 {
-        if let Some(sparse) = self.as_sparse() {
-            assert!(row < self.rows);
-            return sparse.get(row, column);
+        if self.sparse.is_some() {
+            return self.get_sparse(row, column);
         }
         with_element!(self.element, T => self.cell::<T>(row, column).to_f64())
+    }
+
+    fn get_sparse(&self, row: usize, column: usize) -> f64 {
+        assert!(row < self.rows);
+        let stored =
+            |(pattern, values): &(Pattern, Self)| Some(values.get(pattern.find(row as u32, column)?, 0));
+        self.as_sparse().and_then(stored).unwrap_or(0.0)
     }
 
     /// Writes a whole `row` to `out`, which is as long.
@@ -273,7 +289,7 @@ impl<'a> Matrix<'a> {
         })
     }
 
-    pub(super) fn as_sparse(&self) -> Option<&Sparse<'a>> {
+    pub(super) fn as_sparse(&self) -> Option<&(Pattern, Self)> {
         self.sparse.as_deref()
     }
 

@@ -1,9 +1,11 @@
 //! Rows and columns: where they are stored, what they mean, and their ranks.
 
+mod batches;
 mod class_order;
 mod copies;
 mod dataset;
 mod dependence;
+mod filled;
 mod folds;
 mod labels;
 mod matrix;
@@ -11,6 +13,7 @@ pub(crate) mod moment;
 mod on_demand;
 mod panel;
 pub(crate) mod people;
+pub(crate) mod ranker;
 pub(crate) mod ranks;
 mod schema;
 mod shared_ranks;
@@ -19,10 +22,12 @@ mod source;
 mod sparse;
 pub(crate) mod text;
 
+pub(crate) use batches::{Batch, Batches};
 pub(crate) use class_order::ClassOrder;
 pub(crate) use copies::hash_of_row;
 pub use dataset::Dataset;
 pub(crate) use dependence::{Derived, find_derived_across, spread_columns};
+pub(crate) use filled::SparseRows;
 pub(crate) use folds::Folds;
 pub use labels::{Classes, Labels};
 pub(crate) use matrix::with_element;

@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use super::ranks::{Ranked, rank_columns};
+use super::ranker::rank_columns;
+use super::ranks::Ranked;
 use super::{Panel, Schema};
 use crate::Result;
 use crate::exec::{Exec, buffer};

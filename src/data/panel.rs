@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::filled::FilledColumns;
 use super::{Element, Matrix, Order, Value, with_element};
 use crate::Result;
 use crate::exec::{Exec, buffer};
@@ -59,6 +60,11 @@ impl<'a> Panel<'a> {
         Ok(Self { columns: pick(&self.columns, columns)?, ..self.clone() })
     }
 
+    /// `None` unless the matrix is sparse.
+    pub(crate) fn filled(&self) -> Result<Option<FilledColumns<'_>>> {
+        FilledColumns::of(&self.matrix, &self.rows, &self.columns)
+    }
+
     /// Copies whole columns to `out`, one after another.
     pub(crate) fn read_columns(&self, columns: Range<usize>, out: &mut [f64]) {
         self.copy(&self.rows, &self.columns[columns], out, 1, self.rows());
@@ -71,7 +77,7 @@ impl<'a> Panel<'a> {
         init: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, usize, &[f64]) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let rows = self.rows().max(1);
+        let (rows, filled) = (self.rows().max(1), self.filled()?);
         // Neighbours in a row share a cache line, so they are fetched together.
         let together =
             (4_000_000 / rows).min(self.columns().div_ceil(2 * exec.threads())).clamp(1, COLUMNS_AT_A_TIME);
@@ -81,7 +87,15 @@ impl<'a> Panel<'a> {
             || Ok((init(), buffer::table(together, rows)?)),
             |(state, cells), (chunk, results)| {
                 let first = chunk * together;
-                self.read_columns(first..first + results.len(), cells);
+                match &filled {
+                    None => self.read_columns(first..first + results.len(), cells),
+                    Some(filled) => (first..).zip(cells.chunks_mut(rows).take(results.len())).for_each(
+                        |(column, values)| {
+                            values.fill(0.0);
+                            filled.column(column).for_each(|(row, value)| values[row as usize] = value);
+                        },
+                    ),
+                }
                 for (offset, (result, values)) in results.iter_mut().zip(cells.chunks(rows)).enumerate() {
                     exec.check_for(rows)?;
                     *result = Some(work(state, first + offset, &values[..self.rows()])?);
@@ -92,34 +106,21 @@ impl<'a> Panel<'a> {
         buffer::collect(results.into_iter().flatten())
     }
 
-    /// Gives `work` the cells of each `size` rows, with that batch's item of `outputs`. `init` makes a thread's state.
-    pub(crate) fn for_each_batch<S: Send, O>(
-        &self,
-        size: usize,
-        outputs: impl Iterator<Item = O> + Send,
-        init: impl Fn() -> Result<S> + Sync,
-        exec: &Exec,
-        work: impl Fn(&mut S, &[f64], O) + Sync,
-    ) -> Result<()> {
-        let init = || Ok((init()?, buffer::table(size, self.columns())?));
-        exec.for_each(outputs.enumerate(), init, |(state, cells), (batch, output)| {
-            let rows = batch * size..self.rows().min((batch + 1) * size);
-            let cells = &mut cells[..rows.len() * self.columns()];
-            self.read_rows(rows, cells);
-            work(state, cells, output);
-            Ok(())
-        })?;
-        Ok(())
-    }
-
     /// Copies whole rows to `out`, one after another.
     pub(crate) fn read_rows(&self, rows: Range<usize>, out: &mut [f64]) {
         self.copy(&self.rows[rows], &self.columns, out, self.columns(), 1);
     }
 
     fn copy(&self, rows: &[u32], columns: &[u32], out: &mut [f64], down: usize, across: usize) {
-        if let Some(sparse) = self.matrix.as_sparse() {
-            return sparse.copy(rows, columns, out, down, across);
+        if let Some((pattern, values)) = self.matrix.as_sparse() {
+            out[..rows.len() * columns.len()].fill(0.0);
+            let are_ascending = rows.is_sorted_by(|a, b| a < b);
+            for (place, &column) in columns.iter().enumerate() {
+                pattern.find_each(rows, are_ascending, column as usize, |to, entry| {
+                    out[place * across + to * down] = values.get(entry, 0);
+                });
+            }
+            return;
         }
         with_element!(self.matrix.element(), T => copy::<T>(&self.matrix, rows, columns, out, down, across));
     }

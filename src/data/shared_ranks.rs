@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::Dataset;
-use super::ranks::{Ranked, Ranker, rank_columns};
+use super::filled::Places;
+use super::ranker::{Ranker, rank_columns};
+use super::ranks::Ranked;
 use crate::Result;
 use crate::exec::{Exec, buffer};
 
@@ -12,6 +14,8 @@ pub(super) struct SharedRanks {
     /// Each row's place in the ranked columns.
     places: Vec<u32>,
     columns: Vec<Option<Ranked>>,
+    /// The length of a ranked column.
+    rows: usize,
 }
 
 impl<'a> Dataset<'a> {
@@ -34,7 +38,7 @@ impl<'a> Dataset<'a> {
                 return Ok(data);
             }
         }
-        Ok(data.with_shared_ranks(Arc::new(SharedRanks { places, columns })))
+        Ok(data.with_shared_ranks(Arc::new(SharedRanks { places, columns, rows: self.rows() })))
     }
 
     /// The memory that [`sharing_ranks`](Self::sharing_ranks) holds.
@@ -54,12 +58,18 @@ impl<'a> Dataset<'a> {
         };
         let (rows, columns) = self.positions();
         let places = buffer::collect(rows.iter().map(|&position| shared.places[position as usize]))?;
+        let in_subset = Places::new(&places, shared.rows)?;
         exec.map(
             columns.len(),
             || Ok(Ranker::default()),
             |ranker, column| {
                 let ranked = shared.columns[columns[column] as usize].as_ref();
-                ranker.rank_subset(ranked.expect("an excluded column is not screened"), &places)
+                ranker.rank_subset(
+                    ranked.expect("an excluded column is not screened"),
+                    &places,
+                    &in_subset,
+                    exec,
+                )
             },
         )
     }
@@ -78,14 +88,15 @@ mod tests {
         let random = &mut random::stream(1, &[]);
         let cells = (0..900 * 5).map(|cell| match cell % 5 {
             0 => f64::from(random.random_range(0..9)),
-            1 if random.random_bool(0.7) => 0.0,
+            1 if random.random_bool(0.97) => 0.0,
+            4 if random.random_bool(0.975) => f64::NAN,
             2 if random.random_bool(0.01) => f64::NAN,
             _ => random.random(),
         });
         let data = Dataset::new(Matrix::from_vec(cells.collect(), 900, 5, Order::RowMajor).unwrap()).unwrap();
         let data = data.select_rows(&random::permutation(random, 900).unwrap()[..800]).unwrap();
         let shared = Exec::inline(|exec| data.sharing_ranks(&[3], exec)).unwrap();
-        for rows in [1, 20, 300, 800] {
+        for rows in [1, 20, 40, 70, 100, 300, 800] {
             let rows = &random::permutation(random, 800).unwrap()[..rows];
             let ranks = |data: &Dataset| {
                 Exec::inline(|exec| data.select_rows(rows)?.select_columns(&[4, 0, 2, 1])?.ranks(exec))

@@ -1,31 +1,25 @@
-//! Matrices that store only their cells other than zero.
+//! Which cells a sparse matrix stores.
 
-use std::ops::Range;
-
-use super::matrix::check_shape;
-use super::{Element, Matrix};
+use super::text::exact_integer;
 use crate::Result;
-use crate::data::text::exact_integer;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
 
-/// Compressed sparse columns.
-pub(super) struct Sparse<'a> {
+/// Compressed sparse columns, without their values. An *entry* is a place in the list of those.
+pub(super) struct Pattern {
     /// Where each column's entries start, and where the last one's end.
     starts: Vec<usize>,
     /// Each entry's row, ascending within a column.
     rows: Vec<u32>,
-    values: Matrix<'a>,
 }
 
-impl<'a> Sparse<'a> {
-    pub(super) fn new(rows: usize, starts: &Matrix, indexes: &Matrix, values: Matrix<'a>) -> Result<Self> {
-        let is_list = [starts, indexes, &values].iter().all(|list| list.columns() == 1);
-        ensure!(is_list, Argument, "starts, indexes and values must each have one column");
-        let entries = values.rows();
-        ensure!(indexes.rows() == entries, Argument, "{} indexes for {entries} values", indexes.rows());
-        check_shape(rows, starts.rows().saturating_sub(1))?;
-        let starts: Vec<usize> = positions(starts, entries + 1, "starts")?;
+impl Pattern {
+    pub(super) fn new(
+        rows: usize,
+        starts: impl ExactSizeIterator<Item = f64>,
+        indexes: impl ExactSizeIterator<Item = f64>,
+    ) -> Result<Self> {
+        let starts: Vec<usize> = positions(starts, indexes.len() + 1, "starts")?;
         ensure!(
             !starts.is_empty() && starts.is_sorted(),
             Argument,
@@ -36,56 +30,53 @@ impl<'a> Sparse<'a> {
         if let Some(column) = starts.windows(2).position(is_unordered) {
             fail!(Argument, "the indexes of column {column} must ascend, and not repeat");
         }
-        Ok(Self { starts, rows, values })
+        Ok(Self { starts, rows })
     }
 
-    pub(super) fn columns(&self) -> usize {
-        self.starts.len() - 1
+    /// A column's entries, each with its row.
+    #[inline]
+    pub(super) fn entries(&self, column: usize) -> impl ExactSizeIterator<Item = (usize, u32)> {
+        let entries = self.starts[column]..self.starts[column + 1];
+        entries.clone().zip(self.rows[entries].iter().copied())
     }
 
-    pub(super) fn element(&self) -> Element {
-        self.values.element()
+    /// The entry of a cell, if it is stored.
+    pub(super) fn find(&self, row: u32, column: usize) -> Option<usize> {
+        let start = self.starts[column];
+        Some(start + self.rows[start..self.starts[column + 1]].binary_search(&row).ok()?)
     }
 
-    fn entries(&self, column: usize) -> Range<usize> {
-        self.starts[column]..self.starts[column + 1]
-    }
-
-    pub(super) fn get(&self, row: usize, column: usize) -> f64 {
-        let entries = self.entries(column);
-        let found = self.rows[entries.clone()].binary_search(&(row as u32));
-        found.map_or(0.0, |entry| self.values.get(entries.start + entry, 0))
-    }
-
-    /// Fills the start of `out` with the cells at `rows` × `columns`, which lie `down` and `across` apart there.
-    pub(super) fn copy(&self, rows: &[u32], columns: &[u32], out: &mut [f64], down: usize, across: usize) {
-        let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return };
-        let is_ascending = rows.is_sorted_by(|a, b| a < b);
-        out[..rows.len() * columns.len()].fill(0.0);
-        for (place, &column) in columns.iter().enumerate() {
-            let (entries, out) = (self.entries(column as usize), &mut out[place * across..]);
-            if !is_ascending {
-                for (to, &row) in rows.iter().enumerate() {
-                    out[to * down] = self.get(row as usize, column as usize);
-                }
-                continue;
-            }
-            // Ordered rows can be searched, so the work follows the entries and not the cells.
-            let above = self.rows[entries.clone()].partition_point(|&row| row < first);
-            for entry in entries.skip(above).take_while(|&entry| self.rows[entry] <= last) {
-                if let Ok(to) = rows.binary_search(&self.rows[entry]) {
-                    out[to * down] = self.values.get(entry, 0);
-                }
+    /// Gives `each` the place in `rows` and the entry of each of their cells that `column` stores.
+    pub(super) fn find_each(
+        &self,
+        rows: &[u32],
+        are_ascending: bool,
+        column: usize,
+        mut each: impl FnMut(usize, usize),
+    ) {
+        let (true, Some(&first), Some(&last)) = (are_ascending, rows.first(), rows.last()) else {
+            let found = rows.iter().enumerate().filter_map(|(to, &row)| Some((to, self.find(row, column)?)));
+            return found.for_each(|(to, entry)| each(to, entry));
+        };
+        // Ordered rows can be searched, so the work follows the entries and not the cells.
+        let above =
+            self.rows[self.starts[column]..self.starts[column + 1]].partition_point(|&row| row < first);
+        for (entry, row) in self.entries(column).skip(above).take_while(|&(_, row)| row <= last) {
+            if let Ok(to) = rows.binary_search(&row) {
+                each(to, entry);
             }
         }
     }
 }
 
-/// One column of whole numbers below `limit`.
-fn positions<T: TryFrom<i64>>(list: &Matrix, limit: usize, name: &str) -> Result<Vec<T>> {
-    let mut positions = buffer::with_capacity(list.rows())?;
-    for at in 0..list.rows() {
-        let value = list.get(at, 0);
+/// Whole numbers below `limit`.
+fn positions<T: TryFrom<i64>>(
+    list: impl ExactSizeIterator<Item = f64>,
+    limit: usize,
+    name: &str,
+) -> Result<Vec<T>> {
+    let mut positions = buffer::with_capacity(list.len())?;
+    for (at, value) in list.enumerate() {
         let position =
             exact_integer(value).filter(|_| value < limit as f64).and_then(|it| it.try_into().ok());
         let Some(position) = position else {
@@ -103,6 +94,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use crate::data::Panel;
+    use crate::exec::Exec;
     use crate::{Matrix, Order};
 
     fn list<T: crate::data::Value>(items: &[T]) -> Matrix<'_> {
@@ -124,7 +116,8 @@ mod tests {
                 let mut out = [vec![9.0; 20], vec![9.0; 20]];
                 panel.read_rows(0..rows.len(), &mut out[0]);
                 panel.read_columns(0..columns.len(), &mut out[1]);
-                out
+                let whole = |(): &mut (), _, values: &[f64]| Ok(values.to_vec());
+                (out, Exec::inline(|exec| panel.map_columns(exec, || (), whole)).unwrap())
             };
             let sparse = Matrix::sparse(6, &list(&starts), &list(&indexes), list(&values)).unwrap();
             prop_assert_eq!(read(sparse), read(Matrix::new(&cells, 6, 4, Order::ColumnMajor).unwrap()));

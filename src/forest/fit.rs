@@ -7,7 +7,7 @@ use super::out_of_bag::{Coverage, OutOfBag, out_of_bag};
 use super::smoothing::Smoothing;
 use super::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling, TreeKind, trial};
 use crate::Result;
-use crate::data::ranks::rank_columns;
+use crate::data::ranker::rank_columns;
 use crate::data::{ClassOrder, Dataset, Labels, OnDemand, Panel};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, Stage, buffer};
@@ -80,6 +80,10 @@ impl Forest {
             Block::on_demand(&order, on_demand.insert(OnDemand::new(panel.clone())?))
         } else {
             ranked = rank_columns(&panel, data.schema(), true, exec)?;
+            // That at most doubles the codes, and saves the nodes a second search.
+            if 2 * ranked.iter().filter(|column| column.is_sparse()).count() <= ranked.len() {
+                ranked.iter_mut().try_for_each(|column| column.expand(panel.rows()))?;
+            }
             Block::new(&order, &ranked, exec)?
         };
         let plan = GrowthPlan {

@@ -1,9 +1,9 @@
 //! Scores of rows from the trees that did not see them.
 
 use crate::Result;
-use crate::data::{ClassOrder, Panel};
+use crate::data::{Batches, ClassOrder, Panel};
 use crate::exec::{Exec, Stage, buffer};
-use crate::serve::{Batches, Forest, Shares, Votes, Walker};
+use crate::serve::{Forest, Shares, Votes, Walker};
 use crate::tree::Sampler;
 
 /// What a forest knows about the rows that its trees left out.
@@ -118,23 +118,23 @@ pub(super) fn out_of_bag(
     order: &ClassOrder,
     exec: &Exec,
 ) -> Result<HeldOut> {
-    let read_rows = |rows, cells: &mut [f64]| panel.read_rows(rows, cells);
-    let batches = Batches::new(panel.rows(), forest.columns(), forest.rows_at_a_time(), &read_rows, exec);
+    let batches = forest.batches(Batches::for_threads(panel, forest.rows_at_a_time(), exec))?;
     let mut parts = buffer::collect((0..batches.count()).map(|_| HeldOut::default()))?;
+    exec.stage(Stage::Validating, panel.rows())?;
     batches.run(
-        Stage::Validating,
         parts.iter_mut(),
         || {
             Ok((
-                Walker::new(forest, batches.size())?,
+                Walker::new(forest, batches.dense_rows())?,
                 [Votes::new(forest.classes(), forest.has_sparse_votes())?],
             ))
         },
-        |(walker, votes), positions, cells, part| {
-            let unseen = |tree: usize, row: usize| bags[tree].lacks(positions.start + row);
-            forest.predict_in_parts(walker, cells, unseen, votes, |row, votes| {
-                part.push(order.rows[positions.start + row], HeldOut::worth_keeping(votes[0].shares()))
-            })
+        |(walker, votes), batch, part| {
+            let unseen = |tree: usize, row: usize| bags[tree].lacks(batch.rows.start + row);
+            forest.predict_in_parts(walker, &batch, unseen, votes, |row, votes| {
+                part.push(order.rows[batch.rows.start + row], HeldOut::worth_keeping(votes[0].shares()))
+            })?;
+            exec.advance(batch.rows.len())
         },
         exec,
     )?;

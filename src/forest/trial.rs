@@ -7,7 +7,7 @@
 use super::grow::{Grown, Growth};
 use super::kinds::TreeKind;
 use crate::Result;
-use crate::data::Panel;
+use crate::data::{Batch, Batches, Panel};
 use crate::exec::{Exec, Stage, buffer};
 use crate::serve::{Shares, Votes, Walker};
 
@@ -92,7 +92,9 @@ fn error_products(
         }
     }
     // The batches do not depend on the threads, so neither do the sums.
-    let (size, columns, halves) = (forest.rows_at_a_time(), forest.columns(), forest.trees() / half);
+    let panel = panel.select_rows(&buffer::collect(rows.iter().map(|row| row.0))?)?;
+    let batches = forest.batches(Batches::new(&panel, forest.rows_at_a_time()))?;
+    let halves = forest.trees() / half;
     let groups = growth.data.groups();
     let parts = groups.map_or(1, |groups| groups.classes().count().min(PARTS));
     let part_at = |position: usize| {
@@ -103,17 +105,12 @@ fn error_products(
     exec.stage(Stage::Validating, rows.len())?;
     let init = || {
         let votes = (0..halves).map(|_| Votes::new(forest.classes(), true)).collect::<Result<Vec<_>>>()?;
-        Ok((Walker::new(forest, size)?, buffer::table(size, columns)?, votes))
+        Ok((Walker::new(forest, batches.dense_rows())?, votes))
     };
-    let sums = exec.map(rows.len().div_ceil(size), init, |(walker, cells, votes), batch| {
-        let rows = &rows[batch * size..rows.len().min((batch + 1) * size)];
-        let cells = &mut cells[..rows.len() * columns];
-        for (&(position, ..), cells) in rows.iter().zip(cells.chunks_mut(columns)) {
-            panel.read_rows(position..position + 1, cells);
-        }
-        let mut sums = vec![0.0; cells_of_table];
+    let add_up = |(walker, votes): &mut (Walker, Vec<Votes>), batch: Batch, sums: &mut [f64]| {
+        let rows = &rows[batch.rows.clone()];
         let unseen = |tree: usize, row: usize| bags[tree].lacks(rows[row].0);
-        forest.predict_in_parts(walker, cells, unseen, votes, |row, votes| {
+        forest.predict_in_parts(walker, &batch, unseen, votes, |row, votes| {
             let (position, truth, weight) = rows[row];
             let pairs = votes.chunks(2).flat_map(|a| votes.chunks(2).map(|b| (a[0].shares(), b[1].shares())));
             for (sum, (first, second)) in sums[part_at(position) * cells_of_part..].iter_mut().zip(pairs) {
@@ -121,10 +118,11 @@ fn error_products(
             }
             Ok(())
         })?;
-        exec.advance(rows.len())?;
-        Ok(sums)
-    })?;
-    Ok((0..cells_of_table).map(|place| sums.iter().map(|sums| sums[place]).sum()).collect())
+        exec.advance(rows.len())
+    };
+    let mut sums = buffer::table(batches.count(), cells_of_table)?;
+    batches.run(sums.chunks_mut(cells_of_table), init, add_up, exec)?;
+    Ok((0..cells_of_table).map(|place| sums.chunks(cells_of_table).map(|sums| sums[place]).sum()).collect())
 }
 
 fn error_product(first: Shares, second: Shares, truth: usize) -> f64 {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::quality::{Limits, Unusual};
 use crate::Result;
+use crate::data::Batches;
 use crate::data::Panel;
 use crate::exec::{Exec, buffer};
 use crate::plda::{BATCH, MAX_COLUMNS, MAX_RANK, Plda};
@@ -136,14 +137,14 @@ impl Embedder {
         let width = all.width;
         let batches = all.columns.chunks_mut(BATCH * width).zip(all.points.chunks_mut(BATCH * all.rank));
         let batches = batches.zip(all.qualities.chunks_mut(BATCH));
-        rows.for_each_batch(
-            BATCH,
+        Batches::new(rows, BATCH).run(
             batches,
             || Ok(()),
-            exec,
-            |(), cells, ((columns, points), qualities)| {
-                self.embed(cells, columns, points, qualities);
+            |(), batch, ((columns, points), qualities)| {
+                self.embed(batch.cells, columns, points, qualities);
+                Ok(())
             },
+            exec,
         )?;
         Ok(all)
     }

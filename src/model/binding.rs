@@ -289,13 +289,23 @@ impl Inputs {
 /// New rows, seen as a model's inputs.
 pub(crate) struct Bound<'a> {
     inputs: &'a Inputs,
-    panel: Panel<'a>,
+    pub(super) panel: Panel<'a>,
     recodings: Vec<(usize, Recoding)>,
 }
 
 impl Bound<'_> {
     pub(crate) fn read_rows(&self, rows: Range<usize>, cells: &mut [f64]) {
         self.panel.read_rows(rows, cells);
+        self.recode(cells);
+    }
+
+    /// Whether the table's values differ from the model's.
+    pub(super) fn recodes(&self) -> bool {
+        !self.recodings.is_empty()
+    }
+
+    /// Turns whole rows of the panel into the model's.
+    pub(super) fn recode(&self, cells: &mut [f64]) {
         let width = self.panel.columns();
         for (column, recoding) in &self.recodings {
             for row in cells.chunks_exact_mut(width) {

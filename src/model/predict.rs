@@ -3,12 +3,12 @@
 use super::binding::Bound;
 use super::engine::Classifying;
 use super::{Guess, Inputs, Model, Rows};
-use crate::data::Value;
+use crate::data::{Batch, Batches, Value};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::lda::Lda;
 use crate::plda;
-use crate::serve::{Batches, Forest, Shares, Votes, Walker};
+use crate::serve::{Forest, Shares, Votes, Walker};
 use crate::{Monitor, Result, Stage};
 
 /// One thread's means to predict single rows: no call allocates, locks or starts a thread.
@@ -83,22 +83,17 @@ impl<'a> Scorer<'a> {
         Ok(Self { model, runner, wanted })
     }
 
-    /// Shows `each` the probabilities of each of the `rows` rows in `cells`.
-    fn predict(
-        &mut self,
-        rows: usize,
-        cells: &[f64],
-        each: &mut dyn FnMut(Shares) -> Result<()>,
-    ) -> Result<()> {
+    /// Shows `each` the probabilities of each row of `batch`.
+    fn predict(&mut self, batch: &Batch, each: &mut dyn FnMut(Shares) -> Result<()>) -> Result<()> {
         let Model { decision, classes, .. } = self.model;
         match &mut self.runner {
-            Runner::Forest(forest, walker, votes) => forest.predict(walker, cells, votes, |votes| {
+            Runner::Forest(forest, walker, votes) => forest.predict(walker, batch, votes, |_, votes| {
                 decision.calibrate_votes(votes, if let Wanted::Top(count) = self.wanted { count } else { 0 });
                 each(votes.shares())
             }),
             Runner::Lda(lda, probabilities) => {
-                let probabilities = &mut probabilities[..rows * classes.count()];
-                lda.probabilities(cells, probabilities)?;
+                let probabilities = &mut probabilities[..batch.rows.len() * classes.count()];
+                lda.probabilities(batch.cells, probabilities)?;
                 probabilities.chunks_mut(classes.count()).try_for_each(|shares| {
                     decision.calibrate(shares);
                     each(shares[..].into())
@@ -139,7 +134,7 @@ impl Predictor<'_> {
 
     fn one_row(&mut self) -> Result<Prediction<'_>> {
         self.inputs.forget_unknown_categories(&mut self.cells);
-        self.scorer.predict(1, &self.cells, &mut |_| Ok(()))?;
+        self.scorer.predict(&Batch::one_row(&mut self.cells), &mut |_| Ok(()))?;
         let probabilities = match &self.scorer.runner {
             Runner::Forest(_, _, votes) => votes.shares(),
             Runner::Lda(_, probabilities) => probabilities[..].into(),
@@ -233,23 +228,26 @@ impl Model {
     ) -> Result<Vec<T>> {
         let classifying = self.engine.classifying()?;
         let bound = self.bind(rows, exec)?;
-        let at_a_time = match classifying {
-            Classifying::Forest(forest) => self.as_walked(forest).rows_at_a_time(),
-            Classifying::Lda(_) => plda::BATCH,
+        let batches = match classifying {
+            Classifying::Forest(forest) => {
+                let forest = self.as_walked(forest);
+                let batches = Batches::for_threads(&bound.panel, forest.rows_at_a_time(), exec);
+                if bound.recodes() { batches } else { forest.batches(batches)? }
+            }
+            Classifying::Lda(_) => Batches::for_threads(&bound.panel, plda::BATCH, exec),
         };
-        let read_rows = |rows, cells: &mut [f64]| bound.read_rows(rows, cells);
-        let batches =
-            Batches::new(rows.count(), self.inputs_read().columns().len(), at_a_time, &read_rows, exec);
         let mut results = buffer::table(rows.count(), per_row)?;
+        exec.stage(Stage::Predicting, rows.count())?;
         batches.run(
-            Stage::Predicting,
             results.chunks_mut(batches.size() * per_row),
-            || Scorer::new(self, batches.size(), wanted),
-            |scorer, rows, cells, results| {
+            || Scorer::new(self, batches.dense_rows(), wanted),
+            |scorer, batch, results| {
+                bound.recode(batch.cells);
                 let mut results = results.chunks_exact_mut(per_row);
-                scorer.predict(rows.len(), cells, &mut |probabilities| {
+                scorer.predict(&batch, &mut |probabilities| {
                     results.next().map_or(Ok(()), |out| fill(probabilities, out))
-                })
+                })?;
+                exec.advance(batch.rows.len())
             },
             exec,
         )?;

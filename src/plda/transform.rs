@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sizes::{BATCH, MAX_COLUMNS, are_moderate};
 use crate::Result;
-use crate::data::Panel;
+use crate::data::{Batch, Batches, Panel};
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer};
 
@@ -197,7 +197,11 @@ impl Transform {
         let columns = self.columns();
         let mut table = buffer::table(cells.rows(), columns)?;
         let batches = table.chunks_mut(BATCH * columns);
-        cells.for_each_batch(BATCH, batches, || Ok(()), exec, |(), raw, out| self.apply(raw, out))?;
+        let apply = |(): &mut (), raw: Batch, out| {
+            self.apply(raw.cells, out);
+            Ok(())
+        };
+        Batches::new(cells, BATCH).run(batches, || Ok(()), apply, exec)?;
         Ok(table)
     }
 }

@@ -9,12 +9,12 @@ use super::job::{Job, Stream};
 use super::linear::{Moments, Scale};
 use super::method::rank;
 use crate::Result;
-use crate::data::{ClassOrder, ColumnKind, Dataset, Folds, Panel};
+use crate::data::{Batches, ClassOrder, ColumnKind, Dataset, Folds, Panel};
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, Stage, buffer};
 use crate::forest::{ClassWeights, ForestOptions, ImbalanceThreshold, Recipe};
 use crate::linalg::whitening;
-use crate::serve::{Batches, Forest, Votes, Walker};
+use crate::serve::{Forest, Votes, Walker};
 use crate::tree::GrowthOptions;
 
 const FOLDS: usize = 5;
@@ -248,25 +248,23 @@ fn whitened(columns: &[Vec<f32>], transform: &[f64], exec: &Exec) -> Result<Vec<
 }
 
 fn predict(forest: &Forest, panel: &Panel, exec: &Exec) -> Result<Vec<usize>> {
-    let read_rows = |rows, cells: &mut [f64]| panel.read_rows(rows, cells);
-    let batches = Batches::new(panel.rows(), panel.columns(), forest.rows_at_a_time(), &read_rows, exec);
+    let batches = forest.batches(Batches::for_threads(panel, forest.rows_at_a_time(), exec))?;
     let mut predicted = buffer::filled(0, panel.rows())?;
+    exec.stage(Stage::Validating, panel.rows())?;
     batches.run(
-        Stage::Validating,
         predicted.chunks_mut(batches.size()),
         || {
             Ok((
-                Walker::new(forest, batches.size())?,
+                Walker::new(forest, batches.dense_rows())?,
                 Votes::new(forest.classes(), forest.has_sparse_votes())?,
             ))
         },
-        |(walker, votes), _, cells, classes| {
-            let mut row = 0;
-            forest.predict(walker, cells, votes, |votes| {
+        |(walker, votes), batch, classes| {
+            forest.predict(walker, &batch, votes, |row, votes| {
                 classes[row] = votes.shares().most_probable(None).0;
-                row += 1;
                 Ok(())
-            })
+            })?;
+            exec.advance(batch.rows.len())
         },
         exec,
     )?;

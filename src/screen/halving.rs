@@ -32,7 +32,12 @@ impl SuccessiveHalving<'_> {
         exec: &Exec,
     ) -> Result<Round> {
         let (survivors, most_trees) = (self.survivors.min(candidates.len()), self.scorer.plan.limits.trees);
-        let shadows = Shadows::new(candidates, &mut self.scorer.job.stream(Stream::Shadows, &[round]), exec)?;
+        let shadows = Shadows::new(
+            candidates,
+            self.scorer.order.rows.len(),
+            &mut self.scorer.job.stream(Stream::Shadows, &[round]),
+            exec,
+        )?;
         let (entered, mut trees) = (candidates.len(), 0);
         let mut points = buffer::filled(ColumnScore::default(), entered + shadows.len())?;
         let mut ranking = buffer::collect(0..entered)?;

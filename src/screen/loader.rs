@@ -5,7 +5,8 @@ use rand::RngExt;
 use super::job::{Job, Stream};
 use crate::Result;
 use crate::data::Dataset;
-use crate::data::ranks::{Ranked, Ranker};
+use crate::data::ranker::Ranker;
+use crate::data::ranks::Ranked;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer, random};
 

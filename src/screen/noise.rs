@@ -20,6 +20,8 @@ use crate::exec::{Exec, buffer};
 struct Kind {
     categorical: bool,
     has_missing: bool,
+    /// Every cut of a sparse column is tried.
+    is_sparse: bool,
     size: u32,
 }
 
@@ -29,7 +31,12 @@ impl Kind {
         // The search tries 8 cuts of a large node, so twice as many leave it no more choice. Categories always add some.
         let size =
             if column.categorical { cuts } else { cuts.min(16) }.checked_ilog2().map_or(0, |log| log + 1);
-        Self { categorical: column.categorical, has_missing: column.has_missing, size }
+        Self {
+            categorical: column.categorical,
+            has_missing: column.has_missing,
+            is_sparse: column.is_sparse(),
+            size,
+        }
     }
 }
 
@@ -39,7 +46,12 @@ pub(super) struct Shadows(Vec<Ranked>);
 pub(super) struct NoiseLevels(BTreeMap<Kind, f64>);
 
 impl Shadows {
-    pub(super) fn new(candidates: &[Candidate], random: &mut Random, exec: &Exec) -> Result<Self> {
+    pub(super) fn new(
+        candidates: &[Candidate],
+        rows: usize,
+        random: &mut Random,
+        exec: &Exec,
+    ) -> Result<Self> {
         let mut kinds: BTreeMap<Kind, Vec<&Ranked>> = BTreeMap::new();
         for candidate in candidates {
             buffer::push(kinds.entry(Kind::of(&candidate.ranked)).or_default(), &candidate.ranked)?;
@@ -53,7 +65,7 @@ impl Shadows {
         }
         let shuffle = |(): &mut (), index: usize| {
             let (original, seed) = originals[index];
-            original.select(&random::permutation(&mut random::stream(seed, &[]), original.codes.len())?)
+            original.shuffled(rows, &mut random::stream(seed, &[]))
         };
         exec.map(originals.len(), || Ok(()), shuffle).map(Self)
     }
@@ -103,7 +115,7 @@ mod tests {
         let candidate = |column| Candidate::for_test(column, 0.0, values(if column < 20 { 2 } else { 50 }));
         let candidates: Vec<_> = (0..120).map(candidate).collect();
         let shadows =
-            Exec::inline(|exec| Shadows::new(&candidates, &mut random::stream(1, &[]), exec)).unwrap();
+            Exec::inline(|exec| Shadows::new(&candidates, 200, &mut random::stream(1, &[]), exec)).unwrap();
         (candidates, shadows)
     }
 

@@ -50,8 +50,12 @@ impl ImportanceScorer<'_> {
         exec: &Exec,
     ) -> Result<Vec<ColumnScore>> {
         // Each batch gives a column other neighbours.
-        let layout =
+        let shuffled =
             random::permutation(&mut self.job.stream(Stream::Layout, &[round, batch.start]), columns.len())?;
+        // Sparse columns have no codes, and would break the strips.
+        let of_kind =
+            |sparse: bool| shuffled.iter().copied().filter(move |&it| columns[it].is_sparse() == sparse);
+        let layout = buffer::collect(of_kind(false).chain(of_kind(true)))?;
         let block = Block::new(self.order, layout.iter().map(|&column| columns[column]), exec)?;
         let draws_strips = self.plan.limits.candidates(columns.len()) >= FEWEST_STRIPS * STRIP;
         let plan = GrowthPlan { draws_strips, ..self.plan };

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::node::Fields;
 use super::tree::Tree;
+use super::zero_paths::ZeroPaths;
+use crate::data::Batches;
 use crate::error::ensure;
 use crate::exec::buffer;
 use crate::tree::MAX_TREES;
@@ -31,6 +33,9 @@ pub(crate) struct Forest {
     /// Of all trees together.
     #[serde(skip)]
     pub(super) levels: usize,
+    /// Present if they are long, and every column holds numbers.
+    #[serde(skip)]
+    pub(super) zero_paths: Option<Arc<ZeroPaths>>,
 }
 
 #[derive(Deserialize)]
@@ -50,17 +55,24 @@ impl TryFrom<Unchecked> for Forest {
             && categorical.iter().all(|&column| column < columns);
         ensure!(is_sound, Format, "the forest's size is out of range");
         trees.iter().try_for_each(|tree| tree.validate(columns, classes))?;
-        Ok(Self::new(columns, classes, categorical, trees))
+        Self::new(columns, classes, categorical, trees)
     }
 }
 
 impl Forest {
     /// Each of `trees` was made for `columns` columns, which the walk relies on.
-    pub(crate) fn new(columns: usize, classes: usize, categorical: Vec<usize>, trees: Vec<Tree>) -> Self {
+    pub(crate) fn new(
+        columns: usize,
+        classes: usize,
+        categorical: Vec<usize>,
+        trees: Vec<Tree>,
+    ) -> Result<Self> {
         assert!(trees.iter().all(|tree| tree.columns == columns));
         let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
         let has_large_trees = trees.iter().any(|tree| size_of_val(tree.memory()) > CACHE);
-        Self { columns, classes, categorical, trees: trees.into(), is_plain, has_large_trees, levels }
+        let zero_paths = if categorical.is_empty() { ZeroPaths::of(&trees, columns)? } else { None };
+        let (trees, zero_paths) = (trees.into(), zero_paths.map(Arc::new));
+        Ok(Self { columns, classes, categorical, trees, is_plain, has_large_trees, levels, zero_paths })
     }
 
     pub(super) fn fields(&self) -> Fields {
@@ -109,8 +121,13 @@ impl Forest {
         tested.sort_unstable();
         let categorical = self.categorical.iter().filter_map(|column| tested.binary_search(column).ok());
         let trees = self.trees.iter().map(|tree| tree.on_columns(&tested)).collect::<Result<_>>()?;
-        let forest = Self::new(tested.len(), self.classes, buffer::collect(categorical)?, trees);
+        let forest = Self::new(tested.len(), self.classes, buffer::collect(categorical)?, trees)?;
         Ok(Some((tested, forest)))
+    }
+
+    /// `batches`, left sparse if they are and the forest can take them so.
+    pub(crate) fn batches<'a>(&self, batches: Batches<'a>) -> Result<Batches<'a>> {
+        if self.categorical.is_empty() { batches.or_sparse() } else { Ok(batches) }
     }
 
     /// The rows to walk at a time: enough to reuse each tree while it is cached, and if that allows, few

@@ -1,6 +1,5 @@
-//! Prediction: the flat layout of a forest, the kernels that walk it, and the one loop over batches of rows.
+//! Prediction: the flat layout of a forest, and the kernels that walk it.
 
-mod batch;
 mod builder;
 mod forest;
 mod node;
@@ -9,8 +8,8 @@ mod top_levels;
 mod tree;
 mod vote;
 mod walk;
+mod zero_paths;
 
-pub(crate) use batch::Batches;
 pub(crate) use forest::Forest;
 #[cfg(feature = "io")]
 pub(crate) use node::WHOLE;

@@ -3,8 +3,9 @@
 use super::forest::Forest;
 use super::node::{MIXED, WHOLE};
 use super::tree::Tree;
-use super::walk::Walker;
+use super::walk::{Leaves, Walker};
 use crate::Result;
+use crate::data::Batch;
 use crate::exec::buffer;
 
 /// One row's share for each class.
@@ -173,39 +174,37 @@ impl Forest {
         shares_of(sums)
     }
 
-    /// For each row of `cells`, sets `votes` to the mean of the trees' class shares and calls `each`.
+    /// For each row of `batch`, sets `votes` to the mean of the trees' class shares and calls `each` with its number.
     #[inline]
-    pub(crate) fn predict<E>(
+    pub(crate) fn predict(
         &self,
         walker: &mut Walker,
-        cells: &[f64],
+        batch: &Batch,
         votes: &mut Votes,
-        mut each: impl FnMut(&mut Votes) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
-        for leaves in walker.find_leaves(self, cells, |_, _| true) {
+        mut each: impl FnMut(usize, &mut Votes) -> Result<()>,
+    ) -> Result<()> {
+        let count = |row: usize, leaves: Leaves| {
             votes.count(&self.trees, leaves);
-            each(votes)?;
-        }
-        Ok(())
+            each(row, votes)
+        };
+        walker.find_leaves(self, batch, |_, _| true, count)
     }
 
     /// The same for each of as many equal runs of trees as there are `parts`, from just the trees that
-    /// `wanted(tree, row)` picks. `each` gets the row's number too, and is not called if a part has no tree.
+    /// `wanted(tree, row)` picks. `each` is not called if a part has no tree.
     pub(crate) fn predict_in_parts(
         &self,
         walker: &mut Walker,
-        cells: &[f64],
+        batch: &Batch,
         wanted: impl Fn(usize, usize) -> bool,
         parts: &mut [Votes],
         mut each: impl FnMut(usize, &[Votes]) -> Result<()>,
     ) -> Result<()> {
         let run = self.trees() / parts.len();
-        for (row, mut leaves) in walker.find_leaves(self, cells, wanted).enumerate() {
+        walker.find_leaves(self, batch, wanted, |row, mut leaves| {
             let mut runs = parts.iter_mut().zip(self.trees.chunks(run));
-            if runs.all(|(votes, trees)| votes.count(trees, leaves.by_ref().take(run))) {
-                each(row, parts)?;
-            }
-        }
-        Ok(())
+            let has_trees = runs.all(|(votes, trees)| votes.count(trees, leaves.by_ref().take(run)));
+            if has_trees { each(row, parts) } else { Ok(()) }
+        })
     }
 }

@@ -12,6 +12,7 @@ use super::node::{IN_SET, Node, SLOW_TEST, bit_of, key_of};
 use super::top_levels::TopLevels;
 use super::tree::Tree;
 use crate::Result;
+use crate::data::Batch;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, prefetch, vectorized};
 
@@ -21,6 +22,8 @@ const STEPS: usize = 4;
 const INTERLEAVED: usize = 64;
 /// Walks under way at once: enough to overlap, few enough for the first-level cache.
 const WALKS: usize = 256;
+/// Whole rows with at least this many cells to each filled one are walked as sparse ones.
+const CELLS_A_FILLED: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Walk {
@@ -43,6 +46,41 @@ pub(crate) struct Walker {
     keys: Vec<u32>,
     /// For each tree, each row's leaf value.
     leaves: Vec<u32>,
+    /// Present if rows may come as their filled cells, or are worth turning into those.
+    sparse: Option<SparseRow>,
+}
+
+/// A row of zeros, into which each sparse row's cells are written for its walks.
+struct SparseRow {
+    cells: Vec<f64>,
+    /// As a walker's, with both copies.
+    keys: Vec<u32>,
+    /// The filled cells of a row that came whole.
+    filled: Vec<(u32, f64)>,
+    /// For each tree, the node where the walk starts.
+    starts: Vec<u32>,
+}
+
+impl SparseRow {
+    fn new(forest: &Forest) -> Result<Self> {
+        let second_copy = forest.fields().missing_right() as usize;
+        let mut keys = buffer::filled(key_of(0.0), 2 * second_copy)?;
+        keys[0] = 0;
+        Ok(Self {
+            cells: buffer::filled(0.0, forest.columns)?,
+            keys,
+            filled: buffer::with_capacity(forest.columns)?,
+            starts: buffer::filled(0, forest.trees())?,
+        })
+    }
+
+    #[inline]
+    fn set(&mut self, column: u32, value: f64) {
+        let (column, second_copy) = (column as usize, self.keys.len() / 2);
+        self.cells[column] = value;
+        [self.keys[column + 1], self.keys[second_copy + column + 1]] =
+            if value.is_nan() { [0, u32::MAX] } else { [key_of(value); 2] };
+    }
 }
 
 /// One row's leaf in each tree.
@@ -52,18 +90,80 @@ impl Walker {
     /// The value of a leaf that was not looked for.
     pub(super) const SKIPPED: u32 = u32::MAX;
 
+    /// For batches of up to so many whole `rows`, or for sparse ones if that is 0.
     pub(crate) fn new(forest: &Forest, rows: usize) -> Result<Self> {
         let most_cells = 2 * forest.fields().missing_right() as usize;
         Ok(Self {
             top_levels: TopLevels::new(rows, most_cells, forest.levels)?,
             walks: buffer::filled(Walk { node: std::ptr::null(), row: 0, slot: 0 }, WALKS + rows)?,
             keys: buffer::table(rows, most_cells)?,
-            leaves: buffer::table(rows, forest.trees())?,
+            leaves: buffer::table(rows.max(1), forest.trees())?,
+            sparse: (rows == 0 || forest.zero_paths.is_some()).then(|| SparseRow::new(forest)).transpose()?,
         })
     }
 
-    /// Finds the leaves of each row of `cells`, in the trees that `wanted(tree, row)` picks.
+    /// Gives `each` the number and the leaves of each row of `batch`, in the trees that `wanted(tree, row)` picks.
+    #[inline]
     pub(super) fn find_leaves(
+        &mut self,
+        forest: &Forest,
+        batch: &Batch,
+        wanted: impl Fn(usize, usize) -> bool,
+        mut each: impl FnMut(usize, Leaves) -> Result<()>,
+    ) -> Result<()> {
+        let Batch { rows, cells, sparse } = batch;
+        let is_mostly_zeros =
+            || CELLS_A_FILLED * cells.iter().filter(|&&cell| cell != 0.0).count() <= cells.len();
+        if sparse.is_none() && !(forest.zero_paths.is_some() && is_mostly_zeros()) {
+            let mut leaves = self.find_dense(forest, cells, wanted).enumerate();
+            return leaves.try_for_each(|(row, leaves)| each(row, leaves));
+        }
+        let mut filled = std::mem::take(&mut self.sparse_row().filled);
+        let outcome = (0..rows.len()).try_for_each(|row| {
+            let filled = match sparse {
+                Some(sparse) => sparse.row(rows.start + row),
+                None => list_filled(&cells[row * forest.columns..][..forest.columns], &mut filled),
+            };
+            each(row, self.find_sparse(forest, filled, &|tree| wanted(tree, row)))
+        });
+        self.sparse_row().filled = filled;
+        outcome
+    }
+
+    fn sparse_row(&mut self) -> &mut SparseRow {
+        self.sparse.as_mut().expect("the walker was made for sparse rows")
+    }
+
+    /// The leaves of the row that has these `filled` cells, and zeros elsewhere.
+    fn find_sparse(
+        &mut self,
+        forest: &Forest,
+        filled: &[(u32, f64)],
+        wanted: &dyn Fn(usize) -> bool,
+    ) -> Leaves<'_> {
+        let row = self.sparse.as_mut().expect("the walker was made for sparse rows");
+        assert!(row.cells.len() == forest.columns);
+        filled.iter().for_each(|&(column, value)| row.set(column, value));
+        if let Some(paths) = &forest.zero_paths {
+            paths.follow(filled, &mut row.starts);
+        }
+        let (cells, keys, cell_mask) = (&row.cells[..], &row.keys[..], row.keys.len() as u32 - 1);
+        let inputs = WalkInputs { forest, trees: &forest.trees, cells, keys, rows: 1, cell_mask };
+        let (walks, leaves, mut active) = (&mut self.walks[..], &mut self.leaves[..forest.trees()], 0);
+        for (index, (tree, &start)) in forest.trees.iter().zip(&row.starts).enumerate() {
+            let node = tree.memory()[start as usize..].as_ptr();
+            (walks[active], leaves[index]) = (Walk { node, row: 0, slot: index as u32 }, Self::SKIPPED);
+            active += usize::from(wanted(index));
+            while active > if index + 1 < leaves.len() { WALKS - 1 } else { 0 } {
+                // SAFETY: every walk started at a node of the forest, on the row of keys, with a slot in `leaves`.
+                active = unsafe { inputs.sweep(&mut walks[..active], leaves) };
+            }
+        }
+        filled.iter().for_each(|&(column, _)| row.set(column, 0.0));
+        leaves.iter().step_by(1).copied()
+    }
+
+    fn find_dense(
         &mut self,
         forest: &Forest,
         cells: &[f64],
@@ -147,6 +247,18 @@ impl Walker {
             (stride, if any_missing { 2 * second_copy - 1 } else { second_copy - 1 } as u32)
         })
     }
+}
+
+/// Sets `filled`, which has room, to the cells of `row` other than zero.
+fn list_filled<'a>(row: &[f64], filled: &'a mut Vec<(u32, f64)>) -> &'a [(u32, f64)] {
+    const AT_A_TIME: usize = 8;
+    filled.clear();
+    for (cells, first) in row.chunks(AT_A_TIME).zip((0..).step_by(AT_A_TIME)) {
+        if cells.iter().fold(false, |any, &cell| any | (cell != 0.0)) {
+            filled.extend((first..).zip(cells.iter().copied()).filter(|cell| cell.1 != 0.0));
+        }
+    }
+    filled
 }
 
 impl Forest {
@@ -276,6 +388,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
+    use crate::data::SparseRows;
     use crate::exec::{Exec, random};
     use crate::forest::{ForestOptions, Recipe};
     use crate::{Dataset, Labels, Matrix, Order};
@@ -303,7 +416,7 @@ mod tests {
         let wanted = |tree: usize, row: usize| !(tree + row).is_multiple_of(3);
         for rows in [600, 1, 75, 9] {
             let cells = &cells[cells.len() - rows * COLUMNS..];
-            for (row, leaves) in walker.find_leaves(&forest, cells, wanted).enumerate() {
+            for (row, leaves) in walker.find_dense(&forest, cells, wanted).enumerate() {
                 let expected = forest.trees.iter().enumerate().map(|(index, tree)| {
                     let leaf = tree.path(0, |column| cells[row * COLUMNS + column]).last().unwrap();
                     if wanted(index, row) { tree.memory()[leaf].test } else { Walker::SKIPPED }
@@ -314,7 +427,50 @@ mod tests {
         for row in cells.chunks(COLUMNS) {
             let mut lone = Vec::new();
             forest.find_lone_leaves(row, |leaves| lone.extend_from_slice(leaves));
-            assert!(walker.find_leaves(&forest, row, |_, _| true).flatten().eq(lone));
+            assert!(walker.find_dense(&forest, row, |_, _| true).flatten().eq(lone));
+        }
+    }
+
+    #[test]
+    fn sparse_rows_end_where_single_steps_do() {
+        const ROWS: usize = 900;
+        const COLUMNS: usize = 300;
+        let mut random = random::stream(3, &[]);
+        let mut cell = |_| match random.random_range(0..1000) {
+            0 => f64::NAN,
+            // No `f32` lies between these.
+            1..3 => 1.0 + f64::from(random.random_range(0..4)) * 1e-12,
+            3..12 => random.random_range(-1.0..2.0),
+            _ => 0.0,
+        };
+        let mut cells: Vec<f64> = (0..ROWS * COLUMNS).map(&mut cell).collect();
+        let labels = Labels::from_integers(&(0..ROWS as i64).map(|row| row % 3).collect::<Vec<_>>()).unwrap();
+        let data =
+            Dataset::new(Matrix::from_vec(cells.clone(), ROWS, COLUMNS, Order::RowMajor).unwrap()).unwrap();
+        let options = &ForestOptions::default();
+        let recipe = Recipe { options, extra_trees: false, tuned: false, out_of_bag: false, seed: 1 };
+        let forest =
+            Exec::inline(|exec| Forest::fit(&data.with_labels(labels)?, recipe, exec)).unwrap().forest;
+        assert!(forest.zero_paths.is_some());
+
+        let wanted = |tree: usize, row: usize| !(tree + row).is_multiple_of(3);
+        let leaf = |index: usize, row: usize| {
+            let tree = forest.tree(index);
+            let leaf = tree.path(0, |column| cells[row * COLUMNS + column]).last().unwrap();
+            if wanted(index, row) { tree.memory()[leaf].test } else { Walker::SKIPPED }
+        };
+        let expected =
+            Vec::from_iter((0..ROWS).map(|row| Vec::from_iter((0..100).map(|tree| leaf(tree, row)))));
+        let filled = SparseRows::from_columns(ROWS, COLUMNS, |column| {
+            (0..).zip(cells[column..].iter().step_by(COLUMNS).copied()).filter(|cell| cell.1 != 0.0)
+        });
+        let whole = Batch { rows: 0..ROWS, cells: &mut cells, sparse: None };
+        let sparse = Batch { rows: 0..ROWS, cells: &mut [], sparse: filled.as_ref().ok() };
+        for (batch, whole_rows) in [(whole, ROWS), (sparse, 0)] {
+            let mut found = Vec::new();
+            let keep = |_, leaves: Leaves| buffer::push(&mut found, Vec::from_iter(leaves));
+            Walker::new(&forest, whole_rows).unwrap().find_leaves(&forest, &batch, wanted, keep).unwrap();
+            assert!(found == expected);
         }
     }
 }

@@ -8,21 +8,29 @@ use fearless_simd::u8x16;
 
 use crate::Result;
 use crate::data::ranks::Ranked;
-use crate::data::{ClassOrder, OnDemand};
+use crate::data::{ClassOrder, OnDemand, SparseRows};
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer};
 
 /// A *strip* is this many neighbouring columns, whose codes in one row fill a 128-bit vector.
 pub(crate) const STRIP: usize = 16;
+/// The place of a column that has no codes.
+const SPARSE: u32 = u32::MAX;
 
 /// Ranked columns over rows in class order.
 pub(crate) struct Block<'a> {
     pub(crate) order: &'a ClassOrder,
     columns: Columns<'a>,
+    /// The columns that have codes, and each column's place among those. Both are empty where columns are
+    /// ranked on demand.
+    dense: Vec<&'a Ranked>,
+    places: Vec<u32>,
+    /// The sparse columns' other cells again, row after row, as their columns and ranks.
+    pub(super) sparse_by_row: Option<SparseRows<u32>>,
     /// The codes again, row after row, each in whole strips. A small node's rows then fit the cache, where
     /// its scattered cells in the columns would not. Empty where columns are ranked on demand.
     pub(super) by_row: Vec<[u8; STRIP]>,
-    /// Whether it is known that no column has categories or missing values, which need more than their stored codes.
+    /// Whether it is known that no column has categories, missing values or sparse cells, which need more than their stored codes.
     pub(super) is_plain: bool,
 }
 
@@ -38,14 +46,18 @@ impl<'a> Block<'a> {
         exec: &Exec,
     ) -> Result<Self> {
         const ROWS_A_TASK: usize = 256;
-        let columns = buffer::collect(columns)?;
+        let all = buffer::collect(columns)?;
+        let columns = buffer::collect(all.iter().copied().filter(|column| !column.is_sparse()))?;
+        let mut dense_places = 0..;
+        let places = all.iter().map(|column| (!column.is_sparse()).then(|| dense_places.next()).flatten());
+        let places = buffer::collect(places.map(|place| place.unwrap_or(SPARSE)))?;
         let (rows, strips) = (order.rows.len(), columns.len().div_ceil(STRIP));
         // The gather kernels read without checks.
-        assert!(strips > 0 && columns.iter().all(|column| column.codes.len() == rows));
+        assert!(columns.iter().all(|column| column.codes.len() == rows));
         // Left unset, so that the threads share the first touch of its pages.
         let mut by_row = buffer::with_capacity(rows.saturating_mul(strips))?;
         exec.for_each(
-            by_row.spare_capacity_mut()[..rows * strips].chunks_mut(ROWS_A_TASK * strips).enumerate(),
+            by_row.spare_capacity_mut()[..rows * strips].chunks_mut(ROWS_A_TASK * strips.max(1)).enumerate(),
             || Ok(()),
             |(), (task, cells)| {
                 let rows = task * ROWS_A_TASK..task * ROWS_A_TASK + cells.len() / strips;
@@ -57,14 +69,35 @@ impl<'a> Block<'a> {
         )?;
         // SAFETY: the tasks have written every strip of every row.
         unsafe { by_row.set_len(rows * strips) };
-        let is_plain = columns.iter().all(|column| column.is_plain());
-        Ok(Self { order, columns: Columns::Ranked(columns), by_row, is_plain })
+        let cells_of = |column: usize| all[column].other_cells().iter().map(|&(rank, row)| (row, rank));
+        let sparse_by_row = (columns.len() < all.len())
+            .then(|| SparseRows::from_columns(rows, all.len(), cells_of))
+            .transpose()?;
+        let is_plain = all.iter().all(|column| column.is_plain());
+        Ok(Self {
+            order,
+            columns: Columns::Ranked(all),
+            dense: columns,
+            places,
+            sparse_by_row,
+            by_row,
+            is_plain,
+        })
     }
 
     /// For trees that will never look at many of the columns. They grow just as on ranked ones.
     pub(crate) fn on_demand(order: &'a ClassOrder, columns: &'a OnDemand) -> Self {
         assert!(columns.panel().rows() == order.rows.len());
-        Self { order, columns: Columns::OnDemand(columns), by_row: Vec::new(), is_plain: false }
+        let (dense, places, by_row) = Default::default();
+        Self {
+            order,
+            columns: Columns::OnDemand(columns),
+            dense,
+            places,
+            sparse_by_row: None,
+            by_row,
+            is_plain: false,
+        }
     }
 
     /// Must come before any [`column`](Self::column) of these.
@@ -79,6 +112,31 @@ impl<'a> Block<'a> {
             Columns::Ranked(columns) => columns[column as usize],
             Columns::OnDemand(columns) => columns.get(column as usize),
         }
+    }
+
+    /// A column's place among those that have codes, unless it is sparse.
+    #[inline]
+    pub(super) fn place(&self, column: u32) -> Option<u32> {
+        match self.places.get(column as usize) {
+            Some(&place) => (place != SPARSE).then_some(place),
+            None => (!self.column(column).is_sparse()).then_some(column),
+        }
+    }
+
+    /// The codes of the column at this [`place`](Self::place), one a row.
+    #[inline]
+    pub(super) fn codes(&self, place: u32) -> &'a [u8] {
+        let column = self.dense.get(place as usize).copied().unwrap_or_else(|| self.column(place));
+        &column.codes[..self.rows()]
+    }
+
+    /// The codes in a row of `by_row`, without those that fill its last strip.
+    pub(super) fn dense_width(&self) -> usize {
+        self.dense.len()
+    }
+
+    pub(super) fn sparse_width(&self) -> usize {
+        self.places.len() - self.dense.len()
     }
 
     pub(crate) fn rows(&self) -> usize {

@@ -11,7 +11,7 @@ use crate::exec::random::Random;
 use crate::exec::simd::{Kernels, prefetch};
 use crate::exec::{Exec, buffer};
 
-/// Columns drawn at a time after a node's candidates gave no cut.
+/// Columns drawn at first after a node's candidates gave no cut. Each further try draws twice as many.
 const EXTRA_CANDIDATES: usize = 4;
 
 /// What all trees of a forest have in common.
@@ -338,7 +338,7 @@ fn best_split(
     random: &mut Random,
 ) -> Result<Option<(Split, f64)>> {
     columns.start_node();
-    let mut count = candidates.min(columns.remaining());
+    let (mut count, mut extra) = (candidates.min(columns.remaining()), EXTRA_CANDIDATES);
     while count > 0 {
         if let Some(split) = splitter.find(node, columns, count, min_leaf, random)? {
             let whole = limits.criterion.side(node.runs.iter().map(|run| run.draws));
@@ -347,7 +347,7 @@ fn best_split(
         if (0..node.len).any(|entry| node.draws - node.weight(entry) < min_leaf) {
             break;
         }
-        count = EXTRA_CANDIDATES.min(columns.remaining());
+        (count, extra) = (extra.min(columns.remaining()), 2 * extra);
     }
     Ok(None)
 }

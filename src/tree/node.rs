@@ -52,6 +52,15 @@ impl Node<'_> {
         u32::from(self.weights[entry] as u8)
     }
 
+    /// The number of an entry's run.
+    #[inline]
+    pub(super) fn run_of(&self, entry: u32) -> usize {
+        match self.runs {
+            [first, _] => usize::from(entry >= first.end),
+            runs => runs.partition_point(|run| run.end <= entry),
+        }
+    }
+
     /// Each run's entries.
     #[inline(always)]
     pub(super) fn spans(&self) -> impl Iterator<Item = std::ops::Range<usize>> {

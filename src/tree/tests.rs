@@ -8,7 +8,7 @@ use super::split::EXHAUSTIVE;
 use super::*;
 use crate::Result;
 use crate::data::ClassOrder;
-use crate::data::ranks::Ranker;
+use crate::data::ranker::Ranker;
 use crate::data::{Matrix, OnDemand, Order, Panel};
 use crate::exec::simd::Kernels;
 use crate::exec::{Exec, random};
@@ -34,6 +34,18 @@ fn table(seed: u64, rows: usize, classes: u32, columns: usize, levels: u32, gaps
     let columns =
         (0..columns).map(|column| labels.iter().map(|&class| cell(column, class)).collect()).collect();
     Table { classes: labels, columns, categorical: false }
+}
+
+/// The same table, with one value in nearly all rows of each of the first `columns`. That may be a missing one.
+fn thinned(mut table: Table, seed: u64, columns: usize) -> Table {
+    let random = &mut random::stream(seed, &[1]);
+    for values in table.columns.iter_mut().take(columns) {
+        let (rows, common) = (values.len(), values[random.random_range(0..values.len())]);
+        for row in random::permutation(random, rows).unwrap().into_iter().skip(rows / 32) {
+            values[row] = common;
+        }
+    }
+    table
 }
 
 /// A tree, and each row's draws.
@@ -81,7 +93,10 @@ fn naive_best(table: &Table, draws: &[usize], limits: &Limits) -> Option<f64> {
             );
             continue;
         }
-        for (&at, missing_left) in draws.iter().flat_map(|row| [(row, false), (row, true)]) {
+        let mut cuts = draws.to_vec();
+        cuts.sort_by_key(|&row| values[row].to_bits());
+        cuts.dedup_by_key(|row| values[*row].to_bits());
+        for (&at, missing_left) in cuts.iter().flat_map(|row| [(row, false), (row, true)]) {
             let goes_left = |row: usize| values[row] <= values[at] || (missing_left && values[row].is_nan());
             gains.extend(gain(table, draws, limits, goes_left));
         }
@@ -155,6 +170,15 @@ proptest! {
     }
 
     #[test]
+    fn sparse_splits_are_the_best_at_any_size(
+        seed: u64, entropy: bool, gaps: bool, min_leaf in 1..4_u32, heavy: bool,
+        rows in 32..200_usize, classes in 2..6_u32, columns in 1..8_usize, levels in 2..9_u32,
+    ) {
+        let table = thinned(table(seed, rows, classes, columns, levels, gaps), seed, columns);
+        assert_as_good_as_naive(&table, all_columns(entropy, min_leaf), Draw::Bootstrap(rows * if heavy { 12 } else { 1 }));
+    }
+
+    #[test]
     fn two_classes_get_the_best_subset_of_categories(seed: u64, entropy: bool, gaps: bool, rows in 2..=EXHAUSTIVE) {
         let table = Table { categorical: true, ..table(seed, rows, 2, 3, 6, gaps) };
         assert_as_good_as_naive(&table, all_columns(entropy, 1), Draw::All);
@@ -169,8 +193,9 @@ proptest! {
     fn every_search_routes_rows_as_it_counted_them(
         seed: u64, entropy: bool, gaps: bool, categorical: bool, extra: bool,
         rows in 2..700_usize, classes in 2..40_u32, levels in 2..2000_u32, draws in 1..2000_usize,
+        sparse in 0..12_usize,
     ) {
-        let table = Table { categorical, ..table(seed, rows, classes, 6, levels, gaps) };
+        let table = Table { categorical, ..thinned(table(seed, rows, classes, 6, levels, gaps), seed, sparse.saturating_sub(5)) };
         let limits = Limits { subfeatures: Subfeatures::Count(2), ..all_columns(entropy, 1) };
         let plan = GrowthPlan::new(limits, if extra { Search::Random } else { Search::Refined });
         walk(&table, plan, Draw::Bootstrap(draws), |draws, _, gain| {
@@ -184,8 +209,10 @@ proptest! {
     #[test]
     fn columns_ranked_on_demand_give_the_same_tree(
         seed: u64, gaps: bool, extra: bool, rows in 2..300_usize, classes in 2..9_u32, columns in 1..60_usize,
+        sparse in 0..120_usize,
     ) {
-        let (table, draw) = (table(seed, rows, classes, columns, 1000, gaps), Draw::Bootstrap(rows));
+        let table = thinned(table(seed, rows, classes, columns, 1000, gaps), seed, sparse.saturating_sub(60));
+        let draw = Draw::Bootstrap(rows);
         let plan = GrowthPlan::new(Limits::FULL, if extra { Search::Random } else { Search::Refined });
         let matrix = Matrix::from_vec(table.columns.concat(), rows, columns, Order::ColumnMajor)?;
         let (order, columns) = (ClassOrder::new(&table.classes)?, OnDemand::new(Panel::whole(matrix)?)?);

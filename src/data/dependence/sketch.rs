@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::data::copies::hash_of_row;
+use crate::data::{Batch, Batches};
 use crate::data::{ColumnKind, Dataset, Labels};
 use crate::exec::{Exec, buffer, random};
 
@@ -49,20 +50,20 @@ impl Sketch {
         let (mut cells, mut hashes) = (buffer::table(rows, width)?, buffer::filled(0, rows)?);
         let size = (CELLS_A_TASK / width).min(rows);
         let outputs = cells.chunks_mut(size * width).zip(hashes.chunks_mut(size));
-        panel.for_each_batch(
-            size,
+        Batches::new(&panel, size).run(
             outputs,
             || Ok(()),
-            exec,
-            |(), given, (cells, hashes)| {
+            |(), Batch { cells: given, .. }, (cells, hashes)| {
                 cells
                     .iter_mut()
-                    .zip(given)
+                    .zip(&*given)
                     .for_each(|(cell, given)| *cell = given.clamp(-LARGEST, LARGEST) as f32);
                 for (hash, row) in hashes.iter_mut().zip(given.chunks(width)) {
                     *hash = hash_of_row(row.iter().copied());
                 }
+                Ok(())
             },
+            exec,
         )?;
 
         let labels = data.required_labels()?.clone();

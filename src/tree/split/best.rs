@@ -4,7 +4,8 @@
 use rand::Rng;
 
 use super::keys::View;
-use super::lanes::SLOTS;
+use super::lanes::{SLOTS, STEPS_PER_NAT};
+use super::sparse::{SparseCut, Sweep};
 use super::tiles::{EXHAUSTIVE, REFINEMENT_CUTS};
 use super::{Search, Split, Splitter, sorted};
 use crate::Result;
@@ -70,7 +71,10 @@ impl Splitter<'_> {
         while count > 0 && best.is_none_or(|best| best.score < upper_bound) {
             let candidates = pool.draw(at_a_time.min(count), random);
             count -= candidates.len();
-            self.load_stored(node, candidates)?;
+            if !self.sort_candidates(candidates)? {
+                continue;
+            }
+            self.load_stored(node, candidates.len())?;
             self.load_deferred(node, random)?;
             is_loaded = self.update_best(node, min_leaf, upper_bound, &mut best);
             if self.search == Search::CoarseWithGains {
@@ -78,7 +82,45 @@ impl Splitter<'_> {
             }
             at_a_time *= if node.len <= EXHAUSTIVE { 2 } else { 1 };
         }
+        let to_beat = best.map_or(f64::NEG_INFINITY, |best| best.score);
+        if !self.sparse.candidates.is_empty()
+            && to_beat < upper_bound
+            && let Some((column, SparseCut { view, cut, .. })) =
+                self.best_sparse_cut(node, min_leaf, to_beat)?
+        {
+            return self.sparse_split(node, column, view, cut).map(Some);
+        }
         best.map(|best| self.split_at(node, best, is_loaded, min_leaf)).transpose()
+    }
+
+    /// The best cut of the sparse candidates, and its column, if its score is above `to_beat`.
+    fn best_sparse_cut(
+        &mut self,
+        node: &Node,
+        min_leaf: u32,
+        mut to_beat: f64,
+    ) -> Result<Option<(u32, SparseCut)>> {
+        self.sparse.load(node, self.block)?;
+        // The kernel scores entropy by its gain, in steps of its own.
+        let (zero, scale) = match self.criterion == Criterion::Entropy && !self.rescores(node) {
+            true => (
+                self.criterion.purity(self.criterion.side(node.runs.iter().map(|run| run.draws))),
+                STEPS_PER_NAT,
+            ),
+            false => (0.0, 1.0),
+        };
+        let (mut sweep, mut best) = (Sweep::new(node, self.criterion, min_leaf, &mut self.left), None);
+        for candidate in self.sparse.loaded(self.block) {
+            let cut = sweep.best_cut(candidate);
+            let score = (cut.purity - zero) * scale;
+            if self.search == Search::CoarseWithGains {
+                buffer::push(&mut self.gains, (candidate.column, score as f32))?;
+            }
+            if score > to_beat {
+                (to_beat, best) = (score, Some((candidate.column, cut)));
+            }
+        }
+        Ok(best)
     }
 
     /// Sets the keys to the winning column's, and refines its cut. `is_loaded` says that it is still in the tiles.
@@ -161,33 +203,52 @@ impl Splitter<'_> {
         self.stored.len() + self.recoded.len()
     }
 
-    /// Gives slots to the candidates whose stored codes serve, and defers the others.
-    fn load_stored(&mut self, node: &Node, candidates: &[u32]) -> Result<()> {
+    /// Lists each candidate as stored, deferred or sparse. Returns whether any is not sparse.
+    fn sort_candidates(&mut self, candidates: &[u32]) -> Result<bool> {
         self.block.prepare(candidates)?;
-        self.tiles.reset(node, 2 * candidates.len())?;
-        self.stored.clear();
-        self.deferred.clear();
         if self.block.is_plain {
+            self.stored.clear();
+            self.deferred.clear();
             self.stored.extend_from_slice(candidates);
-        } else {
-            for &column in candidates {
-                if self.block.column(column).is_plain() { &mut self.stored } else { &mut self.deferred }
-                    .push(column);
+            return Ok(true);
+        }
+        buffer::reserve(&mut self.sparse.candidates, candidates.len())?;
+        let mut any_is_dense = false;
+        for &column in candidates {
+            let Some(place) = self.block.place(column) else {
+                self.sparse.candidates.push(column);
+                continue;
+            };
+            // The tiles keep the columns before, until there are others.
+            if !std::mem::replace(&mut any_is_dense, true) {
+                [&mut self.stored, &mut self.places, &mut self.deferred].into_iter().for_each(Vec::clear);
+            }
+            if self.block.column(column).is_plain() {
+                self.stored.push(column);
+                self.places.push(place);
+            } else {
+                self.deferred.push(column);
             }
         }
-        // SAFETY: only the grower makes nodes, from the positions of the block that it gave this splitter.
-        unsafe { self.tiles.gather(node, self.block, &self.stored) };
+        Ok(any_is_dense)
+    }
 
-        if node.len > EXHAUSTIVE || self.search == Search::Refined || candidates.len() <= SLOTS {
+    /// Gives slots to the stored ones of so many `candidates`, and defers those whose codes are too coarse.
+    fn load_stored(&mut self, node: &Node, candidates: usize) -> Result<()> {
+        self.tiles.reset(node, 2 * candidates)?;
+        let places = if self.block.is_plain { &self.stored } else { &self.places };
+        if !places.is_empty() {
+            // SAFETY: only the grower makes nodes, from the positions of the block that it gave this splitter.
+            unsafe { self.tiles.gather(node, self.block, places) };
+        }
+
+        if node.len > EXHAUSTIVE || self.search == Search::Refined || candidates <= SLOTS {
             for (tile, columns) in self.stored.chunks(SLOTS).enumerate() {
                 let [low, high] = self.tiles.ranges(node, tile);
                 self.tiles.sample_cuts(node, tile, [low, high]);
                 for (slot, &column) in columns.iter().enumerate() {
-                    let (ranked, span) = (self.block.column(column), high[slot] - low[slot]);
-                    let is_constant =
-                        || span == 0 && ranked.is_surely_constant(low[slot], &node.rows[..node.len]);
                     // One branch that is seldom taken is cheaper than two that often are.
-                    if (span < TOO_COARSE) & (ranked.shift > 0) && !is_constant() {
+                    if (high[slot] - low[slot] < TOO_COARSE) & (self.block.column(column).shift > 0) {
                         self.deferred.push(column);
                     }
                 }

@@ -17,6 +17,7 @@ const STRIPS_AT_A_TIME: usize = 8;
 const TILES_A_STRIP: usize = STRIP / SLOTS;
 
 /// Writes the code of column `slot` for entry `entry` to byte `slot % SLOTS` of `tiles[slot / SLOTS * stride + entry]`.
+/// `columns` are given by their [places](Block::place).
 ///
 /// # Safety
 /// `rows` must be positions in the block.
@@ -28,7 +29,7 @@ pub(super) unsafe fn gather(
     tiles: &mut [i32],
     stride: usize,
 ) {
-    let (by_row, width) = (block.by_row.as_flattened(), block.width().next_multiple_of(STRIP));
+    let (by_row, width) = (block.by_row.as_flattened(), block.dense_width().next_multiple_of(STRIP));
     let (lines_a_column, lines_a_row) = (block.rows().div_ceil(LINE), width.div_ceil(LINE));
     let fewer_by_column = |columns: &[u32]| {
         // Rows that fit the cache are fetched once for their whole subtree.
@@ -107,7 +108,7 @@ pub(super) unsafe fn gather(
 /// As for [`gather`].
 unsafe fn from_columns(block: &Block, rows: &[i32], columns: &[u32], tiles: &mut [i32], stride: usize) {
     for (columns, words) in columns.chunks(SLOTS).zip(tiles.chunks_mut(stride)) {
-        let start = |column: u32| block.column(column).codes.as_ptr();
+        let start = |column: u32| block.codes(column).as_ptr();
         // SAFETY: the caller's promise, and each column has a code for each position.
         unsafe { fill_tile(columns, start, rows, |&row| row as usize, words) };
     }
@@ -127,7 +128,8 @@ unsafe fn from_strips<S: Simd>(simd: S, block: &Block, rows: &[i32], columns: &[
             order[byte_of(slot)] = column as u8 % STRIP as u8;
         }
     }
-    let (strips, strips_a_row) = (&strips[..columns.len().div_ceil(STRIP)], block.width().div_ceil(STRIP));
+    let (strips, strips_a_row) =
+        (&strips[..columns.len().div_ceil(STRIP)], block.dense_width().div_ceil(STRIP));
     assert!(strips.iter().all(|&(strip, _)| strip < strips_a_row));
 
     let by_row = &block.by_row[..];
@@ -286,7 +288,7 @@ mod tests {
 
     use super::*;
     use crate::data::ClassOrder;
-    use crate::data::ranks::Ranker;
+    use crate::data::ranker::Ranker;
     use crate::exec::{Exec, random};
 
     #[test]

@@ -8,7 +8,7 @@ use rand::Rng;
 
 use super::{Rule, Split};
 use crate::Result;
-use crate::data::ranks::{Fine, Ranked};
+use crate::data::ranks::Ranked;
 use crate::exec::{buffer, random};
 use crate::tree::node::{Node, SLACK};
 
@@ -63,29 +63,16 @@ impl Keys {
 
     /// Fetches the ranks alone: the keys of `View::Values` where nothing is missing. Leaves the range unset.
     pub(super) fn fetch(&mut self, node: &Node, column: &Ranked) {
-        fn gather<T: Copy + Into<u32>>(ranks: &[T], rows: &[i32], keys: &mut [i32]) {
-            keys.iter_mut().zip(rows).for_each(|(key, &row)| *key = ranks[row as usize].into() as i32);
-        }
-        let rows = &node.rows[..node.len];
-        self.fill_with(node, |keys| match &column.fine {
-            Fine::None => gather(&column.codes, rows, keys),
-            Fine::Short(ranks) => gather(ranks, rows, keys),
-            Fine::Long(ranks) => gather(ranks, rows, keys),
+        let rows = node.rows[..node.len].iter().map(|&row| row as usize);
+        self.fill_with(node, |keys| {
+            column.for_each_rank(keys.iter_mut().zip(rows), |key, rank| *key = rank as i32)
         });
     }
 
     /// Fetches the ranks of just these entries.
     pub(super) fn fetch_some(&mut self, node: &Node, column: &Ranked, entries: &[i32]) {
-        fn gather<T: Copy + Into<u32>>(ranks: &[T], rows: &[i32], entries: &[i32], keys: &mut [i32]) {
-            for &entry in entries {
-                keys[entry as usize] = ranks[rows[entry as usize] as usize].into() as i32;
-            }
-        }
-        self.fill_with(node, |keys| match &column.fine {
-            Fine::None => {}
-            Fine::Short(ranks) => gather(ranks, node.rows, entries, keys),
-            Fine::Long(ranks) => gather(ranks, node.rows, entries, keys),
-        });
+        let rows = entries.iter().map(|&entry| (entry as usize, node.rows[entry as usize] as usize));
+        self.fill_with(node, |keys| column.for_each_rank(rows, |entry, rank| keys[entry] = rank as i32));
     }
 
     /// Has `fill` write keys by value, none of them missing. Leaves the range unset.
@@ -98,6 +85,11 @@ impl Keys {
     /// Sets the keys and their range.
     pub(super) fn order(&mut self, node: &Node, column: &Ranked, view: View) -> Result<()> {
         self.fetch(node, column);
+        self.order_ranks(node, column, view)
+    }
+
+    /// The same, where the keys are the ranks so far.
+    pub(super) fn order_ranks(&mut self, node: &Node, column: &Ranked, view: View) -> Result<()> {
         match view {
             View::Shares(seed) | View::Shuffled(seed) => self.order_categories(node, column, seed, view)?,
             View::Values | View::MissingFirst => {

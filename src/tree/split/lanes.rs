@@ -34,6 +34,7 @@ const BYTE: u32 = u8::MAX as u32;
 const TABLED: u32 = 31;
 /// Entropy is scored in eighths of a bit, in which the commonest small classes are nearly whole.
 const STEPS_PER_BIT: f32 = 8.0;
+pub(super) const STEPS_PER_NAT: f64 = STEPS_PER_BIT as f64 * std::f64::consts::LOG2_E;
 
 /// For a class of some size: its entropy when this many draws are on the smaller side of a cut.
 struct EntropyTable {

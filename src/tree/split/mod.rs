@@ -9,12 +9,14 @@ mod kinds;
 mod lanes;
 mod random;
 mod sorted;
+mod sparse;
 mod tiles;
 
 pub(super) use keys::threshold;
 use keys::{Keys, View};
 pub(crate) use kinds::{Rule, Search};
 use lanes::Schedule;
+use sparse::SparseSearch;
 #[cfg(test)]
 pub(super) use tiles::EXHAUSTIVE;
 use tiles::Tiles;
@@ -45,9 +47,12 @@ pub(super) struct Splitter<'a> {
     schedule: Schedule,
     tiles: Tiles,
     keys: Keys,
+    sparse: SparseSearch,
     /// The kernel's first columns, which keep their stored codes, and those after, which were coded for this node.
     stored: Vec<u32>,
     recoded: Vec<best::Slot>,
+    /// The stored columns' places in the block.
+    places: Vec<u32>,
     /// Candidates whose stored codes do not serve in this node.
     deferred: Vec<u32>,
     /// Room for a list of the node's entries.
@@ -68,6 +73,8 @@ impl<'a> Splitter<'a> {
             schedule: Schedule::with_capacity(classes)?,
             tiles: Tiles::new(search),
             keys: Keys::new(),
+            sparse: SparseSearch::default(),
+            places: Vec::new(),
             stored: Vec::new(),
             recoded: Vec::new(),
             deferred: Vec::new(),
@@ -88,6 +95,7 @@ impl<'a> Splitter<'a> {
     ) -> Result<Option<Split>> {
         buffer::grow(&mut self.keys.keys, node.len + SLACK)?;
         buffer::grow(&mut self.listed, node.len + SLACK)?;
+        self.sparse.candidates.clear();
         let split = match self.search {
             Search::Random => self.best_random_cut(node, pool.draw(count, random), min_leaf, random)?,
             _ => self.best_cut(node, pool, count, min_leaf, random)?,
@@ -101,6 +109,16 @@ impl<'a> Splitter<'a> {
         }
         node.count_up_to(&self.keys.keys, split.cut, &mut self.left);
         Ok(Some(split))
+    }
+
+    /// Sets the keys to those of a sparse candidate that is loaded, and makes the split at `cut`.
+    fn sparse_split(&mut self, node: &Node, column: u32, view: View, cut: i32) -> Result<Split> {
+        let candidate = self.sparse.loaded(self.block).find(|it| it.column == column).expect("it is loaded");
+        self.keys.fill_with(node, |keys| candidate.write_ranks(node, keys));
+        if candidate.ranked.has_missing {
+            self.keys.order_ranks(node, candidate.ranked, view)?;
+        }
+        Ok(Split { column, cut, neighbours: node.keys_around(self.keys(), cut), threshold: None })
     }
 
     /// After [`find`](Self::find), each entry's key in the winning column.

@@ -6,6 +6,7 @@ use super::keys::View;
 use super::{Split, Splitter};
 use crate::Result;
 use crate::data::ranks::Ranked;
+use crate::exec::buffer;
 use crate::exec::random::{Random, below};
 use crate::tree::node::Node;
 
@@ -19,50 +20,98 @@ impl Splitter<'_> {
     ) -> Result<Option<Split>> {
         self.block.prepare(candidates)?;
         let mut best: Option<(f64, Split, View)> = None;
+        let mut offer = |purity: Option<f64>, column: u32, (cut, threshold), view: View| {
+            if let Some(purity) = purity.filter(|&purity| best.is_none_or(|(best, ..)| purity > best)) {
+                best = Some((purity, Split { column, cut, neighbours: (cut, cut), threshold }, view));
+            }
+        };
         for &column in candidates {
-            let ranked = self.block.column(column);
-            let view = match ranked {
-                Ranked { categorical: true, .. } => View::Shuffled(random.next_u64()),
-                Ranked { has_missing: true, .. } if random.random() => View::MissingFirst,
-                _ => View::Values,
-            };
-            self.keys.order(node, ranked, view)?;
-            if self.keys.low == self.keys.high {
+            if self.block.place(column).is_none() {
+                buffer::push(&mut self.sparse.candidates, column)?;
                 continue;
             }
-            let (cut, threshold) = self.random_cut(node, ranked, random);
-            node.count_up_to(&self.keys.keys, cut, &mut self.left);
-            let left: u32 = self.left[..node.runs.len()].iter().map(|part| part.draws).sum();
-            if left.min(node.draws - left) >= min_leaf {
-                let purity = self.purity(node);
-                if best.is_none_or(|(best, ..)| purity > best) {
-                    best = Some((purity, Split { column, cut, neighbours: (cut, cut), threshold }, view));
-                }
+            let ranked = self.block.column(column);
+            let view = random_view(ranked, random);
+            self.keys.order(node, ranked, view)?;
+            if self.keys.low < self.keys.high {
+                let cut = self.random_cut(node, ranked, random);
+                node.count_up_to(&self.keys.keys, cut.0, &mut self.left);
+                offer(self.purity_if_allowed(node, min_leaf), column, cut, view);
             }
         }
+        if !self.sparse.candidates.is_empty() {
+            self.sparse.load(node, self.block)?;
+            for candidate in self.sparse.loaded(self.block) {
+                let present = candidate.ranks(node).filter(|&rank| rank < candidate.ranked.distinct);
+                let (Some(low), Some(high)) = (present.clone().min(), present.max()) else { continue };
+                let (low, high) = (low as i32, high as i32);
+                // One value can only be parted from the missing ones.
+                let (view, cut) = match low == high {
+                    true => (View::Values, (low, None)),
+                    false => {
+                        let by_value = cut_by_value(candidate.ranked, low, high, random);
+                        (
+                            random_view(candidate.ranked, random),
+                            by_value.unwrap_or_else(|| cut_by_key(low, high, random)),
+                        )
+                    }
+                };
+                candidate.count_up_to(node, view, cut.0, &mut self.left);
+                offer(self.purity_if_allowed(node, min_leaf), candidate.column, cut, view);
+            }
+        }
+
         let Some((_, split, view)) = best else { return Ok(None) };
-        self.keys.order(node, self.block.column(split.column), view)?;
+        let ranked = self.block.column(split.column);
+        if ranked.is_sparse() {
+            return Ok(Some(Split {
+                threshold: split.threshold,
+                ..self.sparse_split(node, split.column, view, split.cut)?
+            }));
+        }
+        self.keys.order(node, ranked, view)?;
         Ok(Some(Split { neighbours: node.keys_around(self.keys(), split.cut), ..split }))
     }
 
+    fn purity_if_allowed(&self, node: &Node, min_leaf: u32) -> Option<f64> {
+        let left: u32 = self.left[..node.runs.len()].iter().map(|part| part.draws).sum();
+        (left.min(node.draws - left) >= min_leaf).then(|| self.purity(node))
+    }
+
     /// Uniform in the node's values where they have a finite range, and in its keys otherwise.
-    fn random_cut(&self, node: &Node, ranked: &Ranked, random: &mut Random) -> (i32, Option<f64>) {
+    fn random_cut(&self, node: &Node, ranked: &Ranked, random: &mut Random) -> Cut {
         let (mut low, mut high) = (self.keys.low, self.keys.high);
-        let by_key = |random: &mut Random| {
-            (self.keys.low + below(random, (self.keys.high - self.keys.low) as usize) as i32, None)
-        };
         match self.keys.missing {
-            _ if ranked.categorical => return by_key(random),
+            _ if ranked.categorical => return cut_by_key(low, high, random),
             Some(missing) if missing == low => low = node.keys_around(&self.keys.keys, low).1,
             Some(_) => high = node.keys_around(&self.keys.keys, high - 1).0,
             None => {}
         }
-        let values = &ranked.values[low as usize..=high as usize];
-        let (least, greatest) = (values[0], values[values.len() - 1]);
-        let at = least + (greatest - least) * random.random::<f64>();
-        if !(least..greatest).contains(&at) {
-            return by_key(random);
-        }
-        (low + values.partition_point(|&value| value <= at) as i32 - 1, Some(at))
+        cut_by_value(ranked, low, high, random)
+            .unwrap_or_else(|| cut_by_key(self.keys.low, self.keys.high, random))
     }
+}
+
+/// The key up to which entries go left, and the value that was drawn, if one was.
+type Cut = (i32, Option<f64>);
+
+fn random_view(ranked: &Ranked, random: &mut Random) -> View {
+    match ranked {
+        Ranked { categorical: true, .. } => View::Shuffled(random.next_u64()),
+        Ranked { has_missing: true, .. } if random.random() => View::MissingFirst,
+        _ => View::Values,
+    }
+}
+
+fn cut_by_key(low: i32, high: i32, random: &mut Random) -> Cut {
+    (low + below(random, (high - low) as usize) as i32, None)
+}
+
+/// `None` unless the values of these ranks differ by a finite amount.
+fn cut_by_value(ranked: &Ranked, low: i32, high: i32, random: &mut Random) -> Option<Cut> {
+    let values = &ranked.values[low as usize..=high as usize];
+    let (least, greatest) = (values[0], values[values.len() - 1]);
+    let at = least + (greatest - least) * random.random::<f64>();
+    let cut = low + values.partition_point(|&value| value <= at) as i32 - 1;
+    (least..greatest).contains(&at).then_some((cut, Some(at)))
 }

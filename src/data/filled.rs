@@ -1,0 +1,103 @@
+//! The cells other than zero of a selection from a sparse matrix, by column and by row.
+
+use super::Matrix;
+use super::sparse::Pattern;
+use crate::Result;
+use crate::exec::buffer;
+
+const NOWHERE: u32 = u32::MAX;
+
+/// For each position, its places in a list of positions, which may repeat.
+pub(super) struct Places {
+    first: Vec<u32>,
+    next: Vec<u32>,
+}
+
+impl Places {
+    /// Every position that is listed, or will be asked for, is below `len`.
+    pub(super) fn new(list: &[u32], len: usize) -> Result<Self> {
+        let (mut first, mut next) = (buffer::filled(NOWHERE, len)?, buffer::filled(NOWHERE, list.len())?);
+        for (place, &position) in list.iter().enumerate().rev() {
+            next[place] = std::mem::replace(&mut first[position as usize], place as u32);
+        }
+        Ok(Self { first, next })
+    }
+
+    #[inline]
+    pub(super) fn of(&self, position: u32) -> impl Iterator<Item = u32> {
+        let listed = |place: u32| (place != NOWHERE).then_some(place);
+        std::iter::successors(listed(self.first[position as usize]), move |&place| {
+            listed(self.next[place as usize])
+        })
+    }
+}
+
+/// A selection's filled cells, column by column.
+pub(crate) struct FilledColumns<'a> {
+    pattern: &'a Pattern,
+    values: &'a Matrix<'a>,
+    columns: &'a [u32],
+    rows: Places,
+}
+
+impl<'a> FilledColumns<'a> {
+    /// `None` unless `matrix` is sparse.
+    pub(super) fn of(matrix: &'a Matrix, rows: &[u32], columns: &'a [u32]) -> Result<Option<Self>> {
+        let Some((pattern, values)) = matrix.as_sparse() else { return Ok(None) };
+        let rows = Places::new(rows, matrix.rows())?;
+        Ok(Some(Self { pattern, values, columns, rows }))
+    }
+
+    /// Each cell's row in the selection, and its value. They come in no fixed order.
+    #[inline]
+    pub(crate) fn column(&self, column: usize) -> impl Iterator<Item = (u32, f64)> {
+        let cells = self.pattern.entries(self.columns[column] as usize);
+        let cells = cells.map(|(entry, row)| (row, self.values.get(entry, 0))).filter(|cell| cell.1 != 0.0);
+        cells.flat_map(|(row, value)| self.rows.of(row).map(move |row| (row, value)))
+    }
+
+    /// The share of the cells that the matrix stores in these columns.
+    pub(crate) fn share(&self) -> f64 {
+        let entries: usize = self.columns.iter().map(|&it| self.pattern.entries(it as usize).len()).sum();
+        entries as f64 / (self.rows.first.len() as f64 * self.columns.len() as f64)
+    }
+}
+
+/// Compressed sparse rows.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SparseRows<T> {
+    /// Where each row's cells start, and where the last one's end.
+    starts: Vec<usize>,
+    cells: Vec<(u32, T)>,
+}
+
+impl<T: Copy + Default> SparseRows<T> {
+    /// `column` gives the row and the value of each cell of a column, the same every time.
+    pub(crate) fn from_columns<I: Iterator<Item = (u32, T)>>(
+        rows: usize,
+        columns: usize,
+        column: impl Fn(usize) -> I,
+    ) -> Result<Self> {
+        // A row's count is put two places on, so that filling it moves its start to the place between.
+        let mut starts = buffer::filled(0, rows + 2)?;
+        (0..columns).flat_map(&column).for_each(|(row, _)| starts[row as usize + 2] += 1);
+        for row in 2..starts.len() {
+            starts[row] += starts[row - 1];
+        }
+        let mut cells = buffer::filled((0, T::default()), starts.pop().unwrap_or(0))?;
+        for number in 0..columns {
+            column(number).for_each(|(row, value)| {
+                let next = &mut starts[row as usize + 1];
+                cells[*next] = (number as u32, value);
+                *next += 1;
+            });
+        }
+        Ok(Self { starts, cells })
+    }
+
+    /// Its cells' columns, ascending, and their values.
+    #[inline]
+    pub(crate) fn row(&self, row: usize) -> &[(u32, T)] {
+        &self.cells[self.starts[row]..self.starts[row + 1]]
+    }
+}
