@@ -7,6 +7,11 @@ use fearless_simd::prelude::*;
 /// The 32-bit lanes of the widest vector.
 pub(crate) const MOST_LANES: usize = 16;
 
+/// The bytes of a cache line, and those that a core can count on in its first- and second-level caches.
+pub(crate) const LINE: usize = 64;
+pub(crate) const FIRST_CACHE: usize = 24_000;
+pub(crate) const SECOND_CACHE: usize = 500_000;
+
 /// The back ends that kernels are compiled for. The portable one is scalar code or, on x86-64, the SSE2
 /// that every such processor has, which is both faster and a tenth of the size. Tests run both.
 #[derive(Clone, Copy, Debug)]

@@ -10,11 +10,9 @@ use super::zero_paths::ZeroPaths;
 use crate::data::Batches;
 use crate::error::ensure;
 use crate::exec::buffer;
+use crate::exec::simd::SECOND_CACHE;
 use crate::tree::MAX_TREES;
 use crate::{Error, Result};
-
-/// The bytes that a core can count on in its second-level cache.
-const CACHE: usize = 500_000;
 
 /// Trees of equal weight. Every tree's columns and classes are within the forest's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,7 +67,7 @@ impl Forest {
     ) -> Result<Self> {
         assert!(trees.iter().all(|tree| tree.columns == columns));
         let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
-        let has_large_trees = trees.iter().any(|tree| size_of_val(tree.memory()) > CACHE);
+        let has_large_trees = trees.iter().any(|tree| size_of_val(tree.memory()) > SECOND_CACHE);
         let zero_paths = if categorical.is_empty() { ZeroPaths::of(&trees, columns)? } else { None };
         let (trees, zero_paths) = (trees.into(), zero_paths.map(Arc::new));
         Ok(Self { columns, classes, categorical, trees, is_plain, has_large_trees, levels, zero_paths })
@@ -137,7 +135,7 @@ impl Forest {
         const MOST_BYTES: usize = 12_000_000;
         let (row_bytes, tree_nodes) =
             (size_of::<u32>() * (self.columns + self.trees()), self.nodes() / self.trees());
-        let cached = (CACHE / row_bytes).min(tree_nodes / 4 + 500).clamp(8, 4000);
+        let cached = (SECOND_CACHE / row_bytes).min(tree_nodes / 4 + 500).clamp(8, 4000);
         // A large tree comes from memory for each batch. That takes longer than reading the rows in order.
         let repaying_a_tree = (tree_nodes / 6).min(MOST_BYTES / row_bytes).min(32_000);
         // Not a power of two, or one row's leaves would compete for the same few places in the cache.

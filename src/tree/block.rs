@@ -21,10 +21,11 @@ const SPARSE: u32 = u32::MAX;
 pub(crate) struct Block<'a> {
     pub(crate) order: &'a ClassOrder,
     columns: Columns<'a>,
-    /// The columns that have codes, and each column's place among those. Both are empty where columns are
-    /// ranked on demand.
-    dense: Vec<&'a Ranked>,
+    /// The codes of the columns that have any, and each column's place among those and its shift. A wide block's
+    /// columns themselves are too large for the cache. All are empty where columns are ranked on demand.
+    dense: Vec<&'a [u8]>,
     places: Vec<u32>,
+    shifts: Vec<u8>,
     /// The sparse columns' other cells again, row after row, as their columns and ranks.
     pub(super) sparse_by_row: Option<SparseRows<u32>>,
     /// The codes again, row after row, each in whole strips. A small node's rows then fit the cache, where
@@ -73,11 +74,14 @@ impl<'a> Block<'a> {
         let sparse_by_row = (columns.len() < all.len())
             .then(|| SparseRows::from_columns(rows, all.len(), cells_of))
             .transpose()?;
+        let dense = buffer::collect(columns.iter().map(|column| &column.codes[..]))?;
+        let shifts = buffer::collect(all.iter().map(|column| column.shift as u8))?;
         let is_plain = all.iter().all(|column| column.is_plain());
         Ok(Self {
             order,
             columns: Columns::Ranked(all),
-            dense: columns,
+            dense,
+            shifts,
             places,
             sparse_by_row,
             by_row,
@@ -85,14 +89,15 @@ impl<'a> Block<'a> {
         })
     }
 
-    /// For trees that will never look at many of the columns. They grow just as on ranked ones.
+    /// For trees that will never look at many of the columns.
     pub(crate) fn on_demand(order: &'a ClassOrder, columns: &'a OnDemand) -> Self {
         assert!(columns.panel().rows() == order.rows.len());
-        let (dense, places, by_row) = Default::default();
+        let (dense, places, shifts, by_row) = Default::default();
         Self {
             order,
             columns: Columns::OnDemand(columns),
             dense,
+            shifts,
             places,
             sparse_by_row: None,
             by_row,
@@ -126,8 +131,12 @@ impl<'a> Block<'a> {
     /// The codes of the column at this [`place`](Self::place), one a row.
     #[inline]
     pub(super) fn codes(&self, place: u32) -> &'a [u8] {
-        let column = self.dense.get(place as usize).copied().unwrap_or_else(|| self.column(place));
-        &column.codes[..self.rows()]
+        &self.dense.get(place as usize).copied().unwrap_or_else(|| &self.column(place).codes)[..self.rows()]
+    }
+
+    #[inline]
+    pub(super) fn shift(&self, column: u32) -> u32 {
+        self.shifts.get(column as usize).map_or_else(|| self.column(column).shift, |&shift| shift.into())
     }
 
     /// The codes in a row of `by_row`, without those that fill its last strip.

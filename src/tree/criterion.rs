@@ -42,10 +42,15 @@ impl Criterion {
     /// The side that holds these draws of each class.
     #[inline]
     pub(super) fn side(self, classes: impl Iterator<Item = u32>) -> Side {
-        classes.fold(Side::default(), |side, draws| Side {
-            draws: side.draws + draws,
-            terms: side.terms + self.term(draws),
-        })
+        let mut side = Side::default();
+        classes.for_each(|draws| self.add(&mut side, draws));
+        side
+    }
+
+    /// Gives `side` another class, of so many draws.
+    #[inline]
+    pub(super) fn add(self, side: &mut Side, draws: u32) {
+        *side = Side { draws: side.draws + draws, terms: side.terms + self.term(draws) };
     }
 
     /// Changes one class of `side` from `before` draws to `after`.

@@ -86,6 +86,8 @@ struct Pending {
 pub(crate) struct Grower<'a> {
     block: &'a Block<'a>,
     plan: GrowthPlan,
+    /// Those that a node draws.
+    candidates: usize,
     splitter: Splitter<'a>,
     /// Each row's draws in the last tree.
     pub(crate) counts: Vec<u32>,
@@ -110,6 +112,7 @@ impl<'a> Grower<'a> {
         Ok(Self {
             block,
             plan,
+            candidates: plan.limits.candidates(block.width()),
             splitter: Splitter::new(block, plan.limits.criterion, plan.search)?,
             counts: buffer::filled(0, block.rows())?,
             rows: Vec::new(),
@@ -238,9 +241,9 @@ impl<'a> Grower<'a> {
             runs,
             kernels: self.plan.kernels,
         };
-        let (limits, width) = (&self.plan.limits, self.block.width());
+        let (limits, width, candidates) = (&self.plan.limits, self.block.width(), self.candidates);
         let mut search = |splitter: &mut Splitter, columns: &mut ColumnPool, min_leaf: u32| {
-            best_split(splitter, &node, columns, limits, limits.candidates(width), min_leaf, random)
+            best_split(splitter, &node, columns, limits, candidates, min_leaf, random)
         };
 
         let mut found = None;
@@ -250,7 +253,7 @@ impl<'a> Grower<'a> {
             // Rounding must not turn a gain of exactly the minimum, such as 0, into a refusal.
             let enough = (limits.min_gain - 1e-9) * f64::from(node.draws);
             found = search(&mut self.splitter, &mut self.columns, limits.min_leaf)?
-                .filter(|&(_, gain)| gain >= enough);
+                .filter(|found| found.gain >= enough);
         }
         if self.plan.search == Search::CoarseWithGains {
             buffer::push(&mut self.tree.gain_ends, self.splitter.gains.len())?;
@@ -263,9 +266,8 @@ impl<'a> Grower<'a> {
         {
             found = search(&mut self.splitter, pool, 1)?;
         }
-        let Some((split, gain)) = found else { return Ok(false) };
+        let Some(Found { split, gain, left_draws }) = found else { return Ok(false) };
 
-        let left_draws: u32 = self.splitter.left[..runs.len()].iter().map(|part| part.draws).sum();
         let rule = self.splitter.rule(split, 2 * left_draws >= node.draws, &mut self.tree.categories)?;
         let left = self.tree.nodes.len();
         buffer::reserve(&mut self.tree.nodes, 2)?;
@@ -326,7 +328,13 @@ impl Extension {
     }
 }
 
-/// The best split on `candidates` columns drawn from `columns`, and its gain. While no drawn column
+struct Found {
+    split: Split,
+    gain: f64,
+    left_draws: u32,
+}
+
+/// The best split on `candidates` columns drawn from `columns`. While no drawn column
 /// can be cut, more are drawn.
 fn best_split(
     splitter: &mut Splitter,
@@ -336,13 +344,14 @@ fn best_split(
     candidates: usize,
     min_leaf: u32,
     random: &mut Random,
-) -> Result<Option<(Split, f64)>> {
+) -> Result<Option<Found>> {
     columns.start_node();
     let (mut count, mut extra) = (candidates.min(columns.remaining()), EXTRA_CANDIDATES);
     while count > 0 {
         if let Some(split) = splitter.find(node, columns, count, min_leaf, random)? {
-            let whole = limits.criterion.side(node.runs.iter().map(|run| run.draws));
-            return Ok(Some((split, splitter.purity(node) - limits.criterion.purity(whole))));
+            let sides = splitter.sides(node);
+            let [left, right, whole] = sides.map(|side| limits.criterion.purity(side));
+            return Ok(Some(Found { split, gain: left + right - whole, left_draws: sides[0].draws }));
         }
         if (0..node.len).any(|entry| node.draws - node.weight(entry) < min_leaf) {
             break;

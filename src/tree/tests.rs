@@ -8,8 +8,8 @@ use super::split::EXHAUSTIVE;
 use super::*;
 use crate::Result;
 use crate::data::ClassOrder;
-use crate::data::ranker::Ranker;
-use crate::data::{Matrix, OnDemand, Order, Panel};
+use crate::data::ranker::{Ranker, rank_columns};
+use crate::data::{Matrix, OnDemand, Order, Panel, Schema};
 use crate::exec::simd::Kernels;
 use crate::exec::{Exec, random};
 
@@ -170,6 +170,13 @@ proptest! {
     }
 
     #[test]
+    fn small_nodes_of_many_columns_get_the_best_split(
+        seed: u64, entropy: bool, rows in 2..=EXHAUSTIVE, classes in 2..6_u32, columns in 14..90_usize,
+    ) {
+        assert_as_good_as_naive(&table(seed, rows, classes, columns, 40, false), all_columns(entropy, 1), Draw::All);
+    }
+
+    #[test]
     fn sparse_splits_are_the_best_at_any_size(
         seed: u64, entropy: bool, gaps: bool, min_leaf in 1..4_u32, heavy: bool,
         rows in 32..200_usize, classes in 2..6_u32, columns in 1..8_usize, levels in 2..9_u32,
@@ -217,7 +224,11 @@ proptest! {
         let matrix = Matrix::from_vec(table.columns.concat(), rows, columns, Order::ColumnMajor)?;
         let (order, columns) = (ClassOrder::new(&table.classes)?, OnDemand::new(Panel::whole(matrix)?)?);
         let grown = Exec::inline(|exec| grow_on(&Block::on_demand(&order, &columns), plan, draw, exec))?;
-        prop_assert!(grown == grow(&table, plan, draw));
+        let ranked = Exec::inline(|exec| rank_columns(columns.panel(), &Schema::numbers(table.columns.len()), true, exec))?;
+        let mut block = Exec::inline(|exec| Block::new(&order, &ranked, exec))?;
+        // That is never known of columns that are not ranked yet.
+        block.is_plain = false;
+        prop_assert!(grown == Exec::inline(|exec| grow_on(&block, plan, draw, exec))?);
     }
 
     #[test]
@@ -245,6 +256,19 @@ fn sampled_cuts_come_close_to_the_best() {
         walk(&table, GrowthPlan::new(limits, Search::Refined), Draw::All, |_, _, gain| gains.extend(gain));
         let best = naive_best(&table, &Vec::from_iter(0..1500), &limits).unwrap();
         assert!(matches!(gains[..], [gain] if gain > 0.8 * best), "{classes} classes: {gains:?} of {best}");
+    }
+}
+
+#[test]
+fn a_small_node_finds_a_clean_cut_between_its_sampled_ones() {
+    for border in (30..1970).step_by(97) {
+        let table = Table {
+            classes: (0..2000).map(|row| u32::from(row >= border)).collect(),
+            columns: vec![(0..2000).map(f64::from).collect()],
+            categorical: false,
+        };
+        let (tree, _) = grow(&table, GrowthPlan::new(Limits::FULL, Search::Refined), Draw::Bootstrap(120));
+        assert!(tree.nodes.len() <= 5, "{} nodes for a border at {border}", tree.nodes.len());
     }
 }
 

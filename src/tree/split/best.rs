@@ -6,7 +6,7 @@ use rand::Rng;
 use super::keys::View;
 use super::lanes::{SLOTS, STEPS_PER_NAT};
 use super::sparse::{SparseCut, Sweep};
-use super::tiles::{EXHAUSTIVE, REFINEMENT_CUTS};
+use super::tiles::{EXHAUSTIVE, REFINEMENT_CUTS, TOO_COARSE};
 use super::{Search, Split, Splitter, sorted};
 use crate::Result;
 use crate::data::ranks::shift_to_fit;
@@ -15,9 +15,6 @@ use crate::exec::random::Random;
 use crate::tree::Criterion;
 use crate::tree::candidates::ColumnPool;
 use crate::tree::node::Node;
-
-/// A column whose stored codes span fewer than this in a node is coded afresh from its ranks.
-const TOO_COARSE: u8 = 4;
 
 /// A column in the kernel's input, whose codes are `(key - base) >> shift`.
 #[derive(Clone, Copy, Debug)]
@@ -194,7 +191,7 @@ impl Splitter<'_> {
 
     fn slot(&self, place: usize) -> Slot {
         match self.stored.get(place) {
-            Some(&column) => Slot { column, view: None, base: 0, shift: self.block.column(column).shift },
+            Some(&column) => Slot { column, view: None, base: 0, shift: self.block.shift(column) },
             None => self.recoded[place - self.stored.len()],
         }
     }
@@ -248,7 +245,7 @@ impl Splitter<'_> {
                 self.tiles.sample_cuts(node, tile, [low, high]);
                 for (slot, &column) in columns.iter().enumerate() {
                     // One branch that is seldom taken is cheaper than two that often are.
-                    if (high[slot] - low[slot] < TOO_COARSE) & (self.block.column(column).shift > 0) {
+                    if (high[slot] - low[slot] < TOO_COARSE) & (self.block.shift(column) > 0) {
                         self.deferred.push(column);
                     }
                 }

@@ -5,16 +5,24 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i32x4, u8x16};
 
 use super::lanes::SLOTS;
-use crate::exec::simd::{Kernels, prefetch, vectorized};
+use crate::exec::simd::{FIRST_CACHE, Kernels, LINE, SECOND_CACHE, prefetch, vectorized};
 use crate::tree::{Block, STRIP};
 
-/// The bytes of a cache line, and those that a core can count on in its first- and second-level caches.
-const LINE: usize = 64;
-const FIRST_CACHE: usize = 24_000;
-const SECOND_CACHE: usize = 600_000;
+/// Rows of up to this many strips are shuffled whole.
+pub(super) const MOST_STRIPS: usize = LINE / STRIP;
 const MOST_ROWS_AT_A_TIME: usize = 64;
 const STRIPS_AT_A_TIME: usize = 8;
 const TILES_A_STRIP: usize = STRIP / SLOTS;
+
+/// Whether so many rows and columns lie in fewer cache lines of the columns than of the rows.
+#[inline]
+pub(super) fn is_quicker_by_column(block: &Block, rows: usize, columns: usize) -> bool {
+    let width = block.dense_width().next_multiple_of(STRIP);
+    let (lines_a_column, lines_a_row) = (block.rows().div_ceil(LINE), width.div_ceil(LINE));
+    // Rows that fit the cache are fetched once for their whole subtree.
+    let will_stay = rows * width <= SECOND_CACHE && block.rows().saturating_mul(width) > SECOND_CACHE;
+    !will_stay && lines_a_column.min(rows) * columns < lines_a_row.min(columns) * rows
+}
 
 /// Writes the code of column `slot` for entry `entry` to byte `slot % SLOTS` of `tiles[slot / SLOTS * stride + entry]`.
 /// `columns` are given by their [places](Block::place).
@@ -30,13 +38,8 @@ pub(super) unsafe fn gather(
     stride: usize,
 ) {
     let (by_row, width) = (block.by_row.as_flattened(), block.dense_width().next_multiple_of(STRIP));
-    let (lines_a_column, lines_a_row) = (block.rows().div_ceil(LINE), width.div_ceil(LINE));
-    let fewer_by_column = |columns: &[u32]| {
-        // Rows that fit the cache are fetched once for their whole subtree.
-        let will_stay = rows.len() * width <= SECOND_CACHE && block.rows() * width > SECOND_CACHE;
-        !will_stay
-            && lines_a_column.min(rows.len()) * columns.len() < lines_a_row.min(columns.len()) * rows.len()
-    };
+    let lines_a_row = width.div_ceil(LINE);
+    let fewer_by_column = |columns: &[u32]| is_quicker_by_column(block, rows.len(), columns.len());
     if by_row.is_empty() || (width <= LINE && fewer_by_column(columns)) {
         // SAFETY: the caller's promise.
         return unsafe { from_columns(block, rows, columns, tiles, stride) };
@@ -125,7 +128,7 @@ unsafe fn from_strips<S: Simd>(simd: S, block: &Block, rows: &[i32], columns: &[
     for ((strip, order), columns) in strips.iter_mut().zip(columns.chunks(STRIP)) {
         *strip = columns[0] as usize / STRIP;
         for (slot, &column) in columns.iter().enumerate() {
-            order[byte_of(slot)] = column as u8 % STRIP as u8;
+            order[byte_of_slot(slot)] = column as u8 % STRIP as u8;
         }
     }
     let (strips, strips_a_row) =
@@ -165,7 +168,7 @@ unsafe fn from_short_rows<S: Simd, const STRIPS: usize>(
 ) {
     let mut order = [0; STRIP];
     for (slot, &column) in columns.iter().enumerate() {
-        order[byte_of(slot)] = column as u8;
+        order[byte_of_slot(slot)] = column as u8;
     }
     let (order, by_row) = (u8x16::load_array(simd, order), block.by_row.as_chunks::<STRIPS>().0);
     assert!(by_row.len() == block.rows());
@@ -238,7 +241,7 @@ impl<'a> Words<'a> {
 
 /// Where a slot's code lies in memory, if its word's low byte is to hold a tile's first slot.
 #[inline(always)]
-fn byte_of(slot: usize) -> usize {
+pub(super) fn byte_of_slot(slot: usize) -> usize {
     if cfg!(target_endian = "big") { slot ^ (SLOTS - 1) } else { slot }
 }
 
@@ -277,7 +280,7 @@ unsafe fn fill<const N: usize, T>(
         for (slot, start) in starts.into_iter().enumerate() {
             // SAFETY: the caller's promise, and a word has `SLOTS` bytes. Volatile, because merging the
             // four stores into one takes more instructions than it saves.
-            unsafe { bytes.add(byte_of(slot)).write_volatile(*start.add(offset)) };
+            unsafe { bytes.add(byte_of_slot(slot)).write_volatile(*start.add(offset)) };
         }
     }
 }

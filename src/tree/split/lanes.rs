@@ -491,13 +491,13 @@ fn tabled_entropy<S: Simd>(simd: S, tables: &Tables, right: S::u8s, all: u32) ->
 
 /// One byte of each word.
 #[inline(always)]
-fn byte_of<S: Simd>(bytes: S::u8s, byte: usize) -> S::i32s {
+pub(super) fn byte_of<S: Simd>(bytes: S::u8s, byte: usize) -> S::i32s {
     ((bytes.bitcast::<S::u32s>() >> (8 * byte as u32)) & 0xff).bitcast()
 }
 
 /// One half of each word.
 #[inline(always)]
-fn half_of<S: Simd>(halves: S::u16s, half: usize) -> S::i32s {
+pub(super) fn half_of<S: Simd>(halves: S::u16s, half: usize) -> S::i32s {
     ((halves.bitcast::<S::u32s>() >> (16 * half as u32)) & 0xffff).bitcast()
 }
 

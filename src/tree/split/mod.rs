@@ -8,6 +8,8 @@ mod keys;
 mod kinds;
 mod lanes;
 mod random;
+mod small;
+mod small_kernel;
 mod sorted;
 mod sparse;
 mod tiles;
@@ -16,12 +18,15 @@ pub(super) use keys::threshold;
 use keys::{Keys, View};
 pub(crate) use kinds::{Rule, Search};
 use lanes::Schedule;
+use small::SmallSearch;
+use small_kernel::Kernel;
 use sparse::SparseSearch;
 #[cfg(test)]
 pub(super) use tiles::EXHAUSTIVE;
 use tiles::Tiles;
 
 use super::candidates::ColumnPool;
+use super::criterion::Side;
 use super::node::{Node, Part, SLACK};
 use super::{Block, Criterion};
 use crate::Result;
@@ -48,6 +53,8 @@ pub(super) struct Splitter<'a> {
     tiles: Tiles,
     keys: Keys,
     sparse: SparseSearch,
+    /// Present if small nodes have a search of their own.
+    small: Option<SmallSearch>,
     /// The kernel's first columns, which keep their stored codes, and those after, which were coded for this node.
     stored: Vec<u32>,
     recoded: Vec<best::Slot>,
@@ -74,6 +81,7 @@ impl<'a> Splitter<'a> {
             tiles: Tiles::new(search),
             keys: Keys::new(),
             sparse: SparseSearch::default(),
+            small: (search == Search::Refined && block.is_plain).then(SmallSearch::new).transpose()?,
             places: Vec::new(),
             stored: Vec::new(),
             recoded: Vec::new(),
@@ -94,6 +102,9 @@ impl<'a> Splitter<'a> {
         random: &mut Random,
     ) -> Result<Option<Split>> {
         buffer::grow(&mut self.keys.keys, node.len + SLACK)?;
+        if self.small.is_some() && Kernel::takes(node, self.criterion) {
+            return Ok(self.find_in_small_node(node, pool, count, min_leaf, random));
+        }
         buffer::grow(&mut self.listed, node.len + SLACK)?;
         self.sparse.candidates.clear();
         let split = match self.search {
@@ -135,11 +146,21 @@ impl<'a> Splitter<'a> {
         self.keys.rule(column, split, left_is_larger, categories)
     }
 
-    /// The exact purity of the two sides, when `left` holds each run's draws on the left.
-    pub(super) fn purity(&self, node: &Node) -> f64 {
-        let runs = self.left.iter().zip(node.runs);
-        let left = self.criterion.side(runs.clone().map(|(part, _)| part.draws));
-        let right = self.criterion.side(runs.map(|(part, run)| run.draws - part.draws));
+    /// The node's two sides, when `left` holds each run's draws on the left, and the node whole.
+    #[inline]
+    pub(super) fn sides(&self, node: &Node) -> [Side; 3] {
+        let mut sides = [Side::default(); 3];
+        for (part, run) in self.left.iter().zip(node.runs) {
+            for (side, draws) in sides.iter_mut().zip([part.draws, run.draws - part.draws, run.draws]) {
+                self.criterion.add(side, draws);
+            }
+        }
+        sides
+    }
+
+    /// The exact purity of the two sides.
+    fn purity(&self, node: &Node) -> f64 {
+        let [left, right, _] = self.sides(node);
         self.criterion.purity(left) + self.criterion.purity(right)
     }
 }

@@ -15,11 +15,13 @@ use crate::tree::{Block, Criterion, Search};
 
 /// In a node of up to this many entries, every entry's code is a cut: the search is exhaustive.
 pub(crate) const EXHAUSTIVE: usize = 32;
+/// A column whose stored codes span fewer than this in a node is coded afresh from its ranks.
+pub(super) const TOO_COARSE: u8 = 4;
 /// The most cuts of a column in a larger node.
 const SAMPLED: usize = 16;
 /// Where a larger node's cuts lie, in 256ths of the way from its least code to the one before its
 /// greatest. A search that refines its winner tries both ends; a coarse one tries the middle of each eighth.
-const PLACES: &[u16] = &[0, 17, 34, 51, 68, 85, 102, 119, 137, 154, 171, 188, 205, 222, 239, 256];
+pub(super) const PLACES: &[u16] = &[0, 17, 34, 51, 68, 85, 102, 119, 137, 154, 171, 188, 205, 222, 239, 256];
 const COARSE_PLACES: &[u16] = &[16, 48, 80, 112, 144, 176, 208, 240];
 /// The cuts of a closer look at one column: a tile's worth.
 pub(super) const REFINEMENT_CUTS: usize = SAMPLED * SLOTS;
