@@ -2,7 +2,7 @@
 #
 # make test           the lints and the tests: lint, test-rust, test-c and test-python
 # make test-release   what is shipped: the installed tree, the embedded library's size, the wheel
-# make bench          rfms beside its peers: make bench DATA=folder [SECTIONS="paper fitting"]
+# make bench          rfms beside its peers: make bench [DATA=folder] [SECTIONS="paper fitting"]
 # make dist           the wheel, and the C archives for Linux and Windows, in dist/
 # make test-windows   the Windows build, under Wine
 # make test-arm       the embedded library on Arm, under qemu: test-arm32 and test-arm64
@@ -136,10 +136,23 @@ macos: $(TOOLS)/installed
 	mkdir -p dist/$(TARGET)
 	cp target/$(TARGET)/release/librfms.dylib dist/$(TARGET)
 
-bench: tools
+# Release 0.2.0 is built once, if git has it. RELEASE_PYTHON names another Python that has it.
+RELEASE_COMMIT := 0d5cc46
+RELEASED := $(BUILD)/released
+RELEASE_PYTHON ?= $(RELEASED)/bin/python
+
+$(RELEASED)/bin/rfms: | tools
+	if git cat-file -e $(RELEASE_COMMIT) 2> /dev/null; then \
+		source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && \
+		git archive $(RELEASE_COMMIT) | tar -x -C "$$source" && \
+		python3 -m venv $(RELEASED) && $(RELEASED)/bin/pip install --quiet "$$source"; \
+	fi
+
+bench: tools $(if $(filter $(RELEASED)/%,$(RELEASE_PYTHON)),$(RELEASED)/bin/rfms)
 	python3 -m venv $(BUILD)/peers
 	$(BUILD)/peers/bin/pip install --quiet -r benches/requirements.txt .
-	$(BUILD)/peers/bin/python -m benches --work $(BUILD)/bench $(if $(DATA),--data $(DATA)) $(SECTIONS)
+	$(BUILD)/peers/bin/python -m benches --work $(BUILD)/bench $(if $(DATA),--data $(DATA)) \
+		$(if $(RELEASE_PYTHON),--release-python $(RELEASE_PYTHON)) $(SECTIONS)
 
 clean:
 	rm -rf target fuzz/target dist $(BUILD) $(VENV)

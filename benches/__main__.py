@@ -1,7 +1,7 @@
 """Runs rfms beside its peers, and prints Markdown tables with each target and whether it is met.
 
 It measures the installed Python package and the library inside it, and needs Linux, cc and GNU time.
-The targets assume two cores.
+Parts that need real data, or release 0.2.0, are skipped without them. The targets assume two cores.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from rfms import OddRowsWarning
@@ -18,12 +19,14 @@ from rfms import OddRowsWarning
 from . import (
     adaptive,
     biometrics,
+    building,
     comparison,
     dependence,
     explaining,
     fitting,
     formats,
     imbalance,
+    jobs,
     paper,
     people,
     prediction,
@@ -31,9 +34,12 @@ from . import (
     rare,
     rates,
     reading,
+    release,
     search,
+    serial,
     service,
     sessions,
+    sparse,
     sweep,
 )
 from .bench import Bench, MissingData
@@ -43,6 +49,8 @@ SECTIONS = {
     "paper": paper.PARTS,
     "fitting": fitting.PARTS,
     "prediction": prediction.PARTS,
+    "sparse": sparse.PARTS,
+    "serial": serial.PARTS,
     "imbalance": imbalance.PARTS,
     "rare": rare.PARTS,
     "rates": rates.PARTS,
@@ -60,15 +68,26 @@ SECTIONS = {
     "csv": reading.PARTS,
     "formats": formats.PARTS,
     "sweep": sweep.PARTS,
+    "build": building.PARTS,
 }
+# It takes as long as many of the others together, so it runs only when named.
+USUAL = [section for section in SECTIONS if section != "build"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benches", description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of: {', '.join(SECTIONS)}")
+    parser.add_argument(
+        "sections",
+        nargs="*",
+        metavar="SECTION",
+        help=f"any of: {', '.join(SECTIONS)}; by default, all but build",
+    )
     parser.add_argument("--data", type=Path, help="the benchmark data, with ../prototype beside it")
     parser.add_argument(
         "--work", type=Path, default=Path("target/bench"), help="where generated data is kept"
+    )
+    parser.add_argument(
+        "--release-python", type=Path, metavar="PATH", help="a Python that has rfms 0.2.0, to measure beside"
     )
     parser.add_argument("--quick", action="store_true", help="shrink everything, to test the benchmarks")
     arguments = parser.parse_args()
@@ -86,6 +105,17 @@ def run_part(part: Callable[[Bench], None], bench: Bench) -> None:
         say(f"Skipped `{part.__name__}`: {missing} is absent.")
 
 
+def with_release(bench: Bench, python: Path | None) -> Bench:
+    if not python or not python.exists():
+        say(f"Skipped the comparisons with release {release.VERSION}: `--release-python` names no file.")
+        return bench
+    # Resolving the link would leave its virtual environment.
+    bench = replace(bench, release=python.absolute())
+    if (found := release.in_release(bench, jobs.version)) != release.VERSION:
+        sys.exit(f"{python} has rfms {found}, not {release.VERSION}")
+    return bench
+
+
 def main() -> int:
     arguments = parse_arguments()
     arguments.work.mkdir(parents=True, exist_ok=True)
@@ -93,7 +123,8 @@ def main() -> int:
     failures = 0
     with tempfile.TemporaryDirectory(dir=arguments.work) as scratch:
         bench = Bench(arguments.data, arguments.work.resolve(), Path(scratch).resolve(), arguments.quick)
-        for section in arguments.sections or SECTIONS:
+        bench = with_release(bench, arguments.release_python)
+        for section in arguments.sections or USUAL:
             say(f"## {section}")
             for part in SECTIONS[section]:
                 # A process of its own keeps one part's crash, memory and idle threads from the next.

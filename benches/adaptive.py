@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import rfms
 
-from .bench import Array, Bench, read_split
-from .judges import SVC_NOTE, folds, lda_rank_1, mean_svc, svc
-from .measure import timed
+from . import generated, jobs
+from .bench import Array, Bench, Split, read_split
+from .judges import SVC_NOTE, folds, lda_rank_1, svc
+from .release import ABSENT, in_release
 from .report import Table, at_least, at_most, duration, say
-from .screens import blender_screens, median_seconds, prototype_seconds, screen_file, screen_folder
+from .screens import each_seed, mean_svc, median_seconds, screen_file, screen_folder, share_of_prototype
 
 ACCURACIES = {
     "orl": 0.96,
@@ -26,20 +27,32 @@ OTHER_SETS = ("GLIOMA", "Yale", "lung_small", "nci9", "orlraws10P", "pixraw10P",
 
 
 def adaptive_screen(bench: Bench) -> None:
-    folder, prototype = bench.blender(), prototype_seconds(bench)
-    table = Table("The paper's data", f"Default options, timed as a whole process. {SVC_NOTE}")
-    split, screens = read_split(folder), blender_screens(bench, "adaptive")
-    seconds, rankings = median_seconds(screens), [screen.kept for screen in screens]
-    table.row(
-        "`-r 500`", f"{duration(seconds)}; share of the prototype's: {at_most(seconds / prototype, 0.25)}"
+    seconds = median_seconds(each_seed(bench, generated.paper(bench)))
+    table = Table("The default screen", "`-r 500` on the data of `rfms synth --paper`, as a whole process.")
+    table.row("Time", duration(seconds))
+    table.row("Share of the prototype's time", share_of_prototype(bench, seconds, 0.25))
+
+
+def papers_generator(bench: Bench) -> None:
+    folder = bench.blender()
+    table = Table(
+        "The paper's own generator",
+        "One run of BiometricBlender with the paper's settings, so these accuracies compare with the "
+        f"paper's 55.4% on 100 columns and 61.4% on 500. Means of three seeds. {SVC_NOTE}",
     )
-    accuracy = bench.once("adaptive-svc", lambda: mean_svc(split, rankings))
-    table.row("SVC on the 500, mean of three seeds", at_least(accuracy, 0.614, ".1%"))
-    table.row("SVC on the first 100", at_least(mean_svc(split, rankings, 100), 0.59, ".1%"))
-    auto = [screen_folder(bench, folder, size="auto", seed=seed) for seed in bench.seeds]
-    most = at_most(max(len(screen.kept) for screen in auto), 300, "d")
-    table.row("`-r auto`", f"{duration(median_seconds(auto))}; the most columns: {most}")
-    table.row("SVC on those", at_least(mean_svc(split, [it.kept for it in auto]), accuracy - 0.02, ".1%"))
+    paper, adaptive = ([it.kept for it in each_seed(bench, folder, way)] for way in ("paper", "adaptive"))
+    auto, accuracy = (
+        [it.kept for it in each_seed(bench, folder, size="auto")],
+        mean_svc(bench, folder, adaptive),
+    )
+    table.row("The paper's method: SVC on 500", at_least(mean_svc(bench, folder, paper), 0.605, ".1%"))
+    table.row("The default screen: SVC on 500", at_least(accuracy, 0.614, ".1%"))
+    table.row("SVC on its first 100", at_least(mean_svc(bench, folder, adaptive, 100), 0.59, ".1%"))
+    splits = (read_split(folder).columns(kept) for kept in adaptive)
+    linear = np.mean([rfms.LinearDiscriminant().fit(x, y).score(*test) for x, y, *test in splits])
+    table.row("The linear classifier on its 500", at_least(float(linear), 0.64, ".1%"))
+    table.row("`-r auto`: the most columns", at_most(max(map(len, auto)), 300, "d"))
+    table.row("SVC on those", at_least(mean_svc(bench, folder, auto), accuracy - 0.02, ".1%"))
 
 
 def real_sets(bench: Bench) -> None:
@@ -47,21 +60,39 @@ def real_sets(bench: Bench) -> None:
     table = Table(
         "Real sets",
         "SVC on 50 columns (20 for madelon), screened inside each of five folds. The first eight sets are "
-        "means of five shuffles. The rest are means of two, and must be within a point of random columns.",
-        *("Set", "A screen", "Random columns", "Screened columns"),
+        "means of five shuffles. The rest are means of two, and must be within a point of random columns. "
+        "The mean may be half a point below 0.2.0's.",
+        *("Set", "A screen", "Random columns", "Screened columns", "0.2.0's"),
     )
-    rng = np.random.default_rng(0)
+    rng, means = np.random.default_rng(0), []
     for name in names:
-        (x, y), size, results = bench.arrays(name), 20 if name == "madelon" else 50, []
-        for split in folds(x, y, bench.size(5 if name in ACCURACIES else 2, 1)):
-            seconds, screener = timed(rfms.Screener(size).fit, split.x, split.y)
-            drawn = rng.choice(x.shape[1], size, replace=False)
-            results.append((seconds, svc(split.columns(drawn)), svc(split.columns(screener.order_))))
-            if bench.quick:
-                break
-        seconds, random, screened = np.mean(results, axis=0)
-        target = ACCURACIES.get(name, random - 0.01)
-        table.row(name, duration(seconds), f"{random:.3f}", at_least(screened, target, ".3f"))
+        (x, y), size = bench.arrays(name), 20 if name == "madelon" else 50
+        parts = list(folds(np.arange(len(y)), y, 5 if name in ACCURACIES else 2))[: bench.size(None, 1)]
+        arguments = x, y, [part.x for part in parts], size
+        ours, released = jobs.screen_parts(*arguments), in_release(bench, jobs.screen_parts, *arguments)
+        random = mean_over(x, parts, [rng.choice(x.shape[1], size, replace=False) for _ in parts])
+        screened = mean_over(x, parts, [kept for _, kept in ours])
+        before = mean_over(x, parts, [kept for _, kept in released]) if released else math.nan
+        means.append((screened, before))
+        table.row(
+            name,
+            duration(float(np.mean([seconds for seconds, _ in ours]))),
+            f"{random:.3f}",
+            at_least(screened, ACCURACIES.get(name, random - 0.01), ".3f"),
+            f"{before:.3f}" if released else ABSENT,
+        )
+    if bench.release:
+        screened, before = np.mean(means, axis=0)
+        table.row("Mean", "", "", at_least(screened, before - 0.005, ".3f"), f"{before:.3f}")
+
+
+def mean_over(x: Array, parts: list[Split], columns: list[Array]) -> float:
+    """SVC's accuracy on each fold's own columns. The folds hold row numbers."""
+    splits = (
+        Split(x[np.ix_(part.x, kept)], part.y, x[np.ix_(part.test_x, kept)], part.test_y)
+        for part, kept in zip(parts, columns, strict=True)
+    )
+    return float(np.mean([svc(split) for split in splits]))
 
 
 def planted_columns(bench: Bench) -> None:
@@ -77,19 +108,24 @@ def planted_columns(bench: Bench) -> None:
 
 
 def many_classes(bench: Bench) -> None:
-    folder, prototype = bench.many_classes(), prototype_seconds(bench)
+    folder = generated.many_classes(bench)
     table = Table(
         "10,000 classes",
-        "70,000 rows of 10,000 columns, `-r 500`, timed as a whole process. LDA has a shrinkage of 0.3 and "
-        "100 dimensions, and scores by cosine.",
+        "70,000 generated rows of 10,000 columns, `-r 500`, timed as a whole process. LDA has a shrinkage of "
+        "0.3 and 100 dimensions, and scores by cosine. It may be a point below 0.2.0's.",
     )
     process, kept = screen_folder(bench, folder)
-    share = at_most(process.seconds / prototype, 1)
-    table.row("Time", f"{duration(process.seconds)}; share of the prototype's on the small set: {share}")
+    table.row("Time", duration(process.seconds))
+    table.row("Share of the prototype's on the paper's data", share_of_prototype(bench, process.seconds, 1))
     table.row("Peak memory, MB", at_most(process.megabytes, 1500, ".0f"))
+    released = screen_folder(bench, folder, released=True) if bench.release else None
+    table.row("0.2.0's time", duration(released.process.seconds) if released else ABSENT)
     for first, target in ((100, 0.91), (500, 0.975)):
         accuracy = lda_rank_1(read_split(folder).columns(kept[:first]))
         table.row(f"LDA rank-1 on the first {first}", at_least(accuracy, target, ".1%"))
+        if released:
+            before = lda_rank_1(read_split(folder).columns(released.kept[:first]))
+            table.row("Points above 0.2.0's", at_least(100 * (accuracy - before), -1, "+.1f"))
 
 
 def write_wide(path: Path, y: Array, columns: int, column_major: bool) -> None:
@@ -136,5 +172,5 @@ def wider_than_memory(bench: Bench) -> None:
         )
 
 
-PARTS = (adaptive_screen, real_sets, planted_columns)
+PARTS = (adaptive_screen, papers_generator, real_sets, planted_columns)
 SCALE_PARTS = (many_classes, wider_than_memory)

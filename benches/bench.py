@@ -17,6 +17,8 @@ from .report import say
 Array: TypeAlias = NDArray[Any]
 T = TypeVar("T")
 
+ROOT = Path(__file__).parents[1]
+
 
 class MissingData(Exception):
     """A part cannot run without this file."""
@@ -43,12 +45,13 @@ def read_split(folder: Path) -> Split:
 
 @dataclass(frozen=True)
 class Bench:
-    """`work` keeps generated data between runs; `scratch` lasts for one."""
+    """`work` keeps generated data between runs; `scratch` lasts for one. `release` is 0.2.0's Python."""
 
     data: Path | None
     work: Path
     scratch: Path
     quick: bool
+    release: Path | None = None
 
     def size(self, full: T, quick: T) -> T:
         return quick if self.quick else full
@@ -102,8 +105,10 @@ class Bench:
         return as_numbers(x), np.unique(y, return_inverse=True)[1]
 
     def blender(self) -> Path:
-        """The folder of the RFMS paper's benchmark."""
-        folder = self._generated("blender.py", self.work / "blender")
+        """The folder of one run of BiometricBlender, the generator that the RFMS paper used."""
+        script, folder = self.file("blender.py"), self.work / "blender"
+        if not (folder / FILES[-1]).exists():
+            run(sys.executable, script, folder)
         if not self.quick:
             return folder
         small, full = self.scratch / "blender", read_split(folder).columns(np.arange(600))
@@ -111,16 +116,6 @@ class Bench:
         for name, array, labels in zip(FILES, full, (full.y, full.y, full.test_y, full.test_y), strict=True):
             np.save(small / name, array[labels % 10 == 0])
         return small
-
-    def many_classes(self) -> Path:
-        """The folder of the data with 10,000 classes."""
-        folder = self.size(self.work, self.scratch) / "many"
-        return self._generated("many_classes.py", folder, 1, self.size(10_000, 100))
-
-    def _generated(self, script: str, folder: Path, *arguments: object) -> Path:
-        if not (folder / FILES[-1]).exists():
-            run(sys.executable, self.file(script), folder, *arguments)
-        return folder
 
 
 def as_numbers(frame: Any) -> Array:

@@ -1,6 +1,5 @@
 """The matcher and the gallery."""
 
-import os
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,11 +10,12 @@ import numpy as np
 import rfms
 from sklearn.metrics import roc_curve
 
+from . import generated
 from .bench import Array, Bench, read_split
-from .measure import run
 from .native import command, loop_time
+from .release import ABSENT
 from .report import Table, at_least, at_most, between, duration, verdict
-from .screens import Screen, blender_screens, screen_folder
+from .screens import Screen, each_seed, screen_folder
 
 
 def by_person(x: Array, y: Array) -> Array:
@@ -41,19 +41,20 @@ def rank_1(folder: Path, screen: Screen) -> float:
 
 
 def many_classes_rank_1(bench: Bench) -> float:
-    folder = bench.many_classes()
+    folder = generated.many_classes(bench)
     return bench.once("many-rank-1", lambda: rank_1(folder, screen_folder(bench, folder)))
 
 
 def lda_accuracy(bench: Bench) -> None:
-    scores = [rank_1(bench.blender(), screen) for screen in blender_screens(bench, "adaptive")]
+    folder = generated.paper(bench)
+    scores = [rank_1(folder, screen) for screen in each_seed(bench, folder)]
     table = Table("The linear classifier", "On the 500 columns of the default screen.")
-    table.row("The paper's data, mean of three seeds", at_least(float(np.mean(scores)), 0.64, ".1%"))
+    table.row("`rfms synth --paper`, mean of three seeds", f"{np.mean(scores):.1%}")
     table.row("10,000 classes, rank-1", at_least(many_classes_rank_1(bench), 0.98, ".1%"))
 
 
 def unseen_people(bench: Bench) -> None:
-    split = read_split(bench.many_classes())
+    split = read_split(generated.many_classes(bench))
     table = Table(
         "People whom the training never saw",
         "The screen to 500, the projection and the thresholds come from half of the 10,000 people. FMR and "
@@ -155,24 +156,23 @@ def enrolment_speed(bench: Bench) -> None:
 def training_time(bench: Bench) -> None:
     table = Table(
         "Training a matcher",
-        "Generated people of 8 rows each, as whole processes of the command: the fastest of three. Release "
-        "0.2.0 runs without its estimate, if `RFMS_RELEASED` names its command.",
+        "Generated people of 8 rows each, as whole processes of the command without its estimate: the "
+        "fastest of three, or one run at 2,000 columns.",
         *("People", "Columns", "rfms", "0.2.0", "Ratio"),
     )
-    released, data = os.environ.get("RFMS_RELEASED"), bench.scratch / "people.npz"
+    data = bench.scratch / "people.npz"
     shapes = (40, 200, 1.0), (500, 200, 1.0), (100, 500, 1.0), (1000, 500, 1.0), (500, 2000, 0.5)
     for count, columns, goal in bench.size(shapes, shapes[:1]):
-        rng = np.random.default_rng(0)
-        hidden = rng.standard_normal((count, 1, 60)) + 1.2 * rng.standard_normal((count, 8, 60))
-        x, y = labelled(
-            hidden @ rng.standard_normal((60, columns)) + 8 * rng.standard_normal((count, 8, columns))
-        )
-        np.savez(data, X=x.astype("f4"), y=y)
+        x, y = generated.alike_people(count, columns)
+        np.savez(data, X=x, y=y)
         job = "train", data, "--classifier=matcher", "--estimate=false", "--model"
-        ours = min(command(bench, *job, bench.scratch / "new.rfms") for _ in bench.seeds).seconds
-        cells = ["", ""]
-        if released:
-            theirs = min(run(released, *job, bench.scratch / "old.rfms") for _ in bench.seeds).seconds
+        runs = bench.seeds if columns < 2000 else range(1)
+        ours = min(command(bench, *job, bench.scratch / "new.rfms") for _ in runs).seconds
+        cells = [ABSENT, ""]
+        if bench.release:
+            theirs = min(
+                command(bench, *job, bench.scratch / "old.rfms", released=True) for _ in runs
+            ).seconds
             cells = [duration(theirs), at_most(ours / theirs, goal)]
         table.row(count, columns, duration(ours), *cells)
 

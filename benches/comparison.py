@@ -1,6 +1,5 @@
 """The paper's comparison with other ways to reduce columns."""
 
-import multiprocessing
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import f_classif
 from sklearn.neighbors import KNeighborsClassifier
 
-from . import peers
+from . import generated, peers
 from .bench import Array, Bench, Split, read_split
 from .judges import SVC_NOTE, folds, standardised, svc
 from .measure import timed
@@ -27,7 +26,7 @@ def k_best(x: Array, y: Array) -> Array:
 
 def reductions(bench: Bench, size: int) -> Iterator[tuple[str, float, Split]]:
     """Each method's name, time and features, best first."""
-    split = read_split(folder := bench.blender())
+    split = read_split(folder := generated.paper(bench))
     for method in ("adaptive", "paper"):
         process, kept = screen_folder(bench, folder, method)
         yield f"rfms, {method}", process.seconds, split.columns(kept)
@@ -43,9 +42,9 @@ def reductions(bench: Bench, size: int) -> Iterator[tuple[str, float, Split]]:
 
 def papers_comparison(bench: Bench) -> None:
     sizes, trees = bench.size((100, 200, 500), (10, 20)), bench.size(50, 2)
-    bench.blender()
     table = Table(
         "The paper's comparison",
+        "The data of `rfms synth --paper`. "
         "Test accuracy of scikit-learn's kNN / SVC / forest of 50 trees, on standardised features. Each "
         "method runs once, for 500, and the smaller sets are its first features. Factor analysis stops at 3 "
         "iterations.",
@@ -70,53 +69,36 @@ def screener(method: str, x: Array, y: Array, size: int) -> Array:
 def mrmr(x: Array, y: Array, size: int) -> Array:
     from mrmr import mrmr_classif
 
-    return np.array(mrmr_classif(pd.DataFrame(x), pd.Series(y), size, n_jobs=1, show_progress=False))
-
-
-def boruta(x: Array, y: Array, size: int) -> Array:
-    from boruta import BorutaPy
-
-    selector = BorutaPy(peers.scikit_learn(100, max_depth=5), n_estimators=100, max_iter=10, random_state=0)
-    return np.argsort(selector.fit(x, y).ranking_, kind="stable")[:size]
-
-
-def relieff(x: Array, y: Array, size: int) -> Array:
-    from skrebate import ReliefF
-
-    return np.asarray(ReliefF(n_neighbors=10).fit(x.astype(float), y).top_features_[:size])
+    return np.array(mrmr_classif(pd.DataFrame(x), pd.Series(y), size, show_progress=False))
 
 
 SELECTORS: dict[str, Callable[[Array, Array, int], Array]] = {
     "rfms, adaptive": partial(screener, "adaptive"),
     "rfms, paper": partial(screener, "paper"),
     "mRMR": mrmr,
-    "Boruta": boruta,
-    "ReliefF": relieff,
 }
 
 
 def other_selectors(bench: Bench) -> None:
-    names, limit = bench.present(bench.size(["warpAR10P", "Isolet", "madelon"], ["warpAR10P"])), 12
-    # Imported before the forks below, so that the time limit goes to selecting.
-    for module in ("boruta", "mrmr", "skrebate"):
-        __import__(module)
+    from joblib.externals.loky import get_reusable_executor
+
+    names = bench.present(bench.size(["warpAR10P", "Isolet", "madelon"], ["warpAR10P"]))
     table = Table(
         "Other selectors on real sets",
-        f"Accuracy and time for 50 columns (20 for madelon) on one fold of five. {SVC_NOTE} mRMR and ReliefF "
-        "use one core. Boruta runs 10 iterations of 100 trees, and its ties fall in the columns' order.",
+        f"Accuracy and time for 50 columns (20 for madelon) on one fold of five. {SVC_NOTE} mRMR has its "
+        "defaults: the F statistic over the mean correlation, on every core. Starting its workers is not "
+        "counted.",
         *("Set", *SELECTORS),
     )
+    mrmr(np.random.default_rng(0).random((20, 8)), np.arange(20) % 2, 2)
     for name in names:
         split, cells = next(folds(*bench.arrays(name))), []
         for select in SELECTORS.values():
-            with multiprocessing.get_context("fork").Pool(1) as pool:
-                job = pool.apply_async(timed, (select, split.x, split.y, 20 if name == "madelon" else 50))
-                try:
-                    seconds, kept = job.get(bench.size(limit, 60))
-                    cells.append(f"{svc(split.columns(kept)):.3f} in {duration(seconds)}")
-                except multiprocessing.TimeoutError:
-                    cells.append(f"over {limit} s")
+            seconds, kept = timed(select, split.x, split.y, 20 if name == "madelon" else 50)
+            cells.append(f"{svc(split.columns(kept)):.3f} in {duration(seconds)}")
         table.row(name, *cells)
+    # This process would wait minutes for the idle workers.
+    get_reusable_executor(reuse=True).shutdown()
 
 
 PARTS = (papers_comparison, other_selectors)

@@ -1,94 +1,99 @@
 """The time to fit a forest, and its accuracy."""
 
-import math
-from collections.abc import Callable
-from functools import partial
 from itertools import islice
 from statistics import geometric_mean
-from typing import Any
 
 import numpy as np
-import rfms
 
-from . import peers
-from .bench import Array, Bench, Split
+from . import jobs, peers, race
+from .bench import Bench, Split
+from .generated import Shape, generate
 from .judges import folds
 from .measure import best_time, serial_share_of, timed
+from .race import Entrant, Race, fit_folds
+from .release import ABSENT, in_release
 from .report import Table, at_least, at_most, duration, say
-from .sweep import Shape, generate
 
-TIMES = ("rfms", "oneDAL", "scikit-learn", "rfms, depth 12", "XGBoost", "LightGBM")
-
-
-def fit_folds(forest: Callable[[], Any], splits: list[Split]) -> tuple[float, float]:
-    """The least time of a fit, and the mean accuracy."""
-    fits = (timed(forest().fit, split.x, split.y) for split in splits)
-    results = [(time, it.score(*split[2:])) for (time, it), split in zip(fits, splits, strict=True)]
-    return min(time for time, _ in results), float(np.mean([accuracy for _, accuracy in results]))
+OTHERS = [Entrant(library, 32) for library in ("XGBoost", "LightGBM", "YDF")]
 
 
-def against_boosters(trees: int, x: Array, y: Array, ours: float) -> tuple[list[str], float]:
-    """The cells for trees of limited depth, and the speed-up. `ours` is rfms's time for full trees."""
-    limited = best_time(rfms.RandomForestClassifier(trees, max_depth=peers.BOOSTER_DEPTH).fit, x, y)
-    times = []
-    for peer in (peers.xgboost, peers.lightgbm):
-        # They grow a tree for each class, so all of them could take many minutes.
-        first = timed(peer(2, *x.shape).fit, x, y)[0] if y.max() > 1 else 0
-        whole = None if first > ours else best_time(peer(trees, *x.shape).fit, x, y)
-        times.append((whole or math.inf, duration(whole) if whole else f"{duration(first)} for 2"))
-    return [duration(limited), *(text for _, text in times)], min(times)[0] / limited
+def lead(splits: list[Split], trees: int, ours: float, theirs: float) -> str:
+    """Over scikit-learn's accuracy, in points."""
+    allowed = 0.005
+    if ours < theirs - allowed:
+        others = [fit_folds(peers.scikit_learn(trees, -1, seed), splits, 0).accuracy for seed in (1, 2)]
+        allowed = max(allowed, float(np.ptp([theirs, *others])))
+    return at_least(100 * (ours - theirs), -100 * allowed, "+.2f")
 
 
 def fit_forests(bench: Bench) -> None:
     names = bench.present(["spambase", "credit", "census", "keystroke", "letter", "Isolet", "orl"])
     table = Table(
-        "Fitting 100 trees",
-        "The fastest fit on four fifths of the rows, and the mean accuracy of five folds (of one for "
-        "census). All get the same float32 matrix. The speed-up is the lesser of that for full trees and "
-        "that at depth 12. Where the accuracy is over 0.5 points behind, the target widens to the spread of "
-        "scikit-learn's over three seeds.",
-        *("Set", *TIMES, "Speed-up", "Accuracy", "Points above scikit-learn's"),
+        "Fitting 100 trees: each forest",
+        "The fastest fit from Python on four fifths of the rows. The accuracy is the mean of five folds, or "
+        f"that of the first above 10,000 rows. {race.NOTE}",
+        *race.COLUMNS,
     )
-    trees, ratios = bench.size(100, 4), []
+    trees, budget, rows, speed_ups, shares = bench.size(100, 4), bench.size(0.8, 0), [], [], []
     for name in names:
         x, y = bench.arrays(name)
-        splits = list(islice(folds(x, y), 1 if bench.quick or len(y) > 100_000 else 5))
-        first = splits[0][:2]
-        time, accuracy = fit_folds(partial(rfms.RandomForestClassifier, trees), splits)
-        time = min(time, best_time(rfms.RandomForestClassifier(trees).fit, *first, budget=bench.size(1.5, 0)))
-        sklearn_time, theirs = fit_folds(partial(peers.scikit_learn, trees), splits)
-        onedal_time = best_time(peers.onedal(trees).fit, *first, budget=bench.size(1.5, 0))
-        allowed = 0.005
-        if accuracy < theirs - allowed:
-            others = [fit_folds(partial(peers.scikit_learn, trees, -1, seed), splits)[1] for seed in (1, 2)]
-            allowed = max(allowed, float(np.ptp([theirs, *others])))
-        limited, ratio = against_boosters(trees, *first, time)
-        ratios.append(min(ratio, sklearn_time / time, onedal_time / time))
-        times = map(duration, (time, onedal_time, sklearn_time))
-        lead = at_least(100 * (accuracy - theirs), -100 * allowed, "+.2f")
-        table.row(name, *times, *limited, at_least(ratios[-1], 4, ".1f"), f"{accuracy:.2%}", lead)
-    say(f"Geometric mean of the speed-ups: {at_least(geometric_mean(ratios), 9, '.1f')}.")
+        splits = list(islice(folds(x, y), 1 if bench.quick or len(y) > 10_000 else 5))
+        field = Race(table, name, splits, trees, budget)
+        ours = field.ours[None]
+        released = in_release(bench, jobs.fit_seconds, *splits[0][:2], trees, budget)
+        for bins in (32, 256):
+            field.run(Entrant("oneDAL", bins))
+        theirs = field.run(Entrant("scikit-learn")).accuracy
+        field.run_if_near([*OTHERS, Entrant("YDF")])
+        field.try_other_bins()
+        speed_ups += [field.speed_up] if field.nearest else []
+        shares += [ours.seconds / released] if released else []
+        before = (duration(released), f"{shares[-1]:.2f}") if released else (ABSENT, "")
+        accuracy = f"{ours.accuracy:.2%}", lead(splits, trees, ours.accuracy, theirs)
+        rows.append((name, duration(ours.seconds), *before, *field.verdict(4), *accuracy))
+    table = Table(
+        "Fitting 100 trees: the targets",
+        "Where the accuracy is over 0.5 points behind scikit-learn's, its target widens to the spread of "
+        "scikit-learn's over three seeds.",
+        *("Set", "rfms", "0.2.0", "Share", "Nearest peer", "Speed-up", "Accuracy"),
+        "Points above scikit-learn's",
+    )
+    for row in rows:
+        table.row(*row)
+    if speed_ups:
+        say(f"Geometric mean of the speed-ups: {geometric_mean(speed_ups):.1f}.")
+    if shares:
+        say(f"Geometric mean of the shares of 0.2.0's time: {at_most(geometric_mean(shares), 2 / 3, '.3f')}.")
 
 
 def million_rows(bench: Bench) -> None:
-    x, y = generate(Shape(bench.size(1_000_000, 2000), 30))
-    trees = bench.size(100, 4)
+    rows, held, trees = bench.size((1_000_000, 50_000, 100), (2000, 500, 4))
+    x, y = generate(Shape(rows + held, 30))
+    split = Split(x[:rows], y[:rows], x[rows:], y[rows:])
     table = Table(
-        "A million rows of 30 columns",
-        "100 trees on generated data of two classes, which then predict the same rows. scikit-learn's time "
-        "to fit is scaled from two trees. Serial is the share of the work that left a core idle.",
-        *("Job", *TIMES, "Speed-up", "Serial"),
+        "A million rows of 30 columns: each forest",
+        "100 trees on generated data of two classes, fitted once and tested on 50,000 more rows. "
+        f"scikit-learn, and YDF with every cut, take minutes and are left out. {race.NOTE}",
+        *race.COLUMNS,
     )
-    ours, onedal = rfms.RandomForestClassifier(trees), peers.onedal(trees)
-    time, serial = timed(serial_share_of, ours.fit, x, y)
-    predicting, serial_in_predicting = min(timed(serial_share_of, ours.predict_proba, x) for _ in range(3))
-    theirs = [timed(onedal.fit, x, y)[0], timed(peers.scikit_learn(2).fit, x, y)[0] * trees / 2]
-    limited, ratio = against_boosters(trees, x, y, time)
-    speed_up = at_least(min(ratio, min(theirs) / time), 6, ".1f")
-    table.row("`fit`", *map(duration, (time, *theirs)), *limited, speed_up, at_most(serial, 0.05, ".1%"))
-    rival = min(timed(onedal.predict_proba, x)[0] for _ in range(3))
-    verdicts = at_least(rival / predicting, 2.5, ".1f"), at_most(serial_in_predicting, 0.05, ".1%")
-    table.row("`predict_proba`", duration(predicting), duration(rival), *[""] * 4, *verdicts)
+    field = Race(table, "a million", [split], trees, 0)
+    onedal = field.run(Entrant("oneDAL", 32)).forest
+    field.run_if_near(OTHERS)
+    field.try_other_bins()
+
+    table = Table(
+        "A million rows of 30 columns: the targets",
+        "The full forests predict their training rows on every core. YDF's is left out, as it takes minutes "
+        "to grow; the sweep has it. Serial is the share of the work that left one of two cores idle.",
+        *("Job", "rfms", "Nearest peer", "Speed-up", "Serial"),
+    )
+    ours = field.ours[None].forest
+    serial = serial_share_of(ours.fit, split.x, split.y)
+    table.row("`fit`", duration(field.ours[None].seconds), *field.verdict(6), at_most(serial, 0.05, ".1%"))
+    time, serial = min(timed(serial_share_of, ours.predict_proba, split.x) for _ in range(3))
+    rival = best_time(onedal.predict_proba, split.x, budget=bench.size(5, 0))
+    verdicts = at_least(rival / time, 3.5, ".1f"), at_most(serial, 0.05, ".1%")
+    table.row("`predict_proba`", duration(time), f"oneDAL, 32 bins: {duration(rival)}", *verdicts)
 
 
 PARTS = (fit_forests, million_rows)

@@ -33,10 +33,6 @@ def svc(split: Split) -> float:
     return float(model.score(rbf_kernel(test_x, x, gamma=gamma), test_y))
 
 
-def mean_svc(split: Split, rankings: list[Array], first: int | None = None) -> float:
-    return float(np.mean([svc(split.columns(ranking[:first])) for ranking in rankings]))
-
-
 def lda_rank_1(split: Split, shrinkage: float = 0.3, dimensions: int = 100) -> float:
     """The share of test rows whose nearest class mean, by cosine in a discriminant's space, is their own."""
     x, y, test_x, test_y = standardised(split)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import resource
 import subprocess
 import tempfile
 import time
@@ -37,15 +38,11 @@ class Run(NamedTuple):
     processor_seconds: float = math.nan
 
 
-def serial_share(seconds: float, processor_seconds: float) -> float:
-    """The share of a job's work that was done while the other of two cores was idle."""
-    return max(0.0, 2 * seconds / processor_seconds - 1)
-
-
 def serial_share_of(job: Callable[..., object], *arguments: object) -> float:
+    """The share of a job's work that was done while the other of two cores was idle."""
     started = time.process_time()
     seconds = timed(job, *arguments)[0]
-    return serial_share(seconds, time.process_time() - started)
+    return max(0.0, 2 * seconds / (time.process_time() - started) - 1)
 
 
 def run(*command: object, limit: int = 0, simd: str = "") -> Run:
@@ -54,16 +51,22 @@ def run(*command: object, limit: int = 0, simd: str = "") -> Run:
     command = ("timeout", limit, *command) if limit else command
     # A child's peak starts at its parent's, so a small program has to start the one that is measured.
     with tempfile.NamedTemporaryFile("r") as peak:
-        words = ["time", "-f", "%M %U %S", "-o", peak.name, *map(str, command)]
-        read, started = _bytes_read(), time.perf_counter()
+        words = ["time", "-f", "%M", "-o", peak.name, *map(str, command)]
+        read, used, started = _bytes_read(), _processor_seconds(), time.perf_counter()
         process = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment)
         seconds = time.perf_counter() - started
         if limit and seconds >= limit:
             return Run(math.inf, math.nan, 0, "")
         if process.returncode:
             raise RuntimeError(f"{' '.join(map(str, command))} failed: {process.stderr}")
-        kilobytes, user, system = map(float, peak.read().split())
-        return Run(seconds, kilobytes * 1024 / 1e6, _bytes_read() - read, process.stdout, user + system)
+        megabytes = float(peak.read()) * 1024 / 1e6
+        return Run(seconds, megabytes, _bytes_read() - read, process.stdout, _processor_seconds() - used)
+
+
+def _processor_seconds() -> float:
+    """Of finished children. GNU time would round it to hundredths."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _bytes_read() -> int:

@@ -6,30 +6,32 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rfms._native
+import rfms
 from rfms._ffi import CData, call, ffi, lib, make, options
 from rfms._rows import set_labels
 from rfms._table import as_table, matrix
 
-from .bench import Array, Bench
+from . import jobs
+from .bench import ROOT, Array, Bench
 from .measure import Run, best_time, run
+from .release import in_release
 
-ROOT = Path(__file__).parents[1]
 
-
-def _compile(bench: Bench, source: Path, *flags: str) -> Path:
+def _compile(bench: Bench, source: Path, *flags: str, released: bool = False) -> Path:
     """Links to the library inside the Python package, so that one build serves every interface."""
-    output = bench.scratch / source.stem
+    output = bench.scratch / (f"released-{source.stem}" if released else source.stem)
     if not output.exists():
-        library = next(Path(rfms._native.__file__).parent.glob("*.so"))
+        library = in_release(bench, jobs.library) if released else jobs.library()
         warnings = ["-Wall", "-Wextra", "-Werror"]
         words = ["cc", "-O2", *warnings, *flags, f"-I{ROOT}/include", source, library, "-o", output]
         subprocess.run(list(map(str, words)), check=True)
     return output
 
 
-def command(bench: Bench, *arguments: object, limit: int = 0, simd: str = "") -> Run:
-    return run(_compile(bench, ROOT / "cmake" / "command.c"), *arguments, limit=limit, simd=simd)
+def command(bench: Bench, *arguments: object, limit: int = 0, simd: str = "", released: bool = False) -> Run:
+    """This release's, or 0.2.0's."""
+    program = _compile(bench, ROOT / "cmake" / "command.c", released=released)
+    return run(program, *arguments, limit=limit, simd=simd)
 
 
 def loop_time(

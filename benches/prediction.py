@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,12 @@ from .native import batch_time, loop_time
 from .report import Table, at_least, at_most, duration, say
 
 Predict = Callable[[Array], Array]
+# The other peers run scikit-learn's trees.
+OWN_FORESTS: dict[str, Callable[..., Any]] = {
+    "oneDAL, 256 bins": peers.onedal,
+    "oneDAL, 32 bins": partial(peers.onedal, bins=32),
+    "YDF": peers.Ydf,
+}
 
 
 def row_time(predict: Callable[[Array], object], x: Array) -> float:
@@ -40,14 +47,14 @@ def compare(bench: Bench, table: Table, name: str, split: Split, trees: int, riv
     table.row(name, f"rfms, {ours.n_nodes_:,} nodes", duration(batch), "", duration(single), "")
 
     def convert(rival: str, source: Any) -> Predict:
-        if rival == "oneDAL":
-            fitted = peers.onedal(source.n_estimators, max_depth=source.max_depth).fit(x, y)
+        if rival in OWN_FORESTS:
+            fitted = OWN_FORESTS[rival](source.n_estimators, max_depth=source.max_depth).fit(x, y)
             predict: Predict = fitted.set_params(n_jobs=1).predict_proba
             return predict
         if rival == "tl2cgen":
             path = bench.scratch / f"forest-{len(x)}-{source.n_estimators}.so"
             return checked(peers.tl2cgen_predictor(source, str(path)), source, rows)
-        return checked(peers.onnx_runtime(source), source, rows)
+        return checked(peers.onnx_runtime(peers.onnx_model(source)), source, rows)
 
     for rival in rivals:
         predict = convert(rival, forest)
@@ -55,7 +62,7 @@ def compare(bench: Bench, table: Table, name: str, split: Split, trees: int, riv
         their_single = max(row_time(predict, rows) - row_time(convert(rival, stump), rows), their_batch)
         table.row(
             name,
-            rival if rival == "oneDAL" else f"{rival}, {nodes:,} nodes",
+            rival if rival in OWN_FORESTS else f"{rival}, {nodes:,} nodes",
             duration(their_batch),
             at_least(their_batch / batch, 3, ".1f"),
             duration(their_single),
@@ -70,13 +77,15 @@ def predict_rows(bench: Bench) -> None:
         "Predicting on one thread",
         "100 full trees, and held-out rows. rfms is called from C. A peer's time for one row is that of a "
         "call from Python less that of the same call on a stump, and at least its time a row in a batch. "
+        "ONNX Runtime and tl2cgen run scikit-learn's trees; oneDAL and YDF grow their own, and YDF "
+        "picks its fastest engine. "
         "tl2cgen takes too long to compile the keystroke forest, so it meets rfms on 10 trees "
         "from 1 row in 40.",
         *("Set", "Library", "A row in a batch", "rfms's speed-up", "One row", "rfms's speed-up"),
     )
     trees = bench.size(100, 2)
-    compare(bench, table, "spambase", spambase, trees, ["ONNX Runtime", "oneDAL", "tl2cgen"])
-    ours, theirs = compare(bench, table, "keystroke", keystroke, trees, ["ONNX Runtime", "oneDAL"])
+    compare(bench, table, "spambase", spambase, trees, ["ONNX Runtime", *OWN_FORESTS, "tl2cgen"])
+    ours, theirs = compare(bench, table, "keystroke", keystroke, trees, ["ONNX Runtime", *OWN_FORESTS])
     small = keystroke._replace(x=keystroke.x[::40], y=keystroke.y[::40])
     compare(bench, table, "keystroke, small", small, bench.size(10, 2), ["tl2cgen"])
 

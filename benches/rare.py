@@ -7,11 +7,11 @@ import rfms
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold
 
+from . import boosting
 from .bench import Array, Bench
-from .measure import best_time, serial_share, serial_share_of, timed
+from .measure import best_time, serial_share_of, timed
 from .native import command
 from .report import Table, at_least, at_most, duration, verdict
-from .screens import prototype_seconds
 
 SETS = [
     "adult",
@@ -45,23 +45,25 @@ def against_lightgbm(bench: Bench) -> None:
     splits = {name: folds(bench, name) for name in SETS}
     table = Table(
         "A rare class on nine sets",
-        "Average precision with `--target-tnr 0.95`, and with LightGBM's defaults. Five folds, or the first "
-        "of them above 20,000 rows.",
-        *("Set", "rfms", "LightGBM", "TNR"),
+        "Average precision with `--target-tnr 0.95`, for which rfms chooses its own trees. Five folds, or "
+        f"the first of them above 20,000 rows. {boosting.NOTE}",
+        *("Set", "rfms", "LightGBM's defaults", "LightGBM, tuned", "Its trials", "rfms's TNR"),
     )
     means = []
     for name, parts in splits.items():
         results = []
         for x, y, test_x, test_y in parts:
-            forest = rfms.RandomForestClassifier(bench.size("auto", 10), target_tnr=0.95).fit(x, y)
-            boosted = LGBMClassifier(verbose=-1).fit(x, y)
+            forest = rfms.RandomForestClassifier(bench.size("auto", 10), target_tnr=0.95)
+            tuned, trials = boosting.tuned(x, y, timed(forest.fit, x, y)[0])
+            scores = [precision(it, test_x, test_y) for it in (forest, LGBMClassifier(verbose=-1).fit(x, y))]
             tnr = 1 - forest.predict(test_x)[test_y == 0].mean()
-            results.append((precision(forest, test_x, test_y), precision(boosted, test_x, test_y), tnr))
+            results.append((*scores, average_precision_score(test_y, tuned.predict(test_x)), trials, tnr))
         means.append(np.mean(results, axis=0))
-        table.row(name, *(f"{mean:.3f}" for mean in means[-1]))
-    ours, theirs, tnr = np.mean(means, axis=0)
-    beaten = verdict(f"{theirs:.3f}", "below rfms", theirs < ours)
-    table.row("Mean", at_least(ours, 0.72, ".3f"), beaten, at_least(tnr, 0.947, ".3f"))
+        *precisions, trials, tnr = means[-1]
+        table.row(name, *(f"{mean:.3f}" for mean in precisions), f"{trials:.1f}", f"{tnr:.3f}")
+    ours, *theirs, trials, tnr = np.mean(means, axis=0)
+    beaten = (verdict(f"{it:.3f}", "below rfms", it < ours) for it in theirs)
+    table.row("Mean", at_least(ours, 0.72, ".3f"), *beaten, f"{trials:.1f}", at_least(tnr, 0.947, ".3f"))
 
 
 def cost_of_the_choice(bench: Bench) -> None:
@@ -121,27 +123,4 @@ def tenfold_classes(bench: Bench) -> None:
         table.row(job, duration(few), duration(many), at_most(many / few, 15, ".1f"))
 
 
-def whole_jobs(bench: Bench) -> None:
-    folder, prototype = bench.blender(), prototype_seconds(bench)
-    files = (folder / "train_x.npy", "--labels", folder / "train_y.npy")
-    table = Table(
-        "Whole jobs",
-        "On the paper's benchmark: the fastest of three whole processes, with default options. Serial is the "
-        "share of the work that left a core idle.",
-        *("Command", "Time", "Share of the prototype's screen", "Serial", "Peak memory, MB"),
-    )
-    goals = {
-        "screen": 0.15,
-        "screen --method paper": 0.4,
-        "train --screen 500 --classifier lda": 0.3,
-        "train --screen auto": 0.6,
-    }
-    for job, goal in goals.items():
-        model = ("--model", bench.scratch / "job.rfms") if job.startswith("train") else ()
-        best = min(command(bench, *job.split(), *files, *model) for _ in bench.seeds)
-        share, serial = best.seconds / prototype, serial_share(best.seconds, best.processor_seconds)
-        verdicts = at_most(share, goal), at_most(serial, 0.05, ".1%")
-        table.row(f"`{job}`", duration(best.seconds), *verdicts, f"{best.megabytes:.0f}")
-
-
-PARTS = (against_lightgbm, cost_of_the_choice, tenfold_classes, whole_jobs)
+PARTS = (against_lightgbm, cost_of_the_choice, tenfold_classes)

@@ -2,6 +2,8 @@
 
 import gzip
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +22,32 @@ for path in sys.argv[1:]:
 """
 
 
+def peer_times(path: Path) -> dict[str, float]:
+    import polars
+    from pyarrow import csv
+
+    readers: dict[str, Callable[[Path], object]] = {
+        "pandas": pd.read_csv,
+        "polars": polars.read_csv,
+        "pyarrow, blocks of 1 MB": csv.read_csv,
+        "pyarrow, blocks of 16 MB": partial(csv.read_csv, read_options=csv.ReadOptions(block_size=2**24)),
+    }
+    return {name: best_time(read, path, budget=1) for name, read in readers.items()}
+
+
 def compare(title: str, path: Path) -> None:
     rows, columns = pd.read_csv(path).shape
     table = Table(
-        title, f"{rows:,} rows, {columns:,} columns, {path.stat().st_size / 1e6:.0f} MB of plain text."
+        title,
+        f"{rows:,} rows, {columns:,} columns, {path.stat().st_size / 1e6:.0f} MB of plain text. All infer "
+        "the types, and all but pandas use every core. rfms also turns text into categories, which the "
+        "peers leave as strings.",
     )
-    ours, theirs = read_time(path), best_time(pd.read_csv, path)
-    table.row("rfms, pandas", f"{duration(ours)}, {duration(theirs)}")
-    table.row("Speed-up", at_least(theirs / ours, 1, ".1f"))
+    ours = read_time(path)
+    table.row("rfms", duration(ours))
+    for name, theirs in peer_times(path).items():
+        speed_up = at_least(theirs / ours, 1, ".1f") if name == "pandas" else f"{theirs / ours:.1f}"
+        table.row(name, f"{duration(theirs)}; rfms's speed-up: {speed_up}")
     megabytes = run(sys.executable, "-c", READ, path).megabytes - run(sys.executable, "-c", READ).megabytes
     table.row("Peak memory, to a float64 matrix's", at_most(megabytes / (8e-6 * rows * columns), 2))
 

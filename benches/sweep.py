@@ -1,7 +1,7 @@
 """Speed and memory on shapes that nothing was tuned to."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,25 +9,15 @@ import rfms
 
 from . import peers
 from .bench import Array, Bench, as_numbers
+from .generated import Shape, generate
 from .measure import Run, best_time
 from .native import batch_time, command, fit_time
+from .prediction import checked
 from .report import Table, at_least, at_most, duration
 
 TREES = 16
-
-
-class Shape(NamedTuple):
-    """Generated data, at its usual size."""
-
-    rows: int
-    columns: int
-    classes: int = 2
-    zeros: float = 0
-    missing: float = 0
-    categories: int = 0
-    positives: float = 0
-
-
+PEERS = ("scikit-learn", "oneDAL, 256 bins", "oneDAL, 32 bins", "YDF", "ONNX Runtime")
+YDF_COLUMNS = 1000
 SHAPES = {
     "tiny": Shape(100, 4),
     "plain": Shape(3000, 40),
@@ -39,23 +29,6 @@ SHAPES = {
     "heavy imbalance": Shape(10_000, 20, positives=0.005),
     "many classes": Shape(2000, 30, classes=200),
 }
-
-
-def generate(shape: Shape) -> tuple[Any, Array]:
-    """Labels that cut a noisy sum of the first ten columns into ranges."""
-    rng = np.random.default_rng(0)
-    x = rng.standard_normal(shape[:2], np.float32)
-    x[rng.random(x.shape) < shape.zeros] = 0
-    signal = x[:, :10].sum(1)
-    signal += 0.3 * signal.std() * rng.standard_normal(len(x))
-    shares = [1 - shape.positives] if shape.positives else np.arange(1, shape.classes) / shape.classes
-    y = np.digitize(signal, np.quantile(signal, shares))
-    x[rng.random(x.shape) < shape.missing] = np.nan
-    if not shape.categories:
-        return x, y
-    names = [f"c{number}" for number in rng.permutation(shape.categories)]
-    columns = (pd.qcut(column, shape.categories, names).reorder_categories(sorted(names)) for column in x.T)
-    return pd.DataFrame({f"x{place}": column for place, column in enumerate(columns)}), y
 
 
 def cases(bench: Bench) -> Iterator[tuple[str, Any, Array]]:
@@ -86,31 +59,56 @@ def run_commands(bench: Bench, x: Any, y: Array) -> dict[str, Run]:
     }
 
 
+def rivals(x: Array) -> dict[str, Any]:
+    forests = {"scikit-learn": peers.scikit_learn(TREES)}
+    if not np.isnan(x).any():
+        forests |= {f"oneDAL, {bins} bins": peers.onedal(TREES, bins=bins) for bins in (256, 32)}
+    return forests | ({"YDF": peers.Ydf(TREES)} if x.shape[1] <= YDF_COLUMNS else {})
+
+
+def their_predictions(forests: dict[str, Any], x: Array, budget: float) -> dict[str, float]:
+    """Each peer's time, with the better of one thread and all."""
+    times = {
+        name: min(best_time(forest.set_params(n_jobs=it).predict_proba, x, budget=budget) for it in (1, -1))
+        for name, forest in forests.items()
+    }
+    source = forests["scikit-learn"]
+    model = peers.onnx_model(source)
+    checked(peers.onnx_runtime(model), source, x[:100])
+    return times | {
+        "ONNX Runtime": min(best_time(peers.onnx_runtime(model, it), x, budget=budget) for it in (1, 0))
+    }
+
+
 def libraries(bench: Bench) -> None:
     table = Table(
         "Fitting and predicting",
-        f"{TREES} full trees, which predict the same rows. Categories reach the peers as codes, and oneDAL "
-        "takes no missing values. The speed-up is Python's over the faster peer. Growth is C's time for "
-        "tenfold data, beside that peer's.",
-        *("Shape", "Rows, columns", "Job", "C", "Python", "scikit-learn", "oneDAL", "Speed-up", "Growth"),
+        f"{TREES} full trees, which predict the same rows. rfms reads categories from a frame, and the peers "
+        f"get their codes. oneDAL takes no missing values, and YDF is too slow above {YDF_COLUMNS:,} "
+        "columns. ONNX Runtime runs scikit-learn's trees. A peer predicts with the better of one thread and "
+        "all. The speed-up is Python's over the fastest peer. Growth is C's time for tenfold data, beside "
+        f"that peer's. {peers.FOREST_CUTS}",
+        *("Shape", "Rows, columns", "Job", "C", "Python", *PEERS, "Speed-up", "Growth"),
     )
-    budget = bench.size(0.25, 0)
+    budget = bench.size(0.1, 0)
     usual: dict[str, tuple[float, float]] = {}
     for name, x, y in cases(bench):
         numbers = as_numbers(x) if isinstance(x, pd.DataFrame) else x
-        ours, rivals = rfms.RandomForestClassifier(TREES), [peers.scikit_learn(TREES)]
-        rivals += [] if np.isnan(numbers).any() else [peers.onedal(TREES)]
+        ours, forests = rfms.RandomForestClassifier(TREES), rivals(numbers)
         for job, labels in (("fit", [y]), ("predict_proba", [])):
             python = best_time(getattr(ours, job), x, *labels, budget=budget)
-            c = fit_time(x, y, TREES, budget) if labels else batch_time(ours, numbers, 0, budget)
-            theirs = [best_time(getattr(rival, job), numbers, *labels, budget=budget) for rival in rivals]
-            times = [*map(duration, (c, python, *theirs)), ""][:4]
+            if labels:
+                c = fit_time(x, y, TREES, budget)
+                theirs = {peer: best_time(it.fit, numbers, y, budget=budget) for peer, it in forests.items()}
+            else:
+                c, theirs = batch_time(ours, numbers, 0, budget), their_predictions(forests, numbers, budget)
+            times, best = (duration(theirs[it]) if it in theirs else "" for it in PEERS), min(theirs.values())
             growth = ""
             if name.endswith("tenfold"):
-                growth = f"{at_most(c / usual[job][0], 15, '.1f')}; {min(theirs) / usual[job][1]:.1f}"
-            speed_up = at_least(min(theirs) / python, 1 if labels else 2.5, ".1f")
-            table.row(name, x.shape, f"`{job}`", *times, speed_up, growth)
-            usual[job] = (c, min(theirs))
+                growth = f"{at_most(c / usual[job][0], 15, '.1f')}; {best / usual[job][1]:.1f}"
+            speed_up = at_least(best / python, 1 if labels else 2.5, ".1f")
+            table.row(name, x.shape, f"`{job}`", duration(c), duration(python), *times, speed_up, growth)
+            usual[job] = (c, best)
 
 
 def commands(bench: Bench) -> None:
