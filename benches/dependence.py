@@ -192,7 +192,7 @@ def target_precision(bench: Bench) -> None:
         )
         truth = np.concatenate([part[3] for part in parts])
         precision, recall, _ = precision_recall_curve(truth, scores)
-        table.row(name, *cells, f"{precision[recall * truth.sum() >= 10].max():.2f}")
+        table.row(name, *cells, f"{precision[recall * truth.sum() >= 10].max(initial=0):.2f}")
 
 
 def precision_cell(forests: list[rfms.RandomForestClassifier], parts: list[Any], target: float) -> str:

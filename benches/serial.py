@@ -38,9 +38,9 @@ def whole_jobs(bench: Bench) -> None:
         *("Command", "One thread", "Two", "Speed-up", "Serial share", "Peak memory, MB"),
         "Share of the prototype's screen",
     )
-    for job in (*SCREENS, MATCHER):
+    for place, job in enumerate((*SCREENS, MATCHER)):
         files = (folder / "train_x.npy", "--labels", folder / "train_y.npy")
-        model = ("--model", bench.scratch / "job.rfms") if job.startswith("train") else ()
+        model = ("--model", bench.scratch / f"job-{place}.rfms") if job.startswith("train") else ()
         words = (*job.split(), *(files if job in SCREENS else (people,)), *model, "--threads")
         one = command(bench, *words, 1).seconds
         runs: list[Run] = []
