@@ -77,14 +77,16 @@ class Bench:
 
     def present(self, names: Iterable[str]) -> dict[str, Path]:
         """The files of those real sets that exist."""
-        found = {}
+        found, absent = {}, []
         for name in names:
             try:
                 found[name] = self.file(f"{name}.npz", f"{name}.csv.gz")
             except MissingData:
-                say(f"Skipped {name}: it is absent.")
+                absent.append(name)
         if not found:
             raise MissingData("each of its sets")
+        if absent:
+            say(f"Skipped, as they are absent: {', '.join(absent)}.")
         return found
 
     def frame(self, name: str) -> tuple[Any, Array]:

@@ -19,9 +19,10 @@ NOTE = (
     "peer meets rfms at the same depth limit, and counts if its accuracy is at most a point below rfms's "
     "there. One that does not count with 32 bins is tried with twice as many, up to 256. The nearest is "
     "also tried with 16 and 8, for as long as it counts and gains a tenth. "
-    "A peer whose first 6 trees show it to be over twice as slow as the nearest grows no more. YDF computes "
-    "no out-of-bag estimate. XGBoost and LightGBM are in their random-forest modes, which grow a tree for "
-    f"each class, and LightGBM keeps its 20 rows to a leaf. {peers.FOREST_CUTS}"
+    "A peer whose first 6 trees show it to be over twice as slow as the nearest, or 100 times as slow as "
+    "rfms, grows no more. YDF computes no out-of-bag estimate. XGBoost and LightGBM are in their "
+    "random-forest modes, which grow a tree for each class, and LightGBM keeps its 20 rows to a leaf. "
+    f"{peers.FOREST_CUTS}"
 )
 
 
@@ -120,7 +121,7 @@ class Race:
 
     def _too_slow(self, entrant: Entrant) -> str:
         x, y, *_ = self.splits[0]
-        limit = 2 * self.speed_up * self.ours[entrant.depth].seconds
+        limit = min(2 * self.speed_up, 100) * self.ours[entrant.depth].seconds
         two = best_time(entrant.forest(2, *x.shape).fit, x, y, budget=self.budget / 4)
         if two > limit:
             return f"{duration(two)} for 2 trees"
