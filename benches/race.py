@@ -17,8 +17,8 @@ COLUMNS = ("Set", "Forest", "Depth limit", "Time", "Accuracy", "rfms's speed-up"
 NOTE = (
     "All get the same float32 matrix and every core, and try the square root of the columns at a node. A "
     "peer meets rfms at the same depth limit, and counts if its accuracy is at most a point below rfms's "
-    "there. One that does not count with 32 bins is tried with twice as many, up to 256. The nearest is "
-    "also tried with 16 and 8, for as long as it counts and gains a tenth. "
+    "there. One that is nearest but does not count is tried with twice the bins, up to 256. The "
+    "nearest is also tried with 16 and 8, for as long as it counts and gains a tenth. "
     "A peer whose first 6 trees show it to be over twice as slow as the nearest, or 100 times as slow as "
     "rfms, grows no more. YDF computes no out-of-bag estimate. XGBoost and LightGBM are in their "
     "random-forest modes, which grow a tree for each class, and LightGBM keeps its 20 rows to a leaf. "
@@ -74,7 +74,7 @@ class Race:
         self.nearest: Entrant | None = None
         self.speed_up = math.inf
         self.tried: set[Entrant] = set()
-        self.inaccurate: set[Entrant] = set()
+        self.inaccurate: dict[Entrant, float] = {}
         self.ours = {}
         for depth in (None, peers.BOOSTER_DEPTH):
             forest = rfms.RandomForestClassifier(trees, max_depth=depth)
@@ -87,7 +87,7 @@ class Race:
         speed_up, counts = found.seconds / ours.seconds, found.accuracy >= ours.accuracy - 0.01
         self.tried.add(entrant)
         if not counts:
-            self.inaccurate.add(entrant)
+            self.inaccurate[entrant] = speed_up
         elif speed_up < self.speed_up:
             self.nearest, self.speed_up = entrant, speed_up
         shown = f"{speed_up:.1f}" if counts else f"{speed_up:.1f}; does not count"
@@ -102,9 +102,10 @@ class Race:
                 self.run(entrant)
 
     def try_other_bins(self) -> None:
-        """More for each peer that does not count, and fewer for the nearest."""
+        """More for each peer that would be nearest if it counted, and fewer for the nearest."""
         for bins in (32, 64, 128):
-            more = {it._replace(bins=2 * bins) for it in self.inaccurate if it.bins == bins}
+            nearer = (it for it, speed_up in self.inaccurate.items() if speed_up < self.speed_up)
+            more = {it._replace(bins=2 * bins) for it in nearer if it.bins == bins}
             self.run_if_near(sorted(more - self.tried))
         for bins in (16, 8):
             before = self.speed_up
