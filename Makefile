@@ -121,20 +121,20 @@ test-arm32 test-arm64:
 android: TARGET = aarch64-linux-android
 ios: TARGET = aarch64-apple-ios
 macos: TARGET = aarch64-apple-darwin
-EMBEDDED = rustc --locked --release --lib --no-default-features --target $(TARGET)
+EMBEDDED = rustc --locked --profile embedded --lib --no-default-features --target $(TARGET)
 
 # A static library needs no linker, and so no SDK.
 android ios:
 	rustup target add $(TARGET)
 	cargo $(EMBEDDED) --crate-type staticlib -- --print native-static-libs
 	mkdir -p dist/$(TARGET)
-	cp target/$(TARGET)/release/librfms.a dist/$(TARGET)
+	cp target/$(TARGET)/embedded/librfms.a dist/$(TARGET)
 
 macos: $(TOOLS)/installed
 	rustup target add $(TARGET)
 	$(WITH_TOOLS) cargo-zigbuild $(EMBEDDED) --crate-type cdylib -- -Clink-arg=-Wl,-install_name,@rpath/librfms.dylib
 	mkdir -p dist/$(TARGET)
-	cp target/$(TARGET)/release/librfms.dylib dist/$(TARGET)
+	cp target/$(TARGET)/embedded/librfms.dylib dist/$(TARGET)
 
 # Release 0.2.0 is built once, if git has it. RELEASE_PYTHON names another Python that has it.
 RELEASE_COMMIT := 0d5cc46

@@ -1,4 +1,4 @@
-//! Laying a tree out, a node at a time and level by level.
+//! Laying a tree out. Its nodes come level by level, and stay so unless it is too large for the cache.
 
 use std::borrow::Cow;
 
@@ -77,7 +77,14 @@ impl Builder {
     /// The tree, once every node is set.
     pub(super) fn finish(self) -> Result<Tree> {
         ensure!(self.tree.len == 2 * self.splits + 1, Format, "a tree has a split without children");
-        Ok(self.tree)
+        let mut tree = self.tree;
+        if tree.is_large()
+            && tree.is_plain()
+            && let Some(nodes) = depth_first(&tree)?
+        {
+            tree.nodes = nodes;
+        }
+        Ok(tree)
     }
 
     /// Sets the next node.
@@ -161,4 +168,32 @@ impl Builder {
     fn add_slow_test(&mut self, test: Stored<'static>) -> Result<u32> {
         buffer::push(&mut self.tree.slow_tests, test).map(|()| self.tree.slow_tests.len() as u32 - 1)
     }
+}
+
+/// The nodes of a plain tree with each subtree's together, so that a walk's last steps share their cache lines.
+/// The larger child's come first, right behind it. `None` if a link cannot span the distances.
+fn depth_first(tree: &Tree) -> Result<Option<Vec<Node>>> {
+    // The number of nodes below each, and its new position with that of the first of those.
+    let (mut below, mut places) = (buffer::filled(0, tree.len)?, buffer::filled((0, 1), tree.len)?);
+    for position in (0..tree.len).rev() {
+        below[position] =
+            tree.compared_children(position).map_or(0, |[left, right]| 2 + below[left] + below[right]);
+    }
+    let (mut nodes, shift) = (buffer::collect(tree.nodes.iter().copied())?, tree.fields().distance_shift());
+    for (position, &Node { test, mut link }) in tree.nodes.iter().enumerate() {
+        let (own, first_below): (u32, u32) = places[position];
+        if let Some([left, right]) = tree.compared_children(position) {
+            let distance = first_below - own;
+            if distance >= SLOW_TEST >> shift {
+                return Ok(None);
+            }
+            link = distance << shift | link & ((1 << shift) - 1);
+            let before: [u32; 2] =
+                if below[left] < below[right] { [below[right], 0] } else { [0, below[left]] };
+            places[left] = (first_below, first_below + 2 + before[0]);
+            places[right] = (first_below + 1, first_below + 2 + before[1]);
+        }
+        nodes[own as usize] = Node { test, link };
+    }
+    Ok(Some(nodes))
 }

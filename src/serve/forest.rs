@@ -67,7 +67,7 @@ impl Forest {
     ) -> Result<Self> {
         assert!(trees.iter().all(|tree| tree.columns == columns));
         let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
-        let has_large_trees = trees.iter().any(|tree| size_of_val(tree.memory()) > SECOND_CACHE);
+        let has_large_trees = trees.iter().any(Tree::is_large);
         let zero_paths = if categorical.is_empty() { ZeroPaths::of(&trees, columns)? } else { None };
         let (trees, zero_paths) = (trees.into(), zero_paths.map(Arc::new));
         Ok(Self { columns, classes, categorical, trees, is_plain, has_large_trees, levels, zero_paths })

@@ -32,7 +32,7 @@ impl Tree {
     /// The same tree on `kept`, which ascend and include every column that it tests.
     pub(super) fn on_columns(&self, kept: &[usize]) -> Result<Self> {
         let mut builder = Builder::new(kept.len(), self.len)?;
-        for position in 0..self.len {
+        for (place, position) in self.by_level()?.into_iter().enumerate() {
             let mut node = self.stored(position);
             if let Stored::Threshold { column, .. }
             | Stored::FineThreshold { column, .. }
@@ -40,7 +40,7 @@ impl Tree {
             {
                 *column = kept.partition_point(|&other| other < *column as usize) as u32;
             }
-            builder.set(position, node)?;
+            builder.set(place, node)?;
         }
         builder.finish()
     }
@@ -71,7 +71,8 @@ impl Tree {
 
 impl Serialize for Tree {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let nodes = buffer::collect((0..self.len).map(|position| self.stored(position)));
+        let nodes =
+            self.by_level().and_then(|all| buffer::collect(all.into_iter().map(|it| self.stored(it))));
         (self.columns, nodes.map_err(serde::ser::Error::custom)?).serialize(serializer)
     }
 }
@@ -90,4 +91,29 @@ fn from_stored(columns: usize, nodes: Vec<Stored>) -> Result<Tree> {
         builder.set(position, node)?;
     }
     builder.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_tree_routes_rows_and_is_stored_as_it_was_given() {
+        // A complete tree on one column, whose leaves are the whole numbers.
+        const LEVELS: u32 = 16;
+        let node = |place: u32| match (place + 1).ilog2() {
+            LEVELS => Stored::Leaf(place + 1 - (1 << LEVELS)),
+            level => {
+                let at = ((2 * (place + 1 - (1 << level)) + 1) << (LEVELS - level - 1)) as f32 - 0.5;
+                Stored::Threshold { column: 0, missing_left: place.is_multiple_of(3), at }
+            }
+        };
+        let given = Vec::from_iter((0..(2 << LEVELS) - 1).map(node));
+        let tree = from_stored(1, given.clone()).unwrap();
+        assert!(!tree.by_level().unwrap().is_sorted());
+        for value in 0..1 << LEVELS {
+            assert_eq!(tree.nodes[tree.path(0, |_| value.into()).last().unwrap()].test, value);
+        }
+        assert!(postcard::to_allocvec(&tree).unwrap() == postcard::to_allocvec(&(1_usize, given)).unwrap());
+    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::edges::Edges;
 use crate::Result;
 use crate::exec::{Exec, Stage, buffer};
-use crate::serve::{Forest, Tree};
+use crate::serve::Forest;
 use crate::tree::{GrownNode, GrownTree};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,7 +49,8 @@ impl LeafCounts {
                 ended[tree.path(0, |column| row[column]).last().unwrap_or(0)] += 1;
             }
             exec.advance(1)?;
-            buffer::collect(leaves(tree).map(|leaf| ended[leaf]))
+            let leaves = tree.by_level()?.into_iter().filter(|&position| tree.column(position).is_none());
+            buffer::collect(leaves.map(|leaf| ended[leaf]))
         };
         exec.map(forest.trees(), || Ok(()), count).map(Self::new)
     }
@@ -65,8 +66,4 @@ impl LeafCounts {
         };
         self.of_trees.len() == forest.trees() && self.of_trees.iter().enumerate().all(fits)
     }
-}
-
-fn leaves(tree: &Tree) -> impl Iterator<Item = usize> {
-    (0..tree.len()).filter(|&position| tree.column(position).is_none())
 }
