@@ -17,7 +17,7 @@ pub(super) fn command() -> Command {
         .arg(flags::file("model", "The model file to write").required(true))
         .arg(
             flags::switch("unlabelled", "Refit only the columns, even if the rows have labels")
-                .conflicts_with("group"),
+                .conflicts_with_all(["group", "groups"]),
         )
         .arg(input::needed_only())
         .options(&ReadOptions::default())

@@ -16,7 +16,7 @@ pub(super) fn probe_rows() -> Arg {
         .long("probe-rows")
         .value_name("N")
         .value_parser(clap::builder::RangedU64ValueParser::<usize>::new().range(1..))
-        .conflicts_with("group")
+        .conflicts_with_all(["group", "groups"])
         .help("Make one decision from up to N consecutive rows of one label")
 }
 

@@ -162,8 +162,8 @@ fn naming_person(error: Error, id: &str) -> Error {
 }
 
 fn read_background(context: &GalleryContext, matches: &ArgMatches, path: &Path) -> Result<Samples> {
-    let background = context
-        .read(path, &ReadOptions { labels: String::new(), group: String::new(), ..flags::parse(matches)? })?;
+    let [labels, group, groups] = Default::default();
+    let background = context.read(path, &ReadOptions { labels, group, groups, ..flags::parse(matches)? })?;
     input::require_labels(path, &background.data, "a file that says whose each row is")?;
     Ok(background)
 }
@@ -189,6 +189,29 @@ fn rows_by_person(samples: &Samples, id: Option<&String>) -> Result<Vec<(String,
 }
 
 fn enrol(
+    gallery: &Gallery,
+    id: &str,
+    (samples, rows): (&Samples, &[usize]),
+    background: Option<&Samples>,
+    matches: &ArgMatches,
+) -> Result<Agreement> {
+    enrol_rows(gallery, id, (samples, rows), background, matches).map_err(|error| match error {
+        Error::Data(cause) => Error::Data(counted_in_file(&cause, rows).unwrap_or(cause)),
+        other => other,
+    })
+}
+
+/// A gallery's complaint about one of a person's `rows`, which it counts among those alone, with its place in the input.
+fn counted_in_file(cause: &str, rows: &[usize]) -> Option<String> {
+    let (before, rest) =
+        cause.split_once("row ").filter(|(before, _)| ["", "the rows of "].contains(before))?;
+    let (number, rest) = rest.split_at(rest.find(|mark: char| !mark.is_ascii_digit())?);
+    let row = rows.get(number.parse::<usize>().ok()?.checked_sub(1)?)? + 1;
+    let rest = rest.strip_prefix(&format!(" of {}", rows.len())).unwrap_or(rest);
+    Some(format!("{before}data row {row}{rest}"))
+}
+
+fn enrol_rows(
     gallery: &Gallery,
     id: &str,
     (samples, rows): (&Samples, &[usize]),

@@ -90,10 +90,12 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
 fn test_rows(matches: &ArgMatches, path: &Path, training: &Loaded) -> Result<Dataset<'static>> {
     let labels =
         flags::optional_path(matches, "test-labels").unwrap_or(Path::new("")).to_string_lossy().into();
-    let options = ReadOptions { labels, group: String::new(), time: String::new(), ..flags::parse(matches)? };
+    let mut options = ReadOptions { labels, ..flags::parse(matches)? };
     // The test rows need no groups or times, but may have the columns.
-    let unused = ["group", "time"].into_iter().filter_map(|flag| matches.get_one::<String>(flag).cloned());
-    let options = ReadOptions { ignore: options.ignore.iter().cloned().chain(unused).collect(), ..options };
+    let [group, groups, time] =
+        [&mut options.group, &mut options.groups, &mut options.time].map(std::mem::take);
+    options.ignore.extend([if groups.is_empty() { group } else { String::new() }, time]);
+    options.ignore.retain(|name| !name.is_empty());
     let expected = Expected {
         classes: training.dataset.labels().map(|labels| labels.classes()),
         ..Expected::new(training.dataset.schema(), training.label.as_deref())

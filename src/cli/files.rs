@@ -29,7 +29,8 @@ pub(super) fn datasets(matches: &ArgMatches, names: &[&str]) -> Result<Vec<PathB
 /// Fails unless each of `outputs` can be written, and is neither an input nor another output.
 pub(super) fn check_outputs(matches: &ArgMatches, outputs: &[PathBuf]) -> Result<()> {
     let mut inputs = with_label_files(given(matches, &INPUTS));
-    inputs.extend(matches.try_get_one::<String>("labels").ok().flatten().map(PathBuf::from));
+    let given_as_text = |flag| matches.try_get_one::<String>(flag).ok().flatten().map(PathBuf::from);
+    inputs.extend(["labels", "groups"].into_iter().filter_map(given_as_text));
     let mut places = Vec::new();
     for output in outputs {
         let name = output.display();

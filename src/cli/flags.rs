@@ -57,7 +57,7 @@ pub(super) fn flag(OptionSpec { key, syntax, range, value, help }: OptionSpec) -
     let action = if syntax == Vec::<String>::syntax() { ArgAction::Append } else { ArgAction::Set };
     let syntax = match key.as_str() {
         "label" | "group" | "time" | "weight" | "forged" => "COLUMN".into(),
-        "labels" => "FILE".into(),
+        "labels" | "groups" => "FILE".into(),
         "positive" => "LABEL".into(),
         _ => syntax,
     };

@@ -14,7 +14,7 @@ use crate::{Dataset, Error, Model, Result};
 pub(super) fn operand() -> Arg {
     flags::operand(
         "INPUT",
-        "The rows: CSV, TSV, ARFF, Parquet, Arrow, .npy, .npz or HDF5; - is standard input",
+        "The rows: CSV, TSV, ARFF, Parquet (also a folder), Arrow, .npy, .npz or HDF5; - is standard input",
     )
 }
 
@@ -63,6 +63,7 @@ pub(super) fn refuse(matches: &ArgMatches, flags: &[&str], reason: &str) -> Resu
 /// Refuses the flags that say more about rows than a `command` which takes each by itself can use.
 pub(super) fn refuse_for_single_rows(matches: &ArgMatches, command: &str) -> Result<()> {
     refuse(matches, &["labels"], &format!("{command} uses no labels"))?;
+    refuse(matches, &["groups"], &format!("{command} takes each row by itself"))?;
     let reason = format!("{command} takes each row by itself; leave the column out with --ignore");
     refuse(matches, &["group", "forged"], &reason)
 }

@@ -65,7 +65,8 @@ unsafe fn read(
 }
 
 /// Reads a dataset to learn from: CSV, TSV, ARFF, KEEL, Parquet, Arrow, .npy, .npz or HDF5, gzipped or not.
-/// "-" is standard input. The cells of .npy and HDF5 files stay there until a job asks for them.
+/// A folder is read as the parts of one Parquet table, and "-" is standard input.
+/// The cells of .npy and HDF5 files stay there until a job asks for them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_read(
     path: *const c_char,

@@ -21,7 +21,11 @@ pub(super) enum Input {
     Text(Stream),
     /// The same, in Weka's or KEEL's format.
     Arff(Stream),
+    /// The same, as a series matrix of the Gene Expression Omnibus.
+    Geo(Stream),
     Parquet(Binary),
+    /// Of Parquet files, if it can be read.
+    Folder,
     Arrow(Stream),
     Npy(Binary),
     Npz(Binary),
@@ -73,6 +77,8 @@ pub(super) fn open(path: &Path) -> Result<Input> {
     let refused = Error::io(path);
     let (stream, mut seekable): (Stream, _) = if path == Path::new("-") {
         (Box::new(std::io::stdin()), None)
+    } else if path.is_dir() {
+        return Ok(Input::Folder);
     } else {
         let file = File::open(path).map_err(&refused)?;
         let regular = file.metadata().map_err(&refused)?.is_file();
@@ -107,7 +113,12 @@ fn text(path: &Path, start: &[u8], stream: Stream) -> Result<Input> {
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     let decoded = Box::new(decoder.utf8_passthru(true).strip_bom(true).build(stream));
     let (start, stream) = peek(decoded).map_err(Error::io(path))?;
-    Ok(if is_arff(&start) { Input::Arff(stream) } else { Input::Text(stream) })
+    let format = match start.as_slice() {
+        start if is_arff(start) => Input::Arff,
+        start if start.starts_with(b"!Series_") => Input::Geo,
+        _ => Input::Text,
+    };
+    Ok(format(stream))
 }
 
 /// Whether the first line that is no comment declares a relation or an attribute.

@@ -23,7 +23,8 @@ mod text;
 mod columnar;
 
 // What chooses among them.
-mod label_file;
+mod join;
+mod side_file;
 
 mod read;
 mod write;

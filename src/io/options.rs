@@ -50,12 +50,14 @@ options! {
     pub struct ReadOptions {
         /// The column that holds the labels; the last of a text table by default.
         label: String = String::new(), ..;
-        /// A file that holds the labels: a .npy vector, or text with one label a line.
+        /// A file that holds the labels: a .npy vector, text with one label a line, or a table with the rows' IDs.
         labels: String = String::new(), ..;
         /// Columns to leave out.
         ignore: Vec<String> = Vec::new(), ..;
         /// The column whose equal values keep rows together in every fold and bootstrap.
         group: String = String::new(), ..;
+        /// A file that holds the groups, in any form that a file of labels may have.
+        groups: String = String::new(), ..;
         /// The column that says when each row was recorded: numbers, or dates as in 2024-12-31 23:59:59. Every
         /// estimate and threshold then comes from rows later than those trained on.
         time: String = String::new(), ..;
@@ -91,15 +93,15 @@ enum Layout {
 impl Layout {
     fn of(input: &Input) -> Self {
         match input {
-            Input::Text(_) => Self::Text,
-            Input::Arff(_) | Input::Parquet(_) | Input::Arrow(_) => Self::DeclaredColumns,
+            Input::Text(_) | Input::Geo(_) => Self::Text,
+            Input::Arff(_) | Input::Parquet(_) | Input::Arrow(_) | Input::Folder => Self::DeclaredColumns,
             Input::Npy(_) | Input::Npz(_) | Input::Hdf5(_) => Self::Matrix,
         }
     }
 
     /// A pipe is not looked into, and counts as text.
     fn of_file(path: &Path) -> Self {
-        let input = path.is_file().then(|| input::open(path).ok()).flatten();
+        let input = (path.is_file() || path.is_dir()).then(|| input::open(path).ok()).flatten();
         input.as_ref().map_or(Self::Text, Self::of)
     }
 }

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use super::array::{hdf5, npy, npz};
-use super::columnar::{self, Source};
+use super::columnar::{self, Part, Source};
 use super::expected::Expected;
 use super::input::{self, Input, in_file};
 use super::options::ReadOptions;
+use super::side_file::SideFile;
 use super::table::{Loaded, Table};
-use super::{label_file, text};
+use super::text;
 use crate::exec::Exec;
 use crate::{Monitor, Options, Result};
 
@@ -35,14 +36,23 @@ fn load(path: &Path, options: &ReadOptions, expected: Option<Expected>, monitor:
         && options.labels.is_empty()
         && options.label.is_empty()
         && sibling.is_file();
-    let mut table = read_table(input, path, options, expected, monitor).map_err(in_file(path))?;
+    let open = |file: &Path, column: &str, noun| {
+        let is_given = !file.as_os_str().is_empty();
+        is_given.then(|| SideFile::open(file, column, noun).map_err(in_file(file))).transpose()
+    };
+    let labels =
+        open(if takes_sibling { &sibling } else { Path::new(&options.labels) }, &options.label, "label")?;
+    let groups = open(Path::new(&options.groups), &options.group, "group")?;
+    let keys: Vec<String> = labels.iter().chain(&groups).flat_map(SideFile::headings).collect();
+    let mut table = read_table(input, path, options, expected, &keys, monitor).map_err(in_file(path))?;
     if takes_sibling {
         table.columns.notes.push(format!("took the labels from {}", sibling.display()));
     }
-    if takes_sibling || !options.labels.is_empty() {
-        let file = if takes_sibling { &sibling } else { Path::new(&options.labels) };
-        let labels = label_file::read(file, &options.label, &table.cells);
-        table.lists.labels = Some(labels.map_err(in_file(file))?);
+    if let Some(file) = labels {
+        table.lists.labels = Some(file.values_for(&mut table, monitor)?);
+    }
+    if let Some(file) = groups {
+        table.lists.groups = Some(file.values_for(&mut table, monitor)?);
     }
     // Only a few columns are read here, but from a file by rows that is a pass over all of it.
     let work = if table.cells.is_stored_by_rows() { table.cells.size() } else { 0 };
@@ -61,23 +71,21 @@ fn read_table(
     path: &Path,
     options: &ReadOptions,
     expected: Option<Expected>,
+    keys: &[String],
     monitor: &Monitor,
 ) -> Result<Table> {
     options.check_for(&input)?;
+    let columnar = |source: Result<Source>| columnar::read(&source?, options, expected, keys, monitor);
+    let reading = text::Reading { path, options, expected, keys, monitor };
     let arrays = match input {
-        Input::Text(stream) => return text::read(stream, path, options, expected, monitor),
-        Input::Arff(stream) => return text::read_arff(stream, path, options, expected, monitor),
+        Input::Text(stream) => return reading.table(stream),
+        Input::Arff(stream) => return reading.arff(stream),
+        Input::Geo(stream) => return reading.geo(stream),
         Input::Parquet(binary) => {
-            return columnar::read(
-                &Source::parquet(binary.into_file(0, path, monitor)?)?,
-                options,
-                expected,
-                monitor,
-            );
+            return columnar(Source::of_file(Part::parquet(binary.into_file(0, path, monitor)?)?));
         }
-        Input::Arrow(stream) => {
-            return columnar::read(&Source::arrow(stream, path, monitor)?, options, expected, monitor);
-        }
+        Input::Arrow(stream) => return columnar(Source::of_file(Part::arrow(stream, path, monitor)?)),
+        Input::Folder => return columnar(Source::of_folder(path, monitor)),
         Input::Npy(binary) => npy::read(binary, path, options.transpose, monitor)?,
         Input::Npz(binary) => {
             npz::read(binary.into_file(0, path, monitor)?, path, options.transpose, monitor)?

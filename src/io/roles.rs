@@ -1,5 +1,7 @@
 //! Which of a file's columns are features, and what the others are for.
 
+use std::path::Path;
+
 use super::expected::Expected;
 use super::options::ReadOptions;
 use crate::Result;
@@ -8,6 +10,7 @@ use crate::data::{ColumnKind, canonical_text};
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
 use crate::model::match_names;
+use crate::options::OptionValue;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -20,6 +23,8 @@ pub(super) enum Role {
     Time,
     Weight,
     Forged,
+    /// Left out, but read: a file of labels or groups may name the rows by it.
+    Key,
     LeftOut,
 }
 
@@ -27,6 +32,17 @@ impl Role {
     pub(super) fn is_feature(self) -> bool {
         matches!(self, Self::Feature | Self::Number | Self::Category)
     }
+}
+
+/// The names that say that a column holds the labels.
+pub(super) const LABEL_NAMES: [&str; 5] = ["label", "labels", "target", "class", "y"];
+
+pub(super) fn sounds_like_id(name: &str) -> bool {
+    let camel_case = name.strip_suffix("Id").or(name.strip_suffix("ID"));
+    let last_word = name.rsplit([' ', '_', '.', '-']).next().unwrap_or(name).to_lowercase();
+    camel_case.is_some_and(|stem| stem.ends_with(char::is_lowercase))
+        || ["id", "uuid"].contains(&last_word.as_str())
+        || ["index", "rowid", "rownames"].contains(&name.to_lowercase().as_str())
 }
 
 /// Whether a column is named as R and pandas leave that of the row names.
@@ -39,6 +55,8 @@ pub(super) struct Columns {
     pub(super) names: Option<Vec<String>>,
     pub(super) roles: Vec<Role>,
     pub(super) notes: Vec<String>,
+    /// The columns that were left out for naming the rows.
+    pub(super) row_names: Vec<usize>,
     /// Whether the last column is the label only because there was one too many.
     pub(super) label_is_guessed: bool,
     /// Whether the label of a training file is its last column only for lack of any other sign.
@@ -57,12 +75,15 @@ impl Columns {
             names,
             roles: buffer::filled(Role::Feature, count)?,
             notes: Vec::new(),
+            row_names: Vec::new(),
             label_is_guessed: false,
             label_is_last: false,
         };
         let label = Some(&options.label).filter(|_| options.labels.is_empty());
+        let group = Some(&options.group).filter(|_| options.groups.is_empty());
         let named = (label.into_iter().map(|name| ("label", name, Role::Label)))
-            .chain([("group", &options.group, Role::Group), ("weight", &options.weight, Role::Weight)])
+            .chain(group.map(|name| ("group", name, Role::Group)))
+            .chain([("weight", &options.weight, Role::Weight)])
             .chain([("forged", &options.forged, Role::Forged), ("time", &options.time, Role::Time)])
             .chain(options.ignore.iter().map(|name| ("ignore", name, Role::LeftOut)))
             .chain(options.categorical.iter().map(|name| ("categorical", name, Role::Category)));
@@ -93,9 +114,21 @@ impl Columns {
 
     pub(super) fn require(&self, name: &str, option: &str) -> Result<usize> {
         const LISTED: usize = 12;
+        let starts_so = |known: &&String| known.strip_prefix(name).is_some_and(|rest| rest.starts_with(','));
         match (self.find(name), &self.names) {
             (Some(column), _) => Ok(column),
+            (None, _) if ["label", "group"].contains(&option) && Path::new(name).is_file() => {
+                fail!(Argument, "there is no column '{name}' for `{option}`; give a file with `{option}s`")
+            }
             (None, Some(names)) => {
+                if let Some(whole) = names.iter().find(starts_so) {
+                    let quoted = vec![whole.clone()].show();
+                    fail!(
+                        Argument,
+                        "there is no column '{name}' for `{option}`; in a list, a name with a comma needs \
+                         double quotes: {quoted}"
+                    );
+                }
                 let more = if names.len() > LISTED { ", ..." } else { "" };
                 let list = names[..names.len().min(LISTED)].join(", ");
                 fail!(Argument, "there is no column '{name}' for `{option}`; the columns are {list}{more}")
@@ -141,6 +174,24 @@ impl Columns {
         }
     }
 
+    pub(super) fn leave_out_row_names(&mut self, column: usize, options: &ReadOptions) {
+        self.leave_out_unless_kept(column, "it holds row names", options);
+        self.row_names.push(column);
+    }
+
+    /// Has those of these columns read that are left out, but that a file with the headings `keys` may name rows by.
+    pub(super) fn keep_keys(&mut self, columns: impl Iterator<Item = usize>, keys: &[String]) {
+        let keys: foldhash::HashSet<String> = keys.iter().map(|key| plain_name(key)).collect();
+        for column in columns.filter(|_| !keys.is_empty()) {
+            let is_key = |name: &str| sounds_like_id(name) || keys.contains(&plain_name(name));
+            if self.roles[column] == Role::LeftOut
+                && (column == 0 || self.row_names.contains(&column) || self.name(column).is_some_and(is_key))
+            {
+                self.roles[column] = Role::Key;
+            }
+        }
+    }
+
     /// Assigns the remaining roles of a table: as they are expected, or else as the file has `declared`.
     pub(super) fn assign(
         &mut self,
@@ -180,7 +231,7 @@ impl Columns {
         let rival = features.iter().find(|&&column| is_called(column, &["label", "labels", "target"]));
         if let (Some(&rival), Some(&last)) = (rival, features.last()) {
             ensure!(
-                is_called(last, &["label", "labels", "target", "class", "y"]),
+                is_called(last, &LABEL_NAMES),
                 Data,
                 "the label could be {} or the last one, {}; name it with `label`",
                 self.title(rival),

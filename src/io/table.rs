@@ -81,7 +81,7 @@ impl Table {
 
         let groups = match self.columns.with_role(Role::Group) {
             Some(column) => Some((self.as_labels(column, exec)?, self.columns.title(column))),
-            None => self.lists.groups.take().map(|groups| (groups, "the array 'groups'".into())),
+            None => self.lists.groups.take().map(|groups| (groups, "the list of groups".into())),
         };
         if let Some((groups, source)) = groups {
             if let Some(row) = labels::first_missing(&groups) {
@@ -165,7 +165,8 @@ impl Table {
         const SEVERAL_CLASSES: usize = 8;
         const NEIGHBOURS: usize = 3;
         let classes = labels.classes().count();
-        let has_row_names = self.columns.roles[0] == Role::LeftOut && !labels.indexes().is_sorted();
+        let has_row_names =
+            matches!(self.columns.roles[0], Role::LeftOut | Role::Key) && !labels.indexes().is_sorted();
         let stem =
             |column| Some(self.columns.name(column)?.trim_end_matches(|mark: char| mark.is_ascii_digit()));
         let is_numbered =
@@ -207,7 +208,7 @@ impl Table {
         Ok(schema)
     }
 
-    fn values(&self, column: usize, exec: &Exec) -> Result<Vec<f64>> {
+    pub(super) fn values(&self, column: usize, exec: &Exec) -> Result<Vec<f64>> {
         let mut values = buffer::filled(0.0, self.cells.rows())?;
         self.cells.select_columns(&[column])?.panel(exec)?.read_columns(0..1, &mut values);
         Ok(values)

@@ -93,16 +93,45 @@ impl OptionValue for String {
     }
 }
 
-/// A list with commas between its items.
+/// A list with commas between its items. One that has a comma stands in double quotes, as in CSV.
 impl OptionValue for Vec<String> {
     fn syntax() -> String {
         "LIST".into()
     }
     fn parse(text: &str) -> Option<Self> {
-        Some(text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect())
+        let (mut items, mut rest) = (Vec::new(), text);
+        while !rest.is_empty() {
+            let (item, after) = quoted_item(rest).unwrap_or_else(|| {
+                let (item, after) = rest.split_once(',').unwrap_or((rest, ""));
+                (item.trim().into(), after)
+            });
+            items.extend(Some(item).filter(|item| !item.is_empty()));
+            rest = after;
+        }
+        Some(items)
     }
     fn show(&self) -> String {
-        self.join(",")
+        let needs_quotes = |item: &str| item.contains(',') || item.trim_start().starts_with('"');
+        let show = |item: &String| match needs_quotes(item) {
+            true => format!("\"{}\"", item.replace('"', "\"\"")),
+            false => item.clone(),
+        };
+        self.iter().map(show).collect::<Vec<_>>().join(",")
+    }
+}
+
+/// The first item of a list, if it is all in quotes, and what follows its comma.
+fn quoted_item(list: &str) -> Option<(String, &str)> {
+    let (mut item, mut rest) = (String::new(), list.trim_start().strip_prefix('"')?);
+    loop {
+        let (piece, after) = rest.split_once('"')?;
+        item += piece;
+        let Some(more) = after.strip_prefix('"') else {
+            let after = after.trim_start();
+            return Some((item.trim().into(), after.strip_prefix(',').or(after.is_empty().then_some(""))?));
+        };
+        item.push('"');
+        rest = more;
     }
 }
 

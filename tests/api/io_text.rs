@@ -9,7 +9,7 @@ use rfms::{Cancel, Error, Monitor, Options, Result};
 const CLEAN: &str = "size,city,kind\n1.5,Oslo,a\n-2,New York,b\n,Oslo,a\n";
 const CLEAN_TABLE: &str = "size,city|1.5,Oslo>a|-2,New York>b|NaN,Oslo>a";
 
-fn load(bytes: impl AsRef<[u8]>, flags: &str, like: Option<&Loaded>) -> Result<Loaded> {
+pub fn load(bytes: impl AsRef<[u8]>, flags: &str, like: Option<&Loaded>) -> Result<Loaded> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let mut options = ReadOptions::default();
@@ -23,7 +23,7 @@ fn load(bytes: impl AsRef<[u8]>, flags: &str, like: Option<&Loaded>) -> Result<L
 }
 
 /// `names|cells>label|...`
-fn show(Loaded { dataset, .. }: &Loaded) -> String {
+pub fn show(Loaded { dataset, .. }: &Loaded) -> String {
     let (schema, cells) = (dataset.schema(), dataset.to_rows(&Monitor::default()).unwrap());
     let mut lines = vec![schema.names().unwrap_or_default().join(",")];
     for (row, values) in cells.chunks(dataset.columns()).enumerate() {
@@ -38,12 +38,12 @@ fn show(Loaded { dataset, .. }: &Loaded) -> String {
     lines.join("|")
 }
 
-fn table(bytes: impl AsRef<[u8]>, flags: &str) -> String {
+pub fn table(bytes: impl AsRef<[u8]>, flags: &str) -> String {
     show(&load(bytes, flags, None).unwrap())
 }
 
 #[track_caller]
-fn assert_refused(result: Result<Loaded>, reason: &str) {
+pub fn assert_refused(result: Result<Loaded>, reason: &str) {
     let message = result.as_ref().map_or_else(Error::to_string, show);
     assert!(result.is_err() && message.contains(reason), "{message}");
 }
@@ -375,7 +375,8 @@ fn arff_and_keel_files_give_the_table_that_csv_does() {
     for text in spellings {
         assert_eq!(table(&text, ""), CLEAN_TABLE, "{text}");
     }
-    let odd = format!("{ARFF}{{1 'it\\'s \"?\", %'}}\n1,'?',b\n2,?,b\n");
+    let header = ARFF.replace("'New York'}", "'it\\'s \"?\", %', '?'}");
+    let odd = format!("{header}{{1 'it\\'s \"?\", %'}}\n1,'?',b\n2,?,b\n");
     assert_eq!(table(odd, ""), "size,city|0,it's \"?\", %>a|1,?>b|2,NaN>b");
     let coded = "@relation r\n@attribute x {1,2}\n@attribute y {0,1}\n@data\n1,0\n2,1\n";
     assert!(load(coded, "", None).unwrap().summary().contains("1 categorical"));
@@ -389,6 +390,9 @@ fn a_fault_in_an_arff_file_is_named_with_its_line() {
     refused("2,'Oslo,b", "line 9: a quote opens");
     refused("{3 1}", "line 9: '3' is not the index");
     refused("{0 1", "line 9: '' is not the index");
+    for row in ["2,Bergen,b", "2,'Bergen',b", "{1 Bergen}"] {
+        refused(row, "line 9: 'Bergen' is not among the values that the header lists for 'city'");
+    }
     refused("2,Oslo,b,{5}", "line 9: a weight in braces");
     assert_refused(load(ARFF.replace("NUMERIC", "relational"), "", None), "line 4: 'size' has the type");
     assert_refused(load(ARFF, "", None), "no rows");

@@ -9,6 +9,10 @@ mod header;
 #[cfg(feature = "io")]
 mod io_arrays;
 #[cfg(feature = "io")]
+mod io_formats;
+#[cfg(feature = "io")]
+mod io_side_files;
+#[cfg(feature = "io")]
 mod io_text;
 mod lda;
 mod matcher;

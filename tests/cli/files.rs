@@ -106,7 +106,7 @@ fn a_reading_option_is_obeyed_or_refused() {
     assert_eq!(desk.json("evaluate d.npz --test t.csv --separator comma --n-trees 5"), rates);
 
     desk.run("train d.csv --model m --n-trees 5");
-    for flag in ["--group", "--weight", "--forged", "--labels", "--categorical"] {
+    for flag in ["--group", "--groups", "--weight", "--forged", "--labels", "--categorical"] {
         desk.refuses(2, &format!("predict m t.csv {flag} 0"), flag);
     }
 }

@@ -59,3 +59,26 @@ fn an_option_of_another_job_is_a_wrong_call() {
     }
     assert_eq!(desk.file_count(), 1);
 }
+
+#[test]
+fn a_name_with_a_comma_stands_in_quotes() {
+    let desk = with_leak();
+    desk.write("data.csv", desk.read("data.csv").replace("leak", r#""angle(X,""g"")""#));
+    let leak = r#""angle(X,""g"")""#;
+    let screen = |flag| desk.run(&format!("screen data.csv -r 2 {flag}"));
+    assert!(!screen(format!("--ignore {leak},id")).contains("angle"));
+    assert!(!screen(format!("--exclude id --exclude {leak}")).contains("angle"));
+    assert!(screen(format!("--keep {leak}")).contains("angle"));
+    desk.refuses(2, r#"screen data.csv --ignore angle(X,"g")"#, &format!("needs double quotes: {leak}"));
+}
+
+#[test]
+fn groups_may_have_a_file_of_their_own() {
+    let desk = with_leak();
+    let subjects: String = (1..=300).rev().map(|row| format!("{row} s{}\n", row % 30)).collect();
+    desk.write("subjects.txt", format!("id subject\n{subjects}"));
+    desk.refuses(2, "evaluate data.csv --group subjects.txt", "give a file with --groups");
+    let told = desk.exits(0, "evaluate data.csv --groups subjects.txt --group subject --n-trees 5").err;
+    assert!(told.contains("30 groups") && told.contains("by column 'id'"), "{told}");
+    desk.refuses(2, "train data.csv --groups subjects.txt --model subjects.txt", "would be overwritten");
+}

@@ -79,7 +79,10 @@ fn attempts_of_several_rows_get_one_decision_with_its_reason() {
     let blank = desk.exits(0, "verify m g blank.csv --reasons");
     assert!(column(&blank.out, 5) == ["unusual"] && blank.err.contains("rejected 1 as unusual"));
     assert!(desk.run("identify m g blank.csv --reasons").ends_with("\n1,,false,,,unusual,,\n"));
-    desk.refuses(1, "enrol m other blank.csv", "cannot enrol '7': row 1 of 1 is unlike");
+    desk.refuses(1, "enrol m other blank.csv", "cannot enrol '7': data row 1 is unlike");
+    let top: Vec<&str> = probes.lines().take(5).collect();
+    desk.write("late.csv", format!("{}\n{}7\n", top.join("\n"), "0,".repeat(90)));
+    desk.refuses(1, "enrol m other late.csv", "cannot enrol '7': data row 5 is unlike");
 }
 
 #[test]

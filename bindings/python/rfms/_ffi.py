@@ -120,10 +120,15 @@ def options(kind: str, values: Mapping[str, object], preset: str = "") -> CData:
     set_option = getattr(lib, f"{prefix}_set")
     for key, value in values.items():
         if value is not None:
-            value = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+            value = ",".join(map(_list_item, value)) if isinstance(value, list | tuple) else value
             shown = str(value).lower() if isinstance(value, bool) else str(value)
             call(set_option, handle, c_text(key.replace("_", "-")), c_text(shown))
     return handle
+
+
+def _list_item(item: object) -> str:
+    text = str(item)
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 
 
 def c_text(value: str) -> bytes:

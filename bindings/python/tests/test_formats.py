@@ -103,7 +103,7 @@ def test_each_type_of_column_is_read(form, tmp_path):
 
 
 def test_a_parquet_file_takes_the_options_of_a_table(tmp_path):
-    columns = {"y": [True, False], "v": [[1.0], [2.0]], "day": [7, 8], "w": [1, 0.5], "zip": [10, 9]}
+    columns = {"y": [True, False], "v": [[[1.0]], [[2.0]]], "day": [7, 8], "w": [1, 0.5], "zip": [10, 9]}
     pq.write_table(pa.table(columns), path := tmp_path / "t.parquet")
     with pytest.raises(ValueError, match=r"column 'v' holds List.*`ignore`"):
         Dataset.read(path, label="y")

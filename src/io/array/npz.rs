@@ -13,7 +13,8 @@ use super::list::List;
 use super::npy::{self, Array};
 use crate::error::fail;
 use crate::exec::{Exec, buffer};
-use crate::io::foreign::unknown_format;
+use crate::io::foreign::zip_refusal;
+use crate::io::input::extension;
 use crate::io::output::Output;
 use crate::io::table::Lists;
 use crate::{Error, Labels, Monitor, Result, Stage};
@@ -30,7 +31,7 @@ pub(in crate::io) fn read(file: File, path: &Path, transpose: bool, monitor: &Mo
     };
     let matrix = match member("X") {
         Some(matrix) => matrix,
-        None if arrays.is_empty() => return Err(unknown_format()),
+        None if arrays.is_empty() => return Err(zip_refusal(&members, &extension(path))),
         None => fail!(Format, "there is no array 'X', only {}; save with X=..., y=...", arrays.join(", ")),
     };
     let mut list = |name| {

@@ -12,9 +12,9 @@ use arrow_array::{
 };
 use arrow_schema::DataType;
 
-use super::source::unreadable;
+use super::part::unreadable;
 use crate::data::MAX_CLASSES;
-use crate::error::{ensure, fail};
+use crate::error::ensure;
 use crate::exec::buffer;
 use crate::io::roles::{Columns, Role};
 use crate::io::text;
@@ -26,40 +26,64 @@ pub(super) struct Column<'a> {
     /// Numbers or, once there are `codes`, those.
     cells: &'a mut [f64],
     filled: usize,
+    /// Labels and categories go by their text instead, which is exact for integers of any size.
+    takes_numbers: bool,
     /// The different texts, numbered as they came. A null is the empty text.
     codes: foldhash::HashMap<String, usize>,
 }
 
 impl<'a> Column<'a> {
-    pub(super) fn new(columns: &'a Columns, place: usize, cells: &'a mut [f64]) -> Self {
-        Self { columns, place, cells, filled: 0, codes: Default::default() }
+    pub(super) fn new(columns: &'a Columns, place: usize, kind: &DataType, cells: &'a mut [f64]) -> Self {
+        let takes_numbers = matches!(columns.roles[place], Role::Feature | Role::Number | Role::Weight)
+            && (kind.is_numeric() || matches!(kind, DataType::Boolean | DataType::Null));
+        Self { columns, place, cells, filled: 0, takes_numbers, codes: Default::default() }
+    }
+
+    pub(super) fn place(&self) -> usize {
+        self.place
+    }
+
+    pub(super) fn filled(&self) -> usize {
+        self.filled
     }
 
     pub(super) fn append(&mut self, array: &dyn Array) -> Result<()> {
-        let Some(cells) = self.cells[self.filled..].get_mut(..array.len()) else {
-            return Err(unreadable("a column has more rows than the table"));
-        };
-        // Labels and categories go by their text, which is exact for integers of any size.
-        let takes_numbers =
-            matches!(self.columns.roles[self.place], Role::Feature | Role::Number | Role::Weight);
-        if !(takes_numbers && copy_numbers(array, cells)) {
+        let takes_numbers = self.takes_numbers;
+        let cells = self.next_cells(array.len())?;
+        if !takes_numbers {
             self.append_texts(array)?;
+        } else if !copy_numbers(array, cells) {
+            return Err(self.refusal(array.data_type()));
         }
         self.filled += array.len();
         Ok(())
     }
 
+    pub(super) fn repeat(&mut self, text: &str, rows: usize) -> Result<()> {
+        let code = self.code(text.into())?;
+        self.next_cells(rows)?.fill(code as f64);
+        self.filled += rows;
+        Ok(())
+    }
+
+    fn next_cells(&mut self, rows: usize) -> Result<&mut [f64]> {
+        let cells = self.cells[self.filled..].get_mut(..rows);
+        cells.ok_or_else(|| unreadable("a column has more rows than the table"))
+    }
+
+    fn refusal(&self, kind: &DataType) -> Error {
+        let advice = match kind.is_nested() {
+            true => "give each of its values a column of its own",
+            false => "convert it to numbers or text",
+        };
+        let title = self.columns.title(self.place);
+        Error::Data(format!("{title} holds {kind}; {advice}, or leave it out with `ignore`"))
+    }
+
     fn append_texts(&mut self, array: &dyn Array) -> Result<()> {
         let dictionary = array.as_any_dictionary_opt();
         let values = dictionary.map_or(array, |dictionary| dictionary.values());
-        let Some(text_at) = texts_of(values) else {
-            let advice = match values.data_type().is_nested() {
-                true => "give each of its values a column of its own",
-                false => "convert it to numbers or text",
-            };
-            let (title, kind) = (self.columns.title(self.place), values.data_type());
-            fail!(Data, "{title} holds {kind}; {advice}, or leave it out with `ignore`");
-        };
+        let Some(text_at) = texts_of(values) else { return Err(self.refusal(values.data_type())) };
         let keys = dictionary.filter(|_| !values.is_empty()).map(|dictionary| dictionary.normalized_keys());
         let nulls = array.logical_nulls();
         // The code of each of the values that has been met, and last that of a null.
@@ -141,6 +165,15 @@ fn copy_numbers(array: &dyn Array, cells: &mut [f64]) -> bool {
 fn fill(cells: &mut [f64], values: impl Iterator<Item = impl Into<f64>>) {
     for (cell, value) in cells.iter_mut().zip(values) {
         *cell = value.into();
+    }
+}
+
+/// Whether values of this type can be read as texts.
+pub(super) fn has_texts(kind: &DataType) -> bool {
+    match kind {
+        DataType::Dictionary(_, values) => has_texts(values),
+        DataType::Duration(_) | DataType::Interval(_) => false,
+        _ => kind.is_numeric() || kind.is_string() || kind.is_temporal(),
     }
 }
 

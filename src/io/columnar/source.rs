@@ -1,196 +1,204 @@
-//! The two containers of Arrow's arrays, behind one way to read some of their columns.
+//! One file, or the files of a folder, as one table of fields.
 
-use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
-use arrow_ipc::reader::{FileReaderBuilder, StreamReader, read_footer_length};
-use arrow_ipc::root_as_footer;
-use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
-use bytes::Bytes;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
-use parquet::errors::ParquetError;
-use parquet::file::reader::{ChunkReader, Length};
+use arrow_array::ArrayRef;
+use arrow_schema::{DataType, Schema};
 
-use crate::data::MAX_COLUMNS;
+use super::part::Part;
+use super::{folder, lists};
+use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
-use crate::io::input::{self, Stream};
-use crate::{Error, Monitor, Result, Stage};
-
-/// The cells that one thread decodes at a time, unless that leaves too few rows to be worth a call.
-const BATCH_CELLS: usize = 1 << 18;
-const FEWEST_BATCH_ROWS: usize = 1024;
+use crate::io::input::{self, Input, in_file};
+use crate::{Monitor, Result};
 
 pub(in crate::io) struct Source {
-    schema: SchemaRef,
-    rows: usize,
-    contents: Contents,
+    /// At least one.
+    members: Vec<Member>,
+    /// The files' own fields, and after them the keys of their `key=value` folders.
+    pub(super) fields: Vec<Field>,
 }
 
-enum Contents {
-    /// Still encoded, so that threads can each decode some of the columns.
-    Parquet(SharedFile, ArrowReaderMetadata),
-    Batches(Vec<RecordBatch>),
+pub(super) struct Field {
+    pub(super) name: String,
+    pub(super) kind: DataType,
+}
+
+struct Member {
+    part: Part,
+    /// Within the folder, if there is one.
+    path: Option<PathBuf>,
+    /// The keys that are no fields of the file, with their values.
+    partitions: Vec<(String, String)>,
+}
+
+/// Some rows of one field.
+pub(super) enum Run<'a> {
+    Values(&'a ArrayRef),
+    /// One text, in so many rows.
+    Repeated(&'a str, usize),
 }
 
 impl Source {
-    pub(in crate::io) fn parquet(file: File) -> Result<Self> {
-        let length = file.metadata().map_err(unreadable)?.len();
-        let file = SharedFile { file: file.into(), length, position: 0 };
-        let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(unreadable)?;
-        let schema = stored.schema().clone();
-        let coded = Schema::new(buffer::collect(schema.fields().iter().map(as_decoded))?);
-        let options = ArrowReaderOptions::new().with_schema(coded.into());
-        let metadata =
-            ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(unreadable)?;
-        let rows = metadata.metadata().file_metadata().num_rows().try_into().map_err(unreadable)?;
-        Ok(Self { schema, rows, contents: Contents::Parquet(file, metadata) })
+    pub(in crate::io) fn of_file(part: Part) -> Result<Self> {
+        Self::new(vec![Member { part, path: None, partitions: Vec::new() }])
     }
 
-    /// Arrow's file format, which is also Feather's second, or its stream format.
-    pub(in crate::io) fn arrow(stream: Stream, path: &Path, monitor: &Monitor) -> Result<Self> {
-        let bytes = Cursor::new(read_whole(stream, path, monitor)?);
-        let reader: Box<dyn RecordBatchReader> = if bytes.get_ref().starts_with(b"ARROW1") {
-            check_blocks(bytes.get_ref())?;
-            let builder = FileReaderBuilder::new().with_max_footer_fb_tables(4 * MAX_COLUMNS);
-            Box::new(builder.build(bytes).map_err(unreadable)?)
-        } else {
-            Box::new(StreamReader::try_new(bytes, None).map_err(unreadable)?)
+    pub(in crate::io) fn of_folder(folder: &Path, monitor: &Monitor) -> Result<Self> {
+        let open = |path: &Path| match input::open(path) {
+            Ok(Input::Parquet(_)) => Part::parquet_at(path),
+            Err(refusal @ crate::Error::Io { .. }) => Err(refusal),
+            _ => fail!(Format, "this is not Parquet, and a folder is read only if all its data files are"),
         };
-        let (schema, mut batches) = (reader.schema(), Vec::new());
+        let mut members = Vec::new();
         Exec::run(1, 0, monitor, |exec| {
-            for batch in reader {
-                buffer::push(&mut batches, batch.map_err(unreadable)?)?;
+            for path in folder::files(folder)? {
+                let part = open(&folder.join(&path)).map_err(in_file(&path))?;
+                let mut partitions = folder::partitions(&path);
+                partitions.retain(|(key, _)| part.schema().index_of(key).is_err());
+                buffer::push(&mut members, Member { part, path: Some(path), partitions })?;
                 exec.advance(0)?;
             }
             Ok(())
         })?;
-        let rows = batches.iter().map(RecordBatch::num_rows).fold(0, usize::saturating_add);
-        Ok(Self { schema, rows, contents: Contents::Batches(batches) })
+        // A file without rows may have no types, or lie outside the partitions.
+        if members.iter().any(|member| member.part.rows() > 0) {
+            members.retain(|member| member.part.rows() > 0);
+        }
+        Self::new(members)
+    }
+
+    fn new(members: Vec<Member>) -> Result<Self> {
+        let first = &members[0];
+        let fields = first.fields().map(|(name, kind)| Field { name: name.into(), kind: kind.clone() });
+        let mut fields = buffer::collect(fields)?;
+        for member in &members[1..] {
+            let (one, other) = (first.name(), member.name());
+            let (mut ours, mut theirs) = (first.fields(), member.fields());
+            for place in 0.. {
+                let names = [ours.next(), theirs.next()].map(|field| field.map(|(name, _)| name));
+                let [a, b] = match names {
+                    [None, None] => break,
+                    [a, b] if a == b => continue,
+                    names => names.map(|name| name.map_or("absent".into(), |name| format!("'{name}'"))),
+                };
+                fail!(Format, "column {place} is {a} in {one}, but {b} in {other}");
+            }
+            ensure!(
+                first.partitions.len() == member.partitions.len(),
+                Format,
+                "{one} and {other} are not partitioned by the same columns"
+            );
+            for (Field { name, kind }, (_, found)) in fields.iter_mut().zip(member.fields()) {
+                ensure!(
+                    are_alike(kind, found),
+                    Format,
+                    "column '{name}' holds {found} in {other}, but {kind} in the files before it"
+                );
+                if lists::item(kind).unwrap_or(kind).is_null() && !found.is_null() {
+                    *kind = found.clone();
+                }
+            }
+        }
+        Ok(Self { members, fields })
     }
 
     pub(super) fn schema(&self) -> &Schema {
-        &self.schema
+        self.members[0].part.schema()
+    }
+
+    /// The fields that are in the files themselves.
+    pub(super) fn stored(&self) -> usize {
+        self.schema().fields().len()
     }
 
     pub(super) fn rows(&self) -> usize {
-        self.rows
+        self.members.iter().map(|member| member.part.rows()).fold(0, usize::saturating_add)
     }
 
-    /// Shows `take` these ascending `columns`, a run of rows at a time.
-    pub(super) fn for_batches(
-        &self,
-        columns: &[usize],
-        mut take: impl FnMut(&[ArrayRef]) -> Result<()>,
-    ) -> Result<()> {
-        match &self.contents {
-            Contents::Batches(batches) => {
-                for batch in batches {
-                    take(&buffer::collect(columns.iter().map(|&column| batch.column(column).clone()))?)?;
-                }
+    pub(super) fn is_too_wide(&self, field: usize) -> bool {
+        self.members.iter().any(|member| member.part.is_too_wide(field))
+    }
+
+    /// The length of the first list in `field` that is not empty.
+    pub(super) fn list_length(&self, field: usize) -> Result<Option<usize>> {
+        let mut length = None;
+        for member in &self.members {
+            // Nothing says yet how long the lists are, so the batches are the shortest.
+            member.for_batches(&[field], usize::MAX, |arrays| {
+                length = lists::first_length(&arrays[0]);
+                Ok(length.is_none())
+            })?;
+            if length.is_some() {
+                break;
             }
-            Contents::Parquet(file, metadata) => {
-                let reader =
-                    ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone())
-                        .with_projection(ProjectionMask::roots(
-                            metadata.parquet_schema(),
-                            columns.iter().copied(),
-                        ))
-                        .with_batch_size((BATCH_CELLS / columns.len()).max(FEWEST_BATCH_ROWS));
-                for batch in reader.build().map_err(unreadable)? {
-                    take(batch.map_err(unreadable)?.columns())?;
-                }
+        }
+        Ok(length)
+    }
+
+    /// Shows `take` each of these ascending `fields` by its place among them, a run of rows at a time.
+    /// `width` is their cells in one row.
+    pub(super) fn for_runs(
+        &self,
+        fields: &[usize],
+        width: usize,
+        mut take: impl FnMut(usize, Run) -> Result<()>,
+    ) -> Result<()> {
+        let (stored, keys) = fields.split_at(fields.partition_point(|&field| field < self.stored()));
+        for member in &self.members {
+            if !stored.is_empty() {
+                member.for_batches(stored, width, |arrays| {
+                    arrays
+                        .iter()
+                        .enumerate()
+                        .try_for_each(|(place, array)| take(place, Run::Values(array)))?;
+                    Ok(true)
+                })?;
+            }
+            for (key, place) in keys.iter().zip(stored.len()..) {
+                take(place, Run::Repeated(&member.partitions[key - self.stored()].1, member.part.rows()))?;
             }
         }
         Ok(())
     }
 }
 
-/// A file that threads read side by side, each at a position of its own.
-#[derive(Clone)]
-struct SharedFile {
-    file: Arc<File>,
-    length: u64,
-    position: u64,
-}
+impl Member {
+    fn name(&self) -> std::path::Display<'_> {
+        self.path.as_deref().unwrap_or(Path::new("")).display()
+    }
 
-impl Read for SharedFile {
-    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
-        input::read_at(&self.file, target, self.position).inspect(|&read| self.position += read as u64)
+    fn fields(&self) -> impl Iterator<Item = (&str, &DataType)> {
+        let stored =
+            self.part.schema().fields().iter().map(|field| (field.name().as_str(), field.data_type()));
+        stored.chain(self.partitions.iter().map(|(key, _)| (key.as_str(), &DataType::Utf8)))
+    }
+
+    fn for_batches(
+        &self,
+        fields: &[usize],
+        width: usize,
+        take: impl FnMut(&[ArrayRef]) -> Result<bool>,
+    ) -> Result<()> {
+        self.part.for_batches(fields, width, take).map_err(|error| match &self.path {
+            Some(path) => in_file(path)(error),
+            None => error,
+        })
     }
 }
 
-impl Length for SharedFile {
-    fn len(&self) -> u64 {
-        self.length
-    }
-}
-
-impl ChunkReader for SharedFile {
-    type T = BufReader<Self>;
-
-    /// For the header of a page, which is short.
-    fn get_read(&self, position: u64) -> parquet::errors::Result<Self::T> {
-        Ok(BufReader::with_capacity(512, Self { position, ..self.clone() }))
-    }
-
-    fn get_bytes(&self, position: u64, length: usize) -> parquet::errors::Result<Bytes> {
-        if length as u64 > self.length.saturating_sub(position) {
-            return Err(ParquetError::EOF("a page is longer than the file".into()));
+/// Whether two files' fields can be one column. Writers give each file the types of its own values.
+fn are_alike(one: &DataType, other: &DataType) -> bool {
+    match (one, other) {
+        (DataType::Null, _) | (_, DataType::Null) => true,
+        (DataType::Dictionary(_, one), other) | (other, DataType::Dictionary(_, one)) => {
+            are_alike(one, other)
         }
-        let mut bytes = buffer::filled(0, length).map_err(io::Error::other)?;
-        Self { position, ..self.clone() }.read_exact(&mut bytes)?;
-        Ok(bytes.into())
+        _ => match (lists::item(one), lists::item(other)) {
+            (Some(one), Some(other)) => are_alike(one, other),
+            _ => [DataType::is_numeric, DataType::is_string, DataType::is_temporal, DataType::is_nested]
+                .iter()
+                .all(|is| is(one) == is(other)),
+        },
     }
-}
-
-/// The reader trusts the lengths in a file's footer, and panics at a negative one.
-fn check_blocks(file: &[u8]) -> Result<()> {
-    let no_footer = || unreadable("it has no footer");
-    let (rest, &end) = file.split_last_chunk().ok_or_else(no_footer)?;
-    let start = rest.len().checked_sub(read_footer_length(end).map_err(unreadable)?).ok_or_else(no_footer)?;
-    // A footer with too many columns for the default limits is left to the reader.
-    let Ok(footer) = root_as_footer(&rest[start..]) else { return Ok(()) };
-    let fits = |length: i64| usize::try_from(length).is_ok_and(|length| length <= start);
-    let mut blocks = footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
-    match blocks.all(|block| fits(block.bodyLength()) && fits(block.metaDataLength().into())) {
-        true => Ok(()),
-        false => Err(unreadable("a block is longer than the file")),
-    }
-}
-
-/// Parquet mostly stores texts as indexes into a dictionary. Reading them so spares spelling out each cell.
-/// The reader cannot make a dictionary of every other type, so those come as plain values.
-fn as_decoded(field: &FieldRef) -> FieldRef {
-    let kind = match field.data_type() {
-        kind if kind.is_string() => DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into()),
-        DataType::Dictionary(_, values) if !values.is_string() && !values.is_integer() => (**values).clone(),
-        _ => return field.clone(),
-    };
-    Arc::new(field.as_ref().clone().with_data_type(kind))
-}
-
-fn read_whole(mut stream: Stream, path: &Path, monitor: &Monitor) -> Result<Vec<u8>> {
-    const PIECE: usize = 1 << 22;
-    Exec::run(1, 0, monitor, |exec| {
-        exec.stage(Stage::Reading, 0)?;
-        let mut bytes = Vec::new();
-        loop {
-            buffer::reserve(&mut bytes, PIECE)?;
-            match stream.by_ref().take(PIECE as u64).read_to_end(&mut bytes).map_err(Error::io(path))? {
-                0 => return Ok(bytes),
-                read => exec.advance(read)?,
-            }
-        }
-    })
-}
-
-pub(super) fn unreadable(cause: impl Display) -> Error {
-    Error::Format(format!("the file is cut short, damaged, or in an encoding that rfms lacks: {cause}"))
 }

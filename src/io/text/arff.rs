@@ -17,7 +17,24 @@ struct Attribute {
     role: Role,
     /// The first of a nominal attribute's values, which a sparse row means by leaving it out.
     first_value: Option<Vec<u8>>,
+    /// All of them.
+    values: foldhash::HashSet<Vec<u8>>,
     is_numeric: bool,
+}
+
+impl Attribute {
+    /// Fails for a value that a nominal attribute lacks, as the last of a file that was cut may be.
+    fn check(&self, value: &[u8], line: usize) -> Result<()> {
+        let value = value.trim_ascii();
+        ensure!(
+            self.first_value.is_none() || value.is_empty() || self.values.contains(value),
+            Format,
+            "line {line}: {} is not among the values that the header lists for '{}'",
+            quote(value),
+            self.name
+        );
+        Ok(())
+    }
 }
 
 pub(super) struct Arff {
@@ -110,10 +127,21 @@ impl Arff {
         buffer::reserve(row, 2 * text.len() + 4 * attributes.len())?;
         let has_commas = text.contains(&b',');
         if has_commas && !text.iter().any(|byte| b"'\"%?<{\t".contains(byte)) {
+            // A row of another width is refused later, for that.
+            if memchr::memchr_iter(b',', text).count() + 1 == attributes.len() {
+                let values = text.split(|&byte| byte == b',');
+                attributes
+                    .iter()
+                    .zip(values)
+                    .try_for_each(|(attribute, value)| attribute.check(value, *line))?;
+            }
             row.extend_from_slice(text.trim_ascii());
         } else if tokens.skip(b'{') {
             let values = tokens.sparse_values(attributes.len())?;
             for (attribute, value) in attributes.iter().zip(&values) {
+                if let Some(Value::Text(text)) = value {
+                    attribute.check(text, *line)?;
+                }
                 match (value, &attribute.first_value) {
                     (Some(value), _) => put(row, value, attribute.is_numeric),
                     (None, Some(first)) => put(row, &Value::Text(first.into()), false),
@@ -126,6 +154,9 @@ impl Arff {
             let mut column = 0;
             while !tokens.is_at_end() && !tokens.rest.starts_with(b"{") {
                 let value = tokens.value(if has_commas { b",\t%" } else { b" \t%" })?;
+                if let (Some(attribute), Value::Text(text)) = (attributes.get(column), &value) {
+                    attribute.check(text, *line)?;
+                }
                 put(row, &value, attributes.get(column).is_some_and(|attribute| attribute.is_numeric));
                 tokens.skip(b',');
                 column += 1;
@@ -155,8 +186,10 @@ impl Read for Arff {
 fn attribute(mut tokens: Tokens) -> Result<Attribute> {
     let name = cell::text(&tokens.word()?, tokens.line)?;
     if tokens.skip(b'{') {
-        let first_value = Some(tokens.text(b",}")?.into_owned());
-        return Ok(Attribute { name, role: Role::Category, first_value, is_numeric: false });
+        let values = tokens.nominal_values()?;
+        let first_value = Some(values.first().cloned().unwrap_or_default());
+        let values = values.into_iter().collect();
+        return Ok(Attribute { name, role: Role::Category, first_value, values, is_numeric: false });
     }
     // KEEL adds a range in brackets.
     let kind = tokens.text(b" \t[%")?.to_ascii_lowercase();
@@ -170,7 +203,7 @@ fn attribute(mut tokens: Tokens) -> Result<Attribute> {
             quote(&kind)
         ),
     };
-    Ok(Attribute { name, role: Role::Feature, first_value: None, is_numeric })
+    Ok(Attribute { name, role: Role::Feature, first_value: None, values: Default::default(), is_numeric })
 }
 
 /// Appends a cell of CSV, and a comma.
@@ -221,6 +254,33 @@ impl<'a> Tokens<'a> {
             self.skip(b',');
         }
         Ok(names)
+    }
+
+    /// The rest of a list in braces. Weka parts its values by spaces too, but KEEL has spaces in values between commas.
+    fn nominal_values(&mut self) -> Result<Vec<Vec<u8>>> {
+        let start = self.rest;
+        match self.values_between(b" \t,}")? {
+            (_, true) => {
+                Self { rest: start, line: self.line }.values_between(b",}").map(|(values, _)| values)
+            }
+            (values, false) => Ok(values),
+        }
+    }
+
+    /// The values up to a closing brace, and whether there were commas.
+    fn values_between(&mut self, ends: &[u8]) -> Result<(Vec<Vec<u8>>, bool)> {
+        let (mut values, mut has_commas) = (Vec::new(), false);
+        while !self.skip(b'}') {
+            ensure!(
+                !self.rest.trim_ascii().is_empty(),
+                Format,
+                "line {}: a brace opens and never closes",
+                self.line
+            );
+            buffer::push(&mut values, self.text(ends)?.trim_ascii().into())?;
+            has_commas |= self.skip(b',');
+        }
+        Ok((values, has_commas))
     }
 
     /// `?`, and KEEL's `<null>`, are missing unless they stand in quotes.

@@ -1,7 +1,7 @@
 //! A column of texts from a table in memory, read by the rules of text files.
 
 use super::cell::quote;
-use super::ids::{reason_of_name, reason_of_texts, sounds_like_id};
+use super::ids::{reason_of_name, reason_of_texts};
 use super::kinds::{is_numeric, remark};
 use super::number::Notation;
 use crate::Result;
@@ -9,7 +9,7 @@ use crate::data::canonical_text;
 use crate::data::text::truth_value;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::io::roles::Role;
+use crate::io::roles::{Role, sounds_like_id};
 
 /// What the different texts of a column mean.
 #[derive(Clone, Debug, PartialEq)]

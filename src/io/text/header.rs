@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::gaps::Gaps;
 use super::number::{CellKind, cell_kind};
-use super::orange;
 use super::sample::{Row, Sample, all_differ};
+use super::{orange, plink};
 use crate::Result;
 use crate::data::ColumnKind;
 use crate::error::{ensure, fail};
@@ -23,21 +24,20 @@ pub(super) struct Header {
     pub(super) notes: Vec<String>,
     /// The roles that the file itself gives its columns, if any.
     pub(super) roles: Vec<Role>,
+    pub(super) gaps: Gaps,
 }
 
 impl Header {
+    pub(super) fn declared(names: Vec<String>, roles: Vec<Role>, data: usize, gaps: Gaps) -> Self {
+        Self { width: names.len(), names: Some(names), data, notes: Vec::new(), roles, gaps }
+    }
+
     pub(super) fn find(sample: &Sample, options: &ReadOptions, expected: Option<Expected>) -> Result<Self> {
         let (rows, detector) = (&sample.rows, HeaderDetector::new(sample)?);
         let declared = orange::declarations(sample)
             .filter(|_| matches!(options.header, Count::Auto | Count::Exactly(1)));
         if let Some((roles, data)) = declared {
-            return Ok(Self {
-                names: Some(rows[0].texts()?),
-                width: roles.len(),
-                data,
-                notes: Vec::new(),
-                roles,
-            });
+            return Ok(Self::declared(rows[0].texts()?, roles, data, Gaps::Orange));
         }
         let (header, data) = match options.header {
             Count::Off => (None, 0),
@@ -74,7 +74,13 @@ impl Header {
             width -= 1;
         }
         names.iter_mut().for_each(|names| names.truncate(width));
-        Ok(Self { names, width, data, notes, roles: Vec::new() })
+        let declared = match &mut names {
+            Some(names) => plink::declarations(names, options, expected.is_some())?
+                .or_else(|| Some((orange::take_prefixes(names, expected)?, Gaps::Orange))),
+            None => None,
+        };
+        let (roles, gaps) = declared.unwrap_or((Vec::new(), Gaps::Usual));
+        Ok(Self { names, width, data, notes, roles, gaps })
     }
 }
 

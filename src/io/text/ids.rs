@@ -11,7 +11,7 @@ use crate::exec::buffer;
 use crate::io::expected::Expected;
 use crate::io::labels;
 use crate::io::options::ReadOptions;
-use crate::io::roles::{Columns, Role, is_nameless};
+use crate::io::roles::{Columns, Role, is_nameless, sounds_like_id};
 use crate::{Matrix, Result};
 
 /// With fewer rows, values that all differ prove nothing.
@@ -32,12 +32,10 @@ pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options
         && all_differ(sample.iter().map(|row| row.cell(0)))
         && (is_corner(&names[0]) || sample.iter().all(|row| cell_kind(row.cell(0)) == CellKind::Word));
     let leading = leading.max(has_sample_names.into());
-    let found: Vec<_> = (spacers.map(|column| (column, "it has no name and starts empty")))
-        .chain((0..leading).map(|column| (column, "it holds row names")))
-        .collect();
-    for (column, reason) in found {
-        columns.leave_out_unless_kept(column, reason, options);
+    for column in spacers.collect::<Vec<_>>() {
+        columns.leave_out_unless_kept(column, "it has no name and starts empty", options);
     }
+    (0..leading).for_each(|column| columns.leave_out_row_names(column, options));
 }
 
 /// Leaves out named columns that are IDs. Without names a later file could not be lined up with the
@@ -75,6 +73,8 @@ pub(super) fn leave_out(
              or `not-id={column}` to use it"
         );
         columns.leave_out(column, &format!("{reason} (`not-id` keeps it)"));
+        // Its cells have been read.
+        columns.roles[column] = Role::Key;
     }
     Ok(())
 }
@@ -132,14 +132,6 @@ pub(super) fn reason_of_name(named_id: bool, distinct: usize, rows: usize) -> Op
 
 fn nearly_all(distinct: usize, rows: usize) -> bool {
     rows >= ENOUGH_ROWS && distinct * 10 >= rows * 9
-}
-
-pub(super) fn sounds_like_id(name: &str) -> bool {
-    let camel_case = name.strip_suffix("Id").or(name.strip_suffix("ID"));
-    let last_word = name.rsplit([' ', '_', '.', '-']).next().unwrap_or(name).to_lowercase();
-    camel_case.is_some_and(|stem| stem.ends_with(char::is_lowercase))
-        || ["id", "uuid"].contains(&last_word.as_str())
-        || ["index", "rowid", "rownames"].contains(&name.to_lowercase().as_str())
 }
 
 #[derive(Clone, Copy)]

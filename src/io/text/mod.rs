@@ -5,12 +5,15 @@ mod blocks;
 mod cell;
 mod column;
 mod cursor;
+mod gaps;
+mod geo;
 mod header;
 mod ids;
 mod kinds;
 mod number;
 mod orange;
 mod parse;
+mod plink;
 mod sample;
 mod transpose;
 mod write;
@@ -36,71 +39,90 @@ use crate::{Dataset, Error, Matrix, Monitor, Order, Result, Stage};
 use arff::Arff;
 use blocks::Blocks;
 use cursor::Cursor;
+use gaps::Gaps;
+use geo::Series;
 use header::Header;
 use number::{CellKind, Notation, cell_kind};
 use parse::Parser;
 use sample::{Row, Sample, all_differ, quotes_its_text};
 use transpose::Transposed;
 
-pub(super) fn read(
-    stream: Stream,
-    path: &Path,
-    options: &ReadOptions,
-    expected: Option<Expected>,
-    monitor: &Monitor,
-) -> Result<Table> {
-    let (blocks, separator) = (Blocks::new(stream, path)?, options.separator.map(Separator::byte));
-    if !options.transpose {
-        return read_blocks(blocks, separator, None, options, expected, monitor);
+/// A file to read, and all that is asked of it.
+#[derive(Clone, Copy)]
+pub(super) struct Reading<'a> {
+    pub(super) path: &'a Path,
+    pub(super) options: &'a ReadOptions,
+    pub(super) expected: Option<Expected<'a>>,
+    /// The names by which another file may refer to the rows.
+    pub(super) keys: &'a [String],
+    pub(super) monitor: &'a Monitor<'a>,
+}
+
+impl Reading<'_> {
+    pub(super) fn table(self, stream: Stream) -> Result<Table> {
+        let Self { options, expected, .. } = self;
+        let (blocks, separator) = (Blocks::new(stream, self.path)?, options.separator.map(Separator::byte));
+        let header = |sample: &mut Sample| {
+            sample.drop_comments(if let Count::Exactly(line) = options.header { Some(line) } else { None });
+            Header::find(sample, options, expected)
+        };
+        match options.transpose {
+            true => self.transposed(blocks, separator, header),
+            false => read_blocks(blocks, separator, header, self),
+        }
     }
-    let mut transposed = Exec::run(1, 0, monitor, |exec| {
-        exec.stage(Stage::Reading, 0)?;
-        Transposed::new(blocks, separator, exec)
-    })?;
-    let (separator, notes) = (Some(transposed.separator), std::mem::take(&mut transposed.notes));
-    let table = Blocks::new(Box::new(transposed), path)
-        .and_then(|blocks| read_blocks(blocks, separator, None, options, expected, monitor));
-    let mut table = table.map_err(|error| match error {
-        Error::Data(cause) => Error::Data(format!("once transposed, {cause}")),
-        Error::Format(cause) => Error::Format(format!("once transposed, {cause}")),
-        other => other,
-    })?;
-    table.columns.notes.splice(..0, notes);
-    Ok(table)
+
+    pub(super) fn arff(self, stream: Stream) -> Result<Table> {
+        let arff = Arff::new(stream, self.path)?;
+        let (header, line) = (Header::declared(arff.names()?, arff.roles()?, 0, Gaps::Empty), arff.line + 1);
+        read_blocks(Blocks::from_line(Box::new(arff), self.path, line)?, Some(b','), |_| Ok(header), self)
+    }
+
+    pub(super) fn geo(self, stream: Stream) -> Result<Table> {
+        let series = Series::new(stream, self.path)?;
+        series.check(self.options, self.expected.is_some())?;
+        let (traits, line) = (series.traits.len(), series.first_line());
+        let header = |sample: &mut Sample| {
+            let names = sample.rows[0].texts()?;
+            let role = |column| if (1..=traits).contains(&column) { Role::LeftOut } else { Role::Feature };
+            let roles = buffer::collect((0..names.len()).map(role))?;
+            Ok(Header::declared(names, roles, 1, Gaps::Empty))
+        };
+        self.transposed(Blocks::from_line(Box::new(series), self.path, line)?, Some(b'\t'), header)
+    }
+
+    fn transposed(
+        self,
+        blocks: Blocks,
+        separator: Option<u8>,
+        header: impl FnOnce(&mut Sample) -> Result<Header>,
+    ) -> Result<Table> {
+        let mut transposed = Exec::run(1, 0, self.monitor, |exec| {
+            exec.stage(Stage::Reading, 0)?;
+            Transposed::new(blocks, separator, exec)
+        })?;
+        let (separator, notes) = (Some(transposed.separator), std::mem::take(&mut transposed.notes));
+        let table = Blocks::new(Box::new(transposed), self.path)
+            .and_then(|blocks| read_blocks(blocks, separator, header, self));
+        let mut table = table.map_err(|error| match error {
+            Error::Data(cause) => Error::Data(format!("once transposed, {cause}")),
+            Error::Format(cause) => Error::Format(format!("once transposed, {cause}")),
+            other => other,
+        })?;
+        table.columns.notes.splice(..0, notes);
+        Ok(table)
+    }
 }
 
-pub(super) fn read_arff(
-    stream: Stream,
-    path: &Path,
-    options: &ReadOptions,
-    expected: Option<Expected>,
-    monitor: &Monitor,
-) -> Result<Table> {
-    let arff = Arff::new(stream, path)?;
-    let (roles, line) = (arff.roles()?, arff.line + 1);
-    let header = Header { names: Some(arff.names()?), width: roles.len(), data: 0, notes: Vec::new(), roles };
-    let blocks = Blocks::from_line(Box::new(arff), path, line)?;
-    read_blocks(blocks, Some(b','), Some(header), options, expected, monitor)
-}
-
-/// Without a `header`, the blocks are searched for one.
 fn read_blocks(
     mut blocks: Blocks,
     separator: Option<u8>,
-    header: Option<Header>,
-    options: &ReadOptions,
-    expected: Option<Expected>,
-    monitor: &Monitor,
+    header: impl FnOnce(&mut Sample) -> Result<Header>,
+    Reading { options, expected, keys, monitor, .. }: Reading,
 ) -> Result<Table> {
     let work = if blocks.is_exhausted() { blocks.head().len() } else { usize::MAX };
     let mut sample = Sample::new(&blocks, separator, true)?;
-    let Header { names, width, data, notes, roles } = match header {
-        Some(header) => header,
-        None => {
-            sample.drop_comments(if let Count::Exactly(line) = options.header { Some(line) } else { None });
-            Header::find(&sample, options, expected)?
-        }
-    };
+    let Header { names, width, data, notes, roles, gaps } = header(&mut sample)?;
     let rows = &sample.rows[data..];
     ensure!(!rows.is_empty(), Data, "there are no rows of data");
 
@@ -108,10 +130,11 @@ fn read_blocks(
     columns.notes.extend(notes);
     ids::leave_out_row_names(&mut columns, rows, options);
     columns.assign(&roles, options, expected)?;
+    columns.keep_keys(0..width, keys);
     let notation = Notation::choose(options.decimal, sample.separator, rows, &columns)?;
     let keeps_gaps =
         expected.is_some_and(|expected| expected.keeps_empty_rows) && can_have_gaps(&columns, options);
-    let parser = Parser::new(&columns, rows, sample.separator, notation, keeps_gaps)?;
+    let parser = Parser::new(&columns, rows, sample.separator, notation, gaps, keeps_gaps)?;
     let advises_transposing = columns.label_is_last && !options.transpose && may_be_transposed(rows);
     let (separator, first) = (sample.separator, &rows[0]);
     let (bytes, lines) =
@@ -161,7 +184,10 @@ pub(super) fn table(
     expected: Option<Expected>,
 ) -> Result<Table> {
     ids::leave_out(&cells, &texts, &mut columns, options, expected)?;
-    for (&column, texts) in texts.iter().filter(|(column, _)| columns.roles[**column] != Role::LeftOut) {
+    for (&column, texts) in &texts {
+        if matches!(columns.roles[column], Role::LeftOut | Role::Key) {
+            continue;
+        }
         let remark = kinds::remark(&columns.title(column), texts, columns.roles[column] == Role::Feature);
         columns.notes.extend(remark);
     }
@@ -171,7 +197,7 @@ pub(super) fn table(
 /// Whether no option asks for a value in every row.
 fn can_have_gaps(columns: &Columns, options: &ReadOptions) -> bool {
     let is_required = |role: &Role| matches!(role, Role::Group | Role::Time | Role::Weight | Role::Forged);
-    options.labels.is_empty() && !columns.roles.iter().any(is_required)
+    options.labels.is_empty() && options.groups.is_empty() && !columns.roles.iter().any(is_required)
 }
 
 /// The bytes and the lines at the end of `text` that hold no value.
@@ -198,15 +224,15 @@ fn may_be_transposed(rows: &[Row]) -> bool {
 /// The cells of a small CSV or TSV file, such as a ranking, with what [`csv_cell`] did to them undone.
 pub fn read_records(path: &Path) -> Result<Vec<Vec<String>>> {
     let records = input::open(path).and_then(|input| match input {
-        Input::Text(stream) => records(stream, path),
+        Input::Text(stream) => records(stream, path, None),
         _ => fail!(Format, "this is not a CSV file"),
     });
     records.map_err(in_file(path))
 }
 
-pub(super) fn records(stream: Stream, path: &Path) -> Result<Vec<Vec<String>>> {
+pub(super) fn records(stream: Stream, path: &Path, separator: Option<u8>) -> Result<Vec<Vec<String>>> {
     let mut blocks = Blocks::new(stream, path)?;
-    let Sample { separator, rows, .. } = Sample::new(&blocks, None, false)?;
+    let Sample { separator, rows, .. } = Sample::new(&blocks, separator, false)?;
     let (start, line) = (rows[0].start, rows[0].line);
     let is_quoted = buffer::collect((0..rows[0].cells.len()).map(|column| quotes_its_text(&rows, column)))?;
     blocks.start_at(start, line, separator);

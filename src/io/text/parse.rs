@@ -9,8 +9,9 @@ use std::sync::{Mutex, PoisonError};
 
 use super::blocks::{Block, Blocks};
 use super::cursor::Cursor;
+use super::gaps::Gaps;
 use super::number::{CellKind, Notation, cell_kind, stray};
-use super::sample::{Row, quotes_its_text};
+use super::sample::Row;
 use crate::data::text::truth_value;
 use crate::data::{MAX_CLASSES, MAX_ROWS};
 use crate::error::{ensure, fail};
@@ -25,6 +26,8 @@ enum Mode {
     Text(usize),
     /// The same, in a column where `NA` without quotes is a missing value.
     QuotedText(usize),
+    /// The same, in a column where the format has words for a missing value.
+    TextWithGaps(usize),
     Skip,
 }
 
@@ -71,6 +74,7 @@ pub(super) struct Parser<'a> {
     text_columns: Vec<usize>,
     separator: u8,
     notation: Notation,
+    gaps: Gaps,
     keeps_empty_rows: bool,
 }
 
@@ -80,11 +84,12 @@ impl<'a> Parser<'a> {
         sample: &[Row],
         separator: u8,
         notation: Notation,
+        gaps: Gaps,
         keeps_empty_rows: bool,
     ) -> Result<Self> {
         let is_numeric = |column| {
             let mut cells = sample.iter().map(|row| row.cell(column));
-            cells.clone().all(|cell| notation.parse(cell).is_some())
+            cells.clone().all(|cell| notation.parse(cell).is_some() || gaps.words(column).contains(&cell))
                 && cells.any(|cell| cell_kind(cell) == CellKind::Number)
         };
         let (mut modes, mut text_columns) = (buffer::with_capacity(columns.roles.len())?, Vec::new());
@@ -95,12 +100,16 @@ impl<'a> Parser<'a> {
                 Role::Feature if is_numeric(column) => Mode::Number,
                 _ => {
                     buffer::push(&mut text_columns, column)?;
-                    let mode = if quotes_its_text(sample, column) { Mode::QuotedText } else { Mode::Text };
+                    let mode = match gaps.words(column) {
+                        [] if gaps.go_by_quotes(sample, column) => Mode::QuotedText,
+                        [] => Mode::Text,
+                        _ => Mode::TextWithGaps,
+                    };
                     mode(text_columns.len() - 1)
                 }
             });
         }
-        Ok(Self { columns, modes, text_columns, separator, notation, keeps_empty_rows })
+        Ok(Self { columns, modes, text_columns, separator, notation, gaps, keeps_empty_rows })
     }
 
     pub(super) fn parse(self, blocks: Blocks, exec: &Exec) -> Result<Parsed> {
@@ -182,7 +191,8 @@ impl<'a> Parser<'a> {
                         // A column of booleans is one of numbers in Python and in arrays.
                         let is_expected = self.columns.roles[column] == Role::Number;
                         let truth = || truth_value(&cell).filter(|_| is_expected).map(f64::from);
-                        let Some(number) = self.notation.parse(&cell).or_else(truth) else {
+                        let gap = || self.gaps.words(column).contains(&&*cell).then_some(f64::NAN);
+                        let Some(number) = self.notation.parse(&cell).or_else(truth).or_else(gap) else {
                             self.check_width(start.clone())?;
                             return Err(stray(&cell, start.line, column, self.columns));
                         };
@@ -196,6 +206,11 @@ impl<'a> Parser<'a> {
                     let is_bare = !cursor.is_at_quote();
                     let cell = cursor.cell()?;
                     let text = if is_bare && *cell == *b"NA" { b"" } else { &*cell };
+                    self.code(&mut dictionaries[slot], text, column, start.line)?
+                }
+                Mode::TextWithGaps(slot) => {
+                    let cell = cursor.cell()?;
+                    let text = if self.gaps.words(column).contains(&&*cell) { b"" } else { &*cell };
                     self.code(&mut dictionaries[slot], text, column, start.line)?
                 }
                 Mode::Skip => cursor.cell().map(|_| f64::NAN)?,
@@ -213,7 +228,7 @@ impl<'a> Parser<'a> {
         for (column, &mode) in self.modes.iter().enumerate() {
             out.push(match mode {
                 Mode::Number | Mode::Skip => f64::NAN,
-                Mode::Text(slot) | Mode::QuotedText(slot) => {
+                Mode::Text(slot) | Mode::QuotedText(slot) | Mode::TextWithGaps(slot) => {
                     self.code(&mut dictionaries[slot], b"", column, line)?
                 }
             });
