@@ -2,6 +2,7 @@
 #
 # make test           the lints and the tests: lint, test-rust, test-c and test-python
 # make test-release   what is shipped: the installed tree, the embedded library's size, the wheel
+# make test-oldest    the wheel beside the oldest Python packages that it allows; part of test-release
 # make bench          rfms beside its peers: make bench DATA=folder [SECTIONS="paper fitting"]
 # make dist           the wheel, and the C archives for Linux and Windows, in dist/
 # make test-windows   the Windows build, under Wine
@@ -26,8 +27,8 @@ export CARGO_INCREMENTAL ?= 0
 unexport MAKEFLAGS MFLAGS
 
 .PHONY: test tools lint library test-rust test-c test-python test-release release test-install \
-	check-fuzz wheel test-wheel dist dist-linux dist-windows test-windows test-arm test-neon test-arm32 \
-	test-arm64 android ios macos bench clean
+	check-fuzz wheel test-wheel test-oldest dist dist-linux dist-windows test-windows test-arm test-neon \
+	test-arm32 test-arm64 android ios macos bench clean
 
 # Much of each part uses one core, so they run side by side.
 test: tools
@@ -69,7 +70,7 @@ test-python: library $(VENV)/installed
 	$(VENV)/bin/pytest -q
 
 test-release: tools
-	$(MAKE) --jobs=$(JOBS) --output-sync=line JOBS=$(JOBS) test-install test-wheel check-fuzz
+	$(MAKE) --jobs=$(JOBS) --output-sync=line JOBS=$(JOBS) test-install test-wheel test-oldest check-fuzz
 
 release: tools
 	cmake -S . -B $(BUILD)/release
@@ -95,6 +96,9 @@ wheel: $(TOOLS)/installed
 
 test-wheel: wheel
 	tests/wheel/check.sh $(TOOLS)/bin/auditwheel dist/*.whl $(BUILD)/wheel
+
+test-oldest: wheel
+	tests/wheel/oldest.sh $(TOOLS)/bin/uv dist/*.whl $(BUILD)/oldest
 
 dist: wheel dist-linux dist-windows
 

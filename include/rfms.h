@@ -376,6 +376,13 @@ typedef struct {
   const size_t *items;
 } rfms_indexes;
 
+// A record: some columns of a dataset.
+typedef struct {
+  rfms_indexes columns;
+  // Show these to your user.
+  rfms_strings notes;
+} rfms_found_columns;
+
 // A record: how well one person's rows agree.
 typedef struct {
   // The share of the rows that look like the same person: 1 if none is odd.
@@ -1039,6 +1046,28 @@ rfms_status rfms_dataset_write_with(const rfms_dataset *dataset,
                                     const rfms_monitor *monitor,
                                     rfms_error **error);
 #endif
+
+// Finds the columns that the model needs, in its order, as `rfms_predict_dataset` does. There is a note for
+// each with categories that training never saw. To match names alone, give a dataset of no rows.
+RFMS_API
+rfms_status rfms_model_find_columns(const rfms_model *model,
+                                    const rfms_dataset *rows,
+                                    rfms_found_columns **found,
+                                    rfms_error **error);
+
+#if defined(RFMS_HAS_FILES)
+// Finds the columns that no model should learn from, in ascending order, with a note for each: the `count`
+// that your table has as its `index`, row names, and ID numbers. `rfms_text_column_read` judges texts.
+RFMS_API
+rfms_status rfms_dataset_find_ids(const rfms_dataset *dataset,
+                                  const size_t *index,
+                                  size_t count,
+                                  rfms_found_columns **found,
+                                  rfms_error **error);
+#endif
+
+// Frees the record.
+RFMS_API void rfms_found_columns_free(rfms_found_columns *found);
 
 // An empty gallery, for a model that was trained with "classifier" set to "matcher".
 RFMS_API

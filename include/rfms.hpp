@@ -172,6 +172,10 @@ struct TextColumn {
     std::string id_reason, note;
 };
 #endif
+struct FoundColumns {
+    Indexes columns;
+    Strings notes;
+};
 struct Round {
     size_t trees;
     Indexes columns;
@@ -313,6 +317,7 @@ struct Copy {
     }
     static SubgroupRates of(const rfms_subgroup_rates &r) { return {r.name, r.people, r.fmr, r.fnmr}; }
     static Agreement of(const rfms_agreement &r) { return {r.share, r.spread, of(r.odd_rows)}; }
+    static FoundColumns of(const rfms_found_columns &r) { return {of(r.columns), of(r.notes)}; }
     static Categorical of(const rfms_categorical &r) { return {r.column, of(r.categories)}; }
     static Classes of(const rfms_classes &r) { return {of(r.names, r.count), of(r.integers, r.count)}; }
     static Labels of(const rfms_labels &r, size_t rows) { return {of(r.classes), of(r.indexes, rows)}; }
@@ -649,6 +654,10 @@ public:
     }
     static Dataset read_for_model(const std::filesystem::path &path, const Model &model,
                                   const ReadOptions &options = {}, const Monitor &monitor = {});
+    /// The columns that no model should learn from: those of your table's `index`, row names and ID numbers.
+    FoundColumns find_ids(Span<const size_t> index = {}) const {
+        return detail::record(rfms_found_columns_free, rfms_dataset_find_ids, get(), index.data, index.size);
+    }
     void write(const std::filesystem::path &path, Text label_column = "label",
                const Monitor &monitor = {}) const {
         detail::call(rfms_dataset_write, get(), detail::Path(path), label_column.data, monitor.get());
@@ -839,6 +848,10 @@ public:
         return detail::fill<double>(rows.count, rfms_model_missing_shares, get(), &rows);
     }
 
+    /// Where `rows` has the columns that the model needs, with a note for each with unseen categories.
+    FoundColumns find_columns(const Dataset &rows) const {
+        return detail::record(rfms_found_columns_free, rfms_model_find_columns, get(), rows.get());
+    }
     /// The columns that the model needs, as a gallery takes them.
     std::vector<double> needed_cells(const Dataset &rows) const {
         return each<double>(rfms_model_needed_cells, rows, width_);

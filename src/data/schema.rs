@@ -148,6 +148,10 @@ impl Schema {
 }
 
 fn first_repeat(names: &[String]) -> Option<&String> {
+    // Categories mostly come sorted, and anew with each batch to predict.
+    if names.is_sorted_by(|a, b| a < b) {
+        return None;
+    }
     let mut seen = HashSet::new();
     names.iter().find(|&name| !seen.insert(name))
 }

@@ -18,6 +18,7 @@ mod evaluation;
 mod explanation;
 #[cfg(feature = "io")]
 mod files;
+mod found_columns;
 mod gallery;
 mod gallery_options;
 mod library;

@@ -1,8 +1,8 @@
 //! What is known beforehand about a file of rows to predict or to test on.
 
-use crate::data::{Classes, ColumnKind, Element, Schema};
-use crate::exec::{Exec, buffer};
-use crate::model::binding::{Recoding, locate};
+use crate::data::{Classes, ColumnKind, Schema};
+use crate::exec::Exec;
+use crate::model::binding::unseen_categories;
 use crate::{Dataset, Model, Result};
 
 /// What a model or a training set expects of another file.
@@ -45,42 +45,7 @@ impl<'a> Expected<'a> {
 
     /// A note for each column of `found` with categories that training never saw.
     pub(super) fn check_categories(self, found: &Dataset, exec: &Exec) -> Result<Vec<String>> {
-        let mut notes = Vec::new();
-        if self.schema.categorical().next().is_none() {
-            return Ok(notes);
-        }
-        let places =
-            locate(self.schema, (self.width(), self.places.map(|(_, places)| places)), found.schema())?;
-        let shared = self.schema.categorical().filter_map(|(column, known)| Some((places[column]?, known)));
-        let shared = buffer::collect(shared)?;
-        let panel =
-            found.select_columns(&buffer::collect(shared.iter().map(|&(place, _)| place))?)?.panel(exec)?;
-        for (column, (place, known)) in shared.into_iter().enumerate() {
-            let (name, kind) = (found.schema().name(place), found.schema().kind(place));
-            let Some(recoding) = Recoding::new(ColumnKind::Category(known), kind, panel.element(), &name)?
-            else {
-                continue;
-            };
-            recoding.check(known, &name, &panel, column)?;
-            let is_unseen = |cell: f64| recoding.apply(cell).is_nan();
-            let unseen = match kind {
-                ColumnKind::Category(given) => {
-                    (0..given.len()).find(|&at| is_unseen(at as f64)).map(|at| given[at].clone())
-                }
-                ColumnKind::Number => {
-                    let mut cells = buffer::filled(0.0, found.rows())?;
-                    panel.read_columns(column..column + 1, &mut cells);
-                    let unseen = cells.into_iter().find(|&cell| !cell.is_nan() && is_unseen(cell));
-                    let is_single = panel.element() == Element::F32;
-                    unseen.map(|cell| if is_single { (cell as f32).to_string() } else { cell.to_string() })
-                }
-            };
-            let Some(unseen) = unseen.filter(|_| !known.is_empty()) else { continue };
-            notes.push(format!(
-                "column '{name}' has values that training never saw, such as '{unseen}'; they count as missing"
-            ));
-        }
-        Ok(notes)
+        unseen_categories(self.schema, (self.width(), self.places.map(|(_, places)| places)), found, exec)
     }
 
     fn place(self, column: usize) -> usize {

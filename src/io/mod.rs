@@ -34,5 +34,5 @@ pub use options::{Decimal, ReadOptions, Separator};
 pub use output::Headings;
 pub use read::{read, read_for};
 pub use table::Loaded;
-pub use text::{MAX_LINE_BYTES, TextColumn, csv_cell, read_column, read_records, unguard};
+pub use text::{MAX_LINE_BYTES, TextColumn, csv_cell, find_ids, read_column, read_records, unguard};
 pub use write::{check_holds, check_output, write, write_with};

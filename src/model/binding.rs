@@ -3,6 +3,7 @@
 //! A table means the same whichever interface or format brought it: one has `3` where another has the
 //! category "3.0", and one has 1 where another has "True".
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
@@ -174,7 +175,67 @@ pub(crate) fn locate(
     )
 }
 
+/// A note for each column in which rows of `table` have categories that `needed` lacks. `layout` is as for
+/// [`locate`].
+pub(crate) fn unseen_categories(
+    needed: &Schema,
+    layout: (usize, Option<&[usize]>),
+    table: &Dataset,
+    exec: &Exec,
+) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    if needed.categorical().next().is_none() {
+        return Ok(notes);
+    }
+    let places = locate(needed, layout, table.schema())?;
+    let shared = needed.categorical().filter_map(|(column, known)| Some((column, places[column]?, known)));
+    let shared = buffer::collect(shared)?;
+    let panel = cells_at(table, &buffer::collect(shared.iter().map(|&(_, place, _)| place))?, exec)?;
+    for (at, (column, place, known)) in shared.into_iter().enumerate() {
+        let (name, kind) = (shown_name(needed, column, table.schema(), place), table.schema().kind(place));
+        let Some(recoding) = Recoding::new(ColumnKind::Category(known), kind, panel.element(), &name)? else {
+            continue;
+        };
+        recoding.check(known, &name, &panel, at)?;
+        let knows_all =
+            matches!(&recoding, Recoding::Categories(cells) if !cells.iter().any(|it| it.is_nan()));
+        if knows_all || known.is_empty() {
+            continue;
+        }
+        // A table may declare categories that none of its rows has.
+        let mut cells = buffer::filled(0.0, table.rows())?;
+        panel.read_columns(at..at + 1, &mut cells);
+        let mut unseen = cells.into_iter().filter(|&cell| !cell.is_nan() && recoding.apply(cell).is_nan());
+        let example = unseen.find_map(|cell| match kind {
+            ColumnKind::Category(given) => given.get(category_index(cell)?).cloned(),
+            ColumnKind::Number if panel.element() == Element::F32 => Some((cell as f32).to_string()),
+            ColumnKind::Number => Some(cell.to_string()),
+        });
+        if let Some(example) = example {
+            let found = format!("column '{name}' has values that training never saw, such as '{example}'");
+            buffer::push(&mut notes, format!("{found}; they count as missing"))?;
+        }
+    }
+    Ok(notes)
+}
+
+/// The table's name for a column or, if only training had names, that one.
+fn shown_name<'a>(needed: &'a Schema, column: usize, table: &'a Schema, place: usize) -> Cow<'a, str> {
+    if table.names().is_none() && needed.names().is_some() { needed.name(column) } else { table.name(place) }
+}
+
+/// The cells of these columns. To select them with their schema would copy every category's name.
+fn cells_at<'a>(table: &Dataset<'a>, places: &[usize], exec: &Exec) -> Result<Panel<'a>> {
+    table.clone().with_schema(Schema::numbers(table.columns()))?.select_columns(places)?.panel(exec)
+}
+
 impl Inputs {
+    /// A note for each needed column in which rows of `table` have categories that training never saw.
+    pub fn unseen_categories(&self, table: &Dataset) -> Result<Vec<String>> {
+        let layout = (self.full_width(), Some(self.columns()));
+        Exec::inline(|exec| unseen_categories(self.schema(), layout, table, exec))
+    }
+
     /// A table of just the needed columns, in their order, as one that [`Rows::Table`] takes.
     pub fn spread<'a>(&self, needed: &Dataset<'a>) -> Result<Dataset<'a>> {
         self.check_needed(needed.columns())?;
@@ -236,11 +297,12 @@ impl Inputs {
             }
             Rows::Table(data) => {
                 let places = self.places_in(data.schema())?;
-                let panel = data.select_columns(&places)?.panel(exec)?;
+                let panel = cells_at(data, &places, exec)?;
                 let recodings = self.recodings(data.schema(), &places, panel.element())?;
                 for (column, recoding) in &recodings {
                     if let ColumnKind::Category(known) = self.schema().kind(*column) {
-                        recoding.check(known, &data.schema().name(places[*column]), &panel, *column)?;
+                        let name = shown_name(self.schema(), *column, data.schema(), places[*column]);
+                        recoding.check(known, &name, &panel, *column)?;
                     }
                 }
                 (panel, recodings)
@@ -249,7 +311,8 @@ impl Inputs {
         Ok(Bound { inputs: self, panel, recodings })
     }
 
-    fn places_in(&self, table: &Schema) -> Result<Vec<usize>> {
+    /// The place in `table` of each needed column, as [`Rows::Table`] finds it.
+    pub fn places_in(&self, table: &Schema) -> Result<Vec<usize>> {
         let places = locate(self.schema(), (self.full_width(), Some(self.columns())), table)?;
         if let Some(first) = places.iter().position(Option::is_none) {
             let (width, expected) = (table.columns(), self.full_width());
@@ -278,7 +341,8 @@ impl Inputs {
         }
         for (column, &place) in places.iter().enumerate() {
             let (ours, theirs) = (self.schema().kind(column), table.kind(place));
-            if let Some(recoding) = Recoding::new(ours, theirs, element, &table.name(place))? {
+            let name = shown_name(self.schema(), column, table, place);
+            if let Some(recoding) = Recoding::new(ours, theirs, element, &name)? {
                 buffer::push(&mut recodings, (column, recoding))?;
             }
         }

@@ -136,6 +136,12 @@ static void texts_are_read_as_in_a_file() {
     CHECK(read_text_column("size", {"1.5", "-2"}, {3, 4}).cells == Cells{1.5, -2});
     const TextColumn town = read_text_column("town", {"Oslo ", "Bern", "Oslo"});
     CHECK(town.cells == Cells{1, 0, 1} && town.categories == Strings{"Bern", "Oslo"});
+
+    Dataset table(Cells{7, 7, 7, 9, 9, 9}, 3);
+    table.set_names({"key", "size", "case_id"});
+    const FoundColumns ids = table.find_ids({0});
+    CHECK(ids.columns == Indexes{0, 2} && ids.notes.size() == 2);
+    CHECK_FAILS(RFMS_ERROR_ARGUMENT, "no column 3", table.find_ids({3}));
 }
 #endif
 

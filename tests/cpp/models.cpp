@@ -43,6 +43,7 @@ static void a_threshold_moves(const Dataset &data) {
 static void an_explanation_sums_to_the_probability(const Dataset &data) {
     const Model model = train_on_columns(data, {7, 2, 11}, {{"n-trees", 10}});
     auto needed = model.needed_cells(data);
+    CHECK(model.find_columns(data).columns == Indexes{7, 2, 11});
     const Explanation found = model.explain(data, 0, true);
     CHECK(found.rows == 200 && found.width == 4 && found.classes.back() == 0 && !found.html.empty());
     const double sum = std::accumulate(found.values.end() - 4, found.values.end(), 0.0);

@@ -10,14 +10,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from ._codes import category_text
 from ._dataset import Dataset
 from ._ffi import CData, c_path, call, items, lib, make, monitor, options, texts
-from ._frames import category_text, names_of
-from ._model import Model
-from ._rows import set_times
-from ._table import Array, Table, as_table, is_plain, records
+from ._frames import as_frame, names_of
+from ._keys import paired
+from ._lists import flat
+from ._model import Model, Rows
+from ._names import check_names, check_width, refuse_mixed_names
+from ._table import Array, Table, as_cells, is_plain, records
 from ._training import Estimator, Training, threads
 
 SCREEN_PARAMETERS = {
@@ -67,9 +70,7 @@ class Classifier(ClassifierMixin, Estimator):
 
         With each row's `time`, every estimate and threshold comes from rows later than those trained on.
         """
-        training = self._training(X, y, sample_weight, groups)
-        set_times(training.dataset, time)
-        return self._fit(training)
+        return self._fit(self._training(X, y, sample_weight, groups, time=time))
 
     def _fit(self, training: Training) -> Self:
         handle = make("model", lib.rfms_train, training.dataset, self._train_options(training), monitor())
@@ -77,7 +78,7 @@ class Classifier(ClassifierMixin, Estimator):
         self._adopt(
             Model(handle, training.order), training.classes, source if isinstance(source, Table) else None
         )
-        if self.oob_score and self.rates_ is None:
+        if getattr(self, "oob_score", False) and self.rates_ is None:
             for note in (note for note in self.notes_ if note.startswith("No rates")):
                 warnings.warn(note, stacklevel=3)
         self.notes_[:0] = source.notes
@@ -86,9 +87,10 @@ class Classifier(ClassifierMixin, Estimator):
     def _adopt(self, model: Model, classes: Array, table: Table | None) -> Self:
         """Becomes fitted. `table` is what it was fitted on, if that came from Python."""
         self._model, self._matches_names = model, table is None
-        self._categories = model.categories if table is None else table.categories
+        # The places where an array of new rows may hold texts.
+        self._categories = list(model.categories if table is None else table.categories)
         checks_names = table is not None and hasattr(self, "feature_names_in_")
-        self._for_arrays = None if self._categories or checks_names else model
+        self._for_arrays = None if model.categories or checks_names else model
         # A matcher holds no classes.
         self.classes_ = classes = classes[: model.classes]
         self.n_classes_ = len(classes)
@@ -122,7 +124,7 @@ class Classifier(ClassifierMixin, Estimator):
         }
         handle = make("model", lib.rfms_model_retarget, self._model.handle, options("train", target))
         model, moved = Model(handle, self._model.order), copy.copy(self)
-        moved.set_params(**target)
+        moved.set_params(**{name: target[name] for name in target.keys() & self.get_params().keys()})
         moved._model, moved._for_arrays = model, self._for_arrays and model
         moved.rates_ = _rates(model)
         outdated = texts(self._model.info.notes)
@@ -134,25 +136,31 @@ class Classifier(ClassifierMixin, Estimator):
         screening = self.screen_params or {}
         if unknown := screening.keys() - SCREEN_PARAMETERS.keys():
             raise ValueError(f"screen_params takes {', '.join(SCREEN_PARAMETERS)}, not {min(unknown)}")
-        if callable(self.oob_score):
-            raise ValueError(
-                "oob_score must be True or False; `rates_` has each class's recall and precision"
-            )
         values = {
             "screen": self.screen,
             **{SCREEN_PARAMETERS[name]: value for name, value in screening.items()},
             "keep": self._column_list(self.keep) or None,
             "exclude": self._excluded(training) or None,
-            "positive": None if self.pos_label is None else label_text(self.pos_label, training.classes),
-            "class_weights": self._class_weights(training.classes),
-            **{name: getattr(self, name, None) for name in TARGET_PARAMETERS},
-            "balanced_accuracy": bool(self.balanced_accuracy),
-            "calibrate": bool(self.calibrate),
-            "estimate": bool(self.oob_score),
+            **self._decision_options(training.classes),
             **self._run_options(),
             **self._options(*training.source.shape),
         }
         return options("train", values | overrides)
+
+    def _decision_options(self, classes: Array) -> Mapping[str, object]:
+        """The library's options for deciding among the classes, and for measuring that."""
+        if callable(self.oob_score):
+            raise ValueError(
+                "oob_score must be True or False; `rates_` has each class's recall and precision"
+            )
+        return {
+            "positive": None if self.pos_label is None else label_text(self.pos_label, classes),
+            "class_weights": self._class_weights(classes),
+            **{name: getattr(self, name) for name in TARGET_PARAMETERS},
+            "balanced_accuracy": bool(self.balanced_accuracy),
+            "calibrate": bool(self.calibrate),
+            "estimate": bool(self.oob_score),
+        }
 
     def _class_weights(self, classes: Array) -> str | None:
         """The option `class-weights`, for a model that has it."""
@@ -223,6 +231,10 @@ class Classifier(ClassifierMixin, Estimator):
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
 
+    def score(self, X: ArrayLike | Dataset, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows whose prediction is their label."""
+        return float(super().score(X, *paired(X, y=y, sample_weight=sample_weight)))
+
     def missing_shares(self, X: ArrayLike | Dataset) -> Array:
         """For each row, the share of `columns_` that are missing, or hold an unseen category."""
         rows = self._rows(X)
@@ -233,31 +245,24 @@ class Classifier(ClassifierMixin, Estimator):
         check_is_fitted(self)
         call(lib.rfms_model_save, self._model.handle, c_path(path))
 
-    def _rows(self, X: Any) -> Table | Dataset:
-        if not isinstance(X, Dataset):
-            return self._table(X)
-        check_is_fitted(self)
-        if self._model.categories:
-            self._model.warn_of_unseen(X.categories, X.names)
-        return X
-
-    def _table(self, X: Any) -> Table:
-        """New rows, checked against those of `fit`."""
+    def _rows(self, X: Any, by_name: bool = False) -> Rows:
+        """New rows, checked against those of `fit`. With `by_name`, a frame's columns may have any order."""
         if self._for_arrays is not None and is_plain(X) and X.shape[1] == self.n_features_in_:
-            return Table(X, {})
+            return Rows.full(X)
         check_is_fitted(self)
-        if isinstance(X, Dataset) or (self._matches_names and self._model.names and names_of(X)):
-            return self._model.bound(X)
-        table = as_table(X, self._categories)
+        model, frame = self._model, as_frame(X)
+        if isinstance(X, Dataset):
+            return model.rows_of(X)
+        if (by_name or self._matches_names) and model.names and names_of(frame):
+            return model.rows_by_name(frame)
+        frame = flat(frame)
         if not self._matches_names:
-            validate_data(
-                self, X if hasattr(X, "columns") else table.cells, reset=False, skip_check_array=True
-            )
-        elif (width := table.cells.shape[1]) != self.n_features_in_:
-            raise ValueError(f"X has {width} features, but the model was trained on {self.n_features_in_}")
-        self._model.warn_of_unseen(table.categories)
-        # With the categories of `fit`, in their order, the cells already hold the model's indexes.
-        return Table(table.cells, {}) if table.categories == self._categories else table
+            if (names := names_of(frame)) is None:
+                refuse_mixed_names(frame)
+            check_names(self, names)
+        X = as_cells(X, bool(self._categories)) if frame is None else frame
+        check_width(self, X.shape[1])
+        return model.rows_at(X, model.needed)
 
 
 def label_text(label: Any, classes: Array) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ._ffi import CData, c_path, c_text, call, ffi, items, lib, make, monitor, options, raise_in_caller, texts
-from ._frames import names_of
+from ._keys import paired
 from ._rows import classes_of, describe_rows
 from ._table import Array, as_table, categories_of, index_list, names_in, training_table
 
@@ -33,8 +33,9 @@ class Dataset:
         forged: ArrayLike | None = None,
     ) -> None:
         table = training_table(X)
-        handle = table.dataset(names_of(X))
-        describe_rows(handle, table.shape[0], y, sample_weight, groups, forged)
+        handle = table.dataset()
+        columns = paired(X, y=y, sample_weight=sample_weight, groups=groups, forged=forged)
+        describe_rows(handle, table.shape[0], *columns)
         features = np.setdiff1d(np.arange(table.cells.shape[1]), table.ids)
         handle = make("dataset", lib.rfms_dataset_select_columns, handle, *index_list(features))
         self._open(handle, table, table.notes)
@@ -59,8 +60,9 @@ class Dataset:
         if isinstance(X, Dataset):
             found = X.select()
         else:
-            table = as_table(X, {})
-            found = cls.__new__(cls)._open(table.dataset(names_of(X)), table)
+            table = as_table(X)
+            found = cls.__new__(cls)._open(table.dataset(), table)
+        y, groups, forged = paired(X, y=y, groups=groups, forged=forged)
         describe_rows(found._handle, len(found), y, None, groups, forged)
         return found
 

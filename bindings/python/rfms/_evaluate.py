@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,9 +14,11 @@ from ._dataset import Dataset
 from ._decision import Threshold
 from ._ffi import CData, ffi, items, lib, make, monitor, options, save_report, text, texts
 from ._frames import names_of
+from ._keys import paired
+from ._lists import flat
 from ._matcher import Matcher
 from ._metrics import Det
-from ._rows import set_labels, set_times
+from ._rows import set_labels
 from ._table import Array, as_table, canonical, records
 from ._training import Training
 
@@ -139,11 +142,15 @@ def evaluate(
     Folds keep the classes' shares and never divide a group. Screening and tuning happen inside each.
     With each row's `time`, they are periods, each tested by a model of earlier rows.
     """
+    if not isinstance(folds, Integral | None):
+        raise ValueError(
+            f"folds must be a number from 2, not {type(folds).__name__}; give time for folds in time order "
+            "and groups for folds of whole groups, or give a splitter to scikit-learn's cross_val_score"
+        )
     if folds is not None and (test is not None or folds < 0):
         raise ValueError("folds must be a number from 2, and cannot go with test")
     estimator = _copy_of(estimator, Classifier, "a classifier of rfms")
-    training = estimator._training(X, y, sample_weight, groups)
-    set_times(training.dataset, time)
+    training = estimator._training(X, y, sample_weight, groups, time=time)
     job = _options(estimator, training), monitor()
     if test is None:
         found = make("evaluation", lib.rfms_evaluate, training.dataset, 5 if folds is None else folds, *job)
@@ -236,13 +243,13 @@ def _test_rows(
         if test.classes is None:
             raise ValueError("the test set has no labels")
         return Training(test._handle, test, test.classes, None)
-    X, y = test
+    X, (y,) = flat(test[0]), paired(test[0], y=test[1])
     names, categorical = names_of(X), set(training.source.categories)
     if names and known is not None:
         wanted = {known[place] for place in categorical}
         categorical = {place for place, name in enumerate(names) if name in wanted}
     table = as_table(X, categorical)
-    dataset = table.dataset(names)
+    dataset = table.dataset()
     return Training(dataset, table, *set_labels(dataset, y))
 
 

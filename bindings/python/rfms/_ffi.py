@@ -31,6 +31,9 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     lib.RFMS_ERROR_ID_IN_USE: IdInUseError,
 }
 
+_SPELLINGS = {"sampling 'all'": "bootstrap=False", "use 'bootstrap'": "use bootstrap=True"}
+"""Options that a message names, whose parameters bear no likeness to them."""
+
 _raised: dict[int, BaseException] = {}
 """What a callback raised, by thread. It runs on the thread of its job, whose `call` raises that again."""
 
@@ -86,6 +89,9 @@ def call(function: CData, *arguments: object) -> None:
     message = text(lib.rfms_error_message(error))
     if status == lib.RFMS_ERROR_IO:
         raise OSError(lib.rfms_error_system_code(error), message)
+    if status == lib.RFMS_ERROR_OPTION:
+        for option, parameter in _SPELLINGS.items():
+            message = message.replace(option, parameter)
     raise _EXCEPTIONS.get(status, RuntimeError)(message)
 
 

@@ -15,7 +15,7 @@ from ._dataset import Dataset
 from ._ffi import CData, c_path, call, ffi, items, lib, save_report, text, texts
 from ._rows import as_weights
 from ._table import Array
-from ._training import Training, growth_options, threads
+from ._training import growth_options, threads
 
 
 class Forest(Classifier):
@@ -93,24 +93,17 @@ class Forest(Classifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _training(
-        self,
-        X: ArrayLike | Dataset,
-        y: ArrayLike | None,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        forged: ArrayLike | None = None,
-    ) -> Training:
+    def _row_weights(
+        self, X: ArrayLike | Dataset, y: ArrayLike | None, given: ArrayLike | None
+    ) -> ArrayLike | None:
         # A class of weight 0 is absent. Other class weights shape the trees, and leave the rows as they are.
-        if isinstance(self.class_weight, Mapping) and 0 in self.class_weight.values():
-            if isinstance(X, Dataset):
-                y = X.y if y is None else y
-                sample_weight = X.sample_weight if sample_weight is None else sample_weight
-            is_present = compute_sample_weight(dict(self.class_weight), y) != 0
-            sample_weight = is_present * as_weights(
-                1 if sample_weight is None else sample_weight, len(is_present)
-            )
-        return super()._training(X, y, sample_weight, groups, forged)
+        if not isinstance(self.class_weight, Mapping) or 0 not in self.class_weight.values():
+            return given
+        if isinstance(X, Dataset):
+            y = X.y if y is None else y
+            given = X.sample_weight if given is None else given
+        is_present = compute_sample_weight(dict(self.class_weight), y) != 0
+        return np.asarray(is_present * as_weights(1 if given is None else given, len(is_present)))
 
     def _class_weights(self, classes: Array) -> str | None:
         if not isinstance(self.class_weight, Mapping):

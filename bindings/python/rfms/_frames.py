@@ -1,125 +1,125 @@
 """The columns of pandas, polars and Arrow frames, as numbers or as coded texts."""
 
 import sys
-from collections.abc import Collection, Iterator
-from itertools import takewhile
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _codes
+from ._codes import Coded
+
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
 
 
-class Coded(NamedTuple):
-    """A column that does not hold numbers."""
-
-    codes: NDArray[np.intp]
-    """Each cell's index into `texts`, or -1 if it is missing."""
-    texts: list[str]
-    is_declared: bool
-    """Whether it holds categories, whatever they look like."""
+def is_a(value: object, module: str, kind: str) -> bool:
+    """`isinstance`, for a library that need not be installed."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
 
 
 def is_pandas(X: object) -> bool:
-    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+    return is_a(X, "pandas", "DataFrame")
+
+
+def is_polars(X: object) -> bool:
+    return is_a(X, "polars", "DataFrame")
 
 
 def as_frame(X: Any) -> Any:
-    """`X` as narwhals sees it, or None if it is no frame."""
-    frame = None if type(X) is np.ndarray else nw.from_native(X, pass_through=True)
+    """`X` as a pandas frame, a polars frame or an Arrow table, or None if it is no frame."""
+    if X is None or type(X) is np.ndarray:
+        return None
+    if is_pandas(X) or is_polars(X) or is_a(X, "pyarrow", "Table"):
+        return X
+    if is_a(X, "pyarrow", "RecordBatch"):
+        return sys.modules["pyarrow"].Table.from_batches([X])
+    frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame; collect it first")
-    return frame if isinstance(frame, nw.DataFrame) else None
+    return frame.to_arrow() if isinstance(frame, nw.DataFrame) else None
+
+
+def labels_of(frame: Any) -> list[Any]:
+    """What a frame calls its columns. pandas takes any value for that."""
+    if is_pandas(frame):
+        return list(frame.columns.to_numpy(object))
+    return list(frame.columns if is_polars(frame) else frame.column_names)
 
 
 def names_of(X: Any) -> list[str] | None:
     """The names of a frame's columns, if they are all texts."""
-    frame = X if is_pandas(X) else as_frame(X)
-    names = [] if frame is None else list(frame.columns)
+    frame = as_frame(X)
+    names = [] if frame is None else labels_of(frame)
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def index_columns(X: Any, names: list[str]) -> set[int]:
-    """The places of the columns that were the index of a pandas frame."""
-    described = getattr(None if is_pandas(X) else getattr(X, "schema", None), "pandas_metadata", None) or {}
-    index = described.get("index_columns", ())
-    leading = len(list(takewhile(lambda name: not name or name.startswith("Unnamed: "), names)))
-    return {
-        place
-        for place, name in enumerate(names)
-        if place < leading or name in index or name.startswith("__index_level_")
-    }
+def index_columns(frame: Any) -> list[int]:
+    """The places of the columns that an Arrow table records as a pandas frame's index."""
+    described = frame.schema.pandas_metadata if is_a(frame, "pyarrow", "Table") else None
+    if not described:
+        return []
+    return [at for at, name in enumerate(frame.column_names) if name in described.get("index_columns", ())]
 
 
-def columns_of(frame: Any, categorical: Collection[int]) -> Iterator[tuple[str, NDArray[Any] | Coded]]:
-    """Each column's name and cells. The `categorical` ones are coded, whatever their type."""
-    if is_pandas(frame):
-        # Only pandas knows what its columns of Python objects hold.
-        for place, (name, column) in enumerate(frame.items()):
-            yield str(name), _of_pandas(name, column, place in categorical)
-    else:
-        for place, column in enumerate(frame.iter_columns()):
-            yield column.name, _of_narwhals(column, place in categorical)
+def arrow_type(dtype: Any) -> Any:
+    """The Arrow type behind a pandas type, or None."""
+    return getattr(dtype, "pyarrow_dtype", None)
 
 
-def _of_narwhals(column: Any, is_categorical: bool) -> NDArray[Any] | Coded:
+def arrow_column(column: Any) -> Any:
+    """The chunked array behind a pandas column that has an `arrow_type`."""
+    return column.array.__arrow_array__()
+
+
+def columns_of(frame: Any, wanted: Iterable[tuple[int, bool]]) -> Iterator[tuple[str, NDArray[Any] | Coded]]:
+    """The name and cells of each wanted column: its place, and whether to code it whatever its type."""
+    labels = labels_of(frame)
+    for place, is_categorical in wanted:
+        name = labels[place]
+        if is_pandas(frame):
+            # pandas finds a column sooner by its label than by its place.
+            column = frame[name] if frame.columns.is_unique else frame.iloc[:, place]
+            yield str(name), _of_pandas(name, column, is_categorical)
+        elif is_polars(frame):
+            yield name, _of_typed(name, frame.to_series(place), is_categorical)
+        else:
+            yield name, _of_typed(name, frame.column(place), is_categorical)
+
+
+def _of_typed(name: str, native: Any, is_categorical: bool) -> NDArray[Any] | Coded:
+    """A column of polars or Arrow."""
+    column = nw.from_native(native, series_only=True)
     dtype = column.dtype
     if column.null_count() == len(column):
-        return np.full(len(column), np.nan)
+        return np.full(len(column), np.nan, np.float32)
     if dtype.is_nested():
-        raise ValueError(f"column {column.name!r} holds {dtype}; give each value a column of its own")
+        raise ValueError(f"column {name!r} holds {dtype}; give each value a column of its own")
     if dtype in (nw.Duration, nw.Binary, nw.Object, nw.Unknown) or (
         dtype == nw.Datetime and not is_categorical
     ):
-        raise TypeError(f"column {column.name!r} holds {dtype}; convert it to real numbers")
+        raise TypeError(f"column {name!r} holds {dtype}; convert it to real numbers")
     if not is_categorical and (dtype.is_numeric() or dtype == nw.Boolean):
         # Through its digits, a decimal becomes the number that a text table would give.
         exact = column.cast(nw.String).cast(nw.Float64) if dtype == nw.Decimal else column
-        return np.asarray(exact.to_numpy(), np.float64)
-    cells = column.fill_nan(None) if dtype.is_float() else column
-    # The text that polars makes of a time lacks the fraction of a second.
-    cells = cells if dtype == nw.Time else cells.cast(nw.String)
-    values = cells.drop_nulls().unique().to_list()
-    texts = list(map(str, values))
-    codes = cells.replace_strict(values, list(range(len(values))), return_dtype=nw.Int64).fill_null(-1)
-    return Coded(
-        codes.to_numpy().astype(np.intp), texts, is_categorical or dtype in (nw.Categorical, nw.Enum)
-    )
+        return np.asarray(exact.to_numpy())
+    return (_codes.of_polars if is_a(native, "polars", "Series") else _codes.of_arrow)(native, is_categorical)
 
 
 def _of_pandas(name: object, column: Any, is_categorical: bool) -> NDArray[Any] | Coded:
-    from pandas.api.types import infer_dtype
-
-    if column.dtype.kind in ("cm" if is_categorical else "cmM"):
-        raise TypeError(f"column {name!r} holds {column.dtype}; convert it to real numbers")
-    is_category = column.dtype.name == "category"
-    is_numbers = not (is_categorical or is_category) and infer_dtype(column) in _NUMBERS
-    if is_numbers or (not is_categorical and column.array.isna().all()):
-        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
-    try:
-        coded = column.array if is_category else column.astype("category").array
-    except TypeError:
-        # Lists and arrays cannot be hashed. The library knows them by their text.
-        coded = column.map(str, na_action="ignore").astype("category").array
-    codes, categories = coded.codes.astype(np.intp), coded.categories
-    # `remove_unused_categories` would sort the rows.
-    is_used = np.bincount(codes + 1, minlength=len(categories) + 1)[1:] > 0
-    if not is_used.all():
-        codes, categories = np.append(np.cumsum(is_used) - 1, -1)[codes], categories[is_used]
-    values = categories.tolist()
-    texts = values if categories.inferred_type == "string" else list(map(category_text, values))
-    return Coded(codes, texts, is_categorical or is_category)
+    dtype = column.dtype
+    if dtype.kind in ("cm" if is_categorical else "cmM"):
+        raise TypeError(f"column {name!r} holds {dtype}; convert it to real numbers")
+    if (arrow := arrow_type(dtype)) is not None and _codes.is_dictionary(arrow):
+        return _codes.of_arrow(arrow_column(column), True)
+    if is_categorical or dtype.name == "category" or not _holds_numbers(column):
+        return _codes.of_pandas(column, is_categorical)
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return np.asarray(column.to_numpy())
+    return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
 
 
-def coded_objects(column: NDArray[Any]) -> Coded:
-    """A vector of Python objects as categories."""
-    cells = ["" if cell is None or cell != cell else category_text(cell) for cell in column]
-    texts, codes = np.unique(np.array(cells, object), return_inverse=True)
-    return Coded(codes, texts.tolist(), True)
-
-
-def category_text(value: object) -> str:
-    """One missing value turns a column of integers into floats, so 1.0 and 1 are the same category."""
-    return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
+def _holds_numbers(column: Any) -> bool:
+    # Only pandas knows what its columns of Python objects hold.
+    return column.dtype.kind in "biuf" or sys.modules["pandas"].api.types.infer_dtype(column) in _NUMBERS

@@ -26,6 +26,8 @@ from ._ffi import (
     options,
     texts,
 )
+from ._frames import as_frame, is_a
+from ._keys import paired
 from ._matcher import Matcher
 from ._rows import group_indexes, set_labels
 from ._search import Searchable
@@ -90,8 +92,9 @@ class _Target:
 class Gallery(Searchable):
     """People enrolled with one fitted `Matcher`. It keeps templates, never rows. Any threads may share it.
 
-    Rows and probes have all the columns that the matcher was fitted on. `target_fmr` is the share of false
-    claims that `verify` accepts, and `target_fpir` the share of strangers for whom `identify` names somebody.
+    An array of rows or probes has all the columns that the matcher was fitted on. A frame is matched by name,
+    and needs only the matcher's `column_names_`. `target_fmr` is the share of false claims that `verify`
+    accepts, and `target_fpir` the share of strangers for whom `identify` names somebody.
     `target_forgery_rate` is the share of skilled forgeries that pass, for a matcher that learnt from some.
     """
 
@@ -188,7 +191,7 @@ class Gallery(Searchable):
         rows, background = self._rows(X), Table(self._rows(others), {})
         agreement = self._checked(rows, person, is_new=True)
         dataset = background.dataset()
-        set_labels(dataset, labels)
+        set_labels(dataset, *paired(others, labels=labels))
         run = options("train", self._matcher._run_options())
         function = lib.rfms_gallery_enrol_with_forest
         call(function, self._handle, _id(person), matrix(rows), dataset, run, monitor())
@@ -206,7 +209,7 @@ class Gallery(Searchable):
     def _put(
         self, person: str, X: ArrayLike, groups: ArrayLike | None, how: int, half_life: float
     ) -> Agreement:
-        rows, sessions = self._rows(X), _sessions(groups)
+        rows, sessions = self._rows(X), _sessions(X, groups)
         agreement = self._checked(rows, person, is_new=how != lib.RFMS_PUT_ADD, depth=4)
         call(lib.rfms_gallery_put, self._handle, _id(person), matrix(rows), _column(sessions), how, half_life)
         return agreement
@@ -279,7 +282,7 @@ class Gallery(Searchable):
 
     def make_template(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> bytes:
         """A template of these rows, for a database of your own. Nobody is enrolled."""
-        rows, sessions = self._rows(X), _sessions(groups)
+        rows, sessions = self._rows(X), _sessions(X, groups)
         self._checked(rows, None, is_new=True)
         return make_bytes(lib.rfms_gallery_make_template, self._handle, matrix(rows), _column(sessions))
 
@@ -287,7 +290,7 @@ class Gallery(Searchable):
         self, template: bytes, X: ArrayLike, half_life: float = math.inf, *, groups: ArrayLike | None = None
     ) -> bytes:
         """The template with these rows added, as by `add_rows`. Nobody is enrolled."""
-        rows, sessions = self._rows(X), _sessions(groups)
+        rows, sessions = self._rows(X), _sessions(X, groups)
         self._checked(rows, None, is_new=True)
         newer = matrix(rows), _column(sessions), half_life
         return make_bytes(lib.rfms_gallery_update_template, self._handle, template, len(template), *newer)
@@ -311,13 +314,11 @@ class Gallery(Searchable):
             rows = X[None] if X.ndim == 1 else X
             if is_plain(rows) and rows.shape[1] == self._plain_width:
                 return rows
-        if np.ndim(X) == 1:
-            X = X.to_frame().T if hasattr(X, "to_frame") else np.asanyarray(X)[None]
-        table = self._matcher._table(X)
-        needed = self._matcher._model.needed
-        if table.categories and not table.categories.keys().isdisjoint(needed):
-            raise ValueError("X holds categories where the matcher was trained on numbers")
-        return table.dense(needed)
+        if is_a(X, "pandas", "Series"):
+            X = X.to_frame().T
+        elif not isinstance(X, Dataset) and as_frame(X) is None and np.ndim(X) == 1:
+            X = np.asanyarray(X)[None]
+        return self._matcher._model.needed_cells(self._matcher._rows(X, by_name=True))
 
     def _agreement(self, rows: Array, person: str | None) -> Agreement:
         known = ffi.NULL if person is None else _id(person)
@@ -346,8 +347,8 @@ class Gallery(Searchable):
         return as_decision(decision)
 
 
-def _sessions(groups: ArrayLike | None) -> Array | None:
-    return None if groups is None else group_indexes(groups)[:, None]
+def _sessions(X: ArrayLike, groups: ArrayLike | None) -> Array | None:
+    return None if groups is None else group_indexes(*paired(X, groups=groups))[:, None]
 
 
 def _column(values: Array | None) -> CData:

@@ -12,6 +12,7 @@ from ._dataset import Dataset
 from ._ffi import items, lib, make, monitor, texts
 from ._lda import OnAxes
 from ._model import Model
+from ._table import Array
 from ._training import threads
 
 
@@ -29,7 +30,7 @@ class Matcher(OnAxes):
 
     The parameters are the options of `rfms train --classifier matcher`, with `n_components` for `--rank`.
     It holds no training person, so it does not predict: `LinearDiscriminant` does. Only one that release
-    0.2.0 or earlier stored also classifies, and has the parameters from `pos_label` to `oob_score`.
+    0.2.0 or earlier stored also classifies.
     """
 
     def __init__(
@@ -42,12 +43,6 @@ class Matcher(OnAxes):
         keep: Sequence[int | str] = (),
         exclude: Sequence[int | str] = (),
         screen_params: Mapping[str, object] | None = None,
-        pos_label: object = None,
-        target_tnr: float | None = None,
-        target_tpr: float | None = None,
-        balanced_accuracy: bool = False,
-        calibrate: bool = False,
-        oob_score: bool = False,
         n_jobs: int | None = -1,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -58,12 +53,6 @@ class Matcher(OnAxes):
         self.keep = keep
         self.exclude = exclude
         self.screen_params = screen_params
-        self.pos_label = pos_label
-        self.target_tnr = target_tnr
-        self.target_tpr = target_tpr
-        self.balanced_accuracy = balanced_accuracy
-        self.calibrate = calibrate
-        self.oob_score = oob_score
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -100,6 +89,9 @@ class Matcher(OnAxes):
         model, new = Model(make("model", lib.rfms_model_adapt, *job)), copy.copy(self)
         new._model, new._for_arrays, new.notes_ = model, self._for_arrays and model, texts(model.info.notes)
         return new
+
+    def _decision_options(self, classes: Array) -> Mapping[str, object]:
+        return {}
 
     def _options(self, rows: int, columns: int) -> Mapping[str, object]:
         return {

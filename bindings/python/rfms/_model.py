@@ -1,24 +1,42 @@
 """A trained model: it predicts, and pickles as the bytes of a model file."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from ._dataset import Dataset
-from ._ffi import CData, call, ffi, items, lib, make, make_bytes, monitor
-from ._frames import as_frame, names_of
-from ._table import Array, Table, as_table, categories_of, matrix, names_in
+from ._ffi import CData, call, ffi, items, lib, make, make_bytes, monitor, texts
+from ._frames import names_of
+from ._lists import flat
+from ._table import Array, Table, categories_of, matrix, names_in, numbers, placed_table
 
 _GUESS = np.dtype([("index", np.uint32), ("probability", np.float64)], align=True)
 _ROW_CALLS = {
     np.dtype(np.float32): (lib.rfms_predictor_full_f32, ffi.typeof("float[]")),
     np.dtype(np.float64): (lib.rfms_predictor_full_f64, ffi.typeof("double[]")),
 }
+_PROBABILITIES = {"full": lib.rfms_probabilities_full, "dataset": lib.rfms_probabilities_dataset}
+_LABELS = {"full": lib.rfms_predict_full, "dataset": lib.rfms_predict_dataset}
 _NULL, _from_buffer = ffi.NULL, ffi.from_buffer
+
+
+class Rows(NamedTuple):
+    """New rows, in one of the forms of an `rfms_rows`."""
+
+    form: Literal["full", "dataset"]
+    target: CData
+    size: int
+    source: Any
+    """What `target` borrows from: for full rows, their array."""
+
+    @classmethod
+    def full(cls, cells: Array) -> Self:
+        return cls("full", matrix(cells), len(cells), cells)
+
+    def as_struct(self) -> CData:
+        return ffi.new("rfms_rows *", {self.form: self.target})
 
 
 class _Predictor:
@@ -47,6 +65,7 @@ class Model:
         self.needed = np.array(items(self.info.needed.items, self.info.needed.count), np.intp)
         self._row_shape = (1, self.width)
         self._idle: list[_Predictor] = []
+        self._last_match: tuple[list[str] | None, Array] = (None, self.needed)
 
     @classmethod
     def from_bytes(cls, data: bytes, order: Array | None = None) -> Self:
@@ -65,58 +84,49 @@ class Model:
         """The categories of the needed columns that have them, by their places in a full row."""
         return {int(self.needed[column]): its for column, its in categories_of(self.info.schema).items()}
 
-    def bound(self, X: Any) -> Table:
-        """Full rows that hold the needed columns of a dataset or a frame, as the library matches them."""
-        if isinstance(X, Dataset):
-            dataset, rows = X._handle, len(X)
-            self.warn_of_unseen(X.categories, X.names)
-        else:
-            names, needed = names_of(X) or [], self.names or []
-            # Other columns may hold anything. A name without an exact match is left to the library.
-            if set(needed) <= set(names):
-                X, names = as_frame(X).select(needed).to_native(), needed
-            categorical = {needed[column] for column in categories_of(self.info.schema)}
-            table = as_table(X, {place for place, name in enumerate(names) if name in categorical})
-            dataset, rows = table.dataset(names), table.shape[0]
-            self.warn_of_unseen(table.categories, names)
-        # The pages of the other columns are never touched, so they take no memory.
-        full = np.zeros((rows, self.width), order="F")
-        full[:, self.needed] = self._needed_cells(dataset, rows)
-        return Table(full, {})
+    @cached_property
+    def _list_names(self) -> set[str]:
+        """The names of the columns of lists that needed columns could come from."""
+        return {name.rpartition("_")[0] for name in self.names or ()}
 
-    def warn_of_unseen(self, categories: Mapping[int, list[str]], names: Sequence[str] | None = None) -> None:
-        """Warns of each column of new rows with `categories` that the model takes for missing values."""
-        if not self.categories:
-            return
-        if names and self.names:
-            places = dict(zip(self.names, self.needed.tolist(), strict=True))
-            categories = {places[names[at]]: its for at, its in categories.items() if names[at] in places}
-        others = {
-            place: sorted(texts)
-            for place, known in self.categories.items()
-            if (texts := set(categories.get(place, ())).difference(known))
-        }
-        if not others:
-            return
-        # The library knows other spellings of a category, so it gets rows that hold each of these texts.
-        probe = Table(
-            np.zeros((max(map(len, others.values())), self.width), order="F"), self.categories | others
-        )
-        for place, its in others.items():
-            probe.cells[: len(its), place] = np.arange(len(its))
-        is_unseen = np.isnan(self._needed_cells(probe.dataset(), len(probe.cells)))
-        for column, place in enumerate(self.needed.tolist()):
-            if place in others and is_unseen[:, column].any():
-                name = self.names[column] if self.names else place
-                warnings.warn(
-                    f"column {name!r} has values that training never saw, such as "
-                    f"{others[place][is_unseen[:, column].argmax()]!r}; they count as missing",
-                    stacklevel=2,
-                )
+    def rows_by_name(self, frame: Any) -> Rows:
+        """The rows of a frame with names. Columns that the model does not need may hold anything."""
+        frame = flat(frame, self._list_names)
+        names, (last_names, sources) = names_of(frame), self._last_match
+        if names != last_names:
+            header = Table(np.empty((0, frame.shape[1])), {}, names)
+            found = self._find_columns(header.dataset())
+            sources = numbers(found.columns.items, found.columns.count, np.intp)
+            self._last_match = names, sources
+        return self.rows_at(frame, sources)
 
-    def _needed_cells(self, dataset: CData, rows: int) -> Array:
-        cells = np.empty((rows, len(self.needed)))
-        call(lib.rfms_model_needed_cells, self.handle, dataset, _from_buffer("double[]", cells), cells.size)
+    def rows_at(self, X: Any, sources: Array) -> Rows:
+        """The rows of `X`, which has the needed columns at `sources`, and comes from `flat` or `as_cells`."""
+        table = placed_table(X, sources, self.needed, self.width, self.categories)
+        # With the categories of training, the cells already hold the model's indexes.
+        if table.categories == self.categories and isinstance(table.cells, np.ndarray):
+            return Rows.full(table.cells)
+        return self._checked(Rows("dataset", table.dataset(), table.shape[0], table))
+
+    def rows_of(self, data: Dataset) -> Rows:
+        return self._checked(Rows("dataset", data._handle, len(data), data))
+
+    def _checked(self, rows: Rows) -> Rows:
+        if self.categories:
+            found = self._find_columns(rows.target)
+            for note in texts(found.notes):
+                warnings.warn(note, stacklevel=2)
+        return rows
+
+    def _find_columns(self, dataset: CData) -> CData:
+        return make("found_columns", lib.rfms_model_find_columns, self.handle, dataset)
+
+    def needed_cells(self, rows: Rows) -> Array:
+        if rows.form == "full":
+            return np.asarray(rows.source[:, self.needed])
+        cells = np.empty((rows.size, len(self.needed)))
+        out = _from_buffer("double[]", cells)
+        call(lib.rfms_model_needed_cells, self.handle, rows.target, out, cells.size)
         return cells
 
     def one_row(self, X: object, label: bool) -> Array | None:
@@ -140,61 +150,34 @@ class Model:
             return None
         return result if self.order is None else _reordered(result, self.order)
 
-    def probabilities(self, rows: Table | Dataset, threads: int) -> Array:
-        result = np.empty((rows.shape[0], self.classes))
-        function, argument = _call_for(rows, lib.rfms_probabilities_full, lib.rfms_probabilities_dataset)
+    def probabilities(self, rows: Rows, threads: int) -> Array:
+        result = np.empty((rows.size, self.classes))
         out = ffi.from_buffer("double[]", result)
-        call(function, self.handle, argument, threads, monitor(), out, result.size)
+        call(_PROBABILITIES[rows.form], self.handle, rows.target, threads, monitor(), out, result.size)
         return result if self.order is None else _reordered(result, self.order)
 
-    def labels(self, rows: Table | Dataset, threads: int) -> Array:
+    def labels(self, rows: Rows, threads: int) -> Array:
         """Each row's class index."""
-        result = np.empty(rows.shape[0], _GUESS)
-        function, argument = _call_for(rows, lib.rfms_predict_full, lib.rfms_predict_dataset)
+        result = np.empty(rows.size, _GUESS)
         out = ffi.from_buffer("rfms_guess[]", result)
-        call(function, self.handle, argument, 1, threads, monitor(), out, result.size)
+        call(_LABELS[rows.form], self.handle, rows.target, 1, threads, monitor(), out, result.size)
         return result["index"] if self.order is None else _reordered(result["index"], self.order)
 
-    def with_background(self, rows: Table | Dataset, threads: int) -> "Model":
-        with _c_rows(rows) as given:
-            handle = make("model", lib.rfms_model_with_background, self.handle, given, threads, monitor())
-        return Model(handle, self.order)
+    def with_background(self, rows: Rows, threads: int) -> "Model":
+        job = self.handle, rows.as_struct(), threads, monitor()
+        return Model(make("model", lib.rfms_model_with_background, *job), self.order)
 
-    def explain(self, rows: Table | Dataset, index: int | None, with_page: bool, threads: int) -> CData:
+    def explain(self, rows: Rows, index: int | None, with_page: bool, threads: int) -> CData:
         """An `rfms_explanation *`, for the class at `index` among the caller's."""
         index = -1 if index is None else index if self.order is None else int(self.order[index])
-        with _c_rows(rows) as given:
-            return make(
-                "explanation", lib.rfms_explain, self.handle, given, index, with_page, threads, monitor()
-            )
+        job = self.handle, rows.as_struct(), index, with_page, threads, monitor()
+        return make("explanation", lib.rfms_explain, *job)
 
-    def missing_shares(self, rows: Table | Dataset) -> Array:
-        shares = np.empty(rows.shape[0])
-        with _c_rows(rows) as given:
-            call(
-                lib.rfms_model_missing_shares,
-                self.handle,
-                given,
-                _from_buffer("double[]", shares),
-                shares.size,
-            )
+    def missing_shares(self, rows: Rows) -> Array:
+        shares = np.empty(rows.size)
+        out = _from_buffer("double[]", shares)
+        call(lib.rfms_model_missing_shares, self.handle, rows.as_struct(), out, shares.size)
         return shares
-
-
-@contextmanager
-def _c_rows(rows: Table | Dataset) -> Iterator[CData]:
-    """An `rfms_rows *`, whose target lives as long as the context."""
-    field, target = _call_for(rows, "full", "dataset")
-    yield ffi.new("rfms_rows *", {field: target})
-
-
-def _call_for(rows: Table | Dataset, of_matrix: CData, of_dataset: CData) -> tuple[CData, CData]:
-    """The function that takes these rows, and its argument."""
-    if isinstance(rows, Dataset):
-        return of_dataset, rows._handle
-    if rows.categories or not isinstance(rows.cells, np.ndarray):
-        return of_dataset, rows.dataset()
-    return of_matrix, matrix(rows.cells)
 
 
 def _reordered(result: Array, order: Array) -> Array:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
@@ -12,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._dataset import Dataset
 from ._ffi import CData, items, lib, make, monitor, options, save_report, text, texts
-from ._frames import as_frame, is_pandas
-from ._rows import set_times
+from ._frames import as_frame, is_pandas, names_of
+from ._lists import flat
+from ._names import check_names, check_width
 from ._table import Array, canonical, numbers
 from ._training import Estimator, count, growth_options
 
@@ -105,8 +107,7 @@ class Screener(SelectorMixin, Estimator):
 
         With each row's `time`, the validation curve comes from rows later than those screened.
         """
-        training = self._training(X, y, sample_weight, groups)
-        set_times(training.dataset, time)
+        training = self._training(X, y, sample_weight, groups, time=time)
         rows, columns = training.source.shape
         values = {
             "reduced_size": count("n_features_to_select", self.n_features_to_select, columns),
@@ -133,19 +134,24 @@ class Screener(SelectorMixin, Estimator):
             if X.names and names is not None and X.names != canonical(names).tolist():
                 raise ValueError("the dataset's columns must be those of fit, in the same order")
             return X.select(columns=self.get_support())
-        # scikit-learn keeps the types of a frame's columns only for pandas.
-        output = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
-        if output in ("pandas", "polars") and not is_pandas(X) and (frame := as_frame(X)) is not None:
-            support = self.get_support(indices=True)
-            validate_data(self, X, reset=False, skip_check_array=True)
-            kept = frame[:, support.tolist()]
-            return kept.to_pandas() if output == "pandas" else kept.to_polars()
+        X = flat(X)
+        if as_frame(X) is not None and not is_pandas(X):
+            return self._kept_of_frame(X)
         if not np.ma.isMaskedArray(X):
             return super().transform(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         return X[:, self.get_support()]
+
+    def _kept_of_frame(self, frame: Any) -> Any:
+        """scikit-learn keeps the types of a frame's columns, and always sees their names, only for pandas."""
+        support = self.get_support(indices=True)
+        check_names(self, names_of(frame))
+        check_width(self, frame.shape[1])
+        kept = nw.from_native(frame)[:, support.tolist()]
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        return {"pandas": kept.to_pandas, "polars": kept.to_polars}.get(output, kept.to_numpy)()
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Writes the ranking and its curves as one HTML page."""

@@ -10,12 +10,13 @@ from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
+from ._codes import MOST_CACHED, Coded, of_numpy
 from ._ffi import CData, c_text, call, ffi, items, lib, make, text, texts
-from ._frames import Coded, as_frame, coded_objects, columns_of, index_columns, is_pandas, names_of
+from ._frames import as_frame, columns_of, index_columns, is_pandas, names_of
+from ._lists import flat
 
 Array: TypeAlias = NDArray[Any]
 
-_MOST_CACHED = 10_000
 _MATRIX = ffi.typeof("rfms_matrix *")
 _ELEMENTS = {
     np.dtype(f"{kind}{bits // 8}"): getattr(lib, f"RFMS_{kind.upper()}{bits}")
@@ -97,6 +98,7 @@ class Table(NamedTuple):
     cells: Any
     """An array, or a sparse matrix of compressed columns."""
     categories: dict[int, list[str]]
+    names: list[str] | None = None
     ids: tuple[int, ...] = ()
     """The columns that name rows rather than describe them. No model may learn from those."""
     notes: tuple[str, ...] = ()
@@ -106,12 +108,7 @@ class Table(NamedTuple):
         """The rows, and the columns to learn from."""
         return self.cells.shape[0], self.cells.shape[1] - len(self.ids)
 
-    def dense(self, columns: Array) -> Array:
-        """A copy of these columns' cells."""
-        cells = self.cells[:, columns]
-        return np.asarray(cells.toarray() if issparse(cells) else cells)
-
-    def dataset(self, names: Iterable[str] | None = None) -> CData:
+    def dataset(self) -> CData:
         """An `rfms_dataset *` that borrows the cells. Keep the table alive while it is in use."""
         cells = self.cells
         if issparse(cells):
@@ -122,46 +119,77 @@ class Table(NamedTuple):
         for column, categories in self.categories.items():
             given = Texts(categories)
             call(lib.rfms_dataset_set_categories, dataset, column, *given.arguments())
-        if names is not None:
-            given = Texts(names)
+        if self.names is not None:
+            given = Texts(self.names)
             call(lib.rfms_dataset_set_names, dataset, *given.arguments())
         return dataset
 
 
-def as_table(X: Any, categorical: Collection[int] = ()) -> Table:
-    """`X`, copied only if it must be. The `categorical` columns are read as such, whatever their type."""
+def as_cells(X: Any, has_texts: bool = False) -> Any:
+    """What is no frame as an array or a sparse matrix: of numbers or, if it `has_texts`, of any values."""
     if issparse(X):
         return _from_sparse(X)
-    if is_pandas(X):
-        if not categorical and all(dtype in _ELEMENTS for dtype in set(X.dtypes)):
-            return as_table(X.to_numpy(np.result_type(np.bool_, *set(X.dtypes))))
-        return _from_frame(X, categorical)
-    if (frame := as_frame(X)) is not None:
-        return _from_frame(frame, categorical)
-    if categorical:
-        return _from_rows(X, categorical)
     if np.ma.isMaskedArray(X):
-        X = np.ma.filled(np.ma.asarray(X, dtype=np.float64), np.nan)
+        X = np.ma.filled(np.ma.asarray(X, dtype=object if has_texts else np.float64), np.nan)
+    if is_plain(X):
+        return X
+    if has_texts:
+        cells = np.asarray(without_na(X), None if isinstance(X, np.ndarray) else object)
+        if cells.ndim != 2:
+            raise ValueError(f"X must have two dimensions, not the shape {cells.shape}")
+        return cells
     try:
-        cells: Array = X if is_plain(X) else check_array(X, ensure_all_finite=False, input_name="X")
+        cells = check_array(X, ensure_all_finite=False, input_name="X")
     except TypeError:
         cells = check_array(without_na(X), ensure_all_finite=False, input_name="X")
-    return Table(cells if cells.dtype in _ELEMENTS else cells.astype(np.float64), {})
+    return cells if cells.dtype in _ELEMENTS else cells.astype(np.float64)
+
+
+def as_table(X: Any, categorical: Collection[int] = ()) -> Table:
+    """`X`, copied only if it must be. The `categorical` columns are read as such, whatever their type."""
+    X = flat(X)
+    X = as_cells(X, bool(categorical)) if as_frame(X) is None else X
+    if (issparse(X) or not categorical) and (cells := _as_numbers(X)) is not None:
+        return Table(cells, {}, names_of(X))
+    places = range(X.shape[1])
+    columns = _columns(X, ((place, place in categorical) for place in places))
+    used = ((name, it.used() if isinstance(it, Coded) else it) for name, it in columns)
+    return _from_columns(zip(places, used, strict=True), X.shape)._replace(names=names_of(X))
+
+
+def placed_table(X: Any, sources: Array, places: Array, width: int, categorical: Collection[int]) -> Table:
+    """A table of `width`, whose `places` hold the columns `sources` of `X`. Other columns are never read.
+
+    `X` comes from `flat` or `as_cells`. The `categorical` places may list categories that no row has.
+    """
+    is_in_place = X.shape[1] == width and np.array_equal(sources, places)
+    if issparse(X) or (not categorical and is_in_place):
+        if (cells := _as_numbers(X)) is not None:
+            return Table(cells, {})
+    elif not categorical and is_pandas(X) and (cells := _as_numbers(X.take(sources, axis=1))) is not None:
+        full = np.zeros((len(cells), width), cells.dtype, order="F")
+        full[:, places] = cells
+        return Table(full, {})
+    is_coded = [place in categorical for place in places.tolist()]
+    columns = _columns(X, zip(sources.tolist(), is_coded, strict=True))
+    used = (
+        (name, it.used() if isinstance(it, Coded) and not is_known else it)
+        for (name, it), is_known in zip(columns, is_coded, strict=True)
+    )
+    return _from_columns(zip(places.tolist(), used, strict=True), (X.shape[0], width))
 
 
 def training_table(X: Any) -> Table:
     """`X` as a table to learn from. Its `ids` include a former index, and columns of ID numbers."""
-    table, names = as_table(X), names_of(X) or []
-    reasons = dict.fromkeys(index_columns(X, names), "it holds row names")
-    for place, name in enumerate(names):
-        # Only such a name can be one of IDs, and a wide frame has too many others to ask about.
-        if name.rstrip().lower().endswith(("id", "index", "rownames")) and place not in table.categories:
-            values, rows = np.unique(table.cells[:, place], return_counts=True)
-            if reason := _text_column(name, [str(float(value)) for value in values], rows).id_reason:
-                reasons[place] = reason
-    ids = sorted(reasons.keys() - table.ids)
-    notes = (f"left out column {names[at]!r}: {reasons[at]} (another name keeps it)" for at in ids)
-    return table._replace(ids=(*table.ids, *ids), notes=(*table.notes, *notes))
+    X = flat(X)
+    table = as_table(X)
+    if table.names is None:
+        return table
+    index = index_list(np.array(index_columns(X)))
+    found = make("found_columns", lib.rfms_dataset_find_ids, table.dataset(), *index)
+    noted = zip(items(found.columns.items, found.columns.count), texts(found.notes), strict=True)
+    notes = {place: note for place, note in noted if place not in table.ids}
+    return table._replace(ids=(*table.ids, *notes), notes=(*table.notes, *notes.values()))
 
 
 def without_na(X: Any) -> Any:
@@ -173,79 +201,92 @@ def without_na(X: Any) -> Any:
     return np.where(is_missing, np.nan, np.asarray(X, object)) if is_missing.any() else X
 
 
-def _from_sparse(X: Any) -> Table:
+def _from_sparse(X: Any) -> Any:
     cells = check_array(X, accept_sparse="csc", ensure_all_finite=False, input_name="X")
     if not cells.has_canonical_format:
         cells = cells.copy()
         cells.sum_duplicates()
-    return Table(cells if cells.dtype in _ELEMENTS else cells.astype(np.float64), {})
+    return cells if cells.dtype in _ELEMENTS else cells.astype(np.float64)
 
 
-def _from_rows(X: Any, categorical: Collection[int]) -> Table:
-    """An array or lists that hold categories among their numbers."""
-    rows = np.asarray(without_na(X), object)
-    if rows.ndim != 2:
-        raise ValueError(f"X must have two dimensions, not the shape {rows.shape}")
-    columns = ((str(at), coded_objects(it) if at in categorical else it) for at, it in enumerate(rows.T))
-    return _from_columns(columns, rows.shape)
+def _as_numbers(X: Any) -> Any:
+    """The cells of `X`, if they need not be read a column at a time. Otherwise None."""
+    if is_pandas(X):
+        dtypes = X.dtypes.tolist()
+        if all(isinstance(dtype, np.dtype) and dtype in _ELEMENTS for dtype in dtypes):
+            return as_cells(X.to_numpy(np.result_type(np.bool_, *set(dtypes))))
+    return X if issparse(X) or is_plain(X) else None
 
 
-def _from_frame(frame: Any, categorical: Collection[int]) -> Table:
-    return _from_columns(columns_of(frame, categorical), frame.shape)
+def _columns(X: Any, wanted: Iterable[tuple[int, bool]]) -> Iterable[tuple[str, Array | Coded]]:
+    """As `columns_of`, for an array too."""
+    if isinstance(X, np.ndarray):
+        return ((str(at), of_numpy(X[:, at]) if is_coded else X[:, at]) for at, is_coded in wanted)
+    return columns_of(X, wanted)
 
 
-def _from_columns(columns: Iterable[tuple[str, Array | Coded]], shape: tuple[int, ...]) -> Table:
-    cells, categories, ids, notes = np.empty(shape, order="F"), {}, [], []
-    for place, (name, column) in enumerate(columns):
+def _from_columns(columns: Iterable[tuple[int, tuple[str, Array | Coded]]], shape: tuple[int, ...]) -> Table:
+    """The one copy of a table whose columns differ in type. Each comes with its place and its name."""
+    categories, ids, notes, parts, is_single = {}, [], [], [], True
+    for place, (name, column) in columns:
         if not isinstance(column, Coded):
-            cells[:, place] = column
+            parts.append((place, column, None))
+            is_single &= np.can_cast(column.dtype, np.float32)
             continue
-        # A missing cell has the code -1, which picks the last text.
-        codes, values = column.codes, [*column.texts, ""]
         if column.is_declared:
-            reader = _cached_column if len(values) <= _MOST_CACHED else _text_column
-            read = reader(name, tuple(values), None)
+            reader = _cached_column if len(column.texts) <= MOST_CACHED else _text_column
+            read = reader(name, column.texts, None)
         else:
-            read = _text_column(name, values, np.roll(np.bincount(codes + 1, minlength=len(values)), -1))
-        cells[:, place] = read.meanings.take(codes)
+            read = _text_column(name, column.texts, column.counts())
+        parts.append((place, read.meanings, column.codes))
+        # Single precision holds the index of any category.
+        is_single &= read.categories is not None
         if read.categories is not None:
-            categories[place] = list(read.categories)
+            categories[place] = read.categories
         if read.id_reason:
             ids.append(place)
             notes.append(f"left out column {name!r}: {read.id_reason} (a categorical dtype keeps it)")
         if read.note:
             notes.append(read.note)
-    return Table(cells, categories, tuple(ids), tuple(notes))
+    # The pages of places without a column are never touched, so they take no memory.
+    cells = np.zeros(shape, np.float32 if is_single else np.float64, order="F")
+    for place, values, codes in parts:
+        if codes is None:
+            cells[:, place] = values
+        else:
+            # The code -1 wraps to the last meaning, and this mode writes without a buffer.
+            values.astype(cells.dtype).take(codes, out=cells[:, place], mode="wrap")
+    return Table(cells, categories, None, tuple(ids), tuple(notes))
 
 
 class _TextColumn(NamedTuple):
     """An `rfms_text_column`."""
 
     meanings: Array
-    """The cell that each of the column's different texts stands for."""
+    """The cell that each of the column's different texts stands for, and last that of a missing one."""
     categories: list[str] | None
     id_reason: str
     note: str
 
 
 def _text_column(name: str, values: Sequence[str], rows: Array | None) -> _TextColumn:
-    given = Texts(values)
+    given = Texts([*values, ""])
     counts = ffi.NULL if rows is None else ffi.from_buffer("size_t[]", rows.astype(np.uintp))
     read = make("text_column", lib.rfms_text_column_read, c_text(name), *given.arguments(), counts)
     return _TextColumn(
-        numbers(read.cells, len(values), np.float64),
+        numbers(read.cells, len(values) + 1, np.float64),
         texts(read.categories) if read.is_categorical else None,
         text(read.id_reason) if read.id_reason else "",
         text(read.note) if read.note else "",
     )
 
 
-# Batch after batch declares the same categories, and reading them can take longer than predicting.
-_cached_column = lru_cache(maxsize=128)(_text_column)
+# Reading a batch's categories can take longer than predicting its rows.
+_cached_column = lru_cache(maxsize=256)(_text_column)
 
 
 def canonical(values: Sequence[str]) -> Array:
     """Each text as the library knows it: without outer spaces, and with its accents composed."""
-    read = _text_column("", [*values, ""], None)
+    read = _text_column("", values, None)
     known = np.array([*(read.categories or ()), ""], object)
     return known[np.nan_to_num(read.meanings[:-1], nan=-1).astype(np.intp)]

@@ -11,12 +11,13 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
 from ._dataset import Dataset
 from ._ffi import CData
 from ._frames import is_pandas
-from ._rows import describe_rows
+from ._keys import paired
+from ._names import record_columns, refuse_mixed_names
+from ._rows import describe_rows, set_times
 from ._table import Array, Table, training_table
 
 
@@ -56,28 +57,42 @@ class Estimator(BaseEstimator):
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
         forged: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> Training:
+        y, sample_weight, groups, forged, time = paired(
+            X, y=y, sample_weight=sample_weight, groups=groups, forged=forged, time=time
+        )
         source: Table | Dataset
         if isinstance(X, Dataset):
             # A subset has labels of its own, so the caller's dataset stays as it is.
             source = X.select()
-            dataset, self.n_features_in_ = source._handle, X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
-            if X.names:
-                self.feature_names_in_ = np.array(X.names, object)
+            dataset = source._handle
+            record_columns(self, X.names, X.shape[1])
         else:
+            refuse_mixed_names(X)
             source = training_table(X)
-            validate_data(self, X if hasattr(X, "columns") else source.cells, y, skip_check_array=True)
+            if y is None:
+                kind = type(self).__name__
+                raise ValueError(f"This {kind} estimator requires y to be passed, but the target y is None.")
+            record_columns(self, source.names, source.cells.shape[1])
             for note in source.notes:
                 warnings.warn(note, stacklevel=3)
-            dataset = source.dataset(getattr(self, "feature_names_in_", None))
+            dataset = source.dataset()
             if is_pandas(X):
                 self._check_places(cast(Any, X).columns)
-        if labelled := describe_rows(dataset, source.shape[0], y, sample_weight, groups, forged):
+        weights = self._row_weights(X, y, sample_weight)
+        labelled = describe_rows(dataset, source.shape[0], y, weights, groups, forged)
+        set_times(dataset, time)
+        if labelled:
             return Training(dataset, source, *labelled)
         if not isinstance(X, Dataset) or X.classes is None:
             raise ValueError("the dataset has no labels; give y")
         return Training(dataset, source, X.classes, None)
+
+    def _row_weights(
+        self, X: ArrayLike | Dataset, y: ArrayLike | None, given: ArrayLike | None
+    ) -> ArrayLike | None:
+        return given
 
     def _check_places(self, labels: Any) -> None:
         """Refuses a number that is the place of one column of a pandas frame and the label of another."""

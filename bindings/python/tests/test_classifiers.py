@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import rfms
 from rfms import RandomForestClassifier
+from sklearn.model_selection import TimeSeriesSplit
 
 KINDS = [RandomForestClassifier, rfms.ExtraTreesClassifier, rfms.LinearDiscriminant]
 LAYOUTS = {
@@ -192,3 +193,12 @@ def test_columns_are_kept_excluded_and_weighed(blobs):
     )
     assert 2 not in model.columns_
     assert sorted(model.permutation_importances_.argsort()[-2:]) == [0, 1]
+
+
+def test_what_scikit_learn_alone_takes_is_refused_in_its_own_terms(blobs):
+    with pytest.raises(
+        ValueError, match="bootstrap=False cannot serve row or class weights; use bootstrap=True"
+    ):
+        RandomForestClassifier(bootstrap=False).fit(*blobs, np.arange(300))
+    with pytest.raises(ValueError, match="folds must be a number from 2, not TimeSeriesSplit; give time"):
+        rfms.evaluate(RandomForestClassifier(), *blobs, folds=TimeSeriesSplit(3))

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -64,3 +65,16 @@ def test_labels_and_names_may_hold_commas(blobs, tmp_path):
     loaded = reloaded(model, tmp_path)
     assert (loaded.class_weight, loaded.exclude) == (model.class_weight, (3,))
     assert np.array_equal(loaded.predict(X), model.predict(X))
+
+
+def test_a_matcher_of_release_0_2_0_still_classifies():
+    loaded = rfms.load(Path(__file__).parents[3] / "tests/data/v2/matcher.rfms")
+    X = np.random.default_rng(0).standard_normal((5, loaded.n_features_in_))
+    expected = loaded.classes_[loaded.predict_proba(X).argmax(1)]
+    # That release's pickles hold parameters that a matcher no longer has.
+    vars(loaded).update(pos_label=None, target_tnr=None, calibrate=True, oob_score=True, _categories={})
+    opened = pickle.loads(pickle.dumps(loaded))
+    assert np.array_equal(opened.predict(X), expected)
+    assert "calibrate" not in opened.get_params()
+    X, y, _ = rfms.synth(n_classes=40, n_features_out=20)
+    assert rfms.Gallery(opened.set_params(screen=None, n_components="auto").fit(X, y)).ids == []

@@ -56,7 +56,7 @@ def test_numbers_held_as_text_are_numbers(blobs):
     with pytest.raises(ValueError, match="column '0': 'low' is not a plain number"):
         forest().fit(as_text.replace("n/a", "low"), y)
     with pytest.raises(ValueError, match="column 'v' holds a list of numbers"):
-        forest().fit(pd.DataFrame({"v": list(blobs[0])}), y)
+        forest().fit(pd.DataFrame({"v": list(map(str, blobs[0].tolist()))}), y)
 
 
 @pytest.mark.parametrize("own", ["p{}".format, lambda row: datetime.date.fromordinal(730_000 + row)])

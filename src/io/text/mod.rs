@@ -8,6 +8,7 @@ mod cursor;
 mod header;
 mod ids;
 mod kinds;
+mod named_ids;
 mod number;
 mod orange;
 mod parse;
@@ -22,6 +23,7 @@ pub use blocks::MAX_LINE_BYTES;
 pub use cell::{csv_cell, unguard};
 pub(super) use column::meanings;
 pub use column::{TextColumn, read_column};
+pub use named_ids::find_ids;
 pub(super) use write::write;
 
 use super::expected::Expected;
