@@ -6,6 +6,6 @@ set -eu
 rm -rf "$3"
 "$1" venv --quiet --python python3 "$3"
 "$1" pip install --quiet --python "$3" --only-binary :all: --resolution lowest-direct \
-    --requirements pyproject.toml --group oldest "$2"
-# These two check against other projects, which need newer versions.
-"$3/bin/pytest" -q --ignore bindings/python/tests/test_dask.py --ignore bindings/python/tests/test_explain.py
+    --requirements pyproject.toml --all-extras --group oldest "$2"
+# That file checks against shap and onnxruntime, which need newer versions.
+"$3/bin/pytest" -q --ignore bindings/python/tests/test_explain.py

@@ -25,9 +25,9 @@ class Coded(NamedTuple):
         return _counts(self.codes, len(self.texts))
 
     def used(self) -> "Coded":
-        """Without the texts that no row has."""
+        """Without the texts that no row has. If that leaves none, it is of no kind."""
         codes, kept = _used(self.codes, len(self.texts))
-        return Coded(codes, tuple(self.texts[at] for at in kept.tolist()), self.is_declared)
+        return Coded(codes, tuple(self.texts[at] for at in kept.tolist()), self.is_declared and len(kept) > 0)
 
 
 def _counts(codes: NDArray[Any], texts: int) -> NDArray[np.intp]:
@@ -105,14 +105,15 @@ def of_pandas(column: Any, is_declared: bool) -> Coded:
 
 def of_polars(column: Any, is_declared: bool) -> Coded:
     pl = sys.modules["polars"]
-    if column.dtype == pl.Categorical:
-        # Its codes may be those of a list that the whole process shares.
-        values = column.drop_nulls().unique()
-        kept = _physical(values)
-        order = kept.argsort()
-        codes = _places_among(kept[order], _physical(column), int(kept.max()) + 1)
-        return Coded(codes, tuple(values.cast(pl.String).gather(order).to_list()), True)
-    if column.dtype == pl.Enum:
+    if isinstance(column.dtype, pl.Categorical):
+        # Its codes may be those of a list that the whole process shares, so a row with each gives its text.
+        codes = _physical(column)
+        rows = np.full(int(codes.max(initial=-1)) + 2, -1)
+        rows[codes] = np.arange(len(codes))
+        kept = np.flatnonzero(rows[:-1] >= 0)
+        texts = column[rows[kept]].cast(pl.String).to_list()
+        return Coded(_places_among(kept, codes, len(rows) - 1), tuple(texts), True)
+    if isinstance(column.dtype, pl.Enum):
         codes, values, is_declared = _physical(column), column.dtype.categories, True
     else:
         if column.dtype == pl.Time:
@@ -128,7 +129,10 @@ def of_polars(column: Any, is_declared: bool) -> Coded:
 
 
 def _physical(column: Any) -> NDArray[np.int32]:
-    return np.asarray(column.to_physical().cast(sys.modules["polars"].Int32).fill_null(-1).to_numpy())
+    codes = column.to_physical()
+    if codes.null_count():
+        codes = codes.cast(sys.modules["polars"].Int32).fill_null(-1)
+    return np.asarray(codes.to_numpy(), np.int32)
 
 
 def is_dictionary(arrow_type: Any) -> bool:

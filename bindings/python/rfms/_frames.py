@@ -90,6 +90,13 @@ def columns_of(frame: Any, wanted: Iterable[tuple[int, bool]]) -> Iterator[tuple
 
 def _of_typed(name: str, native: Any, is_categorical: bool) -> NDArray[Any] | Coded:
     """A column of polars or Arrow."""
+    if is_a(native, "polars", "Series"):
+        pl, coded = sys.modules["polars"], _codes.of_polars
+        is_coded = isinstance(native.dtype, pl.Categorical | pl.Enum)
+    else:
+        coded, is_coded = _codes.of_arrow, _codes.is_dictionary(native.type)
+    if is_coded:
+        return coded(native, True)
     column = nw.from_native(native, series_only=True)
     dtype = column.dtype
     if column.null_count() == len(column):
@@ -104,7 +111,7 @@ def _of_typed(name: str, native: Any, is_categorical: bool) -> NDArray[Any] | Co
         # Through its digits, a decimal becomes the number that a text table would give.
         exact = column.cast(nw.String).cast(nw.Float64) if dtype == nw.Decimal else column
         return np.asarray(exact.to_numpy())
-    return (_codes.of_polars if is_a(native, "polars", "Series") else _codes.of_arrow)(native, is_categorical)
+    return coded(native, is_categorical)
 
 
 def _of_pandas(name: object, column: Any, is_categorical: bool) -> NDArray[Any] | Coded:

@@ -227,7 +227,8 @@ def _columns(X: Any, wanted: Iterable[tuple[int, bool]]) -> Iterable[tuple[str, 
 
 def _from_columns(columns: Iterable[tuple[int, tuple[str, Array | Coded]]], shape: tuple[int, ...]) -> Table:
     """The one copy of a table whose columns differ in type. Each comes with its place and its name."""
-    categories, ids, notes, parts, is_single = {}, [], [], [], True
+    categories, ids, notes, is_single = {}, [], [], True
+    parts: list[tuple[int, Array, Array | None]] = []
     for place, (name, column) in columns:
         if not isinstance(column, Coded):
             parts.append((place, column, None))

@@ -91,6 +91,14 @@ def test_only_a_category_that_a_row_has_is_unseen(convert):
         model.predict(Dataset(convert(X.rename(columns=str.upper))))
 
 
+@pytest.mark.parametrize("convert", CODED_FRAMES)
+def test_categories_may_all_be_missing(convert):
+    X, y = coded(400)
+    empty = convert(X.assign(zip=X.zip.where(X["size"] > 1)))
+    assert list(Dataset(empty).categories) == [2]
+    assert np.all(forest().fit(X, y).missing_shares(empty) == 1 / 3)
+
+
 def test_the_same_codes_with_other_names_are_other_categories():
     y = np.arange(40) % 2
     X, swapped = (pd.DataFrame({"c": pd.Categorical.from_codes(y, list(it))}) for it in ("ab", "ba"))
@@ -136,6 +144,15 @@ def test_every_frame_keeps_its_names(blobs, convert, tmp_path):
             call(reordered)
     model.save(tmp_path / "model")
     assert np.array_equal(rfms.load(tmp_path / "model").predict(reordered), model.predict(X))
+
+
+@pytest.mark.parametrize("convert", FRAMES)
+def test_the_library_says_which_names_are_those_of_ids(convert):
+    names = ["Unnamed: 0", "a", "caseId", "paid", "site_id", "uuid"]
+    X = pd.DataFrame(dict.fromkeys(names, np.arange(40) * 3)).assign(site_id=1, uuid=np.arange(40) / 7)
+    data = Dataset(convert(X))
+    assert data.names == ["a", "paid", "site_id", "uuid"]
+    assert data.notes[0] == "left out column 'Unnamed: 0': it holds row names (another name keeps it)"
 
 
 def test_names_and_numbers_do_not_mix(blobs):
