@@ -44,7 +44,7 @@ $(VENV)/installed: bindings/python/requirements-dev.txt | tools
 lint: tools $(VENV)/installed
 	cargo fmt --check
 	rustfmt --check --edition 2024 $(shell find fuzz -name target -prune -o -name "*.rs" -print)
-	clang-format --dry-run -Werror $(C_SOURCES)
+	$(VENV)/bin/clang-format --dry-run -Werror $(C_SOURCES)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy

@@ -116,7 +116,8 @@ pub(crate) use options;
 options! {
     /// The options that every job has.
     pub struct RunOptions {
-        /// The seed of every random choice. One seed gives one result, on any machine.
+        /// The seed of every random choice. One seed gives one result on any machine, except that the training of a
+        /// matcher or of lda may round differently on another.
         random_seed: u64 = 0, ..;
         /// Threads to use; 0 is one a core. The result does not depend on it.
         threads: usize = 0, ..=1024.0;

@@ -5,13 +5,13 @@
 //! that was abandoned, and removes it.
 
 use std::fs::File;
-use std::io::{ErrorKind, Result, Seek};
+use std::io::{Error, ErrorKind, Result, Seek};
 use std::path::Path;
-use std::time::Duration;
 
 use tempfile::TempPath;
 
 use super::access::copy_access;
+use super::system;
 
 const PREFIX: &str = ".rfms-";
 
@@ -51,7 +51,7 @@ impl<'a> Draft<'a> {
 
     /// Moves it into place once it is on the disk.
     pub(super) fn commit(mut self) -> Result<()> {
-        self.file.sync_all()?;
+        system::sync(&self.file)?;
         let name = match self.name.take() {
             Some(name) => name,
             None => match claim_name(self.target, |path| link(&self.file, path)) {
@@ -60,9 +60,12 @@ impl<'a> Draft<'a> {
                 Err(_) => return self.named_copy()?.commit(),
             },
         };
+        // Readers are shut out for as long as it is open.
+        #[cfg(windows)]
+        drop(self.file);
         rename(name, self.target)?;
         // Makes the rename last through a power cut, on the systems that can sync a folder.
-        let _ = File::open(folder_of(self.target)).and_then(|folder| folder.sync_all());
+        let _ = File::open(folder_of(self.target)).and_then(|folder| system::sync(&folder));
         Ok(())
     }
 
@@ -75,20 +78,12 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// Windows refuses to replace a file while another process, such as a reader or a virus scanner, has it open.
-/// That seldom lasts, so there the rename is tried again for some seconds.
+/// `TempPath::persist` would fail for a path of 260 characters on Windows.
 fn rename(mut draft: TempPath, target: &Path) -> Result<()> {
-    const SHARING_VIOLATION: i32 = 32;
-    let mut pauses = (0..12).map(|doublings| Duration::from_millis(1 << doublings));
-    while let Err(refused) = draft.persist(target) {
-        let is_in_use = refused.error.kind() == ErrorKind::PermissionDenied
-            || refused.error.raw_os_error() == Some(SHARING_VIOLATION);
-        let Some(pause) = pauses.next().filter(|_| cfg!(windows) && is_in_use) else {
-            return Err(refused.error);
-        };
-        std::thread::sleep(pause);
-        draft = refused.path;
-    }
+    // Windows reports a target that is open as one that may not be replaced.
+    let is_in_use = |cause: &Error| system::is_in_use(cause) || cfg!(windows) && cause.kind() == ErrorKind::PermissionDenied;
+    system::retry(is_in_use, || std::fs::rename(&draft, target))?;
+    draft.disable_cleanup(true);
     Ok(())
 }
 
@@ -102,6 +97,9 @@ fn options(is_private: bool) -> std::fs::OpenOptions {
     if is_private {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        // Nobody can open it before it has its own access list.
+        #[cfg(windows)]
+        std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, windows_sys::Win32::Storage::FileSystem::FILE_SHARE_DELETE);
     }
     options
 }
@@ -124,10 +122,12 @@ fn claim_name(target: &Path, create: impl Fn(&Path) -> Result<File>) -> Result<(
 
 #[cfg(unix)]
 mod unix {
-    use std::fs::{self, File, TryLockError};
+    use std::fs::{self, File};
     use std::io::Result;
     use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
     use std::path::{Path, PathBuf};
+
+    use super::system;
 
     /// Made from a checksum, as the target's own name may leave no room for a prefix.
     pub(super) fn usual_name(target: &Path) -> PathBuf {
@@ -137,10 +137,8 @@ mod unix {
 
     /// Whether `file` could be locked, and is still at `path`. Only then may it be moved or removed.
     pub(super) fn lock(file: &File, path: &Path) -> Result<bool> {
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(false),
-            Err(TryLockError::Error(cause)) => return Err(cause),
+        if !system::lock(file, false)? {
+            return Ok(false);
         }
         let held = file.metadata()?;
         Ok(fs::symlink_metadata(path)
@@ -167,11 +165,11 @@ fn nameless(folder: &Path, is_private: bool) -> Option<File> {
 #[cfg(target_os = "linux")]
 fn link(file: &File, path: &Path) -> Result<File> {
     use rustix::fs::{AtFlags, CWD, linkat};
-    let twin = file.try_clone()?;
+    let duplicate = file.try_clone()?;
     // Locked before it has a name, so that it never looks abandoned.
-    let _ = file.try_lock();
+    let _ = system::lock(file, false);
     linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?;
-    Ok(twin)
+    Ok(duplicate)
 }
 
 #[cfg(target_os = "linux")]

@@ -1,11 +1,12 @@
 //! An advisory lock on a file that several processes read, change and save.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::Path;
 
 use super::access::copy_access;
 use super::replace::resolved;
+use super::system;
 use crate::{Error, Result};
 
 /// An exclusive lock on a file, which lasts until this is dropped or the process ends.
@@ -24,13 +25,9 @@ impl Lock {
         lock_path.as_mut_os_string().push(".lock");
         let refused = Error::io(&lock_path);
         let file = open(&lock_path, path).map_err(&refused)?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                on_wait();
-                file.lock().map_err(&refused)?;
-            }
-            Err(TryLockError::Error(cause)) => return Err(refused(cause)),
+        if !system::lock(&file, false).map_err(&refused)? {
+            on_wait();
+            system::lock(&file, true).map_err(&refused)?;
         }
         Ok(Self { _file: file })
     }

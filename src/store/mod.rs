@@ -16,6 +16,7 @@ pub(crate) mod floats;
 mod lock;
 mod replace;
 mod stream;
+mod system;
 
 pub use envelope::{FORMAT_VERSION, Kind};
 pub(crate) use envelope::{Payload, checksum, encode, load, read};

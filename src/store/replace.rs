@@ -4,14 +4,14 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::Kind;
 use super::draft::Draft;
+use super::{Kind, system};
 use crate::error::fail;
 use crate::{Error, Result};
 
 /// Has `write` fill a new file beside `path`, and moves that into place once it is on the disk.
 ///
-/// An existing file keeps its owner and permissions, and a symbolic link keeps pointing at the result.
+/// An existing file keeps its permissions and, on Unix, its owner. A symbolic link keeps pointing at the result.
 /// A model, a gallery or a template is replaced only by another of its kind.
 /// A pipe, a device or an open descriptor such as `/dev/stdout` is written to directly.
 pub fn replace_atomically(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
@@ -33,7 +33,7 @@ fn replace(path: &Path, is_private: bool, write: impl FnOnce(&mut File) -> Resul
         return write(&mut File::options().append(true).open(path).map_err(&refused)?);
     }
     // Opening for writing honours a read-only file, which a rename would not.
-    let old = match File::options().write(true).open(path) {
+    let old = match system::retry(system::is_in_use, || File::options().write(true).open(path)) {
         Ok(old) if old.metadata().map_err(&refused)?.is_file() => Some(old),
         Ok(mut stream) => return write(&mut stream),
         Err(cause) if cause.kind() == ErrorKind::NotFound => None,
@@ -106,6 +106,25 @@ mod tests {
         assert!(matches!(result, Err(Error::Cancelled)));
         assert_eq!(fs::read_to_string(&path).unwrap(), "old");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_path_may_be_long() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("a".repeat(150)).join("b".repeat(150));
+        fs::create_dir_all(&folder).unwrap();
+        ["old", "new"].into_iter().for_each(|text| save(&folder.join("model"), text).unwrap());
+        assert_eq!(fs::read_to_string(folder.join("model")).unwrap(), "new");
+    }
+
+    #[cfg(target_os = "macos")]
+    #[test]
+    fn an_access_list_stays() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let run = |program, flags: &[&str]| std::process::Command::new(program).args(flags).arg(file.path()).output().unwrap().stdout;
+        run("/bin/chmod", &["+a", "everyone deny execute"]);
+        save(file.path(), "new").unwrap();
+        assert!(String::from_utf8_lossy(&run("/bin/ls", &["-le"])).contains("everyone deny execute"));
     }
 
     #[cfg(unix)]

@@ -79,12 +79,8 @@ static void each_thread_gets_its_own_exception(const Dataset &data) {
     lazy.set_labels(data.describe().labels.indexes);
     const auto job = [&](size_t code) {
         own_code = code;
-        return code_from([&] {
-                   screen(lazy, {{"threads", 2}});
-               }) == code &&
-               code_from([&] {
-                   evaluate(lazy, 2, {{"threads", 2}});
-               }) == code;
+        return code_from([&] { screen(lazy, {{"threads", 2}}); }) == code &&
+               code_from([&] { evaluate(lazy, 2, {{"threads", 2}}); }) == code;
     };
     auto other = std::async(std::launch::async, job, 1);
     CHECK(job(2) && other.get());

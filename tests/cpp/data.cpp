@@ -13,7 +13,8 @@ static_assert(viewable<Cells &> && viewable<const Cells &> && !viewable<Cells> &
 
 template <class... T>
 constexpr bool move_only = ((std::is_nothrow_move_constructible_v<T> &&
-                             std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>)&&...);
+                             std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>) &&
+                            ...);
 static_assert(move_only<Dataset, Model, Predictor, Gallery, Bytes, Det, Searches, TrainOptions>);
 
 template <class T> static void keeps_its_extremes() {

@@ -1,6 +1,8 @@
 /* Paths are UTF-8 whatever the code page, and a save replaces a file whole or leaves it alone. */
 #include <windows.h>
 
+#include <sddl.h>
+
 #include "support.h"
 
 /* No one ANSI code page has both the Hungarian and the Chinese letter. */
@@ -17,6 +19,46 @@ static void expect_stored(const rfms_model *expected) {
 
     WIN32_FIND_DATAW unfinished;
     EXPECT(FindFirstFileW(WIDE_FOLDER L"\\.rfms-*", &unfinished) == INVALID_HANDLE_VALUE);
+}
+
+static DWORD WINAPI close_soon(HANDLE reader) {
+    Sleep(300);
+    return !CloseHandle(reader);
+}
+
+static void a_save_waits_for_a_reader(const rfms_model *model) {
+    HANDLE reader = CreateFileW(WIDE_MODEL, GENERIC_READ, FILE_SHARE_READ, NULL, OPEN_EXISTING, 0, NULL);
+    EXPECT(reader != INVALID_HANDLE_VALUE);
+    HANDLE thread = CreateThread(NULL, 0, close_soon, reader, 0, NULL);
+    OK(rfms_model_save, model, MODEL);
+    EXPECT(WaitForSingleObject(thread, INFINITE) == WAIT_OBJECT_0 && CloseHandle(thread));
+    expect_stored(model);
+}
+
+/* The model's access list as text, to be freed with LocalFree. */
+static char *access_list(void) {
+    DWORD descriptor[1024], size;
+    char *text = NULL;
+    EXPECT(GetFileSecurityW(WIDE_MODEL, DACL_SECURITY_INFORMATION, descriptor, sizeof descriptor, &size));
+    EXPECT(ConvertSecurityDescriptorToStringSecurityDescriptorA(descriptor, SDDL_REVISION_1,
+                                                                DACL_SECURITY_INFORMATION, &text, NULL));
+    return text;
+}
+
+static void an_access_list_stays(const rfms_model *model) {
+    /* Everyone may do anything, and nothing is inherited. */
+    PSECURITY_DESCRIPTOR open_to_all;
+    EXPECT(ConvertStringSecurityDescriptorToSecurityDescriptorA("D:P(A;;FA;;;WD)", SDDL_REVISION_1,
+                                                                &open_to_all, NULL));
+    EXPECT(SetFileSecurityW(WIDE_MODEL, DACL_SECURITY_INFORMATION, open_to_all));
+    char *before = access_list();
+    OK(rfms_model_save, model, MODEL);
+    char *after = access_list();
+    /* The flags before the entries also say how the list was set. */
+    EXPECT(strcmp(strchr(before, '('), strchr(after, '(')) == 0);
+    LocalFree(open_to_all);
+    LocalFree(before);
+    LocalFree(after);
 }
 
 int main(void) {
@@ -42,6 +84,9 @@ int main(void) {
 
     OK(rfms_model_save, first, MODEL);
     expect_stored(first);
+
+    a_save_waits_for_a_reader(second);
+    an_access_list_stays(first);
 
     rfms_model_free(first);
     rfms_model_free(second);
