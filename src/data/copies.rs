@@ -10,19 +10,19 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 
 use super::dataset::Copies;
-use super::{Dataset, Labels};
+use super::dependence::oversampled;
+use super::hash::{key_of, mix};
+use super::{CELLS_A_LOAD, Dataset, Labels};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 
-/// The most cells that are fetched from a file or a callback at a time.
-pub(super) const CELLS_A_LOAD: usize = 2_000_000;
 const CELLS_A_TASK: usize = 16_384;
 /// The columns that are compared first. Measurements differ there, so no others are read.
 const FIRST_COLUMNS: usize = 4;
 /// The fewest that are taken at a time after those.
 const NEXT_COLUMNS: usize = 16;
 /// A row that chance would give so many times is a common value.
-const COMMON: f64 = 4.0;
+pub(crate) const COMMON: f64 = 4.0;
 
 impl Dataset<'_> {
     /// The same rows, with their copies known. `ignored` columns may differ between copies.
@@ -30,7 +30,7 @@ impl Dataset<'_> {
         if self.are_copies_known() {
             return Ok(self.clone());
         }
-        let sets = self.find_copies(&self.columns_except(ignored)?, None, exec)?;
+        let sets = self.find_copies(&self.columns_except(ignored)?, COMMON, exec)?;
         if sets.is_empty() {
             return Ok(self.with_copies(Copies::None));
         }
@@ -157,13 +157,8 @@ impl Dataset<'_> {
     }
 
     /// The sets of identical rows that are no common values and, of those that are, the rows of an oversampled class.
-    /// `common` takes the place of [`COMMON`].
-    pub(crate) fn find_copies(
-        &self,
-        columns: &[usize],
-        common: Option<f64>,
-        exec: &Exec,
-    ) -> Result<Vec<Vec<usize>>> {
+    /// A row that chance would give `common` times is a common value.
+    pub(crate) fn find_copies(&self, columns: &[usize], common: f64, exec: &Exec) -> Result<Vec<Vec<usize>>> {
         let sets = self.identical_rows(columns, exec)?;
         if sets.is_empty() {
             return Ok(sets);
@@ -173,20 +168,20 @@ impl Dataset<'_> {
         let is_small_table = different <= self.rows().isqrt();
         let is_common = match is_small_table {
             true => buffer::filled(true, sets.len())?,
-            false => self.are_common_values(&sets, columns, common.unwrap_or(COMMON), exec)?,
+            false => self.are_common_values(&sets, columns, common, exec)?,
         };
         if !is_common.contains(&true) {
             return Ok(sets);
         }
-        let (oversampled, classes) =
-            (self.oversampled(&sets, columns, exec)?, self.required_labels()?.indexes());
+        let (is_oversampled, classes) =
+            (oversampled(self, &sets, columns, exec)?, self.required_labels()?.indexes());
         let mut copies = Vec::new();
         for (mut set, is_common) in sets.into_iter().zip(is_common) {
             if !is_common {
                 buffer::push(&mut copies, set)?;
                 continue;
             }
-            set.retain(|&row| oversampled[classes[row] as usize]);
+            set.retain(|&row| is_oversampled[classes[row] as usize]);
             set.sort_unstable_by_key(|&row| (classes[row], row));
             for rows in set.chunk_by(|&a, &b| classes[a] == classes[b]).filter(|rows| rows.len() > 1) {
                 buffer::push(&mut copies, buffer::collect(rows.iter().copied())?)?;
@@ -300,27 +295,6 @@ fn sets_of(keyed: &[(u64, usize)]) -> Result<Vec<Vec<usize>>> {
         }
     }
     Ok(sets)
-}
-
-/// The same for identical rows.
-pub(crate) fn hash_of_row(cells: impl Iterator<Item = f64>) -> u64 {
-    let terms = cells.zip(0..).map(|(cell, column)| mix(key_of(cell) ^ column));
-    terms.fold(0, u64::wrapping_add)
-}
-
-/// The same for both zeros, and for all missing values.
-#[inline]
-pub(super) fn key_of(value: f64) -> u64 {
-    if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() }
-}
-
-/// A step of SplitMix64 (Steele and others, 2014). It is one to one, and the same on every machine.
-#[inline]
-pub(super) fn mix(state: u64) -> u64 {
-    let state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    state ^ state >> 31
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ mod copies;
 mod dataset;
 mod dependence;
 mod folds;
+mod hash;
 mod labels;
 mod matrix;
 pub(crate) mod moment;
@@ -20,10 +21,11 @@ mod sparse;
 pub(crate) mod text;
 
 pub(crate) use class_order::ClassOrder;
-pub(crate) use copies::hash_of_row;
+pub(crate) use copies::COMMON;
 pub use dataset::Dataset;
 pub(crate) use dependence::{Derived, find_derived_across, spread_columns};
 pub(crate) use folds::Folds;
+pub(crate) use hash::hash_of_row;
 pub use labels::{Classes, Labels};
 pub(crate) use matrix::with_element;
 pub use matrix::{Element, Matrix, Order, Value};
@@ -42,3 +44,5 @@ pub const MAX_ROWS: usize = 1_000_000_000;
 pub const MAX_COLUMNS: usize = 50_000_000;
 /// The most classes, and the most categories of one column.
 pub const MAX_CLASSES: usize = 16_000_000;
+/// The most cells that are fetched from a file or a callback at a time.
+const CELLS_A_LOAD: usize = 2_000_000;

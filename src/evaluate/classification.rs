@@ -8,7 +8,7 @@ use crate::exec::{Exec, buffer, random};
 use crate::metrics::{Classification, Roc};
 use crate::model::{Inputs, Model, Rows, Wanted};
 use crate::options::{Options, options};
-use crate::pipeline::{Plan, Purpose, TrainOptions};
+use crate::pipeline::{self, Plan, Purpose, TrainOptions};
 use crate::{Monitor, Result};
 
 options! {
@@ -61,7 +61,7 @@ pub fn evaluate(data: &Dataset, options: &EvaluateOptions, monitor: &Monitor) ->
     options.validate()?;
     let plan = Plan::new(data, None, &options.train, Purpose::Classification)?;
     plan.run(data, monitor, |exec| {
-        let data = plan.prepare(data, true, exec)?;
+        let data = pipeline::prepare(&plan, data, true, exec)?;
         data.refuse_derived("every rate", "evaluate")?;
         let plan = plan.with_final_positive(&data)?;
         let mut random = random::stream(options.train.run.random_seed, &[u64::MAX - 1]);
@@ -70,7 +70,7 @@ pub fn evaluate(data: &Dataset, options: &EvaluateOptions, monitor: &Monitor) ->
         pooled.notes.extend(folds.note().or(data.blocks_note()));
         for fold in 0..folds.count() {
             let (training, test) = folds.split(fold)?;
-            let model = plan.fit(&data.select_rows(&training)?, exec)?;
+            let model = pipeline::fit(&plan, &data.select_rows(&training)?, exec)?;
             pooled.test(&model, &data.select_rows(&test)?, exec)?;
         }
         pooled.finish()
@@ -88,10 +88,10 @@ pub fn evaluate_on(
     let plan = Plan::new(training, columns, options, Purpose::Classification)?;
     plan.run(training, monitor, |exec| {
         let test = test.learnable()?;
-        let prepared = plan.prepare(training, false, exec)?;
+        let prepared = pipeline::prepare(&plan, training, false, exec)?;
         let plan = plan.with_final_positive(&prepared)?;
         let mut pooled = PooledPredictions::new(training, plan.positive)?;
-        let model = plan.fit(&prepared, exec)?;
+        let model = pipeline::fit(&plan, &prepared, exec)?;
         // Rows may agree by chance in the few columns that a screen keeps.
         let all = Inputs::new(prepared.schema(), prepared.columns_except(&plan.excluded)?)?;
         let inputs =

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 
 use crate::Result;
-use crate::data::{Dataset, Labels, find_derived_across, hash_of_row, spread_columns};
+use crate::data::{COMMON, Dataset, Labels, find_derived_across, hash_of_row, spread_columns};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::model::{Inputs, Rows};
@@ -73,7 +73,7 @@ pub(super) fn unseen_rows(
         let is_usual = repeats.len() as f64 / test.rows() as f64 <= 1.0 - single + EXCESS * error;
         let copies = training.select_rows(&both)?.find_copies(
             inputs.columns(),
-            is_usual.then_some(PLAUSIBLE),
+            if is_usual { PLAUSIBLE } else { COMMON },
             exec,
         )?;
         for row in copies.into_iter().flatten() {

@@ -10,7 +10,7 @@ use super::model::rfms_model;
 use super::monitor::{rfms_monitor, watched};
 use crate::model::Guess;
 use crate::options::RunOptions;
-use crate::{Options, Result, Rows};
+use crate::{Result, Rows};
 
 /// A class and its probability. Its layout is frozen.
 #[repr(C)]
@@ -27,7 +27,7 @@ const _: () = assert!(
 );
 
 pub(super) fn checked(threads: usize) -> Result<usize> {
-    RunOptions { threads, ..RunOptions::default() }.validate().map(|()| threads)
+    RunOptions::check_threads(threads).map(|()| threads)
 }
 
 unsafe fn write_guesses(

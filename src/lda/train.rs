@@ -6,8 +6,8 @@ use crate::data::Folds;
 use crate::exec::{Exec, buffer, random};
 use crate::matcher::MatcherOptions;
 use crate::plda::{
-    Axes, BATCH, Curve, Draw, Estimator, LEADING_AXES, Parameters, Plda, Ranked, Statistics, TrainingSet,
-    Transform,
+    Axes, BATCH, ColumnCurve, Estimator, LEADING_AXES, Parameters, Plda, RandomStream, Statistics, Subspace,
+    TrainingSet, Transform,
 };
 use crate::{Dataset, Result};
 
@@ -24,11 +24,11 @@ const PROBES: usize = 2_000;
 /// The wrong classes of a probe that its loss takes into account. The others have next to no probability.
 const RIVALS: usize = 7;
 /// Squashing that bends hardly at all, or soon.
-const CURVES: [Curve; 2] = [Curve::NEARLY_STRAIGHT, Curve::Squash(1.25)];
+const CURVES: [ColumnCurve; 2] = [ColumnCurve::NEARLY_STRAIGHT, ColumnCurve::Squash(1.25)];
 
 #[derive(Clone, Copy, Debug)]
-struct Settings {
-    curve: Curve,
+struct LdaSettings {
+    curve: ColumnCurve,
     shrinkage: f64,
     rank: usize,
     temperature: f64,
@@ -43,7 +43,7 @@ pub(crate) fn fit(
     exec: &Exec,
 ) -> Result<Lda> {
     let training_set = TrainingSet::load(data, columns, seed, exec)?;
-    let Settings { curve, shrinkage, rank, temperature } = choose(&training_set, options, seed, exec)?;
+    let LdaSettings { curve, shrinkage, rank, temperature } = choose(&training_set, options, seed, exec)?;
     let transform = Transform::new(&training_set.marginals, curve);
     let table = transform.table(&training_set.cells, exec)?;
     let statistics = statistics(&training_set, &table, &training_set.weights, exec)?;
@@ -65,20 +65,25 @@ fn model(transform: Transform, axes: Axes, shrinkage: f64) -> Result<Plda> {
 }
 
 /// Searches the rank coarsely, then the curve, then the shrinkage, then the rank finely.
-fn choose(training_set: &TrainingSet, options: &MatcherOptions, seed: u64, exec: &Exec) -> Result<Settings> {
+fn choose(
+    training_set: &TrainingSet,
+    options: &MatcherOptions,
+    seed: u64,
+    exec: &Exec,
+) -> Result<LdaSettings> {
     let shrinkages = options.shrinkage.map_or(SHRINKAGES.to_vec(), |given| vec![given]);
     let holdouts = holdouts(training_set, seed, exec)?;
     if holdouts.is_empty() {
         let rank = options.rank.unwrap_or(LEADING_AXES);
-        return Ok(Settings { curve: CURVES[0], shrinkage: shrinkages[0], rank, temperature: 1.0 });
+        return Ok(LdaSettings { curve: CURVES[0], shrinkage: shrinkages[0], rank, temperature: 1.0 });
     }
-    let validation = |&curve| Validation::new(training_set, curve, &holdouts, exec);
+    let validation = |&curve| TransformedFolds::new(training_set, curve, &holdouts, exec);
     let validations = CURVES.iter().map(validation).collect::<Result<Vec<_>>>()?;
     let ranks = |from: f64, to: f64, step: f64| match options.rank {
         Some(given) => vec![given],
         None => falling_ranks(from, to, step),
     };
-    let better = |a: Outcome, b: Outcome| if b.loss < a.loss { b } else { a };
+    let better = |a: ScoredSettings, b: ScoredSettings| if b.loss < a.loss { b } else { a };
 
     let coarse = validations[0].best(shrinkages[0], &ranks(LEADING_AXES as f64, 1.0, 1.5), exec)?;
     let rank = coarse.settings.rank;
@@ -115,7 +120,7 @@ fn holdouts(training_set: &TrainingSet, seed: u64, exec: &Exec) -> Result<Vec<Ho
     if count < 2 {
         return Ok(Vec::new());
     }
-    let random = &mut Draw::Rows.stream(seed);
+    let random = &mut RandomStream::Rows.stream(seed);
     let folds = Folds::new(&training_set.data, count, random)?;
     let order = random::permutation(random, labels.len())?;
 
@@ -143,32 +148,37 @@ fn holdouts(training_set: &TrainingSet, seed: u64, exec: &Exec) -> Result<Vec<Ho
     Ok(holdouts)
 }
 
-struct Outcome {
+struct ScoredSettings {
     loss: f64,
-    settings: Settings,
+    settings: LdaSettings,
 }
 
 /// The folds, transformed by one curve.
-struct Validation {
-    curve: Curve,
+struct TransformedFolds {
+    curve: ColumnCurve,
     transform: Transform,
-    folds: Vec<Fold>,
+    folds: Vec<RowFold>,
 }
 
-impl Validation {
-    fn new(training_set: &TrainingSet, curve: Curve, holdouts: &[Holdout], exec: &Exec) -> Result<Self> {
+impl TransformedFolds {
+    fn new(
+        training_set: &TrainingSet,
+        curve: ColumnCurve,
+        holdouts: &[Holdout],
+        exec: &Exec,
+    ) -> Result<Self> {
         let transform = Transform::new(&training_set.marginals, curve);
         let table = transform.table(&training_set.cells, exec)?;
-        let folds = holdouts.iter().map(|holdout| Fold::new(training_set, &table, curve, holdout, exec));
+        let folds = holdouts.iter().map(|holdout| RowFold::new(training_set, &table, curve, holdout, exec));
         Ok(Self { curve, folds: folds.collect::<Result<_>>()?, transform })
     }
 
     /// The best of `ranks`, which fall, at its best temperature.
-    fn best(&self, shrinkage: f64, ranks: &[usize], exec: &Exec) -> Result<Outcome> {
+    fn best(&self, shrinkage: f64, ranks: &[usize], exec: &Exec) -> Result<ScoredSettings> {
         let folds = &self.folds;
         let ranked =
             exec.map(folds.len(), || Ok(()), |(), fold| folds[fold].estimator.ranked(shrinkage, exec))?;
-        let available = ranked.iter().map(Ranked::rank).fold(1, usize::max);
+        let available = ranked.iter().map(Subspace::rank).fold(1, usize::max);
         let mut ranks = ranks.to_vec();
         ranks.dedup_by_key(|rank| available.min(*rank));
         let losses = exec.map(
@@ -183,18 +193,18 @@ impl Validation {
         let outcome = |(losses, &rank): (&[[f64; TEMPERATURES.len()]], &usize)| {
             let total = |temperature: usize| losses.iter().map(|fold| fold[temperature]).sum::<f64>();
             let best = lowest((0..TEMPERATURES.len()).map(total));
-            Outcome {
+            ScoredSettings {
                 loss: total(best),
-                settings: Settings { curve: self.curve, shrinkage, rank, temperature: TEMPERATURES[best] },
+                settings: LdaSettings { curve: self.curve, shrinkage, rank, temperature: TEMPERATURES[best] },
             }
         };
-        let mut outcomes: Vec<Outcome> = losses.chunks(folds.len()).zip(&ranks).map(outcome).collect();
+        let mut outcomes: Vec<ScoredSettings> = losses.chunks(folds.len()).zip(&ranks).map(outcome).collect();
         Ok(outcomes.swap_remove(lowest(outcomes.iter().map(|outcome| outcome.loss))))
     }
 }
 
 /// What one fold learns from the other rows, and the probes to try it on.
-struct Fold {
+struct RowFold {
     estimator: Estimator,
     /// The means, rows and priors of the classes that compete: the probes' own, and a few others.
     means: Vec<f32>,
@@ -205,11 +215,11 @@ struct Fold {
     truths: Vec<(usize, f64)>,
 }
 
-impl Fold {
+impl RowFold {
     fn new(
         training_set: &TrainingSet,
         transformed: &[f32],
-        curve: Curve,
+        curve: ColumnCurve,
         holdout: &Holdout,
         exec: &Exec,
     ) -> Result<Self> {

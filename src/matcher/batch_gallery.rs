@@ -1,11 +1,12 @@
 //! Scoring many attempts against many templates at once, as a gallery would one by one. Evaluations use it.
 
-use super::cohort::{Cohort, Enrolled};
+use super::cohort::{Cohort, Templates};
 use super::enrolment::EnrolmentRows;
-use super::probe::{Attempt, Points, Probe};
+use super::points::Points;
+use super::probe::{Attempt, Probe};
 use super::sizes::ProbeSize;
 use super::template::{Moments, Template};
-use super::{Decision, GalleryOptions, Matcher, Sessions};
+use super::{Decision, GalleryOptions, Matcher, Sessions, comparison, decision};
 use crate::data::Panel;
 use crate::exec::{Exec, buffer};
 use crate::plda::{Probes, TemplateMatrix};
@@ -39,7 +40,7 @@ pub(crate) struct PersonalThresholds {
     pub(crate) identify: Vec<f64>,
 }
 
-impl Enrolled for BatchGallery<'_> {
+impl Templates for BatchGallery<'_> {
     fn count(&self) -> usize {
         self.enrolled.len()
     }
@@ -173,8 +174,8 @@ impl<'a> BatchGallery<'a> {
                 let everyone = (0..people).take_while(|_| probe.gaps != 0);
                 for person in everyone.chain(self.incomplete.iter().copied()) {
                     let template = &self.templates[person];
-                    let threshold = |rate| matcher.threshold_for(template, probe, rate).score;
-                    scores[person] = matcher.score(template, probe);
+                    let threshold = |rate| comparison::threshold(matcher, template, probe, rate).score;
+                    scores[person] = comparison::score(matcher, template, probe);
                     thresholds.verify[person] = threshold(self.targets.target_fmr);
                     thresholds.identify[person] = threshold(self.targets.fmr_among(self.count()));
                 }
@@ -204,12 +205,13 @@ impl<'a> BatchGallery<'a> {
                 )?;
                 alone.score(probe.get(), &mut score);
             } else {
-                score = [matcher.score(template, probe)];
+                score = [comparison::score(matcher, template, probe)];
             }
-            let threshold = matcher.threshold_for(template, probe, self.targets.target_fmr);
+            let threshold = comparison::threshold(matcher, template, probe, self.targets.target_fmr);
             let [score] = score;
             let stands_out = || self.cohort.admits(matcher, self, (probe, Some(slot)), (score, threshold));
-            Ok(Some(matcher.decide(
+            Ok(Some(decision::decide(
+                matcher,
                 template,
                 attempt,
                 (score, threshold),
@@ -225,7 +227,12 @@ impl<'a> BatchGallery<'a> {
             return Ok(true);
         }
         let check = |attempt: &Attempt| {
-            Ok(self.matcher.check_forgery(&self.templates[person], attempt, self.targets.forgery_rate()))
+            Ok(decision::check_forgery(
+                self.matcher,
+                &self.templates[person],
+                attempt,
+                self.targets.forgery_rate(),
+            ))
         };
         Ok(self.with_attempt(rows, check)?.is_none_or(|check| check.passes()))
     }

@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, Embeddings};
-use super::probe::{Points, Probe};
+use super::points::Points;
+use super::probe::Probe;
 use super::quality::{Unusual, spread_of};
 use super::rows::{RowReader, Sessions};
 use super::sizes::{ProbeSize, session_weight};
 use super::template::{Moments, Template};
-use super::{GalleryOptions, Matcher, Threshold};
+use super::{GalleryOptions, Matcher, Threshold, comparison, decision};
 use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
@@ -89,10 +90,10 @@ impl<'a> EnrolmentRows<'a> {
     pub(super) fn template(&self, has_forest: bool) -> Result<Template> {
         self.check_spread(has_forest)?;
         let matcher = self.matcher;
-        let mut sessions = self.sessions().map(|rows| matcher.template_of_session(rows));
+        let mut sessions = self.sessions().map(|rows| template_of_session(matcher, rows));
         let Some(mut template) = sessions.next().transpose()? else { fail!(Data, "no row is usual") };
         for session in sessions {
-            matcher.absorb(&mut template, &session?, f64::INFINITY, f64::INFINITY);
+            absorb(matcher, &mut template, &session?, f64::INFINITY, f64::INFINITY);
         }
         Ok(template)
     }
@@ -106,10 +107,11 @@ impl<'a> EnrolmentRows<'a> {
         const SURE_MARGIN: f64 = 4.6;
         const MOST_DOUBT: f64 = 0.9;
         let (matcher, mut newer) = (self.matcher, self.template(false)?);
-        let probe = matcher.probe_of_all(self.usual());
-        let margin = matcher.score(template, &probe) - matcher.threshold_for(template, &probe, fmr).score;
+        let probe = Probe::of_rows(matcher, self.usual());
+        let margin = comparison::score(matcher, template, &probe)
+            - comparison::threshold(matcher, template, &probe, fmr).score;
         newer.recent_rows -= (1.0 - margin / SURE_MARGIN).clamp(0.0, MOST_DOUBT);
-        matcher.absorb(template, &newer, half_life, 1.0);
+        absorb(matcher, template, &newer, half_life, 1.0);
         Ok(())
     }
 
@@ -124,10 +126,10 @@ impl<'a> EnrolmentRows<'a> {
         let matcher = self.matcher;
         self.check_spread(false)?;
         for (rows, places) in self.sessions().zip(&self.sessions) {
-            let probe = matcher.probe_of_all(rows.clone());
+            let probe = Probe::of_rows(matcher, rows.clone());
             let (score, mut least) = (
-                matcher.score(template, &probe),
-                matcher.threshold_for(template, &probe, targets.target_fmr),
+                comparison::score(matcher, template, &probe),
+                comparison::threshold(matcher, template, &probe, targets.target_fmr),
             );
             // The scores of earlier releases are no likelihood ratios, and their thresholds may lie far below 0.
             least.score = least.score.min(0.0);
@@ -135,8 +137,7 @@ impl<'a> EnrolmentRows<'a> {
                 |score: &dyn Fn(Embedding) -> f64| rows.clone().map(score).sum::<f64>() / places.len() as f64;
             let cause = if score < least.score {
                 format!("their score is {score:.1}")
-            } else if matcher
-                .check_forgery_by(template, mean, targets.forgery_rate())
+            } else if decision::check_forgery_by(matcher, template, mean, targets.forgery_rate())
                 .is_some_and(|it| !it.passes())
             {
                 "they look forged".into()
@@ -165,7 +166,7 @@ impl<'a> EnrolmentRows<'a> {
         let majority = if known.is_none() { Some(self.majority()?) } else { None };
         let template = known.or(majority.as_ref());
         let is_odd = |row: Embedding| {
-            row.quality.unusual.is_some() || template.is_some_and(|it| matcher.is_odd(it, row))
+            row.quality.unusual.is_some() || template.is_some_and(|it| is_odd(matcher, it, row))
         };
         let (rows, points) = (self.all.iter().len(), Points::of(self.usual()));
         let odd_rows = buffer::collect((0..rows).filter(|&row| is_odd(self.all.get(row))))?;
@@ -195,36 +196,35 @@ impl<'a> EnrolmentRows<'a> {
                 closest = (radius, buffer::collect(distances[..half].iter().map(|&(_, place)| place))?);
             }
         }
-        self.matcher.template_of_session(closest.1.iter().map(|&place| rows[place]))
+        template_of_session(self.matcher, closest.1.iter().map(|&place| rows[place]))
     }
 }
 
-impl Matcher {
-    /// There is at least one row.
-    pub(super) fn template_of_session<'a>(
-        &self,
-        rows: impl Iterator<Item = Embedding<'a>> + Clone,
-    ) -> Result<Template> {
-        let points = Points::of(rows.clone());
-        let distinct = self.learnt.spread.distinct_rows(points.spread(self.between()), points.rows);
-        let columns = if self.checks_forgeries() { Moments::of(rows)? } else { Moments::default() };
-        Template::new(&points, session_weight(self.learnt.sizes.session_share, distinct), columns)
-    }
+/// There is at least one row.
+fn template_of_session<'a>(
+    matcher: &Matcher,
+    rows: impl Iterator<Item = Embedding<'a>> + Clone,
+) -> Result<Template> {
+    let points = Points::of(rows.clone());
+    let distinct = matcher.learnt.spread.distinct_rows(points.spread(matcher.between()), points.rows);
+    let columns = if matcher.checks_forgeries() { Moments::of(rows)? } else { Moments::default() };
+    Template::new(&points, session_weight(matcher.learnt.sizes.session_share, distinct), columns)
+}
 
-    /// Adds `newer` to `template`. Rows that are given a second time add no weight.
-    fn absorb(&self, template: &mut Template, newer: &Template, half_life: f64, leverage: f64) {
-        let squares = template.mean.iter().zip(&newer.mean).map(|(a, b)| (a - b) * (a - b));
-        let noise = (template.rows as f32).recip() + (newer.rows as f32).recip();
-        let independence = self.learnt.spread.independence(spread_of(self.between(), squares) / noise);
-        template.absorb(newer, half_life, independence, leverage);
-    }
+/// Adds `newer` to `template`. Rows that are given a second time add no weight.
+fn absorb(matcher: &Matcher, template: &mut Template, newer: &Template, half_life: f64, leverage: f64) {
+    let squares = template.mean.iter().zip(&newer.mean).map(|(a, b)| (a - b) * (a - b));
+    let noise = (template.rows as f32).recip() + (newer.rows as f32).recip();
+    let independence = matcher.learnt.spread.independence(spread_of(matcher.between(), squares) / noise);
+    template.absorb(newer, half_life, independence, leverage);
+}
 
-    /// Whether a row scores below nearly all mated scores, and would not be accepted by default either.
-    fn is_odd(&self, template: &Template, row: Embedding) -> bool {
-        let (size, measured) = (self.size_of(template), &self.learnt.calibration.measured);
-        let lowest_mated =
-            self.learnt.lowest_mated[measured.partition_point(|it| it.index() <= size.index()) - 1];
-        let threshold = self.threshold_at(GalleryOptions::default().target_fmr, size, ProbeSize::ONE);
-        self.score(template, &self.probe_of(row)) < threshold.score.min(lowest_mated.into())
-    }
+/// Whether a row scores below nearly all mated scores, and would not be accepted by default either.
+fn is_odd(matcher: &Matcher, template: &Template, row: Embedding) -> bool {
+    let (size, measured) = (matcher.size_of(template), &matcher.learnt.calibration.measured);
+    let lowest_mated =
+        matcher.learnt.lowest_mated[measured.partition_point(|it| it.index() <= size.index()) - 1];
+    let threshold = matcher.threshold_at(GalleryOptions::default().target_fmr, size, ProbeSize::ONE);
+    comparison::score(matcher, template, &Probe::of_rows(matcher, [row]))
+        < threshold.score.min(lowest_mated.into())
 }

@@ -5,13 +5,14 @@
 //! one biometric sample, and a *session* is the rows that were recorded on one occasion.
 //!
 //! A row is projected to a *point* and checked for its `quality`; `embedding` does both. A person's enrolment rows
-//! become a `template`, and an attempt's rows a `probe`. The model scores one against the other, `calibration` makes
-//! that a likelihood ratio and sets its threshold, and `decision` compares them. A comparison is *mated* if both are
+//! become a `template`, and an attempt's rows a `probe`. Their `comparison` gives a score, which `calibration` has made
+//! a likelihood ratio with a threshold, and `decision` adds the other checks. A comparison is *mated* if both are
 //! of one person.
 
 mod batch_gallery;
 mod calibration;
 mod cohort;
+mod comparison;
 mod decision;
 mod embedding;
 mod enrolment;
@@ -20,8 +21,10 @@ mod forgery;
 mod gallery;
 mod gaps;
 mod options;
+mod points;
 mod probe;
 mod quality;
+mod reason;
 mod rows;
 mod sizes;
 pub(crate) mod stored;
@@ -35,7 +38,7 @@ pub(crate) use self::batch_gallery::{BatchGallery, PersonalThresholds};
 use self::calibration::Calibration;
 pub use self::calibration::Threshold;
 pub use self::cohort::ImpliedFmr;
-pub use self::decision::{Decision, ForgeryCheck, Reason};
+pub use self::decision::{Decision, ForgeryCheck};
 use self::embedding::Embedder;
 pub use self::enrolment::Agreement;
 use self::forgery::ForgeryDetector;
@@ -45,10 +48,11 @@ pub(crate) use self::gallery::contents::{Contents, Enrolled};
 pub use self::gallery::{Candidate, Conversion, Duplicate, Gallery, Search};
 pub use self::options::{GalleryOptions, MatcherOptions};
 use self::quality::Spread;
+pub use self::reason::Reason;
 pub(crate) use self::rows::Layout;
 pub use self::rows::Sessions;
 use self::sizes::{Design, ProbeSize, Sizes};
-use self::stored::ReleasedScoring;
+use self::stored::EarlierScoring;
 use self::template::Template;
 pub use self::train::{ConversionRates, HeldOutRates};
 pub(crate) use self::train::{Trained, adapt, fit};
@@ -84,7 +88,7 @@ struct Learnt {
     /// Of each column in the training rows, for [`adapt`]. Format versions 1 and 2 have none.
     middle_ranges: Vec<f64>,
     /// For a matcher that was stored in format version 1 or 2.
-    released: Option<ReleasedScoring>,
+    earlier_scoring: Option<EarlierScoring>,
 }
 
 impl Learnt {
@@ -200,7 +204,7 @@ impl Matcher {
     }
 
     fn reference<'a>(&self, template: &'a Template) -> Reference<'a> {
-        let variance = self.learnt.released.map_or(1.0, |scoring| scoring.own_variance(template));
+        let variance = self.learnt.earlier_scoring.map_or(1.0, |scoring| scoring.own_variance(template));
         Reference { mean: &template.mean, size: self.size_of(template), variance }
     }
 
@@ -230,7 +234,7 @@ impl TryFrom<Learnt> for Matcher {
             && learnt.lowest_mated.iter().all(|score| !score.is_nan())
             && learnt.forgery.as_ref().is_none_or(|detector| detector.is_valid(plda.columns()))
             && [0, plda.columns()].contains(&learnt.middle_ranges.len())
-            && learnt.released.is_none_or(ReleasedScoring::is_valid);
+            && learnt.earlier_scoring.is_none_or(EarlierScoring::is_valid);
         ensure!(is_sound, Format, "the matcher is damaged: its parts do not fit together");
         let likelihood = |probe: ProbeSize| {
             let mut likelihood =

@@ -1,13 +1,13 @@
 //! One or more rows of one attempt, as a score sees them. An attempt is one session.
 
 use super::embedding::{Embedding, Scratch};
-use super::quality::spread_of;
+use super::points::Points;
 use super::rows::RowReader;
 use super::sizes::ProbeSize;
 use super::template::Template;
 use super::{Matcher, Reason};
 use crate::error::ensure;
-use crate::plda::{MAX_COLUMNS, MAX_RANK, Plda, Probes};
+use crate::plda::{MAX_COLUMNS, MAX_RANK, Probes};
 use crate::{Matrix, Result};
 
 /// The mean of some embedded rows, on the stack.
@@ -22,118 +22,46 @@ pub(super) struct Probe {
 }
 
 impl Probe {
-    pub(super) fn get(&self) -> Probes<'_> {
-        Probes { values: &self.values[..self.rank], squares: &self.squares[..self.rank] }
-    }
-}
-
-/// The running mean of some points, and their sum of squared deviations (Welford, 1962).
-pub(super) struct Points {
-    pub(super) rows: usize,
-    rank: usize,
-    /// The mean root of the rows' completeness.
-    reliability: f32,
-    pub(super) gaps: u64,
-    means: [f32; MAX_RANK],
-    deviations: [f32; MAX_RANK],
-}
-
-impl Points {
-    pub(super) const EMPTY: Self = Self {
-        rows: 0,
-        rank: 0,
-        reliability: 0.0,
-        gaps: 0,
-        means: [0.0; MAX_RANK],
-        deviations: [0.0; MAX_RANK],
-    };
-
-    pub(super) fn of<'a>(rows: impl IntoIterator<Item = Embedding<'a>>) -> Self {
-        let mut points = Self::EMPTY;
-        rows.into_iter().for_each(|row| points.add(row));
-        points
+    /// Of one session's `points`, which have this `spread`.
+    pub(super) fn new(matcher: &Matcher, points: &Points, spread: f32) -> Self {
+        let sizes = &matcher.learnt.sizes;
+        let size = sizes.probe(matcher.learnt.spread.distinct_rows(spread, points.rows).round() as usize);
+        let scale = if matcher.learnt.earlier_scoring.is_some() { points.reliability } else { 1.0 };
+        Self::of_size(points, size, sizes.rows_of(size), scale)
     }
 
-    fn add(&mut self, row: Embedding) {
-        self.add_point(row.point);
-        self.reliability += (row.quality.reliability() - self.reliability) / self.rows as f32;
-        self.gaps |= row.quality.gaps;
-    }
-
-    pub(super) fn add_point(&mut self, point: &[f32]) {
-        (self.rows, self.rank) = (self.rows + 1, point.len());
-        let share = (self.rows as f32).recip();
-        for ((mean, deviation), x) in self.means.iter_mut().zip(&mut self.deviations).zip(point) {
-            let step = x - *mean;
-            *mean += share * step;
-            *deviation += step * (x - *mean);
-        }
-    }
-
-    pub(super) fn mean(&self) -> &[f32] {
-        &self.means[..self.rank]
-    }
-
-    /// For each axis, the sum of the squared deviations from the mean.
-    pub(super) fn deviations(&self) -> &[f32] {
-        &self.deviations[..self.rank]
-    }
-
-    /// On axes with these `between`-class variances. One row has none.
-    pub(super) fn spread(&self, between: &[f32]) -> f32 {
-        if self.rows < 2 {
-            return 0.0;
-        }
-        // A person who is far from the others in every way varies more too.
-        let scale = Plda::length_on(between, self.mean()).max(1.0).powi(2);
-        spread_of(between, self.deviations().iter().copied()) / (self.rows - 1) as f32 / scale
-    }
-
-    /// Rows beyond the size are not wasted, and cannot loosen its threshold: the squares are such that the
-    /// score is the mean of the scores of all subsets of `rows` rows. `scale` multiplies the values.
-    pub(super) fn probe(&self, size: ProbeSize, rows: usize, scale: f32) -> Probe {
-        let given = self.rows as f32;
-        let surplus = (1.0 / rows as f32 - 1.0 / given) / (given - 1.0).max(1.0);
-        let (rank, gaps) = (self.rank, self.gaps);
-        let mut probe = Probe { values: [0.0; MAX_RANK], squares: [0.0; MAX_RANK], rank, size, gaps };
-        for axis in 0..rank {
-            probe.values[axis] = scale * self.means[axis];
-            probe.squares[axis] = self.means[axis] * self.means[axis] + surplus * self.deviations[axis];
-        }
-        probe
-    }
-}
-
-impl Matcher {
-    /// The probe of one session's `points`, which have this `spread`.
-    pub(super) fn probe(&self, points: &Points, spread: f32) -> Probe {
-        let sizes = &self.learnt.sizes;
-        let size = sizes.probe(self.learnt.spread.distinct_rows(spread, points.rows).round() as usize);
-        let scale = if self.learnt.released.is_some() { points.reliability } else { 1.0 };
-        points.probe(size, sizes.rows_of(size), scale)
+    pub(super) fn of_rows<'a>(matcher: &Matcher, rows: impl IntoIterator<Item = Embedding<'a>>) -> Self {
+        let points = Points::of(rows);
+        Self::new(matcher, &points, points.spread(matcher.between()))
     }
 
     /// A template's rows as one attempt, of the largest size that they are worth.
-    pub(super) fn probe_like(&self, template: &Template) -> Probe {
-        let (sizes, rank) = (&self.learnt.sizes, self.rank());
-        let rows = (template.recent_rows.round() as usize).max(1);
+    pub(super) fn of_template(matcher: &Matcher, template: &Template) -> Self {
+        let (sizes, rows) = (&matcher.learnt.sizes, (template.recent_rows.round() as usize).max(1));
         let is_worth = |size: &ProbeSize| {
             sizes.rows_of(*size) <= rows && sizes.probe_weight(*size) <= 1.001 * template.weight
         };
         let size = sizes.probes().filter(is_worth).last().unwrap_or(ProbeSize::ONE);
-        let mut points = Points { rows, rank, gaps: template.gaps, ..Points::EMPTY };
-        points.means[..rank].copy_from_slice(&template.mean);
-        points.deviations[..rank].fill(template.variance * rows as f32);
-        points.probe(size, sizes.rows_of(size), 1.0)
+        let points = Points::with_moments(rows, &template.mean, template.variance, template.gaps);
+        Self::of_size(&points, size, sizes.rows_of(size), 1.0)
     }
 
-    pub(super) fn probe_of(&self, row: Embedding) -> Probe {
-        self.probe_of_all([row])
+    /// Rows beyond the size are not wasted, and cannot loosen its threshold: the squares are such that the
+    /// score is the mean of the scores of all subsets of `rows` rows. `scale` multiplies the values.
+    pub(super) fn of_size(points: &Points, size: ProbeSize, rows: usize, scale: f32) -> Self {
+        let (given, means, deviations) = (points.rows as f32, points.mean(), points.deviations());
+        let surplus = (1.0 / rows as f32 - 1.0 / given) / (given - 1.0).max(1.0);
+        let (rank, gaps) = (means.len(), points.gaps);
+        let mut probe = Self { values: [0.0; MAX_RANK], squares: [0.0; MAX_RANK], rank, size, gaps };
+        for axis in 0..rank {
+            probe.values[axis] = scale * means[axis];
+            probe.squares[axis] = means[axis] * means[axis] + surplus * deviations[axis];
+        }
+        probe
     }
 
-    pub(super) fn probe_of_all<'a>(&self, rows: impl IntoIterator<Item = Embedding<'a>>) -> Probe {
-        let points = Points::of(rows);
-        self.probe(&points, points.spread(self.between()))
+    pub(super) fn get(&self) -> Probes<'_> {
+        Probes { values: &self.values[..self.rank], squares: &self.squares[..self.rank] }
     }
 }
 
@@ -171,7 +99,7 @@ impl<'a> Attempt<'a> {
         if points.rows == 0 {
             points.add(last_row.get(matcher.embedder()));
         }
-        Ok(Self { matcher, reader, last_row, probe: matcher.probe(&points, spread), fault })
+        Ok(Self { matcher, reader, last_row, probe: Probe::new(matcher, &points, spread), fault })
     }
 
     /// The mean of a score that takes one row at a time. It varies less than that of one row, so a threshold
@@ -213,7 +141,7 @@ mod tests {
         let of = |values: &[f32]| {
             let mut points = Points::EMPTY;
             values.iter().for_each(|&value| points.add_point(&[value]));
-            points.probe(ProbeSize(1), 2, 1.0)
+            Probe::of_size(&points, ProbeSize(1), 2, 1.0)
         };
         let (whole, pairs) = (of(&[1.0, 4.0, -2.0]), [of(&[1.0, 4.0]), of(&[1.0, -2.0]), of(&[4.0, -2.0])]);
         assert!((whole.values[0] - pairs.iter().map(|it| it.values[0] / 3.0).sum::<f32>()).abs() < 1e-6);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroize;
 
 use super::embedding::Embedding;
-use super::probe::Points;
+use super::points::Points;
 use crate::Result;
 use crate::exec::buffer;
 use crate::plda::are_moderate;

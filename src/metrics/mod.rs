@@ -3,11 +3,13 @@
 mod classification;
 mod identification;
 mod roc;
+mod standard_error;
 mod verification;
 
 pub use classification::{ClassRates, Classification};
 pub use identification::Searches;
 pub use roc::{Roc, RocPoint};
+pub(crate) use standard_error::{ENOUGH_PRECISION, standard_error, worst_standard_error};
 pub use verification::{Comparisons, Det, DetPoint};
 
 use crate::Result;

@@ -17,12 +17,12 @@ pub struct Guess {
 /// Makes each probability proportional to `(share + FLOOR)^power`, times `e^bias` for the positive class.
 /// For two classes that is Platt scaling of the log-odds, and it never changes the order of rows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Calibration {
+pub(crate) struct ShareCalibration {
     pub(crate) power: f64,
     pub(crate) bias: f64,
 }
 
-impl Calibration {
+impl ShareCalibration {
     /// A class that no tree voted for is rare, not impossible.
     pub(crate) const FLOOR: f64 = 0.002;
     pub(crate) const POWERS: std::ops::RangeInclusive<f64> = 0.01..=30.0;
@@ -51,18 +51,18 @@ impl Calibration {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Decision {
+pub(crate) struct DecisionRule {
     /// The class to detect.
     pub(crate) positive: usize,
     /// The positive class is the label where its probability is above this.
     pub(crate) threshold: Option<f64>,
-    pub(crate) calibration: Option<Calibration>,
+    pub(crate) calibration: Option<ShareCalibration>,
 }
 
-impl Decision {
+impl DecisionRule {
     pub(super) fn is_valid(&self, classes: usize) -> bool {
-        let is_sane = |it: Calibration| {
-            Calibration::POWERS.contains(&it.power) && Calibration::BIASES.contains(&it.bias)
+        let is_sane = |it: ShareCalibration| {
+            ShareCalibration::POWERS.contains(&it.power) && ShareCalibration::BIASES.contains(&it.bias)
         };
         self.positive < classes
             && self.threshold.is_none_or(f64::is_finite)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, Inputs, Model, Report};
+use super::{DecisionRule, Inputs, Model, Report};
 use crate::data::Classes;
 use crate::error::{ensure, fail};
 use crate::forest::Forest;
@@ -122,7 +122,7 @@ impl EngineKind {
     pub(crate) fn check_replaceable(self, path: &Path) -> Result<()> {
         let stored_kind = || {
             let bytes = store::read(path, Kind::Model)?;
-            let (.., kind): (Inputs, Classes, Decision, Report, Self) =
+            let (.., kind): (Inputs, Classes, DecisionRule, Report, Self) =
                 Payload::open(Kind::Model, &bytes)?.take()?;
             Ok::<_, Error>(kind)
         };

@@ -19,14 +19,14 @@ use std::sync::Arc;
 
 pub use binding::match_names;
 pub use decision::Guess;
-pub(crate) use decision::{Calibration, Decision};
+pub(crate) use decision::{DecisionRule, ShareCalibration};
 pub(crate) use engine::Engine;
 #[cfg(feature = "cli")]
 pub(crate) use engine::EngineKind;
 pub use explain::Explanation;
 pub use inputs::{Inputs, Rows};
 use narrowed::Narrowed;
-pub(crate) use operating_points::{OperatingPoints, Point, Score};
+pub(crate) use operating_points::{HeldOutScore, OperatingPoints, Point};
 pub(crate) use predict::Wanted;
 pub use predict::{Prediction, Predictor};
 pub use report::{Estimate, Report};
@@ -45,7 +45,7 @@ use crate::{Error, Result};
 pub struct Model {
     pub(crate) inputs: Inputs,
     pub(crate) classes: Classes,
-    pub(crate) decision: Decision,
+    pub(crate) decision: DecisionRule,
     pub(crate) report: Report,
     pub(crate) operating_points: Option<OperatingPoints>,
     pub(crate) held_out_scores: Vec<f64>,
@@ -58,7 +58,7 @@ impl Model {
     /// A model whose label is the most probable class.
     pub(crate) fn new(inputs: Inputs, classes: Classes, report: Report, mut engine: Engine) -> Result<Self> {
         engine.bind(&inputs);
-        let decision = Decision { positive: 0, threshold: None, calibration: None };
+        let decision = DecisionRule { positive: 0, threshold: None, calibration: None };
         Ok(Self {
             narrowed: Narrowed::new(&inputs, engine.forest())?,
             inputs,

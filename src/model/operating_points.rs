@@ -11,7 +11,7 @@ use crate::metrics::RocPoint;
 
 /// One held-out row.
 #[derive(Clone, Copy)]
-pub(crate) struct Score {
+pub(crate) struct HeldOutScore {
     pub(crate) value: f64,
     pub(crate) is_positive: bool,
     pub(crate) weight: f64,
@@ -67,7 +67,7 @@ impl OperatingPoints {
     pub(super) const ASSUMES: &str = "The threshold assumes a prevalence of";
 
     /// `None` unless there are both positive and negative rows.
-    pub(crate) fn new(mut scores: Vec<Score>) -> Result<Option<Self>> {
+    pub(crate) fn new(mut scores: Vec<HeldOutScore>) -> Result<Option<Self>> {
         scores.sort_unstable_by(|a, b| a.value.total_cmp(&b.value).then(a.weight.total_cmp(&b.weight)));
         let mut sides = [Side::default(); 2];
         for score in &scores {
@@ -297,7 +297,8 @@ mod tests {
         negatives: std::ops::RangeInclusive<u32>,
         positives: std::ops::RangeInclusive<u32>,
     ) -> OperatingPoints {
-        let score = |is_positive| move |value: u32| Score { value: value.into(), is_positive, weight: 1.0 };
+        let score =
+            |is_positive| move |value: u32| HeldOutScore { value: value.into(), is_positive, weight: 1.0 };
         let scores = negatives.map(score(false)).chain(positives.map(score(true))).collect();
         OperatingPoints::new(scores).unwrap().unwrap()
     }

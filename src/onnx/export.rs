@@ -15,7 +15,7 @@ use super::proto::{
 use crate::data::Classes;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::model::{Calibration, Decision, Inputs};
+use crate::model::{DecisionRule, Inputs, ShareCalibration};
 use crate::serve::{Forest, WHOLE};
 use crate::store::{check_replaceable, replace_atomically};
 use crate::{Error, Model, Result};
@@ -108,8 +108,10 @@ impl Model {
     }
 
     fn calibrated(&self, graph: &mut GraphProto, shares: &str) -> Result<String> {
-        let Some(Calibration { power, bias }) = self.decision.calibration else { return Ok(shares.into()) };
-        let floored = graph.op_with("Add", shares, vec![Calibration::FLOOR]);
+        let Some(ShareCalibration { power, bias }) = self.decision.calibration else {
+            return Ok(shares.into());
+        };
+        let floored = graph.op_with("Add", shares, vec![ShareCalibration::FLOOR]);
         let raised = graph.op_with("Pow", &floored, vec![power]);
         let odds = graph.op_with("Mul", &raised, self.by_class(libm::exp(bias), 1.0)?);
         Ok(graph.normalised(&odds))
@@ -192,7 +194,7 @@ fn summed_leaves(graph: &mut GraphProto, cells: &str, ensemble: &Ensemble) -> Re
 
 /// Of two classes, the second is the label where its leaves sum to more than this. Comparing sums leaves
 /// nothing to a runtime's rounding.
-fn last_sum_of_first_class(decision: &Decision, trees: usize) -> f64 {
+fn last_sum_of_first_class(decision: &DecisionRule, trees: usize) -> f64 {
     let all = trees as i64 * i64::from(WHOLE);
     let (mut first, mut second) = (-1, all + 1);
     while second - first > 1 {

@@ -1,7 +1,7 @@
 //! A forest as an ONNX model, of operators from the default set 13 and from `ai.onnx.ml` 1.
 //!
 //! `TreeEnsembleRegressor` sums the leaves. The rest of the graph repeats, in double precision, what
-//! `model::Decision` does with those sums.
+//! `model::DecisionRule` does with those sums.
 
 mod ensemble;
 mod export;

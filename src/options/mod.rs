@@ -124,6 +124,13 @@ options! {
     }
 }
 
+impl RunOptions {
+    /// For a call that takes a number of threads, and no other option.
+    pub(crate) fn check_threads(threads: usize) -> Result<()> {
+        Self { threads, ..Self::default() }.validate()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

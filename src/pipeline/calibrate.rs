@@ -3,7 +3,7 @@
 use super::scored::{Scored, ScoredRow};
 use crate::Result;
 use crate::exec::Exec;
-use crate::model::Calibration;
+use crate::model::ShareCalibration;
 
 /// The pull toward no change, in rows. It keeps the fit finite where the classes are separated.
 const PRIOR: f64 = 0.1;
@@ -18,8 +18,8 @@ struct Loss {
 }
 
 /// Minimises the log-loss, which is convex, by Newton's method with step halving.
-pub(super) fn fit_calibration(scored: &Scored, positive: usize, exec: &Exec) -> Result<Calibration> {
-    let mut best = Calibration { power: 1.0, bias: 0.0 };
+pub(super) fn fit_calibration(scored: &Scored, positive: usize, exec: &Exec) -> Result<ShareCalibration> {
+    let mut best = ShareCalibration { power: 1.0, bias: 0.0 };
     let (mut loss, mut step_size) = (log_loss(scored, positive, best, exec)?, 1.0);
     for _ in 0..MOST_STEPS {
         let ([by_power, by_bias], [pp, pb, bb]) = (loss.gradient, loss.hessian);
@@ -30,9 +30,9 @@ pub(super) fn fit_calibration(scored: &Scored, positive: usize, exec: &Exec) -> 
         }
         let within =
             |value: f64, range: std::ops::RangeInclusive<f64>| value.max(*range.start()).min(*range.end());
-        let trial = Calibration {
-            power: within(best.power - step[0], Calibration::POWERS),
-            bias: within(best.bias - step[1], Calibration::BIASES),
+        let trial = ShareCalibration {
+            power: within(best.power - step[0], ShareCalibration::POWERS),
+            bias: within(best.bias - step[1], ShareCalibration::BIASES),
         };
         match log_loss(scored, positive, trial, exec)? {
             lower if lower.value < loss.value => (best, loss, step_size) = (trial, lower, 1.0),
@@ -45,7 +45,7 @@ pub(super) fn fit_calibration(scored: &Scored, positive: usize, exec: &Exec) -> 
 fn log_loss(
     scored: &Scored,
     positive: usize,
-    Calibration { power, bias }: Calibration,
+    ShareCalibration { power, bias }: ShareCalibration,
     exec: &Exec,
 ) -> Result<Loss> {
     let mut loss = Loss {
@@ -64,7 +64,7 @@ fn log_loss(
             .chain([(unvoted as f64, 0.0, 0.0), (1.0, share_of(positive), 1.0)]);
         let mut sums = [0.0; 5];
         for (count, share, flag) in terms {
-            let log = Calibration::log_share(share);
+            let log = ShareCalibration::log_share(share);
             let odds = count * libm::exp(power * log + bias * flag);
             sums.iter_mut()
                 .zip([1.0, log, flag, log * log, log * flag])
@@ -72,7 +72,7 @@ fn log_loss(
         }
         let [_, log, flag, log_log, log_flag] = sums.map(|sum| sum / sums[0]);
         let (true_log, true_flag) =
-            (Calibration::log_share(share_of(truth)), f64::from(u8::from(truth == positive)));
+            (ShareCalibration::log_share(share_of(truth)), f64::from(u8::from(truth == positive)));
         loss.value += weight * (libm::log(sums[0]) - power * true_log - bias * true_flag);
         loss.gradient[0] += weight * (log - true_log);
         loss.gradient[1] += weight * (flag - true_flag);

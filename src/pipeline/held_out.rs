@@ -2,141 +2,136 @@
 
 use rand::seq::SliceRandom;
 
+use super::learn::learn_in_blocks;
 use super::plan::{Learner, Plan, Validation};
 use super::scored::Scored;
 use crate::Result;
 use crate::data::{Dataset, Folds, Labels};
 use crate::exec::{Exec, buffer, random};
 use crate::forest::{HeldOut, OutOfBag};
+use crate::metrics::{ENOUGH_PRECISION, worst_standard_error};
 use crate::model::{Model, Rows, Wanted};
 
 const FOLDS: usize = 5;
-/// A default estimate stops adding folds once the standard error of its balanced accuracy is surely below this.
-const ENOUGH_PRECISION: f64 = 0.0125;
 /// A linear classifier scores every class for each row. With more classes than this, a default estimate takes a sample of rows.
 const MANY_CLASSES: usize = 1000;
 const SAMPLED_ROWS: usize = 2000;
 
-impl Plan {
-    /// Scores that cover every class of `data`, if the plan wants any and there are rows to hold out.
-    pub(super) fn held_out(
-        &self,
-        data: &Dataset,
-        out_of_bag: OutOfBag,
-        model: &mut Model,
-        exec: &Exec,
-    ) -> Result<Option<Scored>> {
-        match out_of_bag {
-            _ if self.validation == Validation::None => return Ok(None),
-            OutOfBag::Scores(scores) if covers_every_class(data, &scores)? => {
-                return Scored::new(data, scores, None).map(Some);
-            }
-            OutOfBag::EveryRowTaken if !self.insists_on_rates => {
-                model.report.notes.push(
-                    "No rates are reported: every tree takes every row. Set estimate to get them from folds."
-                        .into(),
-                );
-                return Ok(None);
-            }
-            _ => {}
+/// Scores that cover every class of `data`, if the plan wants any and there are rows to hold out.
+pub(super) fn score_held_out(
+    plan: &Plan,
+    data: &Dataset,
+    out_of_bag: OutOfBag,
+    model: &mut Model,
+    exec: &Exec,
+) -> Result<Option<Scored>> {
+    match out_of_bag {
+        _ if plan.validation == Validation::None => return Ok(None),
+        OutOfBag::Scores(scores) if covers_every_class(data, &scores)? => {
+            return Scored::new(data, scores, None).map(Some);
         }
-        let count = Folds::most(data)?.min(FOLDS);
-        if count < 2 {
-            model.report.notes.push("No rates are reported: no row can be held out from the others.".into());
+        OutOfBag::EveryRowTaken if !plan.insists_on_rates => {
+            model.report.notes.push(
+                "No rates are reported: every tree takes every row. Set estimate to get them from folds."
+                    .into(),
+            );
             return Ok(None);
         }
-        let folds = Folds::for_estimate(data, count, &mut random::stream(self.seed, &[u64::MAX]))?;
-        let to_score = self.rows_to_score(data, &folds)?;
-        let held_out = self.for_fold(model).cross_validate(data, &folds, &to_score, exec)?;
-        let scored = Scored::new(data, held_out, Some(to_score.len()))?;
-        if let Some(note) = folds.note() {
-            model.report.notes.push(note);
-        } else if scored.unscored_rows() > 0 {
-            model.report.notes.push(format!(
-                "The rates come from {} of the {} rows. Set estimate to score them all.",
-                data.rows() - scored.unscored_rows(),
-                data.rows()
-            ));
-        }
-        Ok(Some(scored))
+        _ => {}
     }
+    let count = Folds::most(data)?.min(FOLDS);
+    if count < 2 {
+        model.report.notes.push("No rates are reported: no row can be held out from the others.".into());
+        return Ok(None);
+    }
+    let folds = Folds::for_estimate(data, count, &mut random::stream(plan.seed, &[u64::MAX]))?;
+    let to_score = rows_to_score(plan, data, &folds)?;
+    let held_out = cross_validate(&plan.for_fold(model), data, &folds, &to_score, exec)?;
+    let scored = Scored::new(data, held_out, Some(to_score.len()))?;
+    if let Some(note) = folds.note() {
+        model.report.notes.push(note);
+    } else if scored.unscored_rows() > 0 {
+        model.report.notes.push(format!(
+            "The rates come from {} of the {} rows. Set estimate to score them all.",
+            data.rows() - scored.unscored_rows(),
+            data.rows()
+        ));
+    }
+    Ok(Some(scored))
+}
 
-    /// The rows to score in each fold. Later folds are left out once the estimate is sure to be precise enough.
-    fn rows_to_score(&self, data: &Dataset, folds: &Folds) -> Result<Vec<Vec<usize>>> {
-        let mut to_score =
-            (0..folds.count()).map(|fold| Ok(folds.split(fold)?.1)).collect::<Result<Vec<_>>>()?;
-        if self.fits_decision() || self.insists_on_rates || data.times().is_some() {
-            return Ok(to_score);
-        }
-        let labels = data.required_labels()?;
-        // A fold of groups, or of unequal weights, may be unlike the others.
-        let are_alike = data.groups().is_none() && data.in_blocks()?.is_none() && data.weights().is_none();
-        let originals = data.originals()?;
-        if matches!(self.learner, Learner::Lda(_)) && labels.classes().count() > MANY_CLASSES {
-            let random = &mut random::stream(self.seed, &[u64::MAX, 0]);
-            if are_alike {
-                to_score.truncate((folds.count() * SAMPLED_ROWS).div_ceil(data.rows()));
-            }
-            let quota = SAMPLED_ROWS.div_ceil(to_score.len());
-            for rows in &mut to_score {
-                rows.shuffle(random);
-                rows.truncate(quota);
-                rows.sort_unstable();
-            }
-        } else if are_alike {
-            let totals = labels.counts()?;
-            let mut counts = buffer::filled(0.0, totals.len())?;
-            let enough = to_score.iter().position(|rows| {
-                for &row in rows.iter().filter(|&&row| originals[row] == row) {
-                    counts[labels.indexes()[row] as usize] += 1.0;
-                }
-                // A recall from n rows has a variance of at most 1 / 4n.
-                let variances =
-                    counts.iter().zip(&totals).filter(|it| *it.1 > 0).map(|(rows, _)| 0.25 / rows);
-                libm::sqrt(variances.clone().sum()) / variances.count() as f64 <= ENOUGH_PRECISION
-            });
-            to_score.truncate(enough.map_or(folds.count(), |last| last + 1));
-        }
-        Ok(to_score)
+/// The rows to score in each fold. Later folds are left out once the estimate is sure to be precise enough.
+fn rows_to_score(plan: &Plan, data: &Dataset, folds: &Folds) -> Result<Vec<Vec<usize>>> {
+    let mut to_score = (0..folds.count()).map(|fold| Ok(folds.split(fold)?.1)).collect::<Result<Vec<_>>>()?;
+    if plan.fits_decision() || plan.insists_on_rates || data.times().is_some() {
+        return Ok(to_score);
     }
+    let labels = data.required_labels()?;
+    // A fold of groups, or of unequal weights, may be unlike the others.
+    let are_alike = data.groups().is_none() && data.in_blocks()?.is_none() && data.weights().is_none();
+    let originals = data.originals()?;
+    if matches!(plan.learner, Learner::Lda(_)) && labels.classes().count() > MANY_CLASSES {
+        let random = &mut random::stream(plan.seed, &[u64::MAX, 0]);
+        if are_alike {
+            to_score.truncate((folds.count() * SAMPLED_ROWS).div_ceil(data.rows()));
+        }
+        let quota = SAMPLED_ROWS.div_ceil(to_score.len());
+        for rows in &mut to_score {
+            rows.shuffle(random);
+            rows.truncate(quota);
+            rows.sort_unstable();
+        }
+    } else if are_alike {
+        let totals = labels.counts()?;
+        let mut counts = buffer::filled(0, totals.len())?;
+        let enough = to_score.iter().position(|rows| {
+            for &row in rows.iter().filter(|&&row| originals[row] == row) {
+                counts[labels.indexes()[row] as usize] += 1;
+            }
+            worst_standard_error(counts.iter().zip(&totals).filter(|it| *it.1 > 0).map(|it| *it.0))
+                <= ENOUGH_PRECISION
+        });
+        to_score.truncate(enough.map_or(folds.count(), |last| last + 1));
+    }
+    Ok(to_score)
+}
 
-    /// Scores rows with a model that was selected and fitted without their fold.
-    fn cross_validate(
-        &self,
-        data: &Dataset,
-        folds: &Folds,
-        to_score: &[Vec<usize>],
-        exec: &Exec,
-    ) -> Result<HeldOut> {
-        let no_forgeries = data.select_rows(&[])?;
-        let labels = data.required_labels()?;
-        let mut held_out = HeldOut::default();
-        for (fold, test) in to_score.iter().enumerate() {
-            let (training, _) = folds.split(fold)?;
-            if let Some(class) = only_class(labels, &training) {
-                // Any model of these rows would say just this, and a screen of them is refused.
-                for &row in test {
-                    held_out.push(row, [(class as u32, 1.0)])?;
-                }
-                continue;
+/// Scores rows with a model that was selected and fitted without their fold.
+fn cross_validate(
+    plan: &Plan,
+    data: &Dataset,
+    folds: &Folds,
+    to_score: &[Vec<usize>],
+    exec: &Exec,
+) -> Result<HeldOut> {
+    let no_forgeries = data.select_rows(&[])?;
+    let labels = data.required_labels()?;
+    let mut held_out = HeldOut::default();
+    for (fold, test) in to_score.iter().enumerate() {
+        let (training, _) = folds.split(fold)?;
+        if let Some(class) = only_class(labels, &training) {
+            // Any model of these rows would say just this, and a screen of them is refused.
+            for &row in test {
+                held_out.push(row, [(class as u32, 1.0)])?;
             }
-            let (model, _) = self.learn_in_blocks(&data.select_rows(&training)?, &no_forgeries, exec)?;
-            let kept = model.predict_rows(
-                Rows::Table(&data.select_rows(test)?),
-                Wanted::All,
-                1,
-                exec,
-                |shares, kept| {
-                    kept[0] = buffer::collect(HeldOut::worth_keeping(shares))?;
-                    Ok(())
-                },
-            )?;
-            for (&row, kept) in test.iter().zip(kept) {
-                held_out.push(row, kept)?;
-            }
+            continue;
         }
-        Ok(held_out)
+        let (model, _) = learn_in_blocks(plan, &data.select_rows(&training)?, &no_forgeries, exec)?;
+        let kept = model.predict_rows(
+            Rows::Table(&data.select_rows(test)?),
+            Wanted::All,
+            1,
+            exec,
+            |shares, kept| {
+                kept[0] = buffer::collect(HeldOut::worth_keeping(shares))?;
+                Ok(())
+            },
+        )?;
+        for (&row, kept) in test.iter().zip(kept) {
+            held_out.push(row, kept)?;
+        }
     }
+    Ok(held_out)
 }
 
 fn only_class(labels: &Labels, rows: &[usize]) -> Option<usize> {

@@ -143,7 +143,7 @@ impl Plan {
         })
     }
 
-    /// The same plan, with the positive class that it has for these [prepared](Self::prepare) rows and every
+    /// The same plan, with the positive class that it has for these [prepared](super::prepare) rows and every
     /// part of them. Oversampling must not make another class the rarest.
     pub(crate) fn with_final_positive(&self, data: &Dataset) -> Result<Self> {
         /// A few repeats do not decide between classes of about one size.

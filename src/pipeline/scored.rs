@@ -4,7 +4,7 @@ use crate::Result;
 use crate::data::{Dataset, Labels};
 use crate::exec::{Exec, buffer};
 use crate::forest::HeldOut;
-use crate::model::Decision;
+use crate::model::DecisionRule;
 use crate::serve::{Shares, Votes};
 
 pub(super) struct Scored {
@@ -61,7 +61,7 @@ impl Scored {
     }
 
     /// Each row's probability of the positive class, or NaN if it has no score.
-    pub(super) fn positive_scores(&self, decision: &Decision, exec: &Exec) -> Result<Vec<f64>> {
+    pub(super) fn positive_scores(&self, decision: &DecisionRule, exec: &Exec) -> Result<Vec<f64>> {
         let mut scores = buffer::filled(f64::NAN, self.weights.len())?;
         self.visit(decision, exec, |row, probabilities| {
             scores[row.row] = probabilities.all[decision.positive]
@@ -72,7 +72,7 @@ impl Scored {
     /// The results of `each` on every row that is no copy, with its probabilities.
     pub(super) fn map<T>(
         &self,
-        decision: &Decision,
+        decision: &DecisionRule,
         exec: &Exec,
         each: impl Fn(ScoredRow, Shares) -> T,
     ) -> Result<Vec<T>> {
@@ -85,7 +85,12 @@ impl Scored {
         Ok(results)
     }
 
-    fn visit(&self, decision: &Decision, exec: &Exec, mut each: impl FnMut(ScoredRow, Shares)) -> Result<()> {
+    fn visit(
+        &self,
+        decision: &DecisionRule,
+        exec: &Exec,
+        mut each: impl FnMut(ScoredRow, Shares),
+    ) -> Result<()> {
         let mut votes = Votes::new(self.classes(), true)?;
         for (step, (row, shares)) in self.rows_and_copies().enumerate() {
             exec.check_at(step)?;

@@ -10,38 +10,36 @@ use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::linalg::whitening;
 
-impl Plda {
-    /// `statistics` are of field rows' points, and get the weight `share`, which is below 1.
-    pub(crate) fn mixed_with(&self, statistics: &Statistics, share: f64, exec: &Exec) -> Result<Self> {
-        let (rank, columns, Axes { directions, origin, between }) =
-            (self.rank(), self.columns(), &self.parameters.axes);
-        let people = statistics.samples.iter().filter(|&&samples| samples > 0).count();
-        let mean_noise = people as f64 / statistics.samples.iter().sum::<u64>() as f64;
-        let mix = |old: f64, new: f64| (1.0 - share) * old + share * new;
-        let within = |i: usize, j: usize| statistics.within[i * rank + j];
-        let cells = whitening(rank, &|i, j| mix(f64::from(u8::from(i == j)), within(i, j)), exec)?;
-        let whitening = MatRef::from_column_major_slice(&cells, rank, rank);
-        let mixed_between = matrix(rank, rank, |i, j| {
-            let old = if i == j { between[i].into() } else { 0.0 };
-            mix(old, statistics.between[i * rank + j] - mean_noise * within(i, j))
-        })?;
-        let whitened =
-            product(whitening.transpose(), product(mixed_between.as_ref(), whitening, exec)?.as_ref(), exec)?;
-        let (variances, rotation) = eigen(whitened.as_ref())?;
-        let change = product(whitening, rotation.as_ref(), exec)?;
+/// `statistics` are of field rows' points, and get the weight `share`, which is below 1.
+pub(crate) fn adapted(plda: &Plda, statistics: &Statistics, share: f64, exec: &Exec) -> Result<Plda> {
+    let (rank, columns, Axes { directions, origin, between }) =
+        (plda.rank(), plda.columns(), &plda.parameters.axes);
+    let people = statistics.samples.iter().filter(|&&samples| samples > 0).count();
+    let mean_noise = people as f64 / statistics.samples.iter().sum::<u64>() as f64;
+    let mix = |old: f64, new: f64| (1.0 - share) * old + share * new;
+    let within = |i: usize, j: usize| statistics.within[i * rank + j];
+    let cells = whitening(rank, &|i, j| mix(f64::from(u8::from(i == j)), within(i, j)), exec)?;
+    let whitening = MatRef::from_column_major_slice(&cells, rank, rank);
+    let mixed_between = matrix(rank, rank, |i, j| {
+        let old = if i == j { between[i].into() } else { 0.0 };
+        mix(old, statistics.between[i * rank + j] - mean_noise * within(i, j))
+    })?;
+    let whitened =
+        product(whitening.transpose(), product(mixed_between.as_ref(), whitening, exec)?.as_ref(), exec)?;
+    let (variances, rotation) = eigen(whitened.as_ref())?;
+    let change = product(whitening, rotation.as_ref(), exec)?;
 
-        let moved = |rows: usize, cells: &[f32]| {
-            let old: Mat<f64> = matrix(rows, rank, |i, axis| cells[axis * rows + i].into())?;
-            let new = product(old.as_ref(), change.as_ref(), exec)?;
-            buffer::collect(new.col_iter().flat_map(|axis| axis.iter().map(|&cell| cell as f32)))
-        };
-        let axes = Axes {
-            directions: moved(columns, directions)?,
-            origin: moved(1, origin)?,
-            between: variances.iter().map(|variance| variance.max(0.0) as f32).collect(),
-        };
-        Parameters { axes, ..self.parameters.clone() }.try_into()
-    }
+    let moved = |rows: usize, cells: &[f32]| {
+        let old: Mat<f64> = matrix(rows, rank, |i, axis| cells[axis * rows + i].into())?;
+        let new = product(old.as_ref(), change.as_ref(), exec)?;
+        buffer::collect(new.col_iter().flat_map(|axis| axis.iter().map(|&cell| cell as f32)))
+    };
+    let axes = Axes {
+        directions: moved(columns, directions)?,
+        origin: moved(1, origin)?,
+        between: variances.iter().map(|variance| variance.max(0.0) as f32).collect(),
+    };
+    Parameters { axes, ..plda.parameters.clone() }.try_into()
 }
 
 #[cfg(test)]
@@ -70,7 +68,7 @@ mod tests {
             samples: vec![10; 5],
             session_variances: Vec::new(),
         };
-        let new = Exec::inline(|exec| old.unwrap().mixed_with(&statistics, 0.5, exec)).unwrap();
+        let new = Exec::inline(|exec| adapted(&old.unwrap(), &statistics, 0.5, exec)).unwrap();
         let axes = Vec::from_iter(new.parameters.axes.directions.chunks(2));
         let along = |[a, b, c]: [f32; 3], i: usize, j: usize| {
             let (x, y) = (axes[i], axes[j]);

@@ -6,7 +6,7 @@ use faer::{Mat, MatRef};
 use super::eigen::{eigen, leading_eigen, matrix, product};
 use super::projection::Axes;
 use super::statistics::Statistics;
-use super::transform::Curve;
+use super::transform::ColumnCurve;
 use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::linalg::{complete_basis, whitening};
@@ -60,7 +60,7 @@ struct Spectrum {
 
 impl Estimator {
     /// The columns of `statistics` followed `curve`.
-    pub(crate) fn new(statistics: &Statistics, curve: Curve, exec: &Exec) -> Result<Self> {
+    pub(crate) fn new(statistics: &Statistics, curve: ColumnCurve, exec: &Exec) -> Result<Self> {
         let Statistics { centre, means, class_weights, samples, session_variances, .. } = statistics;
         let columns = centre.len();
         let people = buffer::collect((0..samples.len()).filter(|&class| samples[class] > 0))?;
@@ -70,9 +70,9 @@ impl Estimator {
 
         let own_variance = |j| within(j, j).max(LEAST_WITHIN_SHARE * between(j, j));
         let mean_variance = (0..columns).map(own_variance).sum::<f64>() / columns as f64;
-        let floor = if curve == Curve::NormalScores { NORMAL_SCORE_VARIANCE_FLOOR } else { 0.0 };
+        let floor = if curve == ColumnCurve::NormalScores { NORMAL_SCORE_VARIANCE_FLOOR } else { 0.0 };
         let scale_of = |j| {
-            let variance = if curve == Curve::AsGiven { mean_variance } else { own_variance(j) };
+            let variance = if curve == ColumnCurve::AsGiven { mean_variance } else { own_variance(j) };
             if variance > 1e-20 { (variance + floor).sqrt().recip() } else { 0.0 }
         };
         let scales: Vec<f64> = (0..columns).map(scale_of).collect();
@@ -163,13 +163,13 @@ impl Estimator {
     }
 
     /// The directions that tell the training people apart, best first.
-    pub(crate) fn ranked(&self, shrinkage: f64, exec: &Exec) -> Result<Ranked<'_>> {
+    pub(crate) fn ranked(&self, shrinkage: f64, exec: &Exec) -> Result<Subspace<'_>> {
         let Spectrum { whitening, variances, directions, .. } = self.spectrum(shrinkage, exec)?;
         // Scaled so that the people's means have the identity as their covariance.
         let coefficients =
             matrix(directions.nrows(), variances.len(), |i, j| directions[(i, j)] / variances[j].sqrt())?;
         let directions = product(whitening.as_ref(), coefficients.as_ref(), exec)?;
-        Ok(Ranked { of: self, within: along(&self.within, directions.as_ref(), exec)?, directions })
+        Ok(Subspace { of: self, within: along(&self.within, directions.as_ref(), exec)?, directions })
     }
 
     /// From `directions` among the standardised columns.
@@ -231,14 +231,14 @@ fn along(covariance: &Mat<f64>, directions: MatRef<f64>, exec: &Exec) -> Result<
     product(directions.transpose(), product(covariance.transpose(), directions, exec)?.as_ref(), exec)
 }
 
-pub(crate) struct Ranked<'a> {
+pub(crate) struct Subspace<'a> {
     of: &'a Estimator,
     directions: Mat<f64>,
     /// The within-class covariance, projected on the directions.
     within: Mat<f64>,
 }
 
-impl Ranked<'_> {
+impl Subspace<'_> {
     pub(crate) fn rank(&self) -> usize {
         self.directions.ncols()
     }
@@ -311,7 +311,7 @@ mod tests {
         let (cells, labels) = (Vec::from_iter(cells), Vec::from_iter((0..800).map(|row| row / 4)));
         let basis = Exec::inline(|exec| {
             let statistics = Statistics::of_rows(&cells, &labels, 200, &[1.0; 800], exec)?;
-            Estimator::new(&statistics, Curve::NEARLY_STRAIGHT, exec)?.basis(0.0, COLUMNS, exec)
+            Estimator::new(&statistics, ColumnCurve::NEARLY_STRAIGHT, exec)?.basis(0.0, COLUMNS, exec)
         });
         let Axes { directions, between: variances, .. } = basis.unwrap().axes;
         let axes = Mat::from_fn(COLUMNS, COLUMNS, |i, j| f64::from(directions[j * COLUMNS + i]));

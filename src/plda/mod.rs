@@ -6,24 +6,25 @@
 //! points. Nothing here knows of thresholds.
 
 mod adaptation;
+mod capacity;
 mod eigen;
 mod estimator;
 mod likelihood;
 mod projection;
 mod regression;
-mod sizes;
 mod statistics;
 mod training_set;
 mod transform;
 
-pub(crate) use self::estimator::{Basis, Estimator, LEADING_AXES, Ranked};
+pub(crate) use self::adaptation::adapted;
+pub(crate) use self::capacity::{BATCH, are_moderate};
+pub use self::capacity::{MAX_COLUMNS, MAX_RANK};
+pub(crate) use self::estimator::{Basis, Estimator, LEADING_AXES, Subspace};
 pub(crate) use self::likelihood::{
     Axis, Likelihood, Line, PersonTerms, Probes, Reference, TEMPLATE_SIZES, TemplateMatrix, TemplateSize,
 };
 pub(crate) use self::projection::{Axes, Parameters, Plda};
 pub(crate) use self::regression::Regression;
-pub(crate) use self::sizes::{BATCH, are_moderate};
-pub use self::sizes::{MAX_COLUMNS, MAX_RANK};
 pub(crate) use self::statistics::Statistics;
-pub(crate) use self::training_set::{Draw, TrainingSet};
-pub(crate) use self::transform::{Curve, Marginal, Transform};
+pub(crate) use self::training_set::{RandomStream, TrainingSet};
+pub(crate) use self::transform::{ColumnCurve, Marginal, Transform};

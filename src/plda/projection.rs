@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::sizes::{MAX_RANK, are_moderate};
+use super::capacity::{MAX_RANK, are_moderate};
 use super::transform::Transform;
 use crate::error::ensure;
 use crate::exec::simd::{Kernels, vectorized};

@@ -1,6 +1,6 @@
 //! The rows that one model learns from, and what their columns look like.
 
-use super::sizes::MAX_COLUMNS;
+use super::capacity::MAX_COLUMNS;
 use super::statistics::Statistics;
 use super::transform::Marginal;
 use crate::data::Panel;
@@ -13,13 +13,13 @@ const MARGINAL_ROWS: usize = 4096;
 
 /// The random streams of a training.
 #[derive(Clone, Copy)]
-pub(crate) enum Draw {
+pub(crate) enum RandomStream {
     People,
     Marginals,
     Rows,
 }
 
-impl Draw {
+impl RandomStream {
     pub(crate) fn stream(self, seed: u64) -> random::Random {
         random::stream(seed, &[u64::from_le_bytes(*b"matcher\0"), self as u64])
     }
@@ -65,7 +65,7 @@ impl<'a> TrainingSet<'a> {
         let cells = data.panel(exec)?;
         exec.stage(Stage::Training, 0)?;
 
-        let mut rows = random::permutation(&mut Draw::Marginals.stream(seed), cells.rows())?;
+        let mut rows = random::permutation(&mut RandomStream::Marginals.stream(seed), cells.rows())?;
         rows.truncate(MARGINAL_ROWS);
         rows.sort_unstable();
         let some = cells.select_rows(&rows)?;

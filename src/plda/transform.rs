@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sizes::{BATCH, MAX_COLUMNS, are_moderate};
+use super::capacity::{BATCH, MAX_COLUMNS, are_moderate};
 use crate::Result;
 use crate::data::Panel;
 use crate::exec::simd::{Kernels, vectorized};
@@ -31,7 +31,7 @@ const FARTHEST: f64 = 1e12;
 
 /// What is done to each column.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Curve {
+pub(crate) enum ColumnCurve {
     /// Squashing that bends this many middle ranges from the median.
     Squash(f64),
     /// The quantile of a normal distribution that has the value's rank.
@@ -40,7 +40,7 @@ pub(crate) enum Curve {
     AsGiven,
 }
 
-impl Curve {
+impl ColumnCurve {
     /// Keeps the shape of all but far outliers.
     pub(crate) const NEARLY_STRAIGHT: Self = Self::Squash(8.0);
 }
@@ -107,17 +107,21 @@ pub(crate) struct Step {
 }
 
 impl Transform {
-    pub(crate) fn new(marginals: &[Marginal], curve: Curve) -> Self {
+    pub(crate) fn new(marginals: &[Marginal], curve: ColumnCurve) -> Self {
         /// Values as given bend only this many of a typical column's middle ranges from their median.
         const STRAIGHT_RANGES: f64 = 32.0;
         let mut ranges = Vec::from_iter(marginals.iter().map(|marginal| marginal.middle_range));
         let typical = *ranges.select_nth_unstable_by(marginals.len() / 2, f64::total_cmp).1;
         let scale = |marginal: &Marginal| match curve {
-            Curve::Squash(width) => marginal.middle_range.recip() / width,
-            Curve::NormalScores => marginal.middle_range.recip(),
-            Curve::AsGiven => typical.recip() / STRAIGHT_RANGES,
+            ColumnCurve::Squash(width) => marginal.middle_range.recip() / width,
+            ColumnCurve::NormalScores => marginal.middle_range.recip(),
+            ColumnCurve::AsGiven => typical.recip() / STRAIGHT_RANGES,
         };
-        Self::with_scales(marginals, marginals.iter().map(scale).collect(), curve == Curve::NormalScores)
+        Self::with_scales(
+            marginals,
+            marginals.iter().map(scale).collect(),
+            curve == ColumnCurve::NormalScores,
+        )
     }
 
     /// The transform that gives other `marginals` the shapes that this one gave columns with these `middle_ranges`.
@@ -218,7 +222,7 @@ mod tests {
     fn normal_scores(mut training: Vec<f64>, values: &[f64]) -> Vec<f32> {
         let rows = training.len();
         let marginal = [Marginal::of(&mut training, rows)];
-        let [scores, squashed] = [Curve::NormalScores, Curve::Squash(1.0)].map(|curve| {
+        let [scores, squashed] = [ColumnCurve::NormalScores, ColumnCurve::Squash(1.0)].map(|curve| {
             let mut out = vec![0.0; values.len()];
             Transform::new(&marginal, curve).apply(values, &mut out);
             out

@@ -14,13 +14,12 @@ use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, Stage, buffer};
 use crate::forest::{ClassWeights, ForestOptions, ImbalanceThreshold, Recipe};
 use crate::linalg::whitening;
+use crate::metrics::{ENOUGH_PRECISION, standard_error, worst_standard_error};
 use crate::serve::{Batches, Forest, Votes, Walker};
 use crate::tree::GrowthOptions;
 
 const FOLDS: usize = 5;
-/// No further fold is run once the curve's standard error is bound to be below this.
-const PRECISE_ENOUGH: f64 = 0.0125;
-/// Until then every class must have been held out, or this many, which are a fair sample of the rest.
+/// Before folds stop early, every class must have been held out, or this many, which are a fair sample of the rest.
 const ENOUGH_CLASSES: usize = 100;
 /// The most columns that the curve goes to.
 const MOST_COLUMNS: usize = 1024;
@@ -58,7 +57,7 @@ pub(super) fn measure(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Re
         let columns = rank(&data.select_rows(&training)?, sizes[sizes.len() - 1], &job, exec)?.columns();
         if !columns.is_empty() {
             let selected = data.select_columns(&columns)?.resident(exec)?;
-            let fold_data = Fold {
+            let fold_data = ScreenedFold {
                 training: selected.select_rows(&training)?,
                 test: selected.select_rows(&test)?,
                 sizes: &sizes,
@@ -73,22 +72,25 @@ pub(super) fn measure(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Re
                 exec,
             )?;
         }
-        if classes_in(&held) >= classes_needed && standard_error(&held, 0.5) < PRECISE_ENOUGH {
+        if tested(&held).count() >= classes_needed && worst_standard_error(tested(&held)) < ENOUGH_PRECISION {
             break;
         }
     }
-    let classes = classes_in(&held) as f64;
+    let classes = tested(&held).count() as f64;
     let points = sizes.iter().zip(linear.iter().zip(&forest)).filter(|_| classes > 0.0).map(
         |(&columns, (linear, forest))| {
             let balanced_accuracy = mean_recall(linear, &held).max(mean_recall(forest, &held));
             CurvePoint {
                 columns,
                 balanced_accuracy,
-                standard_error: standard_error(&held, balanced_accuracy),
+                standard_error: standard_error(tested(&held), balanced_accuracy),
             }
         },
     );
-    Ok(Curve { points: points.collect(), chance: (1.0 / classes, standard_error(&held, 1.0 / classes)) })
+    Ok(Curve {
+        points: points.collect(),
+        chance: (1.0 / classes, standard_error(tested(&held), 1.0 / classes)),
+    })
 }
 
 /// 1, 2, 3, 4, 6, 8, 12 and so on, from `least` up to `most`, which is the last.
@@ -98,8 +100,9 @@ fn sizes(least: usize, most: usize) -> Vec<usize> {
     steps.take_while(|&size| size < most).filter(|&size| size >= least).chain([most]).collect()
 }
 
-fn classes_in(held: &[u32]) -> usize {
-    held.iter().filter(|&&rows| rows > 0).count()
+/// The held-out rows of each class that has any.
+fn tested(held: &[u32]) -> impl Iterator<Item = u32> + Clone {
+    held.iter().copied().filter(|&rows| rows > 0)
 }
 
 fn mean_recall(hits: &[u32], held: &[u32]) -> f64 {
@@ -111,21 +114,14 @@ fn mean_recall(hits: &[u32], held: &[u32]) -> f64 {
     recalls.clone().sum::<f64>() / recalls.count() as f64
 }
 
-/// Of a balanced accuracy in which every class has this recall.
-fn standard_error(held: &[u32], recall: f64) -> f64 {
-    let variances =
-        held.iter().filter(|&&rows| rows > 0).map(|&rows| recall * (1.0 - recall) / f64::from(rows));
-    libm::sqrt(variances.clone().sum()) / variances.count() as f64
-}
-
 /// One fold, with its columns in the order of its own ranking.
-struct Fold<'a> {
+struct ScreenedFold<'a> {
     training: Dataset<'a>,
     test: Dataset<'a>,
     sizes: &'a [usize],
 }
 
-impl Fold<'_> {
+impl ScreenedFold<'_> {
     fn truth(&self) -> Result<&[u32]> {
         Ok(self.test.required_labels()?.indexes())
     }

@@ -81,7 +81,9 @@ impl<'a> Draft<'a> {
 /// `TempPath::persist` would fail for a path of 260 characters on Windows.
 fn rename(mut draft: TempPath, target: &Path) -> Result<()> {
     // Windows reports a target that is open as one that may not be replaced.
-    let is_in_use = |cause: &Error| system::is_in_use(cause) || cfg!(windows) && cause.kind() == ErrorKind::PermissionDenied;
+    let is_in_use = |cause: &Error| {
+        system::is_in_use(cause) || cfg!(windows) && cause.kind() == ErrorKind::PermissionDenied
+    };
     system::retry(is_in_use, || std::fs::rename(&draft, target))?;
     draft.disable_cleanup(true);
     Ok(())
@@ -99,7 +101,10 @@ fn options(is_private: bool) -> std::fs::OpenOptions {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         // Nobody can open it before it has its own access list.
         #[cfg(windows)]
-        std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, windows_sys::Win32::Storage::FileSystem::FILE_SHARE_DELETE);
+        std::os::windows::fs::OpenOptionsExt::share_mode(
+            &mut options,
+            windows_sys::Win32::Storage::FileSystem::FILE_SHARE_DELETE,
+        );
     }
     options
 }

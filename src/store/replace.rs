@@ -121,7 +121,9 @@ mod tests {
     #[test]
     fn an_access_list_stays() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let run = |program, flags: &[&str]| std::process::Command::new(program).args(flags).arg(file.path()).output().unwrap().stdout;
+        let run = |program, flags: &[&str]| {
+            std::process::Command::new(program).args(flags).arg(file.path()).output().unwrap().stdout
+        };
         run("/bin/chmod", &["+a", "everyone deny execute"]);
         save(file.path(), "new").unwrap();
         assert!(String::from_utf8_lossy(&run("/bin/ls", &["-le"])).contains("everyone deny execute"));

@@ -10,7 +10,8 @@ use std::time::Duration;
 #[cfg(unix)]
 pub(super) fn lock(file: &File, waits: bool) -> Result<bool> {
     use rustix::fs::{FlockOperation, flock};
-    let operation = if waits { FlockOperation::LockExclusive } else { FlockOperation::NonBlockingLockExclusive };
+    let operation =
+        if waits { FlockOperation::LockExclusive } else { FlockOperation::NonBlockingLockExclusive };
     match flock(file, operation) {
         Err(rustix::io::Errno::WOULDBLOCK) if !waits => Ok(false),
         outcome => Ok(outcome.map(|()| true)?),
@@ -72,7 +73,8 @@ mod tests {
 
     #[test]
     fn only_a_failure_that_may_pass_is_tried_again() {
-        let mut failures = [ErrorKind::ResourceBusy, ErrorKind::ResourceBusy, ErrorKind::NotFound].into_iter();
+        let mut failures =
+            [ErrorKind::ResourceBusy, ErrorKind::ResourceBusy, ErrorKind::NotFound].into_iter();
         let call = || failures.next().map_or(Ok(()), |kind| Err(kind.into()));
         let outcome = retry(|cause| cause.kind() == ErrorKind::ResourceBusy, call);
         assert_eq!(outcome.unwrap_err().kind(), ErrorKind::NotFound);

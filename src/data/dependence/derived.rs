@@ -36,7 +36,7 @@ const BEND: f32 = 100.0;
 const SCALED_ENDS: usize = 12;
 
 #[derive(Default)]
-struct Outcome {
+struct RowFinding {
     /// The direction of the line that the probe lies on.
     line: Option<Vec<f32>>,
     is_all_but_equal: bool,
@@ -67,7 +67,9 @@ pub(super) fn find(
         |(), task| {
             let (class, rows) = &tasks[task];
             let found = rows.iter().zip(nearest(sketch, rows, &members[*class], exec)?);
-            Ok(Vec::from_iter(found.map(|(&row, nearest)| Probe { sketch, units, row }.outcome(&nearest))))
+            Ok(Vec::from_iter(
+                found.map(|(&row, nearest)| SampledRow { sketch, units, row }.outcome(&nearest)),
+            ))
         },
     )?;
 
@@ -87,7 +89,7 @@ pub(super) fn find(
 }
 
 /// The share of the probes that were made from others, and whether by interpolation.
-fn finding(outcomes: &[&Outcome]) -> Option<(f64, bool)> {
+fn finding(outcomes: &[&RowFinding]) -> Option<(f64, bool)> {
     // Columns that are functions of each other put many rows on lines of one direction.
     let mut lines: Vec<&[f32]> = Vec::new();
     for line in outcomes.iter().filter_map(|outcome| outcome.line.as_deref()) {
@@ -96,7 +98,7 @@ fn finding(outcomes: &[&Outcome]) -> Option<(f64, bool)> {
             lines.push(line);
         }
     }
-    let count = |holds: fn(&Outcome) -> bool| outcomes.iter().filter(|outcome| holds(outcome)).count();
+    let count = |holds: fn(&RowFinding) -> bool| outcomes.iter().filter(|outcome| holds(outcome)).count();
     let counts = [lines.len(), count(|it| it.is_all_but_equal), count(|it| it.is_close)];
     let share = |count: usize| count as f64 / outcomes.len() as f64;
     let kind = (0..counts.len())
@@ -104,14 +106,14 @@ fn finding(outcomes: &[&Outcome]) -> Option<(f64, bool)> {
     Some((share(if kind == 0 { count(|it| it.line.is_some()) } else { counts[2] }), kind == 0))
 }
 
-struct Probe<'a> {
+struct SampledRow<'a> {
     sketch: &'a Sketch,
     units: Option<&'a Labels>,
     row: usize,
 }
 
-impl Probe<'_> {
-    fn outcome(&self, [scaled, plain]: &[Nearest; 2]) -> Outcome {
+impl SampledRow<'_> {
+    fn outcome(&self, [scaled, plain]: &[Nearest; 2]) -> RowFinding {
         let mut near = Vec::from_iter(scaled.rows().take(SCALED_ENDS).chain(plain.rows()));
         near.sort_unstable();
         near.dedup();
@@ -119,7 +121,7 @@ impl Probe<'_> {
         let is_all_but_equal = [scaled, plain].iter().any(|nearest| self.has_gap(nearest, ALL_BUT_EQUAL))
             || near.iter().any(|&other| self.is_apart(other) && self.is_rounded(other, &digits));
         let is_close = is_all_but_equal || self.has_gap(scaled, CLOSE[0]);
-        Outcome { line: self.line(&near, &digits), is_all_but_equal, is_close }
+        RowFinding { line: self.line(&near, &digits), is_all_but_equal, is_close }
     }
 
     fn is_apart(&self, other: usize) -> bool {

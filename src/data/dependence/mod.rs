@@ -11,6 +11,7 @@ mod sketch;
 
 use std::fmt;
 
+pub(super) use repeats::oversampled;
 use sketch::Sketch;
 pub(crate) use sketch::spread_columns;
 

@@ -1,7 +1,7 @@
 //! Some columns of every different row.
 
 use crate::Result;
-use crate::data::copies::hash_of_row;
+use crate::data::hash_of_row;
 use crate::data::{ColumnKind, Dataset, Labels};
 use crate::exec::{Exec, buffer, random};
 

@@ -1,7 +1,7 @@
 //! Comparing every attempt with every template, and counting the errors.
 
 use super::interval::Counts;
-use super::split::{Attempt, ProtocolSplit};
+use super::split::{AttemptRows, ProtocolSplit};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::matcher::{BatchGallery, Decision, PersonalThresholds, Reason};
@@ -10,17 +10,17 @@ use crate::plda::BATCH;
 use crate::{Result, Stage};
 
 /// A claim to be an enrolled person, as it was judged.
-pub(super) struct Claim {
+pub(super) struct JudgedClaim {
     pub(super) person: usize,
     /// `None` if they could not be enrolled.
     pub(super) decision: Option<Decision>,
 }
 
-impl Claim {
+impl JudgedClaim {
     /// Judges each of `attempts` as a claim to be its person.
-    pub(super) fn all(gallery: &BatchGallery, attempts: &[Attempt], exec: &Exec) -> Result<Vec<Self>> {
+    pub(super) fn all(gallery: &BatchGallery, attempts: &[AttemptRows], exec: &Exec) -> Result<Vec<Self>> {
         let judge = |(): &mut (), at: usize| {
-            let Attempt { rows, person } = &attempts[at];
+            let AttemptRows { rows, person } = &attempts[at];
             Ok(Self { person: *person, decision: gallery.verify(rows, *person)? })
         };
         exec.map(attempts.len(), || Ok(()), judge)
@@ -127,10 +127,11 @@ impl Outcomes {
     pub(super) fn measure(
         gallery: &BatchGallery,
         split: &ProtocolSplit,
-        mated: &[Claim],
+        mated: &[JudgedClaim],
         exec: &Exec,
     ) -> Result<Self> {
-        let completed = buffer::collect(mated.iter().filter(|claim| claim.is_completed()).map(Claim::score))?;
+        let completed =
+            buffer::collect(mated.iter().filter(|claim| claim.is_completed()).map(JudgedClaim::score))?;
         ensure!(
             !completed.is_empty(),
             Data,
@@ -143,9 +144,10 @@ impl Outcomes {
             false_negatives: Counts::new(split.people())?,
             false_positives: Counts::new(split.people())?,
         };
-        let add = |part: &mut Self, attempt: &Attempt, scores: &[f64], thresholds: &PersonalThresholds| {
-            part.add(gallery, split, attempt, scores, thresholds)
-        };
+        let add =
+            |part: &mut Self, attempt: &AttemptRows, scores: &[f64], thresholds: &PersonalThresholds| {
+                part.add(gallery, split, attempt, scores, thresholds)
+            };
         for mut part in for_each_attempt(gallery, split, &whole.clone(), add, exec)? {
             whole.comparisons.merge(&part.comparisons)?;
             whole.false_matches.merge(&part.false_matches);
@@ -161,11 +163,11 @@ impl Outcomes {
         &mut self,
         gallery: &BatchGallery,
         split: &ProtocolSplit,
-        attempt: &Attempt,
+        attempt: &AttemptRows,
         scores: &[f64],
         thresholds: &PersonalThresholds,
     ) -> Result<()> {
-        let Attempt { rows, person } = attempt;
+        let AttemptRows { rows, person } = attempt;
         let accepts = |thresholds: &[f64], claimed: usize| {
             Ok(scores[claimed] >= thresholds[claimed] && gallery.is_genuine(rows, claimed)?)
         };
@@ -203,7 +205,7 @@ pub(super) fn false_matches_at(
     exec: &Exec,
 ) -> Result<FalseMatches> {
     let mut whole = FalseMatches::new(split)?;
-    let add = |part: &mut FalseMatches, attempt: &Attempt, scores: &[f64], _: &PersonalThresholds| {
+    let add = |part: &mut FalseMatches, attempt: &AttemptRows, scores: &[f64], _: &PersonalThresholds| {
         part.add(split, (attempt.person, scores), |claimed| Ok(scores[claimed] >= threshold))
     };
     for part in for_each_attempt(gallery, split, &whole.clone(), add, exec)? {
@@ -217,7 +219,7 @@ fn for_each_attempt<T: Clone + Send + Sync>(
     gallery: &BatchGallery,
     split: &ProtocolSplit,
     empty: &T,
-    add: impl Fn(&mut T, &Attempt, &[f64], &PersonalThresholds) -> Result<()> + Sync,
+    add: impl Fn(&mut T, &AttemptRows, &[f64], &PersonalThresholds) -> Result<()> + Sync,
     exec: &Exec,
 ) -> Result<Vec<T>> {
     exec.stage(Stage::Validating, split.attempts.len())?;

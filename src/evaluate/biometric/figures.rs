@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::compare::{Claim, Outcomes, false_matches_at};
+use super::compare::{JudgedClaim, Outcomes, false_matches_at};
 use super::interval::{Bootstrap, Counts, Interval};
 use super::options::ProtocolOptions;
 use super::split::ProtocolSplit;
@@ -113,7 +113,7 @@ pub(super) struct Test<'a> {
     split: &'a ProtocolSplit,
     protocol: &'a ProtocolOptions,
     gallery: BatchGallery<'a>,
-    mated: Vec<Claim>,
+    mated: Vec<JudgedClaim>,
     outcomes: Outcomes,
 }
 
@@ -133,7 +133,7 @@ impl<'a> Test<'a> {
             &protocol.gallery,
             exec,
         )?;
-        let mated = Claim::all(&gallery, split.mated(), exec)?;
+        let mated = JudgedClaim::all(&gallery, split.mated(), exec)?;
         let outcomes = Outcomes::measure(&gallery, split, &mated, exec)?;
         Ok(Self { matcher, split, protocol, gallery, mated, outcomes })
     }
@@ -198,12 +198,12 @@ impl<'a> Test<'a> {
     }
 
     fn forgery_rates(&self, bootstrap: &Bootstrap) -> Result<Option<ForgeryRates>> {
-        let forged = Claim::all(&self.gallery, &self.split.forgeries, bootstrap.exec)?;
-        if !forged.iter().any(Claim::is_completed) {
+        let forged = JudgedClaim::all(&self.gallery, &self.split.forgeries, bootstrap.exec)?;
+        if !forged.iter().any(JudgedClaim::is_completed) {
             return Ok(None);
         }
-        let scores = |claims: &[Claim]| {
-            buffer::collect(claims.iter().filter(|it| it.is_completed()).map(Claim::forgery_score))
+        let scores = |claims: &[JudgedClaim]| {
+            buffer::collect(claims.iter().filter(|it| it.is_completed()).map(JudgedClaim::forgery_score))
         };
         let det = Det::new(&scores(&self.mated)?, &scores(&forged)?)?;
         let equal = det.equal_error_threshold();
@@ -213,7 +213,7 @@ impl<'a> Test<'a> {
         ];
         let eer =
             |draws: &[u64]| errors.iter().map(|counts| counts.resampled(draws.iter().copied()) / 2.0).sum();
-        let accepted = self.count(&forged, Claim::is_accepted)?;
+        let accepted = self.count(&forged, JudgedClaim::is_accepted)?;
         Ok(Some(ForgeryRates {
             count: forged.len(),
             eer: det.eer(),
@@ -224,7 +224,7 @@ impl<'a> Test<'a> {
     }
 
     /// Among the completed claims.
-    fn count(&self, claims: &[Claim], is_error: impl Fn(&Claim) -> bool) -> Result<Counts> {
+    fn count(&self, claims: &[JudgedClaim], is_error: impl Fn(&JudgedClaim) -> bool) -> Result<Counts> {
         let mut counts = Counts::new(self.split.people())?;
         for claim in claims.iter().filter(|claim| claim.is_completed()) {
             counts.add(claim.person, is_error(claim).into(), 1);

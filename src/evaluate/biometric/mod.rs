@@ -18,7 +18,7 @@ use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer, random};
 use crate::matcher;
 use crate::options::{Count, Options};
-use crate::pipeline::{Plan, Purpose, TrainOptions};
+use crate::pipeline::{self, Plan, Purpose, TrainOptions};
 use crate::{Monitor, Result};
 
 /// Trains a matcher on some of the people in `data`, even with the default [`classifier`](TrainOptions::classifier),
@@ -47,7 +47,7 @@ pub fn evaluate_biometric(
     split.subgroups =
         by.first().map(|&column| subgroups::read(&tested, column, &split.classes)).transpose()?;
     plan.run(data, monitor, |exec| {
-        let model = plan.fit(&training, exec)?;
+        let model = pipeline::fit(&plan, &training, exec)?;
         let Some(matcher) = model.matcher() else { fail!(Data, "no matcher could be trained") };
         let columns = model.inputs().columns();
         let cells = tested.select_columns(columns)?.panel(exec)?;

@@ -15,9 +15,9 @@ pub(super) struct ProtocolSplit {
     pub(super) templates: Vec<Vec<usize>>,
     /// Genuine attempts. *Strangers*, who are not enrolled and give the non-mated searches, are numbered
     /// after the enrolled people.
-    pub(super) attempts: Vec<Attempt>,
+    pub(super) attempts: Vec<AttemptRows>,
     /// Imitations of the enrolled people.
-    pub(super) forgeries: Vec<Attempt>,
+    pub(super) forgeries: Vec<AttemptRows>,
     pub(super) strangers: usize,
     /// Each person's class, and their subgroup if those were asked for.
     pub(super) classes: Vec<usize>,
@@ -28,7 +28,7 @@ pub(super) struct ProtocolSplit {
 }
 
 /// Rows that get one decision.
-pub(super) struct Attempt {
+pub(super) struct AttemptRows {
     pub(super) rows: Vec<usize>,
     pub(super) person: usize,
 }
@@ -38,13 +38,13 @@ impl ProtocolSplit {
     pub(super) fn new(tested: &Dataset, people: &[usize], protocol: &ProtocolOptions) -> Result<Self> {
         let group = |row: usize| tested.groups().map_or(row, |groups| groups.indexes()[row] as usize);
         let room = people.len() - (protocol.stranger_share * people.len() as f64).round() as usize;
-        let add = |attempts: &mut Vec<Attempt>, rows: &[usize], person: usize| {
+        let add = |attempts: &mut Vec<AttemptRows>, rows: &[usize], person: usize| {
             // An attempt is of one session, if that has the rows for one.
             let sessions = rows.chunk_by(|&a, &b| group(a) == group(b));
             let are_long = sessions.clone().any(|rows| rows.len() >= protocol.probe_rows);
             let runs = rows.chunk_by(|&a, &b| !are_long || group(a) == group(b));
             let mut whole = runs.flat_map(|rows| rows.chunks_exact(protocol.probe_rows));
-            whole.try_for_each(|rows| buffer::push(attempts, Attempt { rows: rows.to_vec(), person }))
+            whole.try_for_each(|rows| buffer::push(attempts, AttemptRows { rows: rows.to_vec(), person }))
         };
         let members = tested.required_labels()?.members()?;
         let (mut split, mut strangers, mut indivisible) = (Self::default(), Vec::new(), 0);
@@ -97,7 +97,7 @@ impl ProtocolSplit {
     }
 
     /// The attempts of enrolled people.
-    pub(super) fn mated(&self) -> &[Attempt] {
+    pub(super) fn mated(&self) -> &[AttemptRows] {
         &self.attempts[..self.attempts.partition_point(|attempt| attempt.person < self.templates.len())]
     }
 }

@@ -6,12 +6,13 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::{Cohort, Enrolled, MOST_MEMBERS};
+use super::{Cohort, MOST_MEMBERS, Templates};
 use crate::Result;
 use crate::exec::random;
-use crate::matcher::probe::{Points, Probe};
+use crate::matcher::points::Points;
+use crate::matcher::probe::Probe;
 use crate::matcher::sizes::ProbeSize;
-use crate::matcher::{GalleryOptions, Matcher};
+use crate::matcher::{GalleryOptions, Matcher, comparison};
 use crate::plda::{MAX_RANK, TEMPLATE_SIZES, TemplateSize};
 
 /// The simulated attempts of an audit of claims, and of one of searches, each of which is one trial.
@@ -103,7 +104,7 @@ impl Cohort {
     pub(in crate::matcher) fn audit_claims(
         &self,
         matcher: &Matcher,
-        people: &dyn Enrolled,
+        people: &dyn Templates,
         size: ProbeSize,
         target: f64,
     ) -> (ImpliedFmr, f64) {
@@ -151,7 +152,7 @@ impl Cohort {
     pub(in crate::matcher) fn search_margin(
         &self,
         matcher: &Matcher,
-        people: &dyn Enrolled,
+        people: &dyn Templates,
         size: ProbeSize,
         targets: &GalleryOptions,
         nearest: Nearest,
@@ -166,7 +167,7 @@ impl Cohort {
         for (member, attempts) in self.attempts(matcher, people, size, ATTEMPTS[1]) {
             let (owner, before) = (self.sample.slot(member), highest.len);
             for probe in attempts {
-                let own = matcher.score(people.template(owner), &probe) - threshold(owner);
+                let own = comparison::score(matcher, people.template(owner), &probe) - threshold(owner);
                 let others = nearest(&probe, 3, lowest)?.into_iter().filter(|&(_, slot)| slot != owner);
                 let mut others = others.map(|(score, slot)| (score - threshold(slot)).max(0.0));
                 let [best, next] = [(); 2].map(|()| others.next().unwrap_or(0.0));
@@ -187,7 +188,7 @@ impl Cohort {
     fn attempts<'a>(
         &'a self,
         matcher: &'a Matcher,
-        people: &'a dyn Enrolled,
+        people: &'a dyn Templates,
         size: ProbeSize,
         count: usize,
     ) -> impl Iterator<Item = (usize, impl Iterator<Item = Probe>)> {
@@ -207,7 +208,7 @@ impl Cohort {
                     *x = mean + deviation.copysign(random.random::<i32>() as f32);
                 }
                 points.add_point(&point[..matcher.rank()]);
-                points.probe(size, 1, 1.0)
+                Probe::of_size(&points, size, 1, 1.0)
             };
             (member, (0..(count / chosen).min(MOST_ATTEMPTS_EACH)).map(attempt))
         })

@@ -1,12 +1,12 @@
 //! Bounds from a gallery's own people, which hold where the matcher's thresholds no longer do.
 //!
 //! The *cohort* is a sample of the enrolled people. A probe's scores against them need no labels, and move with any
-//! change of device. A claim must `rank` near their top. And where an `audit` of the members
+//! change of device. A claim must be near their top (`conformal`). And where an `audit` of the members
 //! against each other shows that a threshold fails, a claim must also pass it by a margin.
 
 mod audit;
 mod codes;
-mod rank;
+mod conformal;
 
 use std::sync::OnceLock;
 
@@ -24,7 +24,7 @@ const MOST_MEMBERS: usize = 1024;
 const STALE_SHARE: f64 = 1.0 / 16.0;
 
 /// Everyone who is enrolled, each in a slot that counts from 0.
-pub(super) trait Enrolled {
+pub(super) trait Templates {
     fn count(&self) -> usize;
     fn template(&self, slot: usize) -> &Template;
 }
@@ -78,7 +78,7 @@ impl Cohort {
     }
 
     /// Catches up with `people`, who may have grown or shrunk at their end, and changed in the slot `changed`.
-    pub(super) fn follow(&mut self, matcher: &Matcher, people: &dyn Enrolled, changed: Option<usize>) {
+    pub(super) fn follow(&mut self, matcher: &Matcher, people: &dyn Templates, changed: Option<usize>) {
         let (old, new) = (self.sample, Sample::of(people.count()));
         let kept = if old.shift == new.shift { old.members } else { 0 };
         let members = changed.and_then(|slot| new.member(slot)).filter(|&it| it < kept).into_iter();
@@ -109,7 +109,7 @@ impl Cohort {
     pub(super) fn admits(
         &self,
         matcher: &Matcher,
-        people: &dyn Enrolled,
+        people: &dyn Templates,
         (probe, slot): (&Probe, Option<usize>),
         (score, threshold): (f64, Threshold),
     ) -> bool {

@@ -11,12 +11,12 @@ use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
 use crate::matcher::calibration::{Calibration, Evidence, NonMated};
 use crate::matcher::embedding::{Embedder, Embedding, Embeddings};
-use crate::matcher::probe::Points;
+use crate::matcher::points::Points;
 use crate::matcher::sizes::{Design, Sizes};
 use crate::matcher::template::{Moments, Template};
-use crate::matcher::train::Fold;
+use crate::matcher::train::PeopleFold;
 use crate::matcher::voter::{Examples, MAX_INPUTS, Voter};
-use crate::plda::{Draw, Likelihood, Probes, Reference};
+use crate::plda::{Likelihood, Probes, RandomStream, Reference};
 use crate::{Dataset, Result};
 
 /// Each forged person is enrolled from so many rows in turn, to make the forest's examples. They span the usual
@@ -36,7 +36,7 @@ const TOO_FEW: &str =
     "learning from forgeries takes at least 4 people who each have one, and two rows of their own";
 
 /// The training data, on all its columns.
-pub(in crate::matcher) struct Rows<'a> {
+pub(in crate::matcher) struct ForgeryRows<'a> {
     pub(in crate::matcher) genuine: Dataset<'a>,
     pub(in crate::matcher) forged: Dataset<'a>,
 }
@@ -50,7 +50,13 @@ struct ForgedPeople {
 }
 
 impl ForgedPeople {
-    fn new(rows: &Rows, columns: &[usize], embedder: &Embedder, seed: u64, exec: &Exec) -> Result<Self> {
+    fn new(
+        rows: &ForgeryRows,
+        columns: &[usize],
+        embedder: &Embedder,
+        seed: u64,
+        exec: &Exec,
+    ) -> Result<Self> {
         let members = rows
             .genuine
             .required_labels()?
@@ -59,7 +65,7 @@ impl ForgedPeople {
             .zip(rows.forged.required_labels()?.members()?);
         let members = members.filter(|(genuine, forged)| genuine.len() > 1 && !forged.is_empty());
         let mut members = buffer::collect(members.map(<[_; 2]>::from))?;
-        members.shuffle(&mut Draw::People.stream(seed));
+        members.shuffle(&mut RandomStream::People.stream(seed));
         members.truncate(FORGERY_ROWS / FORGERY_ROWS_A_PERSON);
         let each = FORGERY_ROWS / members.len().max(1);
 
@@ -117,7 +123,7 @@ impl ForgedPeople {
 
 /// `None` if nobody in `rows` was forged.
 fn try_grow(
-    rows: &Rows,
+    rows: &ForgeryRows,
     columns: &[usize],
     embedder: &Embedder,
     seed: u64,
@@ -143,7 +149,7 @@ fn try_grow(
 }
 
 pub(in crate::matcher) fn grow(
-    rows: &Rows,
+    rows: &ForgeryRows,
     columns: &[usize],
     embedder: &Embedder,
     seed: u64,
@@ -153,7 +159,7 @@ pub(in crate::matcher) fn grow(
 }
 
 /// The two scores of one held-out claim.
-struct Claim {
+struct ScoredClaim {
     person: usize,
     vote: f64,
     score: f64,
@@ -163,8 +169,8 @@ struct Claim {
 /// Joins `forest` with the match score, and sets its thresholds by forests grown without each of `folds`.
 pub(in crate::matcher) fn calibrate(
     forest: ForgeryForest,
-    rows: &Rows,
-    folds: &[Fold],
+    rows: &ForgeryRows,
+    folds: &[PeopleFold],
     embedders: &[Embedder],
     sizes: &Sizes,
     seed: u64,
@@ -176,11 +182,11 @@ pub(in crate::matcher) fn calibrate(
         let [genuine, held_genuine] = people::split(&rows.genuine, &fold.people)?;
         let [forged, held_forged] = people::split(&rows.forged, &fold.people)?;
         let columns = &fold.kept.columns;
-        let Some(forest) = try_grow(&Rows { genuine, forged }, columns, embedder, seed, exec)? else {
+        let Some(forest) = try_grow(&ForgeryRows { genuine, forged }, columns, embedder, seed, exec)? else {
             continue;
         };
         let forged_people = ForgedPeople::new(
-            &Rows { genuine: held_genuine, forged: held_forged },
+            &ForgeryRows { genuine: held_genuine, forged: held_forged },
             columns,
             embedder,
             seed,
@@ -200,7 +206,7 @@ pub(in crate::matcher) fn calibrate(
                         Probes { values: row.point, squares: &squares },
                     );
                     let vote = forest.vote(template, row.columns);
-                    buffer::push(claims, Claim { person: people + person, vote, score, is_genuine })
+                    buffer::push(claims, ScoredClaim { person: people + person, vote, score, is_genuine })
                 },
             )?;
             exec.advance(0)?;
@@ -210,7 +216,7 @@ pub(in crate::matcher) fn calibrate(
     ensure!(people >= 4, Data, "{TOO_FEW}");
 
     let match_weight = match_weight(claims.iter().flatten());
-    let measure = |claims: &Vec<Claim>| {
+    let measure = |claims: &Vec<ScoredClaim>| {
         let mut forged = NonMated::default();
         for claim in claims.iter().filter(|claim| !claim.is_genuine) {
             forged.push(claim.vote + match_weight * claim.score, [claim.person; 2])?;
@@ -227,7 +233,7 @@ pub(in crate::matcher) fn calibrate(
 }
 
 /// The weight of the match score beside the vote, by Fisher's linear discriminant.
-fn match_weight<'a>(claims: impl Iterator<Item = &'a Claim> + Clone) -> f64 {
+fn match_weight<'a>(claims: impl Iterator<Item = &'a ScoredClaim> + Clone) -> f64 {
     let mean_of = |is_genuine: bool| {
         let kind = claims.clone().filter(|claim| claim.is_genuine == is_genuine);
         let count = kind.clone().count() as f64;

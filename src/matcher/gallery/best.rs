@@ -5,16 +5,17 @@ use std::collections::BinaryHeap;
 
 use super::incomplete;
 use super::index::Seeker;
-use super::roster::{Person, Roster};
+use super::person::Person;
+use super::roster::Roster;
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::Kernels;
-use crate::matcher::Matcher;
 use crate::matcher::probe::Probe;
+use crate::matcher::{Matcher, comparison};
 use crate::plda::{Probes, TemplateSize};
 
 /// The probes that share one pass over the index. With more, their attempts would crowd it out of the cache.
-pub(super) const BATCH: usize = 8;
+pub(super) const PROBES_A_PASS: usize = 8;
 
 /// A probe, and whom it may find.
 pub(super) trait Query {
@@ -85,7 +86,7 @@ impl<Q: Query> Seeker for Leaders<'_, '_, Q> {
 
     fn visit(&mut self, slot: usize) -> Result<f64> {
         let person = &self.people[slot];
-        let score = self.matcher.score(&person.enrolment.template, self.query.probe());
+        let score = comparison::score(self.matcher, &person.enrolment.template, self.query.probe());
         if score >= self.cutoff()
             && let Some(verdict) = self.query.admit(score, person)
         {
@@ -120,41 +121,38 @@ impl Query for Reaching<'_> {
     }
 }
 
-impl Roster {
-    /// The scores and slots of the `count` best people who reach `floor`, best first.
-    pub(super) fn reaching(
-        &self,
-        matcher: &Matcher,
-        probe: &Probe,
-        count: usize,
-        floor: f64,
-    ) -> Result<Vec<(f64, usize)>> {
-        buffer::collect(
-            self.best(matcher, &[Reaching(probe, floor)], count)?.flatten().map(|it| (it.score, it.slot)),
-        )
-    }
+/// The scores and slots of the `count` best people who reach `floor`, best first.
+pub(super) fn reaching(
+    roster: &Roster,
+    matcher: &Matcher,
+    probe: &Probe,
+    count: usize,
+    floor: f64,
+) -> Result<Vec<(f64, usize)>> {
+    buffer::collect(
+        best(roster, matcher, &[Reaching(probe, floor)], count)?.flatten().map(|it| (it.score, it.slot)),
+    )
+}
 
-    /// For each query, the `count` best people that it admits, best first and with their exact scores.
-    pub(super) fn best<'a, Q: Query>(
-        &'a self,
-        matcher: &'a Matcher,
-        queries: &[Q],
-        count: usize,
-    ) -> Result<impl Iterator<Item = Vec<Found<'a, Q::Verdict>>>> {
-        let people = self.people();
-        let start = |query| Leaders { matcher, people, query, count, found: BinaryHeap::new() };
-        let mut all = buffer::collect(queries.iter().map(start))?;
-        for size in matcher.learnt.sizes.probes() {
-            let alike =
-                all.iter_mut().filter(|it| (it.query.probe().size, it.query.probe().gaps) == (size, 0));
-            let mut seekers = buffer::collect(alike.map(|it| it as &mut dyn Seeker))?;
-            if !seekers.is_empty() {
-                self.index(matcher, size)?.scan(Kernels::chosen(), matcher.likelihood(size), &mut seekers)?;
-            }
+/// For each query, the `count` best people that it admits, best first and with their exact scores.
+pub(super) fn best<'a, Q: Query>(
+    roster: &'a Roster,
+    matcher: &'a Matcher,
+    queries: &[Q],
+    count: usize,
+) -> Result<impl Iterator<Item = Vec<Found<'a, Q::Verdict>>>> {
+    let people = roster.people();
+    let start = |query| Leaders { matcher, people, query, count, found: BinaryHeap::new() };
+    let mut all = buffer::collect(queries.iter().map(start))?;
+    for size in matcher.learnt.sizes.probes() {
+        let alike = all.iter_mut().filter(|it| (it.query.probe().size, it.query.probe().gaps) == (size, 0));
+        let mut seekers = buffer::collect(alike.map(|it| it as &mut dyn Seeker))?;
+        if !seekers.is_empty() {
+            roster.index(matcher, size)?.scan(Kernels::chosen(), matcher.likelihood(size), &mut seekers)?;
         }
-        for leaders in all.iter_mut().filter(|it| it.query.probe().gaps != 0) {
-            incomplete::scan(matcher, people, leaders.query.probe(), leaders)?;
-        }
-        Ok(all.into_iter().map(|leaders| leaders.found.into_sorted_vec()))
     }
+    for leaders in all.iter_mut().filter(|it| it.query.probe().gaps != 0) {
+        incomplete::scan(matcher, people, leaders.query.probe(), leaders)?;
+    }
+    Ok(all.into_iter().map(|leaders| leaders.found.into_sorted_vec()))
 }

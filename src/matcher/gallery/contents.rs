@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::file::{GalleryFile, decode_template};
-use super::roster::Enrolment;
+use super::person::Enrolment;
 use crate::Result;
 use crate::exec::buffer;
 use crate::matcher::GalleryOptions;

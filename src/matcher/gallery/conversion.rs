@@ -1,14 +1,11 @@
 //! Moving a gallery to another matcher without new enrolment.
 
-use std::sync::Arc;
-
-use super::Gallery;
-use super::roster::{Enrolment, Person};
+use super::person::{Enrolment, Person};
+use super::roster::Roster;
+use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::matcher::train::Converter;
-use crate::matcher::{ConversionRates, Matcher};
-use crate::options::RunOptions;
-use crate::{Dataset, Monitor, Options, Result};
+use crate::matcher::{ConversionRates, ImpliedFmr, Matcher};
 
 /// What converting a gallery measured, and what it could not move.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,61 +19,51 @@ pub struct Conversion {
     pub notes: Vec<String>,
 }
 
-impl Gallery {
-    /// The same people and targets, for a retrained or adapted `matcher`. This gallery stays as it is.
-    ///
-    /// `data` has labelled rows with the columns of both matchers, as in their training data. They must come from the
-    /// device that enrolled this gallery, but need not be of its people. It fails if, among held-out people,
-    /// converted templates are worse than the old ones, or cannot keep the FMR.
-    pub fn converted(
-        &self,
-        matcher: Arc<Matcher>,
-        data: &Dataset,
-        threads: usize,
-        monitor: &Monitor,
-    ) -> Result<(Self, Conversion)> {
-        RunOptions { threads, ..RunOptions::default() }.validate()?;
-        let mut targets = self.options();
-        targets.target_forgery_rate = targets.target_forgery_rate.filter(|_| matcher.checks_forgeries());
-        let mut rows =
-            buffer::collect(self.read().people().iter().map(|person| person.enrolment.template.rows))?;
-        rows.sort_unstable();
-        let usual_rows = rows.get(rows.len() / 2).map_or(1, |&rows| rows.min(u32::MAX.into()) as usize);
+/// The rows that the median person is enrolled from.
+pub(super) fn median_rows(roster: &Roster) -> Result<usize> {
+    let mut rows = buffer::collect(roster.people().iter().map(|person| person.enrolment.template.rows))?;
+    rows.sort_unstable();
+    Ok(rows.get(rows.len() / 2).map_or(1, |&rows| rows.min(u32::MAX.into()) as usize))
+}
 
-        let (new, work) =
-            (Self::new(matcher, &targets)?, data.rows().saturating_mul(self.matcher.rank().pow(2)));
-        let (rates, lost_forests) = Exec::run(threads, work, monitor, |exec| {
-            let converter =
-                Converter::fit([&self.matcher, &new.matcher], data, (usual_rows, targets.target_fmr), exec)?;
-            let (mut roster, mut lost_forests) = (new.write(), Vec::new());
-            for (step, Person { id, enrolment }) in self.read().people().iter().enumerate() {
-                if enrolment.forest.is_some() {
-                    buffer::push(&mut lost_forests, id.clone())?;
-                }
-                let enrolment = Enrolment { template: converter.convert(&enrolment.template)?, forest: None };
-                enrolment.validate(&new.matcher)?;
-                roster.insert(&new.matcher, Person { id: id.clone(), enrolment })?;
-                exec.check_at(step)?;
-            }
-            lost_forests.sort_unstable();
-            Ok((converter.rates, lost_forests))
-        })?;
-
-        let mut notes = Vec::from_iter(
-            lost_forests.iter().map(|id| format!("'{id}' moved without their forest; enrol them again.")),
-        );
-        if self.matcher.checks_forgeries() && !new.matcher.checks_forgeries() {
-            notes.push(
-                "The new matcher learnt from no forgeries, so claims are no longer checked for them.".into(),
-            );
+/// Enrols everyone of `old` in `new`, which is for `matcher`. Returns the ids of those who had a forest, ascending.
+pub(super) fn move_people(
+    old: &Roster,
+    new: &mut Roster,
+    matcher: &Matcher,
+    converter: &Converter,
+    exec: &Exec,
+) -> Result<Vec<String>> {
+    let mut lost_forests = Vec::new();
+    for (step, Person { id, enrolment }) in old.people().iter().enumerate() {
+        if enrolment.forest.is_some() {
+            buffer::push(&mut lost_forests, id.clone())?;
         }
-        if new.implied_fmr().is_far_above {
-            notes.push(
-                "The converted people imply an FMR far above the target. Either the rows or the new matcher may be of \
-                 another device than the one that enrolled them."
-                    .into(),
-            );
-        }
-        Ok((new, Conversion { rates, lost_forests, notes }))
+        let enrolment = Enrolment { template: converter.convert(&enrolment.template)?, forest: None };
+        enrolment.validate(matcher)?;
+        new.insert(matcher, Person { id: id.clone(), enrolment })?;
+        exec.check_at(step)?;
     }
+    lost_forests.sort_unstable();
+    Ok(lost_forests)
+}
+
+/// `implied` is that of the converted people.
+pub(super) fn notes([old, new]: [&Matcher; 2], lost_forests: &[String], implied: ImpliedFmr) -> Vec<String> {
+    let mut notes = Vec::from_iter(
+        lost_forests.iter().map(|id| format!("'{id}' moved without their forest; enrol them again.")),
+    );
+    if old.checks_forgeries() && !new.checks_forgeries() {
+        notes.push(
+            "The new matcher learnt from no forgeries, so claims are no longer checked for them.".into(),
+        );
+    }
+    if implied.is_far_above {
+        notes.push(
+            "The converted people imply an FMR far above the target. Either the rows or the new matcher may be of \
+             another device than the one that enrolled them."
+                .into(),
+        );
+    }
+    notes
 }

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::roster::{Enrolment, Person, Roster};
+use super::person::{Enrolment, Person};
+use super::roster::Roster;
 use super::stored::{Version1, Version2};
 use crate::exec::buffer;
 use crate::matcher::{GalleryOptions, Matcher};

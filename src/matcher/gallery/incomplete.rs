@@ -4,20 +4,20 @@
 //! a bound on all the others, at the cost of a few dot products each.
 
 use super::index::Seeker;
-use super::roster::Person;
+use super::person::Person;
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, prefetch, vectorized};
-use crate::matcher::Matcher;
 use crate::matcher::gaps::Distance;
 use crate::matcher::probe::Probe;
+use crate::matcher::{Matcher, comparison};
 use crate::plda::{Reference, TEMPLATE_SIZES};
 
 /// How many people ahead a mean is asked for.
 const AHEAD: usize = 8;
 
 /// A score is at most `highest - slope * distance`.
-struct Bound {
+struct ScoreBound {
     distance: Distance,
     slope: f64,
     highest: f64,
@@ -32,7 +32,7 @@ pub(super) fn scan(
     seeker: &mut dyn Seeker,
 ) -> Result<()> {
     let (plda, likelihood) = (&matcher.embedder().plda, matcher.likelihood(probe.size));
-    let mut bounds: Vec<Option<Bound>> = buffer::collect((0..TEMPLATE_SIZES).map(|_| None))?;
+    let mut bounds: Vec<Option<ScoreBound>> = buffer::collect((0..TEMPLATE_SIZES).map(|_| None))?;
     let mut cutoff = f64::NEG_INFINITY;
     vectorized!(Kernels::chosen(), _simd => {
         for (slot, person) in people.iter().enumerate() {
@@ -47,8 +47,8 @@ pub(super) fn scan(
                     unknown => {
                         let distance = Distance::new(probe.gaps, plda, likelihood.axes(size), probe.get().values)?;
                         let slope = 0.5 * f64::from(likelihood.lines[size.index()].slope);
-                        let highest = matcher.score(template, probe) + slope * distance.range(mean)[1];
-                        unknown.insert(Bound { distance, slope, highest, floor: seeker.floor(size) })
+                        let highest = comparison::score(matcher, template, probe) + slope * distance.range(mean)[1];
+                        unknown.insert(ScoreBound { distance, slope, highest, floor: seeker.floor(size) })
                     }
                 };
                 if bound.highest - bound.slope * bound.distance.range(mean)[0] < cutoff.max(bound.floor) {

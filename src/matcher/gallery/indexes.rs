@@ -4,11 +4,20 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::index::Index;
-use super::roster::{Change, Person};
+use super::person::Person;
 use crate::Result;
 use crate::matcher::Matcher;
 use crate::matcher::sizes::{ProbeSize, Sizes};
 use crate::plda::Reference;
+
+/// What has happened to a slot.
+#[derive(Clone, Copy)]
+pub(super) enum Change {
+    Added(usize),
+    Updated(usize),
+    /// The person from the last slot has moved to it, unless it was the last.
+    Removed(usize),
+}
 
 #[derive(Default)]
 pub(super) struct Indexes {

@@ -1,4 +1,7 @@
 //! Enrolled people, and decisions about probes.
+//!
+//! [`Gallery`] has every public call, and takes the locks. Its `roster` holds each `person`, with the `indexes` and the
+//! cohort that follow them. A `search` and the look for `duplicates` are each a query for the `best` people.
 
 mod best;
 #[cfg(feature = "cli")]
@@ -9,7 +12,7 @@ mod file;
 mod incomplete;
 mod index;
 mod indexes;
-mod matching;
+mod person;
 mod personal_forest;
 mod roster;
 mod search;
@@ -18,22 +21,30 @@ mod stored;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use self::best::PROBES_A_PASS;
 pub use self::conversion::Conversion;
 pub use self::duplicates::Duplicate;
 use self::file::GalleryFile;
+use self::person::{Enrolment, Person};
 use self::personal_forest::PersonalForest;
-use self::roster::{Enrolment, Person, Roster};
+use self::roster::Roster;
 pub(crate) use self::search::Listing;
 pub use self::search::{Candidate, Search};
 use super::enrolment::EnrolmentRows;
+use super::probe::Attempt;
+use super::sizes::ProbeSize;
 use super::template::Template;
-use super::{Agreement, GalleryOptions, Matcher, Sessions};
+use super::train::Converter;
+use super::{
+    Agreement, Decision, GalleryOptions, ImpliedFmr, Matcher, Sessions, Threshold, comparison, decision,
+    explanation,
+};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
 use crate::options::RunOptions;
 use crate::store::{self, Kind, Stream};
-use crate::{Dataset, Matrix, Monitor, Options, Result};
+use crate::{Dataset, Matrix, Monitor, Options, Order, Result, Stage};
 
 /// People enrolled with one matcher. Any threads may share it, and match while another enrols.
 ///
@@ -187,6 +198,212 @@ impl Gallery {
         self.write().remove(&self.matcher, id)
     }
 
+    /// Is `probe` this person? Unless it fails, it allocates nothing.
+    pub fn verify(&self, id: &str, probe: &[f64]) -> Result<Decision> {
+        self.verify_rows(id, &one_row(probe)?)
+    }
+
+    /// One decision from the several `rows` of one attempt, at a threshold that holds for their number.
+    /// Unless it fails, it allocates nothing.
+    pub fn verify_rows(&self, id: &str, rows: &Matrix) -> Result<Decision> {
+        let attempt = Attempt::new(&self.matcher, rows)?;
+        let roster = self.read();
+        let slot = roster.slot(id)?;
+        Ok(self.decide_claim(&roster, (&roster.people()[slot].enrolment, Some(slot)), &attempt))
+    }
+
+    /// Is `probe` the person of this template? The gallery's people, if it has any, bound the claim as in
+    /// [`verify`](Self::verify).
+    pub fn verify_template(&self, template: &[u8], probe: &[f64]) -> Result<Decision> {
+        self.verify_template_rows(template, &one_row(probe)?)
+    }
+
+    /// As [`verify_rows`](Self::verify_rows), against a template.
+    pub fn verify_template_rows(&self, template: &[u8], rows: &Matrix) -> Result<Decision> {
+        let (enrolment, attempt) = (self.decode_template(template)?, Attempt::new(&self.matcher, rows)?);
+        Ok(self.decide_claim(&self.read(), (&enrolment, None), &attempt))
+    }
+
+    /// For each column of the training data, what it says about the claim that `rows` are this person: its log
+    /// likelihood ratio given the other columns. The most negative speak most against the claim. A value that is
+    /// impossible, or made a row unusual, gets -∞, and a column that is missing or not needed gets 0.
+    ///
+    /// It is for operators. Never show it to a claimant, whom it would teach what to change.
+    pub fn explain(&self, id: &str, rows: &Matrix) -> Result<Vec<f64>> {
+        explanation::explain(&self.matcher, &self.read().get(id)?.template, rows)
+    }
+
+    /// The false match rate that its people imply for attempts of one row. It is measured again whenever a sixteenth
+    /// of them have changed.
+    pub fn implied_fmr(&self) -> ImpliedFmr {
+        let roster = self.read();
+        roster.cohort.audit_claims(&self.matcher, &*roster, ProbeSize::ONE, self.options().target_fmr).0
+    }
+
+    /// The threshold of [`verify`](Self::verify) for a person enrolled from `rows` rows.
+    pub fn verify_threshold(&self, rows: u64) -> Result<Threshold> {
+        self.matcher.threshold(self.options().target_fmr, rows)
+    }
+
+    /// The threshold of [`identify`](Self::identify) for such a person, at the gallery's present size.
+    pub fn identify_threshold(&self, rows: u64) -> Result<Threshold> {
+        self.matcher.threshold(self.options().fmr_among(self.len()), rows)
+    }
+
+    /// Who is `probe`? Up to `count` accepted people, best first; none means nobody.
+    ///
+    /// Scores are exact. Every search passes over at most 1 in 10,000 of the people whom scoring everyone would list.
+    /// The first search of a gallery makes its index, and so takes longer.
+    pub fn identify(&self, probe: &[f64], count: usize) -> Result<Vec<Candidate>> {
+        Ok(self.identify_rows(&one_row(probe)?, count)?.candidates)
+    }
+
+    /// As [`identify`](Self::identify), from the several `rows` of one attempt.
+    pub fn identify_rows(&self, rows: &Matrix, count: usize) -> Result<Search> {
+        self.search(rows, count, Listing::Accepted)
+    }
+
+    /// As [`identify`](Self::identify), for each of `rows` on its own, on `threads` threads (0 is one a core).
+    pub fn identify_each(
+        &self,
+        rows: &Matrix,
+        count: usize,
+        threads: usize,
+        monitor: &Monitor,
+    ) -> Result<Vec<Search>> {
+        self.matcher.check_width(rows.columns())?;
+        self.search_each((rows.rows(), &|row| rows.row(row)), count, Listing::Accepted, threads, monitor)
+    }
+
+    /// The `count` people who score highest, best first, whether or not they are accepted.
+    pub fn nearest(&self, probe: &[f64], count: usize) -> Result<Vec<Candidate>> {
+        Ok(self.nearest_rows(&one_row(probe)?, count)?.candidates)
+    }
+
+    /// As [`nearest`](Self::nearest), from the several `rows` of one attempt.
+    pub fn nearest_rows(&self, rows: &Matrix, count: usize) -> Result<Search> {
+        self.search(rows, count, Listing::Nearest)
+    }
+
+    pub(crate) fn search(&self, rows: &Matrix, count: usize, listing: Listing) -> Result<Search> {
+        search::check_count(count)?;
+        let mut search = [Search::NOBODY];
+        // An attempt is large, so it is not moved out of its result.
+        match Attempt::new(&self.matcher, rows) {
+            Ok(ref attempt) => search::run(
+                (&self.matcher, &self.read(), &self.options()),
+                std::slice::from_ref(attempt),
+                count,
+                listing,
+                &mut search,
+            )?,
+            Err(refusal) => return Err(refusal),
+        }
+        let [search] = search;
+        Ok(search)
+    }
+
+    /// A search for each of so many `attempts`, whose rows `rows_of` gives.
+    pub(crate) fn search_each<'a>(
+        &self,
+        (attempts, rows_of): (usize, &(dyn Fn(usize) -> Result<Matrix<'a>> + Sync)),
+        count: usize,
+        listing: Listing,
+        threads: usize,
+        monitor: &Monitor,
+    ) -> Result<Vec<Search>> {
+        search::check_count(count)?;
+        let mut searches = buffer::filled(Search::NOBODY, attempts)?;
+        self.run_searches(attempts, threads, monitor, |exec| {
+            exec.stage(Stage::Predicting, attempts)?;
+            let search = |(): &mut (), (batch, searches): (usize, &mut [Search])| {
+                let mut rows = buffer::with_capacity(searches.len())?;
+                for attempt in (batch * PROBES_A_PASS..).take(searches.len()) {
+                    rows.push(rows_of(attempt)?);
+                }
+                let mut attempts = buffer::with_capacity(rows.len())?;
+                for rows in &rows {
+                    attempts.push(Attempt::new(&self.matcher, rows)?);
+                }
+                search::run(
+                    (&self.matcher, &self.read(), &self.options()),
+                    &attempts,
+                    count,
+                    listing,
+                    searches,
+                )?;
+                exec.advance(searches.len())
+            };
+            exec.for_each(searches.chunks_mut(PROBES_A_PASS).enumerate(), || Ok(()), search)
+        })?;
+        Ok(searches)
+    }
+
+    /// A value for the `false_pairs` of [`duplicates`](Self::duplicates): one gallery in ten shows a false pair.
+    pub const FALSE_PAIRS: f64 = 0.1;
+
+    /// The pairs of ids that look like one person, best first.
+    ///
+    /// `false_pairs` is how many pairs of different people to expect in the list, over the whole gallery. It takes a
+    /// search for each person, on `threads` threads (0 is one a core), so its time grows with the square of their
+    /// number. Other threads may use the gallery meanwhile.
+    pub fn duplicates(&self, false_pairs: f64, threads: usize, monitor: &Monitor) -> Result<Vec<Duplicate>> {
+        ensure!(
+            false_pairs > 0.0 && false_pairs.is_finite(),
+            Argument,
+            "the false pairs to expect are a number above 0, not {false_pairs}"
+        );
+        ensure!(
+            !self.implied_fmr().is_far_above,
+            Data,
+            "the gallery's own people imply an FMR far above the target, so most pairs would be false; adapt the matcher \
+             and convert the gallery first"
+        );
+        let ids = self.ids()?;
+        let pairs = 0.5 * ids.len() as f64 * ids.len().saturating_sub(1) as f64;
+        let fmr = (false_pairs / pairs).clamp(f64::MIN_POSITIVE, 0.5);
+        let found = self.run_searches(ids.len(), threads, monitor, |exec: &Exec| {
+            exec.stage(Stage::Predicting, ids.len())?;
+            let find = |found: &mut Vec<Duplicate>, ids: &[String]| {
+                duplicates::find(&self.matcher, &self.read(), ids, fmr, found)?;
+                exec.advance(ids.len())
+            };
+            exec.for_each(ids.chunks(PROBES_A_PASS), || Ok(Vec::new()), find)
+        })?;
+        let mut found = buffer::collect(found.into_iter().flatten())?;
+        found.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.ids.cmp(&b.ids)));
+        Ok(found)
+    }
+
+    /// The same people and targets, for a retrained or adapted `matcher`. This gallery stays as it is.
+    ///
+    /// `data` has labelled rows with the columns of both matchers, as in their training data. They must come from the
+    /// device that enrolled this gallery, but need not be of its people. It fails if, among held-out people,
+    /// converted templates are worse than the old ones, or cannot keep the FMR.
+    pub fn converted(
+        &self,
+        matcher: Arc<Matcher>,
+        data: &Dataset,
+        threads: usize,
+        monitor: &Monitor,
+    ) -> Result<(Self, Conversion)> {
+        RunOptions::check_threads(threads)?;
+        let mut targets = self.options();
+        targets.target_forgery_rate = targets.target_forgery_rate.filter(|_| matcher.checks_forgeries());
+        let usual_rows = conversion::median_rows(&self.read())?;
+        let (new, work) =
+            (Self::new(matcher, &targets)?, data.rows().saturating_mul(self.matcher.rank().pow(2)));
+        let matchers = [&*self.matcher, &*new.matcher];
+        let (rates, lost_forests) = Exec::run(threads, work, monitor, |exec| {
+            let converter = Converter::fit(matchers, data, (usual_rows, targets.target_fmr), exec)?;
+            let lost_forests =
+                conversion::move_people(&self.read(), &mut new.write(), &new.matcher, &converter, exec)?;
+            Ok((converter.rates, lost_forests))
+        })?;
+        let notes = conversion::notes(matchers, &lost_forests, new.implied_fmr());
+        Ok((new, Conversion { rates, lost_forests, notes }))
+    }
+
     /// A template of `rows`, for a product that keeps its own database. Nobody is enrolled.
     pub fn make_template<'a>(&self, rows: impl Into<Sessions<'a>>) -> Result<Vec<u8>> {
         self.encode_template(&Enrolment { template: self.template_of(rows)?, forest: None })
@@ -255,6 +472,39 @@ impl Gallery {
         })
     }
 
+    /// `slot` is the claimed person's, if they are enrolled.
+    fn decide_claim(
+        &self,
+        roster: &Roster,
+        (claimed, slot): (&Enrolment, Option<usize>),
+        attempt: &Attempt,
+    ) -> Decision {
+        let (Enrolment { template, forest }, probe) = (claimed, &attempt.probe);
+        let (matcher, targets) = (&*self.matcher, self.options());
+        let fmr = targets.target_fmr;
+        let (score, threshold) = (
+            comparison::score(matcher, template, probe),
+            comparison::threshold(matcher, template, probe, fmr),
+        );
+        let scored = forest.as_ref().map_or((score, threshold), |forest| forest.score(matcher, attempt, fmr));
+        decision::decide(matcher, template, attempt, scored, targets.forgery_rate(), || {
+            // A forest may accept a row that the template does not. It then counts as one that just passes.
+            roster.cohort.admits(matcher, roster, (probe, slot), (score.max(threshold.score), threshold))
+        })
+    }
+
+    /// Runs a `job` of so many `searches`.
+    fn run_searches<R>(
+        &self,
+        searches: usize,
+        threads: usize,
+        monitor: &Monitor,
+        job: impl FnOnce(&Exec) -> Result<R>,
+    ) -> Result<R> {
+        RunOptions::check_threads(threads)?;
+        Exec::run(threads, searches.saturating_mul(self.len() + 10 * self.matcher.columns()), monitor, job)
+    }
+
     /// `slot` is the person's, if they are enrolled.
     fn updated(
         &self,
@@ -305,6 +555,10 @@ impl Gallery {
     fn write(&self) -> RwLockWriteGuard<'_, Roster> {
         self.roster.write().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn one_row(probe: &[f64]) -> Result<Matrix<'_>> {
+    Matrix::new(probe, 1, probe.len(), Order::RowMajor)
 }
 
 fn check_fingerprint(matcher: &Matcher, found: u32, kind: Kind) -> Result<()> {

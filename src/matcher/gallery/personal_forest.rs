@@ -15,7 +15,7 @@ use crate::matcher::enrolment::EnrolmentRows;
 use crate::matcher::probe::Attempt;
 use crate::matcher::template::{Moments, Template};
 use crate::matcher::voter::{Examples, Voter};
-use crate::matcher::{Matcher, Threshold};
+use crate::matcher::{Matcher, Threshold, comparison};
 use crate::tree::Subfeatures;
 use crate::{Dataset, Result};
 
@@ -124,8 +124,8 @@ impl PersonalForest {
 fn score(matcher: &Matcher, voter: &Voter, template: &Template, row: Embedding) -> f64 {
     /// A mean is like neither of two habits, so its score against a row grows only slowly beyond this.
     const TELLING_SCORE: f64 = 5.0;
-    let raw = matcher.raw_score_of_row(template, row);
-    let is_softened = raw < 0.0 && matcher.learnt.released.is_none();
+    let raw = comparison::raw_score_of_row(matcher, template, row);
+    let is_softened = raw < 0.0 && matcher.learnt.earlier_scoring.is_none();
     VOTE_WEIGHT * voter.vote(row.columns)
         + if is_softened { -TELLING_SCORE * libm::log1p(-raw / TELLING_SCORE) } else { raw }
 }

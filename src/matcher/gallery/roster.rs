@@ -3,64 +3,22 @@
 use std::hash::{BuildHasher, RandomState};
 
 use hashbrown::HashTable;
-use serde::{Deserialize, Serialize};
 use zeroize::Zeroize;
 
 use super::index::Index;
-use super::indexes::Indexes;
-use super::personal_forest::PersonalForest;
+use super::indexes::{Change, Indexes};
+use super::person::{Enrolment, Person};
 use crate::data::canonical_text;
 use crate::error::ensure;
 use crate::exec::buffer;
 use crate::matcher::Matcher;
-use crate::matcher::cohort::{Cohort, Enrolled};
+use crate::matcher::cohort::{Cohort, Templates};
 use crate::matcher::sizes::ProbeSize;
 use crate::matcher::template::Template;
 use crate::{Error, Result};
 
 /// The longest id, in bytes.
 const MAX_ID: usize = 1024;
-
-#[derive(Serialize)]
-pub(super) struct Person {
-    pub(super) id: String,
-    pub(super) enrolment: Enrolment,
-}
-
-/// All that is kept about one person, in a gallery or exported.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Enrolment {
-    pub(super) template: Template,
-    /// It checks claims to be this person. Identification always uses the template.
-    pub(super) forest: Option<Box<PersonalForest>>,
-}
-
-impl Enrolment {
-    /// Checks an enrolment that came from a file.
-    pub(super) fn validate(&self, matcher: &Matcher) -> Result<()> {
-        let columns = if matcher.checks_forgeries() { matcher.columns() } else { 0 };
-        ensure!(
-            self.template.columns.means.is_empty() == (columns == 0),
-            Format,
-            "a template was made for another matcher, which has the same axes but was trained {} forgeries",
-            if columns == 0 { "with" } else { "without" }
-        );
-        let is_sound = self.template.gaps & !matcher.embedder().limits.dependable == 0
-            && self.template.is_valid(matcher.rank(), columns)
-            && self.forest.as_ref().is_none_or(|forest| forest.is_valid(matcher));
-        ensure!(is_sound, Format, "a template is damaged: it does not fit the matcher");
-        Ok(())
-    }
-}
-
-/// What has happened to a slot.
-#[derive(Clone, Copy)]
-pub(super) enum Change {
-    Added(usize),
-    Updated(usize),
-    /// The person from the last slot has moved to it, unless it was the last.
-    Removed(usize),
-}
 
 #[derive(Default)]
 pub(super) struct Roster {
@@ -73,7 +31,7 @@ pub(super) struct Roster {
     pub(super) cohort: Cohort,
 }
 
-impl Enrolled for Vec<Person> {
+impl Templates for Vec<Person> {
     fn count(&self) -> usize {
         self.len()
     }
@@ -83,7 +41,7 @@ impl Enrolled for Vec<Person> {
     }
 }
 
-impl Enrolled for Roster {
+impl Templates for Roster {
     fn count(&self) -> usize {
         self.people.len()
     }

@@ -2,17 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Gallery;
-use super::best::{BATCH, Found, Query};
-use super::matching::one_row;
-use super::roster::Person;
+use super::best::{Found, Query, best, reaching};
+use super::person::Person;
+use super::roster::Roster;
+use crate::Result;
 use crate::error::ensure;
-use crate::exec::{Exec, buffer};
+use crate::exec::buffer;
 use crate::matcher::probe::{Attempt, Probe};
-use crate::matcher::{Decision, Matcher, Reason, Threshold};
-use crate::options::RunOptions;
+use crate::matcher::{Decision, GalleryOptions, Matcher, Reason, Threshold, comparison, decision};
 use crate::plda::TemplateSize;
-use crate::{Matrix, Monitor, Options, Result, Stage};
 
 /// A person that a search found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,7 +35,7 @@ pub struct Search {
 }
 
 impl Search {
-    const NOBODY: Self = Self { candidates: Vec::new(), is_unusual: false, is_mixed: false };
+    pub(super) const NOBODY: Self = Self { candidates: Vec::new(), is_unusual: false, is_mixed: false };
 
     /// Why nobody is accepted, if the attempt is unusual or mixed.
     pub fn fault(&self) -> Option<Reason> {
@@ -52,138 +50,45 @@ pub(crate) enum Listing {
     Nearest,
 }
 
-impl Gallery {
-    /// Who is `probe`? Up to `count` accepted people, best first; none means nobody.
-    ///
-    /// Scores are exact. Every search passes over at most 1 in 10,000 of the people whom scoring everyone would list.
-    /// The first search of a gallery makes its index, and so takes longer.
-    pub fn identify(&self, probe: &[f64], count: usize) -> Result<Vec<Candidate>> {
-        Ok(self.identify_rows(&one_row(probe)?, count)?.candidates)
-    }
-
-    /// As [`identify`](Self::identify), from the several `rows` of one attempt.
-    pub fn identify_rows(&self, rows: &Matrix, count: usize) -> Result<Search> {
-        self.search(rows, count, Listing::Accepted)
-    }
-
-    /// As [`identify`](Self::identify), for each of `rows` on its own, on `threads` threads (0 is one a core).
-    pub fn identify_each(
-        &self,
-        rows: &Matrix,
-        count: usize,
-        threads: usize,
-        monitor: &Monitor,
-    ) -> Result<Vec<Search>> {
-        self.matcher.check_width(rows.columns())?;
-        self.search_each((rows.rows(), &|row| rows.row(row)), count, Listing::Accepted, threads, monitor)
-    }
-
-    /// The `count` people who score highest, best first, whether or not they are accepted.
-    pub fn nearest(&self, probe: &[f64], count: usize) -> Result<Vec<Candidate>> {
-        Ok(self.nearest_rows(&one_row(probe)?, count)?.candidates)
-    }
-
-    /// As [`nearest`](Self::nearest), from the several `rows` of one attempt.
-    pub fn nearest_rows(&self, rows: &Matrix, count: usize) -> Result<Search> {
-        self.search(rows, count, Listing::Nearest)
-    }
-
-    pub(crate) fn search(&self, rows: &Matrix, count: usize, listing: Listing) -> Result<Search> {
-        check_count(count)?;
-        let mut search = [Search::NOBODY];
-        // An attempt is large, so it is not moved out of its result.
-        match Attempt::new(&self.matcher, rows) {
-            Ok(ref attempt) => {
-                self.search_together(std::slice::from_ref(attempt), count, listing, &mut search)?
-            }
-            Err(refusal) => return Err(refusal),
+/// Fills `searches`, one for each of the `attempts`, in one pass over the index.
+pub(super) fn run(
+    (matcher, roster, targets): (&Matcher, &Roster, &GalleryOptions),
+    attempts: &[Attempt],
+    count: usize,
+    listing: Listing,
+    searches: &mut [Search],
+) -> Result<()> {
+    let (fmr, forgery_rate) = (targets.fmr_among(roster.people().len()), targets.forgery_rate());
+    let (mut queries, mut open) =
+        (buffer::with_capacity(attempts.len())?, buffer::with_capacity(attempts.len())?);
+    for (attempt, search) in attempts.iter().zip(searches) {
+        [search.is_unusual, search.is_mixed] =
+            [Reason::Unusual, Reason::Mixed].map(|it| attempt.fault == Some(it));
+        if listing == Listing::Nearest || attempt.fault.is_none() {
+            let nearest = |probe: &Probe, count, floor| reaching(roster, matcher, probe, count, floor);
+            let margin =
+                roster.cohort.search_margin(matcher, roster, attempt.probe.size, targets, &nearest)?;
+            queries.push(AttemptQuery { matcher, attempt, listing, fmr, forgery_rate, margin });
+            open.push(search);
         }
-        let [search] = search;
-        Ok(search)
     }
-
-    /// A search for each of so many `attempts`, whose rows `rows_of` gives.
-    pub(crate) fn search_each<'a>(
-        &self,
-        (attempts, rows_of): (usize, &(dyn Fn(usize) -> Result<Matrix<'a>> + Sync)),
-        count: usize,
-        listing: Listing,
-        threads: usize,
-        monitor: &Monitor,
-    ) -> Result<Vec<Search>> {
-        check_count(count)?;
-        let mut searches = buffer::filled(Search::NOBODY, attempts)?;
-        self.run_searches(attempts, threads, monitor, |exec| {
-            exec.stage(Stage::Predicting, attempts)?;
-            let search = |(): &mut (), (batch, searches): (usize, &mut [Search])| {
-                let mut rows = buffer::with_capacity(searches.len())?;
-                for attempt in (batch * BATCH..).take(searches.len()) {
-                    rows.push(rows_of(attempt)?);
-                }
-                let mut attempts = buffer::with_capacity(rows.len())?;
-                for rows in &rows {
-                    attempts.push(Attempt::new(&self.matcher, rows)?);
-                }
-                self.search_together(&attempts, count, listing, searches)?;
-                exec.advance(searches.len())
-            };
-            exec.for_each(searches.chunks_mut(BATCH).enumerate(), || Ok(()), search)
-        })?;
-        Ok(searches)
+    for ((query, search), found) in queries.iter().zip(open).zip(best(roster, matcher, &queries, count)?) {
+        let candidate = |Found { score, person, verdict, .. }: Found<Option<Decision>>| Candidate {
+            id: person.id.clone(),
+            decision: verdict.unwrap_or_else(|| query.decide(score, query.threshold(person), person)),
+        };
+        search.candidates = buffer::collect(found.into_iter().map(candidate))?;
     }
-
-    /// Runs a `job` of so many `searches`.
-    pub(super) fn run_searches<R>(
-        &self,
-        searches: usize,
-        threads: usize,
-        monitor: &Monitor,
-        job: impl FnOnce(&Exec) -> Result<R>,
-    ) -> Result<R> {
-        RunOptions { threads, ..RunOptions::default() }.validate()?;
-        Exec::run(threads, searches.saturating_mul(self.len() + 10 * self.matcher.columns()), monitor, job)
-    }
-
-    fn search_together(
-        &self,
-        attempts: &[Attempt],
-        count: usize,
-        listing: Listing,
-        searches: &mut [Search],
-    ) -> Result<()> {
-        let (matcher, roster, targets) = (&*self.matcher, self.read(), self.options());
-        let (fmr, forgery_rate) = (targets.fmr_among(roster.people().len()), targets.forgery_rate());
-        let (mut judges, mut open) =
-            (buffer::with_capacity(attempts.len())?, buffer::with_capacity(attempts.len())?);
-        for (attempt, search) in attempts.iter().zip(searches) {
-            [search.is_unusual, search.is_mixed] =
-                [Reason::Unusual, Reason::Mixed].map(|it| attempt.fault == Some(it));
-            if listing == Listing::Nearest || attempt.fault.is_none() {
-                let nearest = |probe: &Probe, count, floor| roster.reaching(matcher, probe, count, floor);
-                let margin =
-                    roster.cohort.search_margin(matcher, &*roster, attempt.probe.size, &targets, &nearest)?;
-                judges.push(Judge { matcher, attempt, listing, fmr, forgery_rate, margin });
-                open.push(search);
-            }
-        }
-        for ((judge, search), best) in judges.iter().zip(open).zip(roster.best(matcher, &judges, count)?) {
-            let candidate = |Found { score, person, verdict, .. }: Found<Option<Decision>>| Candidate {
-                id: person.id.clone(),
-                decision: verdict.unwrap_or_else(|| judge.decide(score, judge.threshold(person), person)),
-            };
-            search.candidates = buffer::collect(best.into_iter().map(candidate))?;
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
-fn check_count(count: usize) -> Result<()> {
+pub(super) fn check_count(count: usize) -> Result<()> {
     ensure!(count > 0, Argument, "a search needs room for at least one candidate");
     Ok(())
 }
 
 /// Decides about the candidates of one attempt.
-struct Judge<'a> {
+struct AttemptQuery<'a> {
     matcher: &'a Matcher,
     attempt: &'a Attempt<'a>,
     listing: Listing,
@@ -193,19 +98,26 @@ struct Judge<'a> {
     margin: f64,
 }
 
-impl Judge<'_> {
+impl AttemptQuery<'_> {
     fn threshold(&self, person: &Person) -> Threshold {
-        self.matcher.threshold_for(&person.enrolment.template, &self.attempt.probe, self.fmr)
+        comparison::threshold(self.matcher, &person.enrolment.template, &self.attempt.probe, self.fmr)
     }
 
     fn decide(&self, score: f64, threshold: Threshold, person: &Person) -> Decision {
         let template = &person.enrolment.template;
         let stands_out = || score >= threshold.score + self.margin;
-        self.matcher.decide(template, self.attempt, (score, threshold), self.forgery_rate, stands_out)
+        decision::decide(
+            self.matcher,
+            template,
+            self.attempt,
+            (score, threshold),
+            self.forgery_rate,
+            stands_out,
+        )
     }
 }
 
-impl Query for Judge<'_> {
+impl Query for AttemptQuery<'_> {
     /// `None` if the person is listed whatever it is.
     type Verdict = Option<Decision>;
 

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
+use super::person::Enrolment;
 use super::personal_forest::PersonalForest;
-use super::roster::Enrolment;
 use crate::Result;
 use crate::matcher::calibration::{Evidence, ThresholdCurve};
 use crate::matcher::stored::{version1, version2};

@@ -3,10 +3,10 @@
 //! A row outside the `limits` of the training rows is *unusual*. Rows whose `spread` is that of several people are
 //! *mixed*. Neither ever matches or enrols.
 
+pub(super) mod fit;
 mod limits;
-mod measure;
 mod spread;
 
+pub(super) use self::fit::quantile;
 pub(super) use self::limits::{Limits, MOST_LOST, Ranges, Unusual};
-pub(super) use self::measure::quantile;
 pub(super) use self::spread::{Spread, spread_of};

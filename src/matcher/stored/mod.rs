@@ -12,12 +12,12 @@ use super::template::Template;
 ///
 /// A probe's values shrink with the root of its completeness, and a person's own variance counts a little.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct ReleasedScoring {
+pub(super) struct EarlierScoring {
     /// The variance of a usual person's points, if any were held out.
     usual_variance: Option<f64>,
 }
 
-impl ReleasedScoring {
+impl EarlierScoring {
     pub(super) fn is_valid(self) -> bool {
         self.usual_variance.is_none_or(|variance| variance.is_normal() && variance > 0.0)
     }

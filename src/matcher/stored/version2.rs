@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::ReleasedScoring;
+use super::EarlierScoring;
 use crate::lda::{KnownClasses, Lda};
 use crate::matcher::calibration::{Calibration, Evidence, ThresholdCurve};
 use crate::matcher::embedding::Embedder;
@@ -81,7 +81,7 @@ impl TryFrom<Matcher> for (matcher::Matcher, Lda) {
             forgery: old.forgery.map(detector),
             rates: Vec::new(),
             middle_ranges: Vec::new(),
-            released: Some(ReleasedScoring { usual_variance: old.usual_variance }),
+            earlier_scoring: Some(EarlierScoring { usual_variance: old.usual_variance }),
         };
         Ok((learnt.try_into()?, lda))
     }

@@ -2,17 +2,17 @@
 
 use std::collections::HashSet;
 
-use super::held_out::HeldOut;
+use super::held_out::HeldOutPeople;
 use super::trials::Trials;
-use super::{Folded, Models, Trained, settings};
+use super::{FoldedPeople, Models, Trained, settings};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::matcher::calibration::Evidence;
 use crate::matcher::embedding::Embedder;
-use crate::matcher::quality::Limits;
+use crate::matcher::quality::{self, Limits};
 use crate::matcher::{Learnt, Matcher};
 use crate::options::Count;
-use crate::plda::{Parameters, Plda, TrainingSet};
+use crate::plda::{self, Parameters, Plda, TrainingSet};
 use crate::{Dataset, Labels, Result};
 
 /// Fewer rows place the columns' quantiles worse than most changes of device do.
@@ -51,21 +51,21 @@ pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Re
         Data,
         "this matcher checks for forgeries, so labelled rows must include some; or adapt it without labels"
     );
-    let rows = Folded::load(data, &forgeries, Count::Auto, seed, &every_column, exec)?;
+    let rows = FoldedPeople::load(data, &forgeries, Count::Auto, seed, &every_column, exec)?;
     let models = |set: &TrainingSet, shares: &[f64]| {
         let plda = refitted(old, set)?;
         let mut points = buffer::table(set.cells.rows(), plda.rank())?;
         plda.project(&plda.transform().table(&set.cells, exec)?, &mut points);
         let statistics = set.statistics(&points, rows.has_sessions, exec)?;
-        shares.iter().map(|&share| plda.mixed_with(&statistics, share, exec)).collect::<Result<Vec<_>>>()
+        shares.iter().map(|&share| plda::adapted(&plda, &statistics, share, exec)).collect::<Result<Vec<_>>>()
     };
 
     let mut losses = FIELD_SHARES.map(|_| Vec::new());
     for fold in rows.first_round() {
         let people = &fold.people[..fold.people.len().min(settings::PEOPLE)];
-        let held = HeldOut::load(&fold.held, people, rows.has_sessions, settings::ROWS, seed, exec)?;
+        let held = HeldOutPeople::load(&fold.held, people, rows.has_sessions, settings::ROWS, seed, exec)?;
         for (loss, plda) in losses.iter_mut().zip(models(&fold.kept, &FIELD_SHARES)?) {
-            let embedder = Embedder { plda, limits: Limits::of_values(&fold.kept)? };
+            let embedder = Embedder { plda, limits: quality::fit::value_limits(&fold.kept)? };
             let (trials, _) =
                 Trials::of_usual(&embedder, embedder.many(&held.cells, exec)?, &held.people, 0.0)?;
             loss.extend(settings::losses(&trials, embedder.plda.between(), exec)?);
@@ -118,7 +118,7 @@ fn refitted(old: &Matcher, field: &TrainingSet) -> Result<Plda> {
 
 /// The thresholds stay, but no longer count as measured.
 fn with_new_columns(old: &Matcher, field: &TrainingSet) -> Result<Trained> {
-    let Limits { possible, common, least_present, .. } = Limits::of_values(field)?;
+    let Limits { possible, common, least_present, .. } = quality::fit::value_limits(field)?;
     let limits = Limits { possible, common, least_present, ..old.embedder().limits.clone() };
     let mut learnt = Learnt {
         embedder: Embedder { plda: refitted(old, field)?, limits },

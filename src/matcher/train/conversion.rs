@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::held_out::{Budget, HeldOut, Person};
+use super::held_out::{Budget, HeldOutPeople, HeldOutPerson};
 use super::measure::equal_error_rate;
 use super::sessions;
 use super::trials::{Claim, Trials};
@@ -13,10 +13,10 @@ use crate::matcher::Matcher;
 use crate::matcher::calibration::{NonMated, RankedTrials};
 use crate::matcher::embedding::Embeddings;
 use crate::matcher::gaps::columns_in;
-use crate::matcher::probe::Points;
+use crate::matcher::points::Points;
 use crate::matcher::sizes::{Design, ProbeSize, session_weight};
 use crate::matcher::template::{Moments, Template};
-use crate::plda::{Draw, Regression};
+use crate::plda::{RandomStream, Regression};
 use crate::{Dataset, Result, Stage};
 
 /// The rows to learn from, and the most people that they are taken of.
@@ -76,7 +76,7 @@ impl<'a> Converter<'a> {
         let design = Design::rows(rows.min(16));
         let [inputs, outputs] = [from, to].map(|points| like_means(points, &people, design.rows));
         let (inputs, outputs) = ((&inputs?[..], from.1), (&outputs?[..], to.1));
-        let rows_of = |people: &mut dyn Iterator<Item = &Person>| {
+        let rows_of = |people: &mut dyn Iterator<Item = &HeldOutPerson>| {
             let rows = people.flat_map(|person| person.sessions.iter().cloned().flatten());
             buffer::collect(
                 rows.filter(|&row| [&of_old, &of_new].iter().all(|it| it.get(row).quality.unusual.is_none())),
@@ -103,7 +103,7 @@ impl<'a> Converter<'a> {
             exec.advance(1)?;
         }
 
-        let test = Test { folds, design, fmr, exec };
+        let test = ConversionTest { folds, design, fmr, exec };
         let (before, again) = (test.run(old, from.0, from.0, 1.0)?, test.run(new, to.0, to.0, 1.0)?);
         let mut kept = None;
         for stretch in STRETCHES {
@@ -180,7 +180,7 @@ impl<'a> Converter<'a> {
 
 /// The points, moved toward their people's means until they vary as means of so many `rows` do, which is what the
 /// regression will get.
-fn like_means((points, rank): (&[f32], usize), people: &[Person], rows: usize) -> Result<Vec<f32>> {
+fn like_means((points, rank): (&[f32], usize), people: &[HeldOutPerson], rows: usize) -> Result<Vec<f32>> {
     let (mut moved, kept) = (buffer::collect(points.iter().copied())?, (rows as f32).sqrt().recip());
     for person in people {
         let places = || person.sessions.iter().cloned().flatten().map(|row| row * rank..(row + 1) * rank);
@@ -194,10 +194,15 @@ fn like_means((points, rank): (&[f32], usize), people: &[Person], rows: usize) -
 }
 
 /// Some people's rows, as each matcher sees them.
-fn embed(matchers: [&Matcher; 2], data: &Dataset, exec: &Exec) -> Result<([Embeddings; 2], Vec<Person>)> {
+fn embed(
+    matchers: [&Matcher; 2],
+    data: &Dataset,
+    exec: &Exec,
+) -> Result<([Embeddings; 2], Vec<HeldOutPerson>)> {
     let data = sessions::with_own_groups(data.learnable()?)?;
     let labels = data.required_labels()?;
-    let (counts, mut people) = (labels.counts()?, people::shuffled(labels, &mut Draw::People.stream(0))?);
+    let (counts, mut people) =
+        (labels.counts()?, people::shuffled(labels, &mut RandomStream::People.stream(0))?);
     people.retain(|&person| counts[person] > 1);
     people.truncate(PEOPLE.1);
     let (count, fewest) = (people.len(), PEOPLE.0);
@@ -208,7 +213,7 @@ fn embed(matchers: [&Matcher; 2], data: &Dataset, exec: &Exec) -> Result<([Embed
     );
     let has_sessions = sessions::returning(&data)?.is_some();
     let embed = |matcher: &Matcher| {
-        let held = HeldOut::load(&matcher.layout.select(&data)?, &people, has_sessions, ROWS, 0, exec)?;
+        let held = HeldOutPeople::load(&matcher.layout.select(&data)?, &people, has_sessions, ROWS, 0, exec)?;
         Ok::<_, crate::Error>((matcher.embedder().many(&held.cells, exec)?, held.people))
     };
     let ((of_old, people), (of_new, _)) = (embed(matchers[0])?, embed(matchers[1])?);
@@ -216,8 +221,8 @@ fn embed(matchers: [&Matcher; 2], data: &Dataset, exec: &Exec) -> Result<([Embed
 }
 
 /// Trials among the people of each fold.
-struct Test<'a> {
-    folds: Vec<Vec<Person>>,
+struct ConversionTest<'a> {
+    folds: Vec<Vec<HeldOutPerson>>,
     design: Design,
     fmr: f64,
     exec: &'a Exec<'a>,
@@ -237,7 +242,7 @@ impl Errors {
     }
 }
 
-impl Test<'_> {
+impl ConversionTest<'_> {
     /// For each of [`PROBE_ROWS`]. Templates are made of the first points, times `stretch`, and probes of the second.
     fn run(&self, matcher: &Matcher, enrolled: &[f32], probing: &[f32], stretch: f32) -> Result<Vec<Errors>> {
         let sizes = &matcher.learnt.sizes;

@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::matcher::calibration::Evidence;
 use crate::options::Count;
-use crate::plda::{Draw, TrainingSet};
+use crate::plda::{RandomStream, TrainingSet};
 use crate::{Dataset, Result};
 
 /// More held-out people than this cost more than they add.
@@ -60,7 +60,8 @@ impl Partition {
         };
         let folds_a_round = if 2 * people >= 5 * wanted { 1 } else { (wanted * parts).div_ceil(people) };
 
-        let (forged, random) = (forgeries.required_labels()?.counts()?, &mut Draw::People.stream(seed));
+        let (forged, random) =
+            (forgeries.required_labels()?.counts()?, &mut RandomStream::People.stream(seed));
         let mut folds = Vec::new();
         for _ in 0..if wanted == people { rounds } else { 1 } {
             let shuffled = people::shuffled(labels, random)?;
@@ -106,7 +107,7 @@ impl Partition {
         select: Select,
         seed: u64,
         exec: &Exec,
-    ) -> Result<Vec<Fold<'a>>> {
+    ) -> Result<Vec<PeopleFold<'a>>> {
         let mut folds = Vec::new();
         for people in &self.folds {
             let [kept, held] = people::split(data, people)?;
@@ -120,13 +121,17 @@ impl Partition {
                     columns => TrainingSet::load(&kept, columns, seed, exec)?,
                 },
             };
-            folds.push(Fold { held: held.select_columns(&kept.columns)?, people: people.clone(), kept });
+            folds.push(PeopleFold {
+                held: held.select_columns(&kept.columns)?,
+                people: people.clone(),
+                kept,
+            });
         }
         Ok(folds)
     }
 }
 
-pub(in crate::matcher) struct Fold<'a> {
+pub(in crate::matcher) struct PeopleFold<'a> {
     pub(in crate::matcher) kept: TrainingSet<'a>,
     /// The other rows, on the same columns.
     pub(super) held: Dataset<'a>,

@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 
 use crate::data::Panel;
 use crate::exec::{Exec, buffer, random};
-use crate::plda::Draw;
+use crate::plda::RandomStream;
 use crate::{Dataset, Result};
 
 /// The most sessions of one person that are taken.
@@ -20,18 +20,19 @@ pub(super) struct Budget {
 }
 
 #[derive(Clone)]
-pub(super) struct Person {
+pub(super) struct HeldOutPerson {
     pub(super) class: usize,
     /// The places of their rows, for each session in random order. None is empty.
     pub(super) sessions: Vec<Range<usize>>,
 }
 
-pub(super) struct HeldOut<'a> {
+/// Each person's `sessions` are ranges of the rows of `cells`.
+pub(super) struct HeldOutPeople<'a> {
     pub(super) cells: Panel<'a>,
-    pub(super) people: Vec<Person>,
+    pub(super) people: Vec<HeldOutPerson>,
 }
 
-impl<'a> HeldOut<'a> {
+impl<'a> HeldOutPeople<'a> {
     /// Takes a random run of rows from each session of the classes `people`. Unless `has_sessions`, the two halves
     /// of a person's rows stand for sessions: if the rows are in the order of their recording, those lie furthest
     /// apart.
@@ -43,9 +44,10 @@ impl<'a> HeldOut<'a> {
         seed: u64,
         exec: &Exec,
     ) -> Result<Self> {
-        let (mut members, random) = (data.required_labels()?.members()?, &mut Draw::Rows.stream(seed));
+        let (mut members, random) =
+            (data.required_labels()?.members()?, &mut RandomStream::Rows.stream(seed));
         let groups = data.groups().filter(|_| has_sessions).map(|groups| groups.indexes());
-        let (mut order, mut taken) = (Vec::new(), Vec::new());
+        let (mut taken_rows, mut taken) = (Vec::new(), Vec::new());
         for &class in people {
             let rows = &mut members[class];
             let mut sessions = match groups {
@@ -58,15 +60,15 @@ impl<'a> HeldOut<'a> {
             sessions.shuffle(random);
             sessions.truncate(MOST_SESSIONS);
             let most = (budget.rows / (people.len() * sessions.len())).max(budget.session_rows);
-            let mut person = Person { class, sessions: Vec::new() };
+            let mut person = HeldOutPerson { class, sessions: Vec::new() };
             for rows in sessions {
                 let count = rows.len().min(most);
-                buffer::reserve(&mut order, count)?;
-                order.extend_from_slice(&rows[random::below(random, rows.len() - count + 1)..][..count]);
-                person.sessions.push(order.len() - count..order.len());
+                buffer::reserve(&mut taken_rows, count)?;
+                taken_rows.extend_from_slice(&rows[random::below(random, rows.len() - count + 1)..][..count]);
+                person.sessions.push(taken_rows.len() - count..taken_rows.len());
             }
             buffer::push(&mut taken, person)?;
         }
-        Ok(Self { cells: data.select_rows(&order)?.panel(exec)?, people: taken })
+        Ok(Self { cells: data.select_rows(&taken_rows)?.panel(exec)?, people: taken })
     }
 }

@@ -9,10 +9,10 @@ use crate::matcher::GalleryOptions;
 use crate::matcher::calibration::{
     Calibration, Evidence, Measurement, NonMated, RankedTrials, ThresholdCurve, fit_line,
 };
-use crate::matcher::probe::Points;
-use crate::matcher::quality::{Spread, quantile, spread_of};
+use crate::matcher::points::Points;
+use crate::matcher::quality::{self, Spread, quantile, spread_of};
 use crate::matcher::sizes::{Design, ProbeSize, Sizes};
-use crate::plda::{Draw, Likelihood};
+use crate::plda::{Likelihood, RandomStream};
 use crate::{Result, Stage};
 
 /// About the most comparisons for each size of template: with attempts of one row, and of each larger size. The
@@ -178,7 +178,7 @@ pub(super) fn spread(
     const SETS: usize = 2000;
     let people: usize = folds.iter().map(|fold| fold.trials.people.len()).sum();
     let (mut own, random) =
-        (Vec::from_iter(sizes.probes().map(|_| Vec::new())), &mut Draw::Rows.stream(seed));
+        (Vec::from_iter(sizes.probes().map(|_| Vec::new())), &mut RandomStream::Rows.stream(seed));
     for FoldTrials { trials, between } in folds {
         for person in &trials.people {
             let mut rows = buffer::collect(person.sessions.iter().cloned().flatten())?;
@@ -196,5 +196,5 @@ pub(super) fn spread(
     }
     let strangers =
         folds.iter().map(|fold| f64::from(spread_of(&fold.between, fold.trials.total_variances())));
-    Ok(Spread::measured(&mut own, strangers.sum::<f64>() / folds.len() as f64, evidence.people()))
+    Ok(quality::fit::spread(&mut own, strangers.sum::<f64>() / folds.len() as f64, evidence.people()))
 }

@@ -15,17 +15,17 @@ mod trials;
 pub(crate) use self::adaptation::adapt;
 pub use self::conversion::ConversionRates;
 pub(super) use self::conversion::Converter;
-pub(super) use self::folds::Fold;
+pub(super) use self::folds::PeopleFold;
 use self::folds::{Partition, Select};
-use self::held_out::{Budget, HeldOut};
+use self::held_out::{Budget, HeldOutPeople};
 pub use self::measure::HeldOutRates;
 use self::measure::{FoldTrials, Measured};
-use self::settings::{Estimate, Settings};
+use self::settings::{Settings, TransformedSet};
 use self::trials::Trials;
 use super::calibration::{Calibration, Evidence, ThresholdCurve};
 use super::embedding::{Embedder, Quality};
 use super::forgery::train as forgery;
-use super::quality::{Limits, Spread};
+use super::quality::{self, Spread};
 use super::sizes::Sizes;
 use super::{Learnt, Matcher, MatcherOptions};
 use crate::data::people;
@@ -70,13 +70,13 @@ pub(crate) fn fit<'a>(
         Option,
         "learning from forgeries takes held-out people, but threshold-people is off"
     );
-    let rows = Folded::load(data, forgeries, options.threshold_people, seed, select, exec)?;
-    let Folded { whole, folds, has_sessions, .. } = &rows;
+    let rows = FoldedPeople::load(data, forgeries, options.threshold_people, seed, select, exec)?;
+    let FoldedPeople { whole, folds, has_sessions, .. } = &rows;
     let rule = Settings::rule_of_thumb(whole, options);
     let (settings, mut of_folds) =
         settings::choose(rule, rows.searched(), (options, *has_sessions), seed, exec)?;
     let later = &folds[of_folds.len()..];
-    let estimate = |rows: &TrainingSet| Estimate::new(rows, &settings, *has_sessions, exec);
+    let estimate = |rows: &TrainingSet| TransformedSet::new(rows, &settings, *has_sessions, exec);
     of_folds.extend(exec.map(
         later.len(),
         || Ok(()),
@@ -93,14 +93,14 @@ pub(crate) fn fit<'a>(
 }
 
 /// Labelled rows, divided into folds of people.
-struct Folded<'a> {
+struct FoldedPeople<'a> {
     data: Dataset<'a>,
     forgeries: Dataset<'a>,
     has_sessions: bool,
     partition: Partition,
     /// The final model's rows.
     whole: TrainingSet<'a>,
-    folds: Vec<Fold<'a>>,
+    folds: Vec<PeopleFold<'a>>,
     seed: u64,
 }
 
@@ -113,7 +113,7 @@ struct Models {
     known_share: f64,
 }
 
-impl<'a> Folded<'a> {
+impl<'a> FoldedPeople<'a> {
     fn load(
         data: &Dataset<'a>,
         forgeries: &Dataset<'a>,
@@ -142,12 +142,12 @@ impl<'a> Folded<'a> {
         })
     }
 
-    fn first_round(&self) -> &[Fold<'a>] {
+    fn first_round(&self) -> &[PeopleFold<'a>] {
         &self.folds[..self.partition.folds_a_round]
     }
 
     /// The folds that settings are tried on.
-    fn searched(&self) -> &[Fold<'a>] {
+    fn searched(&self) -> &[PeopleFold<'a>] {
         /// More people cost a model for each setting, and seldom change the choice.
         const ENOUGH_PEOPLE: usize = 100;
         let round = self.first_round();
@@ -161,11 +161,12 @@ impl<'a> Folded<'a> {
         let mut learnt = unmeasured(plda, sizes, whole)?;
         let embed =
             |embedder: &Embedder, data: &Dataset, people: &[usize]| -> Result<(Trials, Vec<Quality>)> {
-                let held = HeldOut::load(data, people, has_sessions, HELD_OUT_ROWS, seed, exec)?;
+                let held = HeldOutPeople::load(data, people, has_sessions, HELD_OUT_ROWS, seed, exec)?;
                 Trials::of_usual(embedder, embedder.many(&held.cells, exec)?, &held.people, known_share)
             };
-        let embedder =
-            |(fold, plda): (&Fold, Plda)| Ok(Embedder { plda, limits: Limits::of_values(&fold.kept)? });
+        let embedder = |(fold, plda): (&PeopleFold, Plda)| {
+            Ok(Embedder { plda, limits: quality::fit::value_limits(&fold.kept)? })
+        };
         let embedders = folds.iter().zip(of_folds).map(embedder).collect::<Result<Vec<_>>>()?;
         let mut duplicates = Vec::new();
         if !folds.is_empty() {
@@ -188,10 +189,15 @@ impl<'a> Folded<'a> {
                 rates: learnt.rates,
             } = measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, earlier, exec)?;
             learnt.spread = measure::spread(&trials, &learnt.sizes, evidence, seed)?.unwrap_or(learnt.spread);
-            learnt.embedder.limits.measure(&qualities, evidence.people(), forgeries.rows() > 0)?;
+            quality::fit::set_row_limits(
+                &mut learnt.embedder.limits,
+                &qualities,
+                evidence.people(),
+                forgeries.rows() > 0,
+            )?;
         }
         if forgeries.rows() > 0 {
-            let rows = forgery::Rows { genuine: data.clone(), forged: forgeries.clone() };
+            let rows = forgery::ForgeryRows { genuine: data.clone(), forged: forgeries.clone() };
             let forest = forgery::grow(&rows, &whole.columns, &learnt.embedder, seed, exec)?;
             learnt.forgery = Some(forgery::calibrate(
                 forest,
@@ -229,14 +235,14 @@ fn unmeasured(plda: Plda, sizes: Sizes, rows: &TrainingSet) -> Result<Learnt> {
     Ok(Learnt {
         fingerprint: 0,
         spread: Spread::unmeasured(plda.between(), 1.0, &sizes),
-        embedder: Embedder { limits: Limits::of_model(rows, &plda)?, plda },
+        embedder: Embedder { limits: quality::fit::model_limits(rows, &plda)?, plda },
         sizes,
         lowest_mated: vec![0.0; measured.len()],
         calibration: Calibration { evidence, measured, measurements, gives_ratios: true },
         forgery: None,
         rates: Vec::new(),
         middle_ranges: rows.marginals.iter().map(|marginal| marginal.middle_range).collect(),
-        released: None,
+        earlier_scoring: None,
     })
 }
 

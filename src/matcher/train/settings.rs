@@ -3,8 +3,8 @@
 //! A rule of thumb gives the first. Held-out people then choose among the others by their loss, but must prefer one
 //! to the rule's by a standard error. That keeps the search from following chance when they are few.
 
-use super::folds::Fold;
-use super::held_out::{Budget, HeldOut};
+use super::folds::PeopleFold;
+use super::held_out::{Budget, HeldOutPeople};
 use super::trials::{Claim, Trials};
 use crate::Result;
 use crate::exec::{Exec, buffer};
@@ -13,7 +13,7 @@ use crate::matcher::MatcherOptions;
 use crate::matcher::calibration::NonMated;
 use crate::matcher::sizes::{Design, Sizes};
 use crate::plda::{
-    Axes, Basis, Curve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, TrainingSet, Transform,
+    Axes, Basis, ColumnCurve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, TrainingSet, Transform,
 };
 
 /// The rule's within-class shrinkage: the first with endless rows, plus the second with none. Half of that rise
@@ -35,7 +35,7 @@ pub(super) const ROWS: Budget = Budget { rows: 1200, session_rows: 1 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Settings {
-    curve: Curve,
+    curve: ColumnCurve,
     /// How far the within-class covariance is shrunk toward its diagonal or, for columns as given, the identity.
     within_shrinkage: f64,
     /// How far the between-class covariance is shrunk toward a multiple of the within-class one. It leaves
@@ -48,13 +48,13 @@ pub(super) struct Settings {
 }
 
 /// A training set under one curve.
-pub(super) struct Estimate {
-    curve: Curve,
+pub(super) struct TransformedSet {
+    curve: ColumnCurve,
     transform: Transform,
     pub(super) estimator: Estimator,
 }
 
-impl Estimate {
+impl TransformedSet {
     pub(super) fn new(
         rows: &TrainingSet,
         settings: &Settings,
@@ -102,7 +102,7 @@ impl Settings {
         let (columns, spare_rows) = (rows.cells.columns() as f64, (rows.cells.rows() - rows.people) as f64);
         let within = WITHIN_SHRINKAGE.0 + WITHIN_SHRINKAGE.1 * columns / (columns + spare_rows / 3.0);
         Self {
-            curve: Curve::NormalScores,
+            curve: ColumnCurve::NormalScores,
             within_shrinkage: options.shrinkage.unwrap_or(within),
             between_shrinkage: BETWEEN_SHRINKAGE * columns / (columns + rows.people as f64),
             is_centred: true,
@@ -115,19 +115,19 @@ impl Settings {
 /// The best settings from `rule` on, and the model that they give each of `folds`.
 pub(super) fn choose(
     rule: Settings,
-    folds: &[Fold],
+    folds: &[PeopleFold],
     (options, has_sessions): (&MatcherOptions, bool),
     seed: u64,
     exec: &Exec,
 ) -> Result<(Settings, Vec<Plda>)> {
-    let mut search = Search::new(rule, folds, has_sessions, seed, exec)?;
+    let mut search = SettingsSearch::new(rule, folds, has_sessions, seed, exec)?;
     let with = |settings: Settings, within: f64| Settings {
         within_shrinkage: options.shrinkage.unwrap_or(within),
         ..settings
     };
     let variants = |settings: Settings| {
         match settings.curve {
-            Curve::AsGiven => {
+            ColumnCurve::AsGiven => {
                 [(0.5, true), (NEARLY_COSINE, true), (settings.within_shrinkage.max(NEARLY_COSINE), false)]
             }
             _ => [rule.between_shrinkage, rule.between_shrinkage / SHRINKAGE_STEP, NEARLY_COSINE]
@@ -141,13 +141,13 @@ pub(super) fn choose(
     };
 
     search.try_all(&variants(rule))?;
-    let as_given = Settings { curve: Curve::AsGiven, normalises_length: true, ..rule };
+    let as_given = Settings { curve: ColumnCurve::AsGiven, normalises_length: true, ..rule };
     search.try_all(&variants(with(as_given, NEARLY_COSINE)))?;
     // Noise that columns share cancels only if the transform is linear and their correlations are hardly shrunk.
-    let straight = Settings { curve: Curve::NEARLY_STRAIGHT, ..rule };
+    let straight = Settings { curve: ColumnCurve::NEARLY_STRAIGHT, ..rule };
     search.try_all(&variants(with(straight, rule.within_shrinkage / SHRINKAGE_STEP))[..2])?;
     if options.shrinkage.is_none() {
-        let is_as_given = search.best.curve == Curve::AsGiven;
+        let is_as_given = search.best.curve == ColumnCurve::AsGiven;
         let higher = if is_as_given { 1.0 } else { search.best.within_shrinkage.midpoint(1.0) };
         let lower = |it: Settings| with(it, it.within_shrinkage / SHRINKAGE_STEP);
         let start = search.best;
@@ -165,7 +165,7 @@ pub(super) fn choose(
     Ok((search.best, models.collect::<Result<_>>()?))
 }
 
-struct Search<'a> {
+struct SettingsSearch<'a> {
     folds: Vec<FoldSearch<'a>>,
     best: Settings,
     /// Of each held-out person under the rule of thumb.
@@ -174,11 +174,17 @@ struct Search<'a> {
     exec: &'a Exec<'a>,
 }
 
-impl<'a> Search<'a> {
-    fn new(rule: Settings, folds: &'a [Fold], has_sessions: bool, seed: u64, exec: &'a Exec) -> Result<Self> {
-        let load = |fold: &'a Fold| {
+impl<'a> SettingsSearch<'a> {
+    fn new(
+        rule: Settings,
+        folds: &'a [PeopleFold],
+        has_sessions: bool,
+        seed: u64,
+        exec: &'a Exec,
+    ) -> Result<Self> {
+        let load = |fold: &'a PeopleFold| {
             let people = &fold.people[..fold.people.len().min(PEOPLE)];
-            let held = HeldOut::load(&fold.held, people, has_sessions, ROWS, seed, exec)?;
+            let held = HeldOutPeople::load(&fold.held, people, has_sessions, ROWS, seed, exec)?;
             Ok(FoldSearch {
                 kept: &fold.kept,
                 has_sessions,
@@ -244,8 +250,8 @@ pub(super) fn gains(old: &[f64], new: &[f64], errors: f64) -> bool {
 struct FoldSearch<'a> {
     kept: &'a TrainingSet<'a>,
     has_sessions: bool,
-    held: HeldOut<'a>,
-    estimates: Vec<Estimate>,
+    held: HeldOutPeople<'a>,
+    estimates: Vec<TransformedSet>,
     /// The axes of the best settings so far, and of those tried last.
     best: Option<Projection>,
     last: Option<Projection>,
@@ -253,7 +259,7 @@ struct FoldSearch<'a> {
 
 /// Some axes, and the held-out rows on them.
 struct Projection {
-    curve: Curve,
+    curve: ColumnCurve,
     within_shrinkage: f64,
     basis: Basis,
     points: Vec<f32>,
@@ -261,11 +267,11 @@ struct Projection {
 
 impl FoldSearch<'_> {
     /// Makes sure that `best` or `last` has the axes of `settings`.
-    fn project(&mut self, settings: &Settings, exec: &Exec) -> Result<(&Estimate, &Projection)> {
+    fn project(&mut self, settings: &Settings, exec: &Exec) -> Result<(&TransformedSet, &Projection)> {
         let &Settings { curve, within_shrinkage, .. } = settings;
         let place = self.estimates.iter().position(|it| it.curve == curve).unwrap_or(self.estimates.len());
         if place == self.estimates.len() {
-            self.estimates.push(Estimate::new(self.kept, settings, self.has_sessions, exec)?);
+            self.estimates.push(TransformedSet::new(self.kept, settings, self.has_sessions, exec)?);
         }
         let estimate = &self.estimates[place];
         self.last = None;

@@ -1,6 +1,6 @@
 //! Templates and probes made of held-out people's points, and their comparison across sessions.
 
-use super::held_out::Person;
+use super::held_out::HeldOutPerson;
 use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::matcher::embedding::{Embedder, Embeddings, Quality};
@@ -12,7 +12,7 @@ pub(super) struct Trials {
     rank: usize,
     points: Vec<f32>,
     /// None is without a session.
-    pub(super) people: Vec<Person>,
+    pub(super) people: Vec<HeldOutPerson>,
     /// The share of the variance that a session's rows are known to have in common.
     session_share: f64,
     /// For each axis, among these people.
@@ -46,7 +46,7 @@ pub(super) enum Claim {
 
 impl Trials {
     /// `points` has a row of `rank` for each place in the sessions of `people`.
-    pub(super) fn new(points: Vec<f32>, rank: usize, people: Vec<Person>, session_share: f64) -> Self {
+    pub(super) fn new(points: Vec<f32>, rank: usize, people: Vec<HeldOutPerson>, session_share: f64) -> Self {
         let mut trials = Self { rank, points, people, session_share, axes: Vec::new() };
         let [mut sums, mut squares, mut within] = [(); 3].map(|()| vec![0.0; rank]);
         let (mut rows, mut own) = (0, vec![0.0; rank]);
@@ -84,14 +84,14 @@ impl Trials {
     pub(super) fn of_usual(
         embedder: &Embedder,
         embedded: Embeddings,
-        people: &[Person],
+        people: &[HeldOutPerson],
         session_share: f64,
     ) -> Result<(Self, Vec<Quality>)> {
         let (rank, qualities) =
             (embedder.plda.rank(), buffer::collect(embedded.iter().map(|row| row.quality))?);
         let (mut points, mut kept, mut usual) = (embedded.into_points(), Vec::new(), Vec::new());
-        for Person { class, sessions } in people {
-            let mut person = Person { class: *class, sessions: Vec::new() };
+        for HeldOutPerson { class, sessions } in people {
+            let mut person = HeldOutPerson { class: *class, sessions: Vec::new() };
             for session in sessions {
                 let start = usual.len();
                 for place in session.clone().filter(|&place| qualities[place].unusual.is_none()) {
@@ -120,7 +120,7 @@ impl Trials {
     pub(super) fn means(&self, design: Design, each: usize, first: usize) -> Result<Means> {
         let mut means = Means::default();
         let mut mean = vec![0.0; self.rank];
-        for (owner, Person { sessions, .. }) in self.people.iter().enumerate() {
+        for (owner, HeldOutPerson { sessions, .. }) in self.people.iter().enumerate() {
             let count = design.sessions.min(sessions.len() - 1).max(1);
             let runs: usize = sessions.iter().map(|rows| rows.len().div_ceil(design.rows)).sum();
             let passes = each.min(runs).div_ceil(sessions.len());

@@ -63,7 +63,12 @@ impl AccessList {
         let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
         // SAFETY: the handle is open, and the result is a new one or the invalid one.
         let reopened = unsafe {
-            HandleOrInvalid::from_raw_handle(ReOpenFile(file.as_raw_handle(), READ_CONTROL | WRITE_DAC, sharing, 0))
+            HandleOrInvalid::from_raw_handle(ReOpenFile(
+                file.as_raw_handle(),
+                READ_CONTROL | WRITE_DAC,
+                sharing,
+                0,
+            ))
         };
         let handle = OwnedHandle::try_from(reopened).map_err(|_| Error::last_os_error())?;
         let inheritance = match self.is_protected() {

@@ -8,7 +8,7 @@ use zeroize::Zeroize;
 
 use super::bytes::{Codes, Scale, Words};
 use super::rotation::{AXES_AT_ONCE, Rotated};
-use super::signs::{AXES_A_LINE, Factors, LANES, Line, Signs, Sums, Tables};
+use super::signs::{AXES_A_LINE, Factors, LANES, SignLine, Signs, Sums, Tables};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::prefetch;
@@ -68,7 +68,7 @@ struct Entry {
 pub(super) struct Shelf {
     axes: usize,
     len: usize,
-    lines: Erasing<Line>,
+    lines: Erasing<SignLine>,
     factors: Erasing<Factors>,
     codes: Erasing<Codes>,
     entries: Erasing<Entry>,

@@ -31,9 +31,9 @@ const TANGENT: (f32, f32) = (0.5, 0.866_025_4);
 /// The signs of eight axes, for each person in a block.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
-pub(super) struct Line([u8; LANES]);
+pub(super) struct SignLine([u8; LANES]);
 
-impl Default for Line {
+impl Default for SignLine {
     fn default() -> Self {
         Self([0; LANES])
     }
@@ -91,14 +91,14 @@ impl Signs {
         Self { bytes, factors: raised(offset) & HIGH_HALF | raised(scale) >> 16 }
     }
 
-    pub(super) fn read(lines: &[Line], factors: &Factors, lane: usize) -> Self {
+    pub(super) fn read(lines: &[SignLine], factors: &Factors, lane: usize) -> Self {
         let mut signs = Self { factors: factors.0[lane], ..Self::nobody() };
         signs.bytes.iter_mut().zip(lines).for_each(|(byte, line)| *byte = line.0[byte_of(lane)]);
         signs
     }
 
     #[inline(always)]
-    pub(super) fn write(&self, lines: &mut [Line], factors: &mut Factors, lane: usize) {
+    pub(super) fn write(&self, lines: &mut [SignLine], factors: &mut Factors, lane: usize) {
         lines.iter_mut().zip(self.bytes).for_each(|(line, byte)| line.0[byte_of(lane)] = byte);
         factors.0[lane] = self.factors;
     }
@@ -148,7 +148,11 @@ impl Tables {
 
     /// The sums of a block's people, for probes that share the unpacking of their signs.
     #[inline(always)]
-    pub(super) fn sums<S: Simd, const N: usize>(simd: S, probes: [&Self; N], lines: &[Line]) -> [Sums<S>; N] {
+    pub(super) fn sums<S: Simd, const N: usize>(
+        simd: S,
+        probes: [&Self; N],
+        lines: &[SignLine],
+    ) -> [Sums<S>; N] {
         let (mut totals, mut first) = ([[u32x16::splat(simd, 0); 4]; N], 0);
         for run in lines.chunks(RUN) {
             let mut tables = [&[][..]; N];
@@ -194,7 +198,7 @@ impl Tables {
 #[inline(always)]
 fn look_up<S: Simd, const N: usize>(
     simd: S,
-    lines: &[[Line; 2]],
+    lines: &[[SignLine; 2]],
     tables: [&[[LineTables; 2]]; N],
 ) -> [u8x64<S>; N] {
     let mut sums = [u8x64::splat(simd, 0); N];
@@ -222,7 +226,7 @@ fn look_up<S: Simd, const N: usize>(
     sums
 }
 
-fn load_each(lines: &[Line], tables: &[LineTables]) -> [u8; LANES] {
+fn load_each(lines: &[SignLine], tables: &[LineTables]) -> [u8; LANES] {
     let (tables, mut sums) = (&tables[..lines.len()], [0; LANES]);
     for (first, sums) in (0..LANES).step_by(8).zip(sums.as_chunks_mut::<8>().0) {
         let mut wide = [0; 8];
@@ -250,7 +254,7 @@ mod tests {
 
     fn bounds(kernels: Kernels, people: &[Rotated], probe: &Rotated) -> Vec<f32> {
         let (mut lines, mut factors) =
-            (vec![Line::default(); probe.direction().len() / AXES_A_LINE], Factors::default());
+            (vec![SignLine::default(); probe.direction().len() / AXES_A_LINE], Factors::default());
         let mut found = [[0.0; 16]; 4];
         vectorized!(kernels, simd => {
             for (lane, person) in people.iter().enumerate() {

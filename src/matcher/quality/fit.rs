@@ -1,0 +1,155 @@
+//! Setting the limits and the spread: the limits on single values from the training rows, and the rest from held-out people.
+
+use super::limits::{Limits, MOST_LOST};
+use super::spread::Spread;
+use crate::Result;
+use crate::exec::buffer;
+use crate::matcher::embedding::Quality;
+use crate::plda::{Marginal, Plda, TrainingSet};
+
+/// The share of real rows, or sets of rows, that lie beyond each limit before its margin.
+const OUTLYING_RATE: f64 = 0.002;
+
+/// The limits on single values and on missing ones. The others are left open.
+pub(in crate::matcher) fn value_limits(training_set: &TrainingSet) -> Result<Limits> {
+    /// A value is impossible if it is beyond a column's extreme by (first + second / people) times the
+    /// distance from the median to that extreme. The first is where a normal tail has one value in millions.
+    const TAIL_STRETCH: (f64, f64) = (0.8, 40.0);
+    let stretch = TAIL_STRETCH.0 + TAIL_STRETCH.1 / training_set.people as f64;
+    let margin = |it: &Marginal, side: usize| {
+        let tail = (it.extremes[side] - it.median()).abs().max(0.1 * (it.extremes[1] - it.extremes[0]));
+        // The floor lets a constant pass in either precision.
+        (stretch * tail).max(1e-6 * it.median().abs())
+    };
+    // A size or a duration is never 0, which is what a dead sensor reads.
+    let floor = |it: &Marginal| if it.least > 0.0 { 0.1 * it.least / stretch } else { f64::MIN };
+    let possible =
+        |it: &Marginal| [(it.extremes[0] - margin(it, 0)).max(floor(it)), it.extremes[1] + margin(it, 1)];
+    let common = |&Marginal { extremes: [low, high], .. }: &Marginal| {
+        [low - 1e-6 * low.abs(), high + 1e-6 * high.abs()]
+    };
+    let marginals = &training_set.marginals;
+    Ok(Limits {
+        possible: marginals.iter().map(possible).collect(),
+        common: marginals.iter().map(common).collect(),
+        most_rare: 1.0,
+        stuck_rows: vec![u32::MAX; marginals.len()],
+        least_present: least_present(training_set)?,
+        most_lost: MOST_LOST,
+        lengths: [0.0, f32::MAX],
+        dependable: 0,
+        imputes_outliers: true,
+    })
+}
+
+/// All limits that need no held-out people.
+pub(in crate::matcher) fn model_limits(training_set: &TrainingSet, plda: &Plda) -> Result<Limits> {
+    /// A column is dependable if no more than this share of the training rows lack it.
+    const MOST_MISSING: f64 = 0.01;
+    let marginals = &training_set.marginals;
+    let fits_mask = marginals.len() <= u64::BITS as usize && plda.rank() == marginals.len();
+    let dependable = (0..marginals.len()).filter(|&it| fits_mask && marginals[it].missing <= MOST_MISSING);
+    Ok(Limits {
+        stuck_rows: stuck_rows(training_set)?,
+        lengths: [Limits::theoretical_lengths(plda)[0], f32::MAX],
+        dependable: dependable.map(|column| 1 << column).sum(),
+        ..value_limits(training_set)?
+    })
+}
+
+/// Sets the limits on whole rows from the `rows` of so many held-out `people`.
+pub(in crate::matcher) fn set_row_limits(
+    limits: &mut Limits,
+    rows: &[Quality],
+    people: u64,
+    checks_forgeries: bool,
+) -> Result<()> {
+    /// The least length is lowered by this factor, plus the second over the root of the number of people.
+    /// Real rows have lengths of 0.9 to 1.5, and a blank one of 0.05 to 0.16.
+    const LENGTH_MARGIN: (f64, f64) = (1.3, 3.0);
+    /// Added to the share of rare values, and at least so many columns. A new person is rare in several at once.
+    const RARE_MARGIN: (f64, f64) = (0.15, 3.0);
+    /// Fewer can be those of an odd person. Other units move nearly all.
+    const MOST_RARE: f64 = 2.0 / 3.0;
+    let limit = |level: f64, of: fn(&Quality) -> f32| {
+        Ok::<_, crate::Error>(quantile(&mut buffer::collect(rows.iter().map(|row| of(row).into()))?, level))
+    };
+    let Some(shortest) = limit(OUTLYING_RATE, |row| row.length)? else { return Ok(()) };
+    let margin = LENGTH_MARGIN.0 + LENGTH_MARGIN.1 / (people as f64).sqrt();
+    limits.lengths[0] = (shortest / margin) as f32;
+    let margin = RARE_MARGIN.0.max(RARE_MARGIN.1 / limits.stuck_rows.len() as f64);
+    limits.most_rare = (limit(1.0 - OUTLYING_RATE, |row| row.rare)?.unwrap_or_default() + margin)
+        .clamp(MOST_RARE, 1.0) as f32;
+    if checks_forgeries {
+        /// The columns that a row lacks could be those that would give a forger away.
+        const LOST_MARGIN: f32 = 0.03;
+        let lost = limit(0.99, |row| 1.0 - row.completeness)?.unwrap_or_default();
+        limits.most_lost = (lost as f32 + LOST_MARGIN).min(MOST_LOST);
+    }
+    Ok(())
+}
+
+/// `own` has, for each size of attempt, the spreads of sets of so many of one person's rows. `None` if there are
+/// none that vary.
+pub(in crate::matcher) fn spread(own: &mut [Vec<f64>], strangers: f64, people: u64) -> Option<Spread> {
+    let usual = quantile(own.last_mut()?, 0.5).filter(|&usual| usual > 1e-12)? as f32;
+    // New people go beyond the held-out ones, the further the fewer those are.
+    let margin = 1.0 + 4.0 / (people as f64).sqrt();
+    let widest =
+        own.iter_mut().map(|it| quantile(it, 1.0 - OUTLYING_RATE).map(|widest| (widest * margin) as f32));
+    Some(Spread { usual, strangers: strangers as f32, widest: widest.collect::<Option<_>>()? })
+}
+
+/// The share of values that are present in the least complete rows, a few outliers aside.
+fn least_present(training_set: &TrainingSet) -> Result<f32> {
+    let rows = &training_set.sample;
+    if training_set.marginals.iter().all(|marginal| marginal.missing == 0.0) {
+        return Ok(1.0);
+    }
+    let mut cells = vec![0.0; rows.columns()];
+    let counts = (0..rows.rows()).map(|row| {
+        rows.read_rows(row..row + 1, &mut cells);
+        cells.iter().filter(|value| value.is_finite()).count()
+    });
+    // Blank training rows must not make blank probes usual.
+    let mut counts = buffer::collect(counts.filter(|&count| count > 0))?;
+    counts.sort_unstable();
+    let least = counts.get((OUTLYING_RATE * counts.len() as f64).ceil() as usize).or(counts.first());
+    Ok(least.map_or(1.0, |&count| count as f32 / rows.columns() as f32))
+}
+
+/// For each column, the fewest equal values that show it to be stuck. A person's next row repeats a value with the
+/// chance that the training people's did.
+fn stuck_rows(training_set: &TrainingSet) -> Result<Vec<u32>> {
+    /// The chance that a sound enrolment has such a run in any column.
+    const FALSE_ALARMS: f64 = 1e-4;
+    const PEOPLE: usize = 1000;
+    const ROWS: usize = 16;
+    let width = training_set.cells.columns();
+    // For each column: the pairs of rows, those that were equal, and whether somebody's three or more all were.
+    let mut counts = buffer::filled((0.0, 0.0, false), width)?;
+    let mut cells = buffer::table(ROWS, width)?;
+    for rows in training_set.labels.members()?.iter().filter(|rows| rows.len() > 1).take(PEOPLE) {
+        let count = rows.len().min(ROWS);
+        training_set.cells.select_rows(&rows[..count])?.read_rows(0..count, &mut cells);
+        for (column, (pairs, equal, can_be_constant)) in counts.iter_mut().enumerate() {
+            let values = (0..count).map(|row| cells[row * width + column]).filter(|value| value.is_finite());
+            let steps = values.clone().zip(values.skip(1));
+            let (own_pairs, own_equal) =
+                steps.fold((0, 0), |(all, equal), (a, b)| (all + 1, equal + i32::from(a == b)));
+            *pairs += f64::from(own_pairs);
+            *equal += f64::from(own_equal);
+            *can_be_constant |= own_pairs > 2 && own_equal == own_pairs;
+        }
+    }
+    let fewest = |(pairs, equal, can_be_constant): (f64, f64, bool)| {
+        let repeats = libm::log(FALSE_ALARMS / width as f64) / libm::log((equal + 1.0) / (pairs + 2.0));
+        if can_be_constant { u32::MAX } else { (1.0 + repeats.ceil()) as u32 }
+    };
+    Ok(counts.into_iter().map(fewest).collect())
+}
+
+pub(in crate::matcher) fn quantile(values: &mut [f64], level: f64) -> Option<f64> {
+    let place = (level * values.len().checked_sub(1)? as f64).round() as usize;
+    Some(*values.select_nth_unstable_by(place, f64::total_cmp).1)
+}
