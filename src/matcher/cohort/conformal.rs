@@ -5,7 +5,8 @@ use super::{Cohort, MOST_MEMBERS, Sample};
 use crate::matcher::Matcher;
 use crate::matcher::probe::Probe;
 
-/// A claim's place is within this many times the target FMR of the cohort's top, as nearly all do that pass a sound threshold.
+/// A claim's place is within this many times the target FMR of the cohort's top, as that of nearly all
+/// that pass a sound threshold is.
 const PLACES_IN_TARGETS: f64 = 3.0;
 /// One person may have two ids.
 const OWN_PLACES: usize = 2;

@@ -1,4 +1,5 @@
-//! Setting the limits and the spread: the limits on single values from the training rows, and the rest from held-out people.
+//! Setting the limits and the spread: the limits on single values from the training rows, and the rest
+//! from held-out people.
 
 use super::limits::{Limits, MOST_LOST};
 use super::spread::Spread;
