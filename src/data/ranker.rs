@@ -1,7 +1,7 @@
 //! Turning a column's values into ranks.
 
-use super::copies::key_of;
 use super::filled::Places;
+use super::hash::key_of;
 use super::ranks::{Ranked, Storage};
 use super::sorter::Sorter;
 use super::{ColumnKind, Panel, Schema};

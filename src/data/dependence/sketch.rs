@@ -1,9 +1,7 @@
 //! Some columns of every different row.
 
 use crate::Result;
-use crate::data::copies::hash_of_row;
-use crate::data::{Batch, Batches};
-use crate::data::{ColumnKind, Dataset, Labels};
+use crate::data::{Batch, Batches, ColumnKind, Dataset, Labels, hash_of_row};
 use crate::exec::{Exec, buffer, random};
 
 const MOST_COLUMNS: usize = 128;
