@@ -1024,19 +1024,27 @@ rfms_status rfms_dataset_read_like(const char *path,
 #if defined(RFMS_HAS_FILES)
 // Writes the features and labels in the format that the extension names, replacing any older file
 // atomically. `label_column` heads the labels in CSV and TSV.
-//
-// The rows' groups, weights and marks of forgery are written too, each unless its heading is
-// NULL. An .npz has fixed names for them; .npy and HDF5 refuse them. `threads` of 0 is one a core.
 RFMS_API
 rfms_status rfms_dataset_write(const rfms_dataset *dataset,
                                const char *path,
                                const char *label_column,
-                               const char *group_column,
-                               const char *weight_column,
-                               const char *forged_column,
-                               size_t threads,
                                const rfms_monitor *monitor,
                                rfms_error **error);
+#endif
+
+#if defined(RFMS_HAS_FILES)
+// `rfms_dataset_write` with the rows' groups, weights and marks of forgery too, each unless its heading is
+// NULL. An .npz has fixed names for them; .npy and HDF5 refuse them. `threads` of 0 is one a core.
+RFMS_API
+rfms_status rfms_dataset_write_with(const rfms_dataset *dataset,
+                                    const char *path,
+                                    const char *label_column,
+                                    const char *group_column,
+                                    const char *weight_column,
+                                    const char *forged_column,
+                                    size_t threads,
+                                    const rfms_monitor *monitor,
+                                    rfms_error **error);
 #endif
 
 // Finds the columns that the model needs, in its order, as `rfms_predict_dataset` does. There is a note for

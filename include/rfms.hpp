@@ -660,15 +660,14 @@ public:
     }
     void write(const std::filesystem::path &path, Text label_column = "label",
                const Monitor &monitor = {}) const {
-        detail::call(rfms_dataset_write, get(), detail::Path(path), label_column.data, nullptr, nullptr,
-                     nullptr, size_t{0}, monitor.get());
+        detail::call(rfms_dataset_write, get(), detail::Path(path), label_column.data, monitor.get());
     }
     void write_with(const std::filesystem::path &path, const Headings &headings, size_t threads = 0,
                     const Monitor &monitor = {}) const {
         const auto given = [](const std::string &heading) {
             return heading.empty() ? nullptr : Text(heading).data;
         };
-        detail::call(rfms_dataset_write, get(), detail::Path(path), Text(headings.label).data,
+        detail::call(rfms_dataset_write_with, get(), detail::Path(path), Text(headings.label).data,
                      given(headings.group), given(headings.weight), given(headings.forged), threads,
                      monitor.get());
     }

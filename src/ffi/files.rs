@@ -113,11 +113,25 @@ pub unsafe extern "C" fn rfms_dataset_read_like(
 
 /// Writes the features and labels in the format that the extension names, replacing any older file
 /// atomically. `label_column` heads the labels in CSV and TSV.
-///
-/// The rows' groups, weights and marks of forgery are written too, each unless its heading is
-/// NULL. An .npz has fixed names for them; .npy and HDF5 refuse them. `threads` of 0 is one a core.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rfms_dataset_write(
+    dataset: Option<&rfms_dataset>,
+    path: *const c_char,
+    label_column: *const c_char,
+    monitor: Option<&rfms_monitor>,
+    error: *mut *mut rfms_error,
+) -> rfms_status {
+    guard(error, || {
+        let data = &required(dataset, "dataset")?.data;
+        let (path, label) = (args::path(path)?, text(label_column, "label_column")?);
+        watched(monitor, |monitor| io::write(path, data, label, monitor))
+    })
+}
+
+/// `rfms_dataset_write` with the rows' groups, weights and marks of forgery too, each unless its heading is
+/// NULL. An .npz has fixed names for them; .npy and HDF5 refuse them. `threads` of 0 is one a core.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rfms_dataset_write_with(
     dataset: Option<&rfms_dataset>,
     path: *const c_char,
     label_column: *const c_char,

@@ -16,16 +16,17 @@ const IN_BOTH: [Exemption; 4] = [
 
 const IN_CPP: [Exemption; 1] = [("rfms_cli_main", "it is the command, for programs that ship one")];
 
-const IN_PYTHON: [Exemption; 9] = [
+const IN_PYTHON: [Exemption; 10] = [
     ("rfms_model_with_target", "`rfms_model_retarget` does all that it does"),
     ("rfms_gallery_verify$", "the `_rows` call takes one row too"),
-    ("rfms_gallery_identify$", "`rfms_gallery_search` takes one row too"),
+    ("rfms_gallery_identify$", "the `_rows` call takes one row too"),
     ("_options_list", "parameters and their defaults are in the signatures"),
     ("_major", "an array has strides of its own"),
     ("rfms_predict_needed", "a frame of just the needed columns is matched by name"),
     ("rfms_probabilities_needed", "a frame of just the needed columns is matched by name"),
     ("rfms_predictor_needed_", "a pipeline gives a model just the columns that it needs"),
     ("rfms_train_on_columns", "a pipeline, `exclude` or `Dataset.select` chooses the columns"),
+    ("rfms_dataset_write$", "`rfms_dataset_write_with` does all that it does"),
 ];
 
 fn read(path: &str) -> String {

@@ -12,7 +12,7 @@ static void every_format_round_trips(void) {
     for (size_t index = 0; index < COUNT(paths); index++) {
         double copy[ROWS * COLUMNS];
         rfms_dataset_info *info;
-        OK(rfms_dataset_write, data, paths[index], "class", NULL, NULL, NULL, 0, NULL);
+        OK(rfms_dataset_write, data, paths[index], "class", NULL);
         OK(rfms_dataset_read, paths[index], NULL, NULL, &read);
         OK(rfms_dataset_cells, read, NULL, copy, COUNT(copy));
         OK(rfms_dataset_describe, read, &info);
@@ -22,10 +22,8 @@ static void every_format_round_trips(void) {
         rfms_dataset_info_free(info);
         rfms_dataset_free(read);
     }
-    ENDS(RFMS_ERROR_ARGUMENT, "must end in", rfms_dataset_write, data, "data.xlsx", "class", NULL, NULL, NULL,
-         0, NULL);
-    ENDS(RFMS_ERROR_ARGUMENT, "label_column is NULL", rfms_dataset_write, data, "data.csv", NULL, NULL, NULL,
-         NULL, 0, NULL);
+    ENDS(RFMS_ERROR_ARGUMENT, "must end in", rfms_dataset_write, data, "data.xlsx", "class", NULL);
+    ENDS(RFMS_ERROR_ARGUMENT, "label_column is NULL", rfms_dataset_write, data, "data.csv", NULL, NULL);
     ENDS(RFMS_ERROR_IO, "absent.csv", rfms_dataset_read, "absent.csv", NULL, NULL, &read);
     rfms_dataset_free(data);
 }

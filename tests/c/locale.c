@@ -17,7 +17,7 @@ static rfms_model *with_fractions(const rfms_dataset *data) {
 #ifndef EMBEDDED
 static void files_keep_their_points(const rfms_dataset *data) {
     char text[1000] = "";
-    OK(rfms_dataset_write, data, "data.csv", "class", NULL, NULL, NULL, 0, NULL);
+    OK(rfms_dataset_write, data, "data.csv", "class", NULL);
     FILE *file = fopen("data.csv", "r");
     EXPECT(file && fread(text, 1, sizeof text - 1, file) && !fclose(file) && strstr(text, "\n0.5,"));
     double copy[ROWS * COLUMNS];

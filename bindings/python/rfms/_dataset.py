@@ -110,7 +110,7 @@ class Dataset:
     def write(self, path: str | os.PathLike[str], *, label: str = "label", threads: int = 0) -> None:
         """Writes the extension's format. In text, other columns are named `group`, `weight` and `forged`."""
         headings = map(c_text, (label, "group", "weight", "forged"))
-        call(lib.rfms_dataset_write, self._handle, c_path(path), *headings, threads, monitor())
+        call(lib.rfms_dataset_write_with, self._handle, c_path(path), *headings, threads, monitor())
 
     def select(self, rows: ArrayLike | slice | None = None, columns: ArrayLike | slice | None = None) -> Self:
         """These rows and columns, each given as places, a mask or a slice. No cell is copied."""

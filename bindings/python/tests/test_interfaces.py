@@ -69,7 +69,7 @@ def files(frame, y, rng):
         np.save("t.npy", np.asfortranarray(cells) if rng.random() < 0.5 else cells)
         np.save("t.labels.npy", y)
         np.savez("t.npz", X=cells, y=y, names=np.array(frame.columns, str))
-        call(lib.rfms_dataset_write, c_read("t.npz"), b"t.h5", b"label", *[ffi.NULL] * 3, 0, ffi.NULL)
+        call(lib.rfms_dataset_write, c_read("t.npz"), b"t.h5", b"label", ffi.NULL)
         yield from [("t.npy",), ("t.npz",), ("t.h5",)]
 
 
