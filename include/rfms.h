@@ -982,7 +982,8 @@ rfms_status rfms_read_options_list(const rfms_read_options *options,
 
 #if defined(RFMS_HAS_FILES)
 // Reads a dataset to learn from: CSV, TSV, ARFF, KEEL, Parquet, Arrow, .npy, .npz or HDF5, gzipped or not.
-// "-" is standard input. The cells of .npy and HDF5 files stay there until a job asks for them.
+// A folder is read as the parts of one Parquet table, and "-" is standard input.
+// The cells of .npy and HDF5 files stay there until a job asks for them.
 RFMS_API
 rfms_status rfms_dataset_read(const char *path,
                               const rfms_read_options *options,

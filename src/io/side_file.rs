@@ -121,12 +121,16 @@ fn is_spaced(records: &Records, column: &str) -> bool {
         return false;
     }
     let count = lines().count();
+    let is_numbered = |line: &Vec<String>| {
+        line[0].bytes().take_while(|&byte| byte != b' ').any(|byte| byte.is_ascii_digit())
+    };
+    let starts_with_ids = count > 3
+        && lines().skip(1).all(is_numbered)
+        && different(|line| line.split(' ').next()) == count
+        && different(|line| line.rsplit(' ').next()) < count;
     match column {
-        "" => {
-            different(|line| line.split(' ').next()) == count
-                && different(|line| line.rsplit(' ').next()) * 2 <= count + 2
-                && count > 3
-        }
+        _ if starts_with_ids => true,
+        "" => false,
         "0" => different(|line| Some(line)) == count,
         _ => !records.iter().any(|line| plain_name(&line[0]) == plain_name(column)),
     }

@@ -17,7 +17,9 @@ def cells(data):
 
 
 @pytest.mark.parametrize("write", [pq.write_table, feather.write_feather])
-@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.large_list(pa.int8()), pa.list_(pa.float64(), 2)])
+@pytest.mark.parametrize(
+    "kind", [pa.list_(pa.float32()), pa.large_list(pa.int8()), pa.list_(pa.float64(), 2)]
+)
 def test_each_place_in_a_list_is_a_column(write, kind, tmp_path):
     lists = pa.array([None, [1, 2], [3, None], [5, 6]], kind)
     write(pa.table({"x": [0.5] * 4, "y": list("abab"), "v": lists}), path := tmp_path / "t")
@@ -35,7 +37,9 @@ def test_lists_of_unequal_length_are_refused(tmp_path):
     lists = [[0.5] * 300] * 2500 + [[0.5]]
     table = pa.table({"v": lists, "x": np.sin(np.arange(2501)), "y": np.arange(2501) % 2})
     pq.write_table(table, path := tmp_path / "t", row_group_size=1000)
-    with pytest.raises(ValueError, match="column 'v' has a list of 1 in data row 2501, where others have 300"):
+    with pytest.raises(
+        ValueError, match="column 'v' has a list of 1 in data row 2501, where others have 300"
+    ):
         Dataset.read(path)
     assert Dataset.read(path, ignore=[0], label=2).names == ["x"]
 
@@ -68,7 +72,9 @@ def test_the_parts_of_a_folder_are_one_table(tmp_path):
 
 @pytest.mark.parametrize("writer", ["pandas", "polars"])
 def test_partitions_are_columns(writer, tmp_path):
-    frame = pd.DataFrame({"x": [0.5, 1.5, 2.5], "kind": list("aba"), "site": ["a/b c", "é", None], "year": 2024})
+    frame = pd.DataFrame(
+        {"x": [0.5, 1.5, 2.5], "kind": list("aba"), "site": ["a/b c", "é", None], "year": 2024}
+    )
     if writer == "pandas":
         frame.to_parquet(tmp_path, partition_cols=["site", "year"])
         with pytest.raises(ValueError, match="'year', comes from the folders' names; name the labels"):
@@ -106,7 +112,9 @@ def test_integers_of_128_bits_can_be_ignored(write, tmp_path):
 @pytest.mark.parametrize("index", ["X", "1"])
 def test_only_the_very_name_of_an_index_is_left_out(index, tmp_path):
     table = pa.table({"x": [0.5, 1], "z": [1.5, 1], "y": [0, 1]})
-    pq.write_table(table.replace_schema_metadata({"pandas": json.dumps({"index_columns": [index]})}), tmp_path / "t")
+    pq.write_table(
+        table.replace_schema_metadata({"pandas": json.dumps({"index_columns": [index]})}), tmp_path / "t"
+    )
     assert Dataset.read(tmp_path / "t").names == ["x", "z"]
 
 
