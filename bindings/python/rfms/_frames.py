@@ -95,6 +95,9 @@ def _of_typed(name: str, native: Any, is_categorical: bool) -> NDArray[Any] | Co
         is_coded = isinstance(native.dtype, pl.Categorical | pl.Enum)
     else:
         coded, is_coded = _codes.of_arrow, _codes.is_dictionary(native.type)
+        kind = native.type.value_type if is_coded else native.type
+        if is_coded and getattr(kind, "storage_type", kind).num_fields:
+            raise TypeError(f"column {name!r} has categories of {kind}; convert them to texts")
     if is_coded:
         return coded(native, True)
     column = nw.from_native(native, series_only=True)
@@ -119,7 +122,7 @@ def _of_pandas(name: object, column: Any, is_categorical: bool) -> NDArray[Any] 
     if dtype.kind in ("cm" if is_categorical else "cmM"):
         raise TypeError(f"column {name!r} holds {dtype}; convert it to real numbers")
     if (arrow := arrow_type(dtype)) is not None and _codes.is_dictionary(arrow):
-        return _codes.of_arrow(arrow_column(column), True)
+        return _of_typed(str(name), arrow_column(column), True)
     if is_categorical or dtype.name == "category" or not _holds_numbers(column):
         return _codes.of_pandas(column, is_categorical)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":

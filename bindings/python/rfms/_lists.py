@@ -97,7 +97,8 @@ def _starts_with_list(column: Any) -> bool:
         first = cells[column.notna().to_numpy().argmax()]
     if isinstance(first, np.ndarray) and first.dtype != object:
         return first.ndim == 1 and first.dtype.kind in "biuf"
-    return isinstance(first, _LISTS) and all(it is None or isinstance(it, Real | Decimal) for it in first)
+    items = first if isinstance(first, _LISTS) else ()
+    return len(items) > 0 and all(it is None or isinstance(it, Real | Decimal) for it in items)
 
 
 def _block(name: object, frame: Any, at: int) -> NDArray[Any]:

@@ -203,6 +203,18 @@ def test_lists_may_be_missing_but_not_of_two_lengths(convert):
         Dataset(convert(X.assign(v_1=0)))
 
 
+def test_categories_with_parts_are_refused():
+    parts = pa.DictionaryArray.from_arrays([0, 0], [{"left": 0, "right": 1}])
+    with pytest.raises(TypeError, match="column 'c' has categories of struct"):
+        Dataset(pa.table({"c": parts}))
+    with pytest.raises(TypeError, match=r"column 'c' has categories of extension<pandas\.interval"):
+        Dataset(arrow(pd.DataFrame({"c": pd.cut([1, 2], 2)})))
+
+
+def test_lists_of_words_are_categories():
+    assert Dataset(pd.DataFrame({"tags": [[], ["a"]]})).categories == {0: ["['a']", "[]"]}
+
+
 def test_a_list_beside_a_word_is_refused():
     with pytest.raises(ValueError, match="column 'v' must hold a list of numbers in every row"):
         Dataset(pd.DataFrame({"v": [[1, 2], "no"]}))
