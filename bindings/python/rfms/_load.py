@@ -1,5 +1,6 @@
 """Opening model files."""
 
+import csv
 import json
 import os
 import re
@@ -79,7 +80,7 @@ def _parameters(stored: Mapping[str, str], classes: Array) -> dict[str, Any]:
 
 def _value(key: str, value: str, classes: Array) -> object:
     if key in ("keep", "exclude"):
-        places = (item.removeprefix("feature:") for item in value.split(","))
+        places = (item.removeprefix("feature:") for item in next(csv.reader([value]), []))
         return tuple(int(item) if item.isdecimal() else item for item in places)
     if key == "class-weights" and "=" in value:
         # A comma ends an entry only after its weight, so labels may hold commas.

@@ -59,6 +59,17 @@ impl<'a> Column<'a> {
         Ok(())
     }
 
+    pub(super) fn takes_numbers(&self) -> bool {
+        self.takes_numbers
+    }
+
+    pub(super) fn append_numbers(&mut self, numbers: impl ExactSizeIterator<Item = f64>) -> Result<()> {
+        let rows = numbers.len();
+        fill(self.next_cells(rows)?, numbers);
+        self.filled += rows;
+        Ok(())
+    }
+
     pub(super) fn repeat(&mut self, text: &str, rows: usize) -> Result<()> {
         let code = self.code(text.into())?;
         self.next_cells(rows)?.fill(code as f64);
@@ -140,7 +151,7 @@ impl<'a> Column<'a> {
 }
 
 /// Fills `cells` if `array` holds numbers or truth values, and says whether it did.
-fn copy_numbers(array: &dyn Array, cells: &mut [f64]) -> bool {
+pub(super) fn copy_numbers(array: &dyn Array, cells: &mut [f64]) -> bool {
     downcast_integer_array!(
         array => fill(cells, array.values().iter().map(|&value| value as f64)),
         DataType::Float64 => cells.copy_from_slice(array.as_primitive::<Float64Type>().values()),

@@ -6,9 +6,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, GenericListArray, OffsetSizeTrait, UInt64Array, new_null_array};
 use arrow_schema::DataType;
 
+use super::column::copy_numbers;
 use super::part::unreadable;
 use crate::Result;
 use crate::error::ensure;
+use crate::exec::buffer;
 
 /// The type of the values, if this is one of lists.
 pub(super) fn item(kind: &DataType) -> Option<&DataType> {
@@ -65,7 +67,18 @@ impl Lists {
         Ok(())
     }
 
-    /// Each row's value at `place`.
+    /// The values of all the lists, if they are numbers.
+    pub(super) fn numbers(&self) -> Result<Option<Vec<f64>>> {
+        let mut numbers = buffer::filled(0.0, self.values.len())?;
+        Ok(copy_numbers(&self.values, &mut numbers).then_some(numbers))
+    }
+
+    /// Each row's number at `place`, of those [`numbers`](Self::numbers).
+    pub(super) fn pick(&self, numbers: &[f64], place: usize) -> impl ExactSizeIterator<Item = f64> {
+        self.rows.iter().map(move |list| list.as_ref().map_or(f64::NAN, |list| numbers[list.start + place]))
+    }
+
+    /// Each row's value at `place`, whatever its type.
     pub(super) fn column(&self, place: usize) -> Result<ArrayRef> {
         let picks = self.rows.iter().map(|list| Some((list.as_ref()?.start + place) as u64));
         arrow_select::take::take(&self.values, &picks.collect::<UInt64Array>(), None).map_err(unreadable)

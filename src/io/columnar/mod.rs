@@ -105,8 +105,13 @@ fn read_fields(
             (Run::Values(array), Some(length)) => {
                 let lists = Lists::of(array);
                 lists.check(length, &source.fields[span.field].name, above)?;
+                let numbers = lists.numbers()?;
                 for column in columns.iter_mut() {
-                    column.append(&lists.column(column.place() - span.first)?)?;
+                    let place = column.place() - span.first;
+                    match numbers.as_ref().filter(|_| column.takes_numbers()) {
+                        Some(numbers) => column.append_numbers(lists.pick(numbers, place))?,
+                        None => column.append(&lists.column(place)?)?,
+                    }
                 }
             }
         }

@@ -1,10 +1,10 @@
 //! The columns of a table in memory that their names mark as IDs.
 
-use super::ids::{reason_of_name, sounds_like_id};
+use super::ids::reason_of_name;
 use crate::data::ColumnKind;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
-use crate::io::roles::is_nameless;
+use crate::io::roles::{is_nameless, sounds_like_id};
 use crate::{Dataset, Result};
 
 /// The columns of `data` that name its rows, in ascending order, each with a note for its user.
