@@ -48,7 +48,9 @@ impl<'a> Batches<'a> {
         let Some(filled) = self.panel.filled()?.filter(|filled| filled.share() <= FULLEST) else {
             return Ok(self);
         };
-        let rows = SparseRows::from_columns(self.panel.rows(), self.panel.columns(), |it| filled.column(it))?;
+        let rows = SparseRows::from_columns(self.panel.rows(), self.panel.columns(), &|column, cells| {
+            filled.read(column, cells)
+        })?;
         Ok(Self { sparse: Some(rows), ..self })
     }
 

@@ -139,9 +139,11 @@ impl Dataset<'_> {
                 let panel = self.panel_at(&rows, columns, exec)?;
                 let salts = buffer::collect(columns.iter().map(|&column| mix(column as u64)))?;
                 if let Some(filled) = panel.filled()? {
+                    let mut cells = Vec::new();
                     for (column, &salt) in salts.iter().enumerate() {
+                        filled.read(column, &mut cells)?;
                         // Every row's hash lacks the same terms of zeros.
-                        filled.column(column).for_each(|(row, cell)| {
+                        cells.iter().for_each(|&(row, cell)| {
                             let hash = &mut hashed[row as usize].0;
                             *hash = hash.wrapping_add(mix(key_of(cell) ^ salt)).wrapping_sub(mix(salt));
                         });
@@ -282,15 +284,16 @@ fn count_equal_by_column(
         };
         return panel.map_columns(exec, || (), count);
     };
-    let count = |values: &mut Vec<f64>, column| {
-        filled.column(column).for_each(|(row, value)| values[row as usize] = value);
-        let zeros = (0.0, panel.rows() - filled.column(column).count());
-        let all = filled.column(column).map(|(_, value)| (value, 1)).chain([zeros]);
+    let count = |(values, cells): &mut (Vec<f64>, Vec<_>), column| {
+        filled.read(column, cells)?;
+        cells.iter().for_each(|&(row, value)| values[row as usize] = value);
+        let zeros = (0.0, panel.rows() - cells.len());
+        let all = cells.iter().map(|&(_, value)| (value, 1)).chain([zeros]);
         let counts = count_equal(all, rows.clone().map(|row| values[row]));
-        filled.column(column).for_each(|(row, _)| values[row as usize] = 0.0);
+        cells.iter().for_each(|&(row, _)| values[row as usize] = 0.0);
         counts
     };
-    exec.map(panel.columns(), || buffer::filled(0.0, panel.rows()), count)
+    exec.map(panel.columns(), || Ok((buffer::filled(0.0, panel.rows())?, Vec::new())), count)
 }
 
 /// How often each of `wanted` is among `values`, which come with their counts.

@@ -48,17 +48,23 @@ impl<'a> FilledColumns<'a> {
         Ok(Some(Self { pattern, values, columns, rows }))
     }
 
-    /// Each cell's row in the selection, and its value. They come in no fixed order.
-    #[inline]
-    pub(crate) fn column(&self, column: usize) -> impl Iterator<Item = (u32, f64)> {
-        let cells = self.pattern.entries(self.columns[column] as usize);
-        let cells = cells.map(|(entry, row)| (row, self.values.get(entry, 0))).filter(|cell| cell.1 != 0.0);
-        cells.flat_map(|(row, value)| self.rows.of(row).map(move |row| (row, value)))
+    /// Sets `cells` to each one's row in the selection, and its value. They come in no fixed order.
+    pub(crate) fn read(&self, column: usize, cells: &mut Vec<(u32, f64)>) -> Result<()> {
+        cells.clear();
+        let (entries, rows) = self.pattern.entries(self.columns[column] as usize);
+        let mut values = [0.0; 64];
+        for (first, rows) in entries.step_by(values.len()).zip(rows.chunks(values.len())) {
+            self.values.read_down(first, &mut values[..rows.len()]);
+            for (&row, &value) in rows.iter().zip(&values).filter(|cell| *cell.1 != 0.0) {
+                self.rows.of(row).try_for_each(|row| buffer::push(cells, (row, value)))?;
+            }
+        }
+        Ok(())
     }
 
     /// The share of the cells that the matrix stores in these columns.
     pub(crate) fn share(&self) -> f64 {
-        let entries: usize = self.columns.iter().map(|&it| self.pattern.entries(it as usize).len()).sum();
+        let entries: usize = self.columns.iter().map(|&it| self.pattern.entries(it as usize).1.len()).sum();
         entries as f64 / (self.rows.first.len() as f64 * self.columns.len() as f64)
     }
 }
@@ -72,21 +78,26 @@ pub(crate) struct SparseRows<T> {
 }
 
 impl<T: Copy + Default> SparseRows<T> {
-    /// `column` gives the row and the value of each cell of a column, the same every time.
-    pub(crate) fn from_columns<I: Iterator<Item = (u32, T)>>(
+    /// `read` sets a list to the row and the value of each cell of a column, the same every time.
+    pub(crate) fn from_columns(
         rows: usize,
         columns: usize,
-        column: impl Fn(usize) -> I,
+        read: &dyn Fn(usize, &mut Vec<(u32, T)>) -> Result<()>,
     ) -> Result<Self> {
         // A row's count is put two places on, so that filling it moves its start to the place between.
         let mut starts = buffer::filled(0, rows + 2)?;
-        (0..columns).flat_map(&column).for_each(|(row, _)| starts[row as usize + 2] += 1);
+        let mut column = Vec::new();
+        for number in 0..columns {
+            read(number, &mut column)?;
+            column.iter().for_each(|&(row, _)| starts[row as usize + 2] += 1);
+        }
         for row in 2..starts.len() {
             starts[row] += starts[row - 1];
         }
         let mut cells = buffer::filled((0, T::default()), starts.pop().unwrap_or(0))?;
         for number in 0..columns {
-            column(number).for_each(|(row, value)| {
+            read(number, &mut column)?;
+            column.iter().for_each(|&(row, value)| {
                 let next = &mut starts[row as usize + 1];
                 cells[*next] = (number as u32, value);
                 *next += 1;

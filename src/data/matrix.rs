@@ -264,6 +264,17 @@ impl<'a> Matrix<'a> {
         self.as_sparse().and_then(stored).unwrap_or(0.0)
     }
 
+    /// Fills `out` with the first column's cells, from the row `first` on.
+    pub(super) fn read_down(&self, first: usize, out: &mut [f64]) {
+        if self.sparse.is_some() {
+            return out.iter_mut().zip(first..).for_each(|(value, row)| *value = self.get(row, 0));
+        }
+        with_element!(self.element, T => {
+            let line = self.line::<T>(Order::ColumnMajor, 0);
+            out.iter_mut().zip(first..).for_each(|(value, row)| *value = line.get(row).to_f64());
+        })
+    }
+
     /// Writes a whole `row` to `out`, which is as long.
     pub(crate) fn read_row(&self, row: usize, out: &mut [f64]) {
         if self.sparse.is_some() {

@@ -89,12 +89,14 @@ impl<'a> Panel<'a> {
                 let first = chunk * together;
                 match &filled {
                     None => self.read_columns(first..first + results.len(), cells),
-                    Some(filled) => (first..).zip(cells.chunks_mut(rows).take(results.len())).for_each(
-                        |(column, values)| {
+                    Some(filled) => {
+                        let mut listed = Vec::new();
+                        for (column, values) in (first..).zip(cells.chunks_mut(rows).take(results.len())) {
+                            filled.read(column, &mut listed)?;
                             values.fill(0.0);
-                            filled.column(column).for_each(|(row, value)| values[row as usize] = value);
-                        },
-                    ),
+                            listed.iter().for_each(|&(row, value)| values[row as usize] = value);
+                        }
+                    }
                 }
                 for (offset, (result, values)) in results.iter_mut().zip(cells.chunks(rows)).enumerate() {
                     exec.check_for(rows)?;

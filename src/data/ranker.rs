@@ -30,9 +30,10 @@ pub(crate) fn rank_columns(
     let Some(filled) = panel.filled()? else { return panel.map_columns(exec, Ranker::default, rank) };
     exec.map(
         panel.columns(),
-        || Ok((Ranker::default(), Vec::new())),
-        |(ranker, values), column| {
-            ranker.list(filled.column(column))?;
+        || Ok((Ranker::default(), Vec::new(), Vec::new())),
+        |(ranker, cells, values), column| {
+            filled.read(column, cells)?;
+            ranker.list(cells.iter().copied())?;
             if ranker.lists_few_of(panel.rows()) && schema.kind(column) == ColumnKind::Number {
                 return ranker.rank_listed(0.0, keep_values, exec);
             }
@@ -172,7 +173,7 @@ impl Ranker {
         self.listed_values = values;
         let ranks = self.ranks.iter().map(|&rank| rank.min(distinct));
         let mut others = buffer::collect(ranks.zip(self.listed_rows.iter().copied()))?;
-        others.sort_unstable();
+        others.sort_unstable_by_key(|&(rank, row)| u64::from(rank) << 32 | u64::from(row));
         Ok(Ranked {
             codes: Vec::new(),
             shift: 0,

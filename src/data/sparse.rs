@@ -1,6 +1,7 @@
 //! Which cells a sparse matrix stores.
 
-use super::text::exact_integer;
+use std::ops::Range;
+
 use crate::Result;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
@@ -33,11 +34,11 @@ impl Pattern {
         Ok(Self { starts, rows })
     }
 
-    /// A column's entries, each with its row.
+    /// A column's entries, and their rows.
     #[inline]
-    pub(super) fn entries(&self, column: usize) -> impl ExactSizeIterator<Item = (usize, u32)> {
+    pub(super) fn entries(&self, column: usize) -> (Range<usize>, &[u32]) {
         let entries = self.starts[column]..self.starts[column + 1];
-        entries.clone().zip(self.rows[entries].iter().copied())
+        (entries.clone(), &self.rows[entries])
     }
 
     /// The entry of a cell, if it is stored.
@@ -59,9 +60,10 @@ impl Pattern {
             return found.for_each(|(to, entry)| each(to, entry));
         };
         // Ordered rows can be searched, so the work follows the entries and not the cells.
-        let above =
-            self.rows[self.starts[column]..self.starts[column + 1]].partition_point(|&row| row < first);
-        for (entry, row) in self.entries(column).skip(above).take_while(|&(_, row)| row <= last) {
+        let (entries, own) = self.entries(column);
+        let above = own.partition_point(|&row| row < first);
+        for (entry, &row) in (entries.start + above..).zip(&own[above..]).take_while(|&(_, &row)| row <= last)
+        {
             if let Ok(to) = rows.binary_search(&row) {
                 each(to, entry);
             }
@@ -77,8 +79,8 @@ fn positions<T: TryFrom<i64>>(
 ) -> Result<Vec<T>> {
     let mut positions = buffer::with_capacity(list.len())?;
     for (at, value) in list.enumerate() {
-        let position =
-            exact_integer(value).filter(|_| value < limit as f64).and_then(|it| it.try_into().ok());
+        let is_whole = value as i64 as f64 == value && value < limit as f64;
+        let position = T::try_from(value as i64).ok().filter(|_| is_whole);
         let Some(position) = position else {
             fail!(Argument, "{name}[{at}] is {value}, which is not a whole number from 0 and below {limit}");
         };

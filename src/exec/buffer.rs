@@ -16,10 +16,13 @@ pub(crate) fn out_of_memory(bytes: usize) -> Error {
 pub(crate) fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     let mut buffer = Vec::new();
     reserve(&mut buffer, capacity)?;
+    prefer_huge_pages(&mut buffer);
     Ok(buffer)
 }
 
-/// Asks Linux for huge pages under a large buffer that is not yet written.
+/// Asks Linux for huge pages under a large buffer that is not yet written. They are mapped sooner, and random
+/// reads wait less for their addresses.
+#[inline]
 pub(crate) fn prefer_huge_pages<T>(buffer: &mut Vec<T>) {
     #[cfg(target_os = "linux")]
     {

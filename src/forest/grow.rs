@@ -57,8 +57,7 @@ impl Growth<'_> {
                 usage.add(&grower.tree);
                 let shares =
                     (classes == 2).then(|| second_shares(&grower.tree, self.smoothing)).transpose()?;
-                *tree = Tree::from_grown(&grower.tree, columns, shares.as_deref())?;
-                *counts = LeafCounts::of_grown(&grower.tree)?;
+                (*tree, *counts) = Tree::from_grown(&grower.tree, columns, shares.as_deref())?;
                 if self.keep_bags {
                     *bag = Bag::new(seen.as_ref().unwrap_or(&grower.counts))?;
                 }

@@ -11,16 +11,21 @@ use crate::tree::{GrownNode, GrownTree, Rule};
 
 impl Tree {
     /// `second_shares` is given for a forest of two classes, and only then: the second class's share at each node.
+    /// Returns the leaves' draws too, level by level.
     pub(crate) fn from_grown(
         grown: &GrownTree,
         columns: usize,
         second_shares: Option<&[f64]>,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Vec<u32>)> {
+        let mut counts = buffer::with_capacity(grown.nodes.len().div_ceil(2))?;
         let mut builder = Builder::new(columns, grown.nodes.len())?;
         let mut queue = buffer::filled(0, grown.nodes.len())?;
         let mut mixture = Vec::new();
         for position in 0..queue.len() {
             let index = queue[position] as usize;
+            if let GrownNode::Leaf(classes) = &grown.nodes[index] {
+                counts.push(grown.classes[classes.clone()].iter().map(|&(_, draws)| draws).sum());
+            }
             let node = match (&grown.nodes[index], second_shares) {
                 (GrownNode::Leaf(_), Some(shares)) => {
                     Stored::Leaf((shares[index] * f64::from(WHOLE) + 0.5) as u32)
@@ -28,7 +33,7 @@ impl Tree {
                 (GrownNode::Leaf(classes), None) => match &grown.classes[classes.clone()] {
                     &[(class, _)] => Stored::Leaf(class),
                     classes => {
-                        let all: u32 = classes.iter().map(|&(_, draws)| draws).sum();
+                        let all: u32 = counts[counts.len() - 1];
                         mixture.clear();
                         buffer::reserve(&mut mixture, classes.len())?;
                         mixture
@@ -57,7 +62,7 @@ impl Tree {
             };
             builder.set(position, node)?;
         }
-        builder.finish()
+        Ok((builder.finish()?, counts))
     }
 }
 

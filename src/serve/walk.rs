@@ -11,6 +11,7 @@ use super::forest::Forest;
 use super::node::{IN_SET, Node, SLOW_TEST, bit_of, key_of};
 use super::top_levels::TopLevels;
 use super::tree::Tree;
+use super::zero_paths::Exit;
 use crate::Result;
 use crate::data::Batch;
 use crate::exec::buffer;
@@ -59,6 +60,7 @@ struct SparseRow {
     filled: Vec<(u32, f64)>,
     /// For each tree, the node where the walk starts.
     starts: Vec<u32>,
+    exits: Vec<Exit>,
 }
 
 impl SparseRow {
@@ -71,6 +73,10 @@ impl SparseRow {
             keys,
             filled: buffer::with_capacity(forest.columns)?,
             starts: buffer::filled(0, forest.trees())?,
+            exits: buffer::filled(
+                Exit::default(),
+                forest.zero_paths.as_ref().map_or(0, |paths| paths.count()),
+            )?,
         })
     }
 
@@ -145,7 +151,7 @@ impl Walker {
         assert!(row.cells.len() == forest.columns);
         filled.iter().for_each(|&(column, value)| row.set(column, value));
         if let Some(paths) = &forest.zero_paths {
-            paths.follow(filled, &mut row.starts);
+            paths.follow(filled, &mut row.exits, &mut row.starts);
         }
         let (cells, keys, cell_mask) = (&row.cells[..], &row.keys[..], row.keys.len() as u32 - 1);
         let inputs = WalkInputs { forest, trees: &forest.trees, cells, keys, rows: 1, cell_mask };
@@ -461,8 +467,12 @@ mod tests {
         };
         let expected =
             Vec::from_iter((0..ROWS).map(|row| Vec::from_iter((0..100).map(|tree| leaf(tree, row)))));
-        let filled = SparseRows::from_columns(ROWS, COLUMNS, |column| {
-            (0..).zip(cells[column..].iter().step_by(COLUMNS).copied()).filter(|cell| cell.1 != 0.0)
+        let filled = SparseRows::from_columns(ROWS, COLUMNS, &|column, filled| {
+            *filled = (0..)
+                .zip(cells[column..].iter().step_by(COLUMNS).copied())
+                .filter(|cell| cell.1 != 0.0)
+                .collect();
+            Ok(())
         });
         let whole = Batch { rows: 0..ROWS, cells: &mut cells, sparse: None };
         let sparse = Batch { rows: 0..ROWS, cells: &mut [], sparse: filled.as_ref().ok() };

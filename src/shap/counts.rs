@@ -8,7 +8,6 @@ use super::edges::Edges;
 use crate::Result;
 use crate::exec::{Exec, Stage, buffer};
 use crate::serve::Forest;
-use crate::tree::{GrownNode, GrownTree};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LeafCounts {
@@ -22,20 +21,6 @@ pub(crate) struct LeafCounts {
 impl LeafCounts {
     pub(crate) fn new(of_trees: Vec<Vec<u32>>) -> Self {
         Self { of_trees: Arc::new(of_trees), kept: Arc::default() }
-    }
-
-    /// One tree's, from its draws.
-    pub(crate) fn of_grown(grown: &GrownTree) -> Result<Vec<u32>> {
-        let mut queue = buffer::with_capacity(grown.nodes.len())?;
-        let mut counts = buffer::with_capacity(grown.nodes.len().div_ceil(2))?;
-        queue.push(0);
-        for position in 0..grown.nodes.len() {
-            match &grown.nodes[queue[position] as usize] {
-                GrownNode::Leaf(held) => counts.push(grown.classes[held.clone()].iter().map(|it| it.1).sum()),
-                &GrownNode::Split { left, .. } => queue.extend([left, left + 1]),
-            }
-        }
-        Ok(counts)
     }
 
     /// From the rows in `cells`.

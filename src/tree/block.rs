@@ -70,9 +70,12 @@ impl<'a> Block<'a> {
         )?;
         // SAFETY: the tasks have written every strip of every row.
         unsafe { by_row.set_len(rows * strips) };
-        let cells_of = |column: usize| all[column].other_cells().iter().map(|&(rank, row)| (row, rank));
+        let cells_of = |column: usize, cells: &mut Vec<_>| {
+            cells.clear();
+            all[column].other_cells().iter().try_for_each(|&(rank, row)| buffer::push(cells, (row, rank)))
+        };
         let sparse_by_row = (columns.len() < all.len())
-            .then(|| SparseRows::from_columns(rows, all.len(), cells_of))
+            .then(|| SparseRows::from_columns(rows, all.len(), &cells_of))
             .transpose()?;
         let dense = buffer::collect(columns.iter().map(|column| &column.codes[..]))?;
         let shifts = buffer::collect(all.iter().map(|column| column.shift as u8))?;

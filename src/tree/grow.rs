@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::candidates::ColumnPool;
-use super::node::{MAX_WEIGHT, Node, Run, SLACK, partition, splat_bytes};
+use super::node::{Entries, MAX_WEIGHT, Node, Run, SLACK, splat_bytes};
 use super::split::{Split, Splitter, threshold};
 use super::{Block, Limits, Rule, Sampler, Search};
 use crate::Result;
@@ -91,10 +91,9 @@ pub(crate) struct Grower<'a> {
     splitter: Splitter<'a>,
     /// Each row's draws in the last tree.
     pub(crate) counts: Vec<u32>,
-    rows: Vec<i32>,
-    weights: Vec<i32>,
+    /// Those of the nodes at even depths, and at odd ones.
+    entries: [Entries; 2],
     heaviest: u32,
-    spare: Vec<i32>,
     runs: Vec<Run>,
     spare_runs: Vec<Run>,
     pending: Vec<Pending>,
@@ -115,10 +114,8 @@ impl<'a> Grower<'a> {
             candidates: plan.limits.candidates(block.width()),
             splitter: Splitter::new(block, plan.limits.criterion, plan.search)?,
             counts: buffer::filled(0, block.rows())?,
-            rows: Vec::new(),
-            weights: Vec::new(),
+            entries: Default::default(),
             heaviest: 1,
-            spare: Vec::new(),
             runs: Vec::new(),
             spare_runs: buffer::filled(Run::default(), block.order.ends.len())?,
             pending: Vec::new(),
@@ -204,9 +201,8 @@ impl<'a> Grower<'a> {
             self.counts.iter().fold((0, 1), |(sum, max), &count| (sum + count, count.max(max)));
         self.heaviest = heaviest.min(MAX_WEIGHT);
         let room = self.counts.len() + (draws / MAX_WEIGHT) as usize + 2 * SLACK;
-        for entries in [&mut self.rows, &mut self.weights, &mut self.spare] {
-            buffer::grow(entries, room)?;
-        }
+        self.entries[0].grow(room)?;
+        let Entries { rows, weights } = &mut self.entries[0];
         self.runs.clear();
         let mut end = 0;
         for (class, span) in self.block.order.spans() {
@@ -215,10 +211,10 @@ impl<'a> Grower<'a> {
                 class_draws += count;
                 let mut count = count;
                 while count > MAX_WEIGHT {
-                    (self.rows[end], self.weights[end]) = (row as i32, splat_bytes(MAX_WEIGHT));
+                    (rows[end], weights[end]) = (row as i32, splat_bytes(MAX_WEIGHT));
                     (end, count) = (end + 1, count - MAX_WEIGHT);
                 }
-                (self.rows[end], self.weights[end]) = (row as i32, splat_bytes(count));
+                (rows[end], weights[end]) = (row as i32, splat_bytes(count));
                 end += usize::from(count > 0);
             }
             if class_draws > 0 {
@@ -232,11 +228,13 @@ impl<'a> Grower<'a> {
     fn split(&mut self, pending: Pending, random: &mut Random) -> Result<bool> {
         let runs = &self.runs[pending.first_run..];
         let [_, .., last] = runs else { return Ok(false) };
+        let [even, odd] = &mut self.entries;
+        let (own, children) = if pending.depth.is_multiple_of(2) { (even, odd) } else { (odd, even) };
         let node = Node {
             len: last.end as usize,
             draws: pending.draws,
-            rows: &self.rows[pending.first_entry..],
-            weights: &self.weights[pending.first_entry..],
+            rows: &own.rows[pending.first_entry..],
+            weights: &own.weights[pending.first_entry..],
             heaviest: self.heaviest,
             runs,
             kernels: self.plan.kernels,
@@ -281,16 +279,20 @@ impl<'a> Grower<'a> {
         };
         self.tree.extended += usize::from(extended);
 
-        let len = node.len;
-        let (left_entries, left_runs) = self.divide_runs(pending.first_run)?;
-        if self.runs.len() > pending.first_run + 2 {
-            let lists = [&mut self.rows[pending.first_entry..], &mut self.weights[pending.first_entry..]];
-            partition(self.plan.kernels, self.splitter.keys(), len, split.cut, lists, &mut self.spare);
+        let parts = &self.splitter.left[..runs.len()];
+        let right_entry =
+            pending.first_entry + parts.iter().map(|part| part.entries as usize).sum::<usize>() + SLACK;
+        // Children of one class each are leaves, which need no entries.
+        let is_whole = |run: usize| (parts[run].draws == 0) | (parts[run].draws == runs[run].draws);
+        if !((runs.len() == 2) & is_whole(0) & is_whole(1)) {
+            children.grow(pending.first_entry + node.len + 3 * SLACK)?;
+            children.partition(&node, self.splitter.keys(), split.cut, [pending.first_entry, right_entry]);
         }
+        let left_runs = self.divide_runs(pending.first_run)?;
         let left = Pending { index: left, draws: left_draws, depth: pending.depth + 1, extended, ..pending };
         let right = Pending {
             index: left.index + 1,
-            first_entry: left.first_entry + left_entries,
+            first_entry: right_entry,
             first_run: left.first_run + left_runs,
             draws: pending.draws - left_draws,
             ..left
@@ -301,8 +303,8 @@ impl<'a> Grower<'a> {
     }
 
     /// Replaces a node's runs with its left child's and then its right child's. Returns the left
-    /// child's numbers of entries and runs.
-    fn divide_runs(&mut self, first_run: usize) -> Result<(usize, usize)> {
+    /// child's number of runs.
+    fn divide_runs(&mut self, first_run: usize) -> Result<usize> {
         let runs = &mut self.runs[first_run..];
         let (mut left_runs, mut right_runs, mut left_end) = (0, 0, 0);
         for index in 0..runs.len() {
@@ -315,9 +317,9 @@ impl<'a> Grower<'a> {
             right_runs += usize::from(part.draws < run.draws);
         }
         self.runs.truncate(first_run + left_runs);
-        buffer::reserve(&mut self.runs, right_runs)?;
-        self.runs.extend_from_slice(&self.spare_runs[..right_runs]);
-        Ok((left_end as usize, left_runs))
+        // Most nodes have too few for a call that copies them at once.
+        self.spare_runs[..right_runs].iter().try_for_each(|&run| buffer::push(&mut self.runs, run))?;
+        Ok(left_runs)
     }
 }
 

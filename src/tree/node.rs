@@ -5,6 +5,8 @@
 
 use fearless_simd::prelude::*;
 
+use crate::Result;
+use crate::exec::buffer;
 use crate::exec::simd::{Kernels, MOST_LANES, load, store, vectorized};
 
 /// Spare entries after a node's own, so that kernels may read and write whole vectors.
@@ -139,7 +141,14 @@ fn keys_around<S: Simd>(simd: S, keys: &[i32], len: usize, cut: i32) -> (i32, i3
 }
 
 #[inline(always)]
-fn find_within<S: Simd>(simd: S, keys: &[i32], len: usize, low: i32, high: i32, found: &mut [i32]) -> usize {
+pub(super) fn find_within<S: Simd>(
+    simd: S,
+    keys: &[i32],
+    len: usize,
+    low: i32,
+    high: i32,
+    found: &mut [i32],
+) -> usize {
     let mut count = 0;
     for at in (0..len).step_by(S::i32s::LEN) {
         let keys = load(simd, keys, at);
@@ -150,43 +159,50 @@ fn find_within<S: Simd>(simd: S, keys: &[i32], len: usize, low: i32, high: i32, 
     count
 }
 
-/// Moves the items whose key is at most `cut` to the front, keeping the order on both sides.
-/// Overwrites the slack after the first `len`.
-pub(super) fn partition(
-    kernels: Kernels,
-    keys: &[i32],
-    len: usize,
-    cut: i32,
-    lists: [&mut [i32]; 2],
-    spare: &mut [i32],
-) {
-    vectorized!(kernels, simd => {
-        for items in lists {
-            partition_list(simd, keys, len, cut, items, spare);
-        }
-    });
+/// The lists that nodes' entries are slices of.
+#[derive(Default)]
+pub(super) struct Entries {
+    pub(super) rows: Vec<i32>,
+    pub(super) weights: Vec<i32>,
+}
+
+impl Entries {
+    pub(super) fn grow(&mut self, len: usize) -> Result<()> {
+        buffer::grow(&mut self.rows, len)?;
+        buffer::grow(&mut self.weights, len)
+    }
+
+    /// Takes the entries of `node` in their order: from `left` on those whose key is at most `cut`, and from `right`
+    /// on the others. Each side overwrites the slack after it.
+    pub(super) fn partition(&mut self, node: &Node, keys: &[i32], cut: i32, [left, right]: [usize; 2]) {
+        let (rows, weights) = (&mut self.rows[..], &mut self.weights[..]);
+        vectorized!(node.kernels, simd => partition(simd, node, keys, cut, [left, right], [rows, weights]));
+    }
 }
 
 #[inline(always)]
-fn partition_list<S: Simd>(
+fn partition<S: Simd>(
     simd: S,
+    node: &Node,
     keys: &[i32],
-    len: usize,
     cut: i32,
-    items: &mut [i32],
-    spare: &mut [i32],
+    [mut left, mut right]: [usize; 2],
+    [rows, weights]: [&mut [i32]; 2],
 ) {
-    let (mut kept, mut moved) = (0, 0);
-    for at in (0..len).step_by(S::i32s::LEN) {
-        let vector = load(simd, items, at);
-        let stays = S::i32s::splat(simd, cut + 1).simd_gt(load(simd, keys, at)) & first_lanes(simd, len - at);
-        store::<S>(vector.compress(stays), items, kept);
-        store::<S>(vector.compress(!stays), spare, moved);
-        let staying = stays.to_bitmask().count_ones() as usize;
-        kept += staying;
-        moved += S::i32s::LEN - staying;
-    }
-    for at in (0..len - kept).step_by(S::i32s::LEN) {
-        store::<S>(load(simd, spare, at), items, kept + at);
+    let lanes = S::i32s::LEN;
+    let end = node.len.next_multiple_of(lanes);
+    let given = node.rows[..end].chunks_exact(lanes).zip(node.weights[..end].chunks_exact(lanes));
+    for (at, (keys, (own_rows, own_weights))) in
+        (0..).step_by(lanes).zip(keys[..end].chunks_exact(lanes).zip(given))
+    {
+        let goes_left =
+            S::i32s::splat(simd, cut + 1).simd_gt(load(simd, keys, 0)) & first_lanes(simd, node.len - at);
+        let (own_rows, own_weights) = (load(simd, own_rows, 0), load(simd, own_weights, 0));
+        store::<S>(own_rows.compress(goes_left), rows, left);
+        store::<S>(own_weights.compress(goes_left), weights, left);
+        store::<S>(own_rows.compress(!goes_left), rows, right);
+        store::<S>(own_weights.compress(!goes_left), weights, right);
+        let count = goes_left.to_bitmask().count_ones() as usize;
+        (left, right) = (left + count, right + lanes - count);
     }
 }

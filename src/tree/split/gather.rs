@@ -172,6 +172,8 @@ unsafe fn from_short_rows<S: Simd, const STRIPS: usize>(
     }
     let (order, by_row) = (u8x16::load_array(simd, order), block.by_row.as_chunks::<STRIPS>().0);
     assert!(by_row.len() == block.rows());
+    // Rows that are not cached are fetched this far ahead.
+    let ahead = if size_of_val(by_row) > 2 * SECOND_CACHE { 32 } else { rows.len() };
     in_fours(
         rows,
         #[inline(always)]
@@ -179,16 +181,36 @@ unsafe fn from_short_rows<S: Simd, const STRIPS: usize>(
             let mut picked = [u8x16::splat(simd, 0); 4];
             for (picked, row) in picked.iter_mut().zip(four) {
                 // SAFETY: the caller's promise.
-                for (strip, codes) in unsafe { by_row.get_unchecked(row as usize) }.iter().enumerate() {
-                    // The columns of other strips are out of range, and give 0.
-                    *picked |=
-                        u8x16::load_array_ref(simd, codes).swizzle_dyn_precise(order - (strip * STRIP) as u8);
+                *picked = pick_codes(simd, unsafe { by_row.get_unchecked(row as usize) }, order);
+            }
+            if let Some(later) = rows.get(at + ahead..at + ahead + 4) {
+                for &row in later {
+                    let codes = by_row.as_ptr().wrapping_add(row as usize).cast::<u8>();
+                    prefetch(codes);
+                    if STRIPS > 1 {
+                        prefetch(codes.wrapping_add(STRIPS * STRIP - 1));
+                    }
                 }
             }
             // SAFETY: `at` is one of the entries.
             unsafe { tiles.store_transposed(picked, 0, at) };
         },
     );
+}
+
+/// A short row's codes in the columns that `order` lists.
+#[inline(always)]
+pub(super) fn pick_codes<S: Simd, const STRIPS: usize>(
+    simd: S,
+    row: &[[u8; STRIP]; STRIPS],
+    order: u8x16<S>,
+) -> u8x16<S> {
+    let mut picked = u8x16::splat(simd, 0);
+    for (strip, codes) in row.iter().enumerate() {
+        // The columns of other strips are out of range, and give 0.
+        picked |= u8x16::load_array_ref(simd, codes).swizzle_dyn_precise(order - (strip * STRIP) as u8);
+    }
+    picked
 }
 
 /// Gives `each` every fourth entry's number, and the rows from it on. The last row is repeated to make four.

@@ -75,10 +75,16 @@ impl Keys {
         self.fill_with(node, |keys| column.for_each_rank(rows, |entry, rank| keys[entry] = rank as i32));
     }
 
-    /// Has `fill` write keys by value, none of them missing. Leaves the range unset.
-    pub(super) fn fill_with(&mut self, node: &Node, fill: impl FnOnce(&mut [i32])) {
-        fill(&mut self.keys);
+    /// The keys, to be written by value with none of them missing. The range is left unset, and the slack as it is.
+    #[inline]
+    pub(super) fn by_value(&mut self) -> &mut [i32] {
         (self.view, self.missing) = (View::Values, None);
+        &mut self.keys
+    }
+
+    /// Has `fill` write those keys.
+    pub(super) fn fill_with(&mut self, node: &Node, fill: impl FnOnce(&mut [i32])) {
+        fill(self.by_value());
         self.pad(node);
     }
 

@@ -102,10 +102,10 @@ impl<'a> Splitter<'a> {
         random: &mut Random,
     ) -> Result<Option<Split>> {
         buffer::grow(&mut self.keys.keys, node.len + SLACK)?;
+        buffer::grow(&mut self.listed, node.len + SLACK)?;
         if self.small.is_some() && Kernel::takes(node, self.criterion) {
             return Ok(self.find_in_small_node(node, pool, count, min_leaf, random));
         }
-        buffer::grow(&mut self.listed, node.len + SLACK)?;
         self.sparse.candidates.clear();
         let split = match self.search {
             Search::Random => self.best_random_cut(node, pool.draw(count, random), min_leaf, random)?,

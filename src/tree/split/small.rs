@@ -12,9 +12,9 @@
 use std::hint::select_unpredictable;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i8x16, u8x16};
+use fearless_simd::u8x16;
 
-use super::gather::{MOST_STRIPS, is_quicker_by_column};
+use super::gather::{MOST_STRIPS, is_quicker_by_column, pick_codes};
 use super::small_kernel::{Cut, GROUP, Kernel, MOST_DRAWS, Word};
 use super::tiles::{EXHAUSTIVE, PLACES, TOO_COARSE};
 use super::{Split, Splitter};
@@ -22,9 +22,9 @@ use crate::Result;
 use crate::data::ranks::shift_to_fit;
 use crate::exec::buffer;
 use crate::exec::random::Random;
-use crate::exec::simd::vectorized;
+use crate::exec::simd::{LINE, prefetch, vectorized};
 use crate::tree::candidates::ColumnPool;
-use crate::tree::node::{Node, Part};
+use crate::tree::node::{Node, Part, find_within};
 use crate::tree::{Block, Criterion, STRIP};
 
 /// Codes are stored less 128, because AVX2 compares only signed bytes.
@@ -32,11 +32,16 @@ const BIAS: u8 = 0x80;
 /// The cuts of a closer look at one column, on each side of the best so far.
 const NEARBY: i32 = (GROUP * GROUP / 2) as i32;
 
+/// A column of up to so many rows is fetched whole, ahead of its turn.
+const SHORT_COLUMN: usize = 8 * LINE;
+
 /// One thread's buffers.
 pub(super) struct SmallSearch {
     kernel: Kernel,
     /// One for each entry, and some spare.
     words: Vec<Word>,
+    /// Those of a candidate that is coded afresh.
+    ranks: Vec<i32>,
     /// For each entry, the entries and the draws before it that go left, in the two halves.
     left_before: Vec<u32>,
 }
@@ -56,13 +61,8 @@ struct Winner {
     cut: i32,
     /// How far from there a better cut may lie, in ranks.
     reach: i32,
-}
-
-impl SmallSearch {
-    pub(super) fn new() -> Result<Self> {
-        let words = buffer::filled(Word::default(), MOST_DRAWS + EXHAUSTIVE)?;
-        Ok(Self { kernel: Kernel::new()?, words, left_before: buffer::filled(0, MOST_DRAWS + 1)? })
-    }
+    /// That of its coding.
+    shift: u32,
 }
 
 impl Splitter<'_> {
@@ -75,70 +75,144 @@ impl Splitter<'_> {
         min_leaf: u32,
         random: &mut Random,
     ) -> Option<Split> {
-        let winner = match self.criterion {
+        match self.criterion {
             Criterion::Gini => {
-                vectorized!(node.kernels, simd => self.search::<_, true>(simd, node, pool, count, min_leaf, random))
+                vectorized!(node.kernels, simd => self.split_small::<_, true>(simd, node, pool.draw(count, random), min_leaf))
             }
             Criterion::Entropy => {
-                vectorized!(node.kernels, simd => self.search::<_, false>(simd, node, pool, count, min_leaf, random))
+                vectorized!(node.kernels, simd => self.split_small::<_, false>(simd, node, pool.draw(count, random), min_leaf))
             }
-        };
-        winner.map(|Winner { column, cut, .. }| Split {
-            column,
-            cut,
-            neighbours: self.divide(node, cut),
-            threshold: None,
-        })
+        }
     }
 
-    /// Leaves the winner's ranks in the keys.
     #[inline(always)]
-    fn search<S: Simd, const GINI: bool>(
+    fn split_small<S: Simd, const GINI: bool>(
         &mut self,
         simd: S,
         node: &Node,
-        pool: &mut ColumnPool,
-        mut count: usize,
+        candidates: &[u32],
         min_leaf: u32,
-        random: &mut Random,
+    ) -> Option<Split> {
+        let Self { small: Some(small), block, left, keys, listed, .. } = self else { return None };
+        let keys = keys.by_value();
+        let Winner { score, column, mut cut, reach, shift } =
+            small.best_coded_cut::<S, GINI>(simd, block, node, candidates, min_leaf, keys)?;
+        // On tall data each rank is a cache miss, so only those near the cut replace their codes.
+        let (ranked, in_a_code) = (block.column(column), (1 << shift) - 1);
+        if reach > 1 {
+            let step = shift_to_fit(reach as u64 - 1, NEARBY.ilog2());
+            if shift > 0 {
+                let count = find_within(
+                    simd,
+                    keys,
+                    node.len,
+                    cut - (NEARBY << step) - in_a_code,
+                    cut + (NEARBY << step),
+                    listed,
+                );
+                ranked
+                    .for_each_rank(rows_of(node, &listed[..count]), |entry, rank| keys[entry] = rank as i32);
+            }
+            // The winner fills every slot, so that all the lanes hold cuts of it.
+            for (word, key) in small.words.iter_mut().zip(&keys[..node.len]) {
+                let code = ((key - cut - 1) >> step).clamp(-NEARBY, NEARBY) as u8;
+                *word = (u64::from(code) * (u64::MAX / 0xff)).to_ne_bytes();
+            }
+            const CUTS: [Word; GROUP] = nearby_cuts();
+            let found =
+                small.kernel.best_cut::<S, GINI>(simd, node, &small.words, &CUTS, GROUP, min_leaf, score);
+            if let Some(Cut { slot, number, .. }) = found {
+                cut += (i32::from(CUTS[number][slot] as i8) + 1) << step;
+            }
+        }
+        let mut neighbours = small.divide(node, keys, cut, left);
+        if shift > 0 {
+            let count = find_within(simd, keys, node.len, neighbours.0, neighbours.1, listed);
+            let (below, above) = &mut neighbours;
+            *above = i32::MAX;
+            ranked.for_each_rank(rows_of(node, &listed[..count]), |_, rank| {
+                let (rank, goes_left) = (rank as i32, rank as i32 <= cut);
+                *below = (*below).max(select_unpredictable(goes_left, rank, i32::MIN));
+                *above = (*above).min(select_unpredictable(goes_left, i32::MAX, rank));
+            });
+        }
+        Some(Split { column, cut, neighbours, threshold: None })
+    }
+}
+
+#[inline(always)]
+fn rows_of<'a>(node: &'a Node, entries: &'a [i32]) -> impl Iterator<Item = (usize, usize)> {
+    entries.iter().map(|&entry| (entry as usize, node.rows[entry as usize] as usize))
+}
+
+impl SmallSearch {
+    pub(super) fn new() -> Result<Self> {
+        let words = buffer::filled(Word::default(), MOST_DRAWS + EXHAUSTIVE)?;
+        Ok(Self {
+            kernel: Kernel::new()?,
+            words,
+            ranks: buffer::filled(0, MOST_DRAWS)?,
+            left_before: buffer::filled(0, MOST_DRAWS + 1)?,
+        })
+    }
+
+    /// Sets each of `keys` to the first rank of its entry's code in the winner.
+    #[inline(always)]
+    fn best_coded_cut<S: Simd, const GINI: bool>(
+        &mut self,
+        simd: S,
+        block: &Block,
+        node: &Node,
+        candidates: &[u32],
+        min_leaf: u32,
+        keys: &mut [i32],
     ) -> Option<Winner> {
-        let small = self.small.as_mut()?;
-        let upper_bound = if count > GROUP { Kernel::upper_bound::<GINI>(node) } else { f32::INFINITY };
+        let upper_bound =
+            if candidates.len() > GROUP { Kernel::upper_bound::<GINI>(node) } else { f32::INFINITY };
+        let by_column =
+            block.width() > MOST_STRIPS * STRIP && is_quicker_by_column(block, node.len, candidates.len());
         let mut best = None::<Winner>;
-        while count > 0 && best.is_none_or(|best| best.score < upper_bound) {
-            let drawn = pool.draw(count.min(GROUP), random);
-            count -= drawn.len();
-            // A repeated candidate never wins, since the first of equals does.
-            let columns: [u32; GROUP] = std::array::from_fn(|slot| drawn[slot.min(drawn.len() - 1)]);
-            let [mut low, mut spans] = gather(simd, self.block, node, columns, &mut small.words[..node.len]);
-            let mut codings = columns.map(|column| Coding { base: 0, shift: self.block.shift(column) });
+        for (group, drawn) in candidates.chunks(GROUP).enumerate() {
+            if best.is_some_and(|best| best.score >= upper_bound) {
+                break;
+            }
+            if by_column && block.rows() <= SHORT_COLUMN {
+                let next = candidates.iter().skip((group + 1) * GROUP).take(GROUP);
+                next.for_each(|&column| {
+                    block.codes(column).iter().step_by(LINE).for_each(|code| prefetch(code))
+                });
+            }
+            let (mut columns, mut codings) = ([0; GROUP], [Coding { base: 0, shift: 0 }; GROUP]);
+            for slot in 0..GROUP {
+                // A repeated candidate never wins, since the first of equals does.
+                columns[slot] = drawn[slot.min(drawn.len() - 1)];
+                codings[slot].shift = block.shift(columns[slot]);
+            }
+            let [mut low, mut spans] =
+                gather(simd, block, node, columns, by_column, &mut self.words[..node.len]);
             let is_coarse = |slot: usize| (spans[slot] < TOO_COARSE) & (codings[slot].shift > 0);
             let mut coarse = (0..GROUP).fold(0_u32, |bits, slot| bits | u32::from(is_coarse(slot)) << slot);
             coarse &= (1 << drawn.len()) - 1;
             while coarse != 0 {
                 let slot = coarse.trailing_zeros() as usize % GROUP;
-                self.keys.fetch(node, self.block.column(columns[slot]));
-                (codings[slot], spans[slot]) = recode(&self.keys.keys[..node.len], slot, &mut small.words);
+                let (ranks, rows) = (&mut self.ranks[..node.len], node.rows.iter().map(|&row| row as usize));
+                block
+                    .column(columns[slot])
+                    .for_each_rank(ranks.iter_mut().zip(rows), |to, rank| *to = rank as i32);
+                (codings[slot], spans[slot]) = recode(ranks, slot, &mut self.words);
                 (low[slot], coarse) = (0, coarse & (coarse - 1));
             }
 
             let mut sampled = [Word::default(); PLACES.len()];
             let (cuts, cut_count) = if node.len <= EXHAUSTIVE {
-                (&small.words[..], node.len)
+                (&self.words[..], node.len)
             } else {
                 sample_cuts(low, spans, &mut sampled);
                 (&sampled[..], PLACES.len())
             };
             let to_beat = best.map_or(f32::NEG_INFINITY, |best| best.score);
-            let found = small.kernel.best_cut::<S, GINI>(
-                simd,
-                node,
-                &small.words,
-                cuts,
-                cut_count,
-                min_leaf,
-                to_beat,
-            );
+            let found =
+                self.kernel.best_cut::<S, GINI>(simd, node, &self.words, cuts, cut_count, min_leaf, to_beat);
             if let Some(Cut { score, slot, number }) = found {
                 let (Coding { base, shift }, span) = (codings[slot], usize::from(spans[slot]));
                 let codes_apart = if node.len <= EXHAUSTIVE {
@@ -148,41 +222,28 @@ impl Splitter<'_> {
                     span.div_ceil(PLACES.len())
                 };
                 let cut = base + ((i32::from(cuts[number][slot] ^ BIAS) + 1) << shift) - 1;
-                best =
-                    Some(Winner { score, column: columns[slot], cut, reach: (codes_apart as i32) << shift });
+                best = Some(Winner {
+                    score,
+                    column: columns[slot],
+                    cut,
+                    reach: (codes_apart as i32) << shift,
+                    shift,
+                });
+                for (key, word) in keys.iter_mut().zip(&self.words[..node.len]) {
+                    let code = (u64::from_le_bytes(*word) >> (8 * slot)) as u8 ^ BIAS;
+                    *key = base + (i32::from(code) << shift);
+                }
             }
         }
-
-        let mut winner = best?;
-        self.keys.fetch(node, self.block.column(winner.column));
-        if winner.reach > 1 {
-            // The winner fills every slot, so that all the lanes hold cuts of it.
-            let shift = shift_to_fit(winner.reach as u64 - 1, NEARBY.ilog2());
-            for (word, key) in small.words.iter_mut().zip(&self.keys.keys[..node.len]) {
-                *word = [((key - winner.cut - 1) >> shift).clamp(-NEARBY, NEARBY) as u8; GROUP];
-            }
-            const CUTS: [Word; GROUP] = nearby_cuts();
-            let found = small.kernel.best_cut::<S, GINI>(
-                simd,
-                node,
-                &small.words,
-                &CUTS,
-                GROUP,
-                min_leaf,
-                winner.score,
-            );
-            if let Some(Cut { slot, number, .. }) = found {
-                winner.cut += (i32::from(CUTS[number][slot] as i8) + 1) << shift;
-            }
-        }
-        Some(winner)
+        best
     }
 
     /// Sets each run's entries whose key is at most `cut`. Returns the greatest such key, and the least other.
-    fn divide(&mut self, node: &Node, cut: i32) -> (i32, i32) {
-        let Some(SmallSearch { left_before, .. }) = &mut self.small else { return (cut, cut) };
+    #[inline(always)]
+    fn divide(&mut self, node: &Node, keys: &[i32], cut: i32, parts: &mut [Part]) -> (i32, i32) {
+        let left_before = &mut self.left_before[..];
         let (mut below, mut above, mut left) = (i32::MIN, i32::MAX, 0);
-        let entries = self.keys.keys[..node.len].iter().zip(node.weights);
+        let entries = keys[..node.len].iter().zip(node.weights);
         for (sum, (&key, &weight)) in left_before[1..].iter_mut().zip(entries) {
             let goes_left = key <= cut;
             below = below.max(select_unpredictable(goes_left, key, i32::MIN));
@@ -191,7 +252,7 @@ impl Splitter<'_> {
             *sum = left;
         }
         let mut before = 0;
-        for (part, run) in self.left.iter_mut().zip(node.runs) {
+        for (part, run) in parts.iter_mut().zip(node.runs) {
             let sum = left_before[run.end as usize];
             (*part, before) = (Part { entries: (sum - before) >> 16, draws: (sum - before) & 0xffff }, sum);
         }
@@ -216,46 +277,83 @@ fn gather<S: Simd>(
     block: &Block,
     node: &Node,
     columns: [u32; GROUP],
+    by_column: bool,
     words: &mut [Word],
 ) -> [Word; 2] {
-    let (mut low, mut high) = (i8x16::splat(simd, i8::MAX), i8x16::splat(simd, i8::MIN));
-    let mut keep = |word: &mut Word, codes: u8x16<S>| {
-        let codes = codes ^ BIAS;
-        (low, high) = (low.min(codes.bitcast::<i8x16<S>>()), high.max(codes.bitcast::<i8x16<S>>()));
-        word.copy_from_slice(&codes.as_slice()[..GROUP]);
-    };
-    let (entries, strips) = (words.iter_mut().zip(node.rows), block.width().div_ceil(STRIP));
-    if strips <= MOST_STRIPS {
-        let order = u8x16::load_array(simd, std::array::from_fn(|slot| columns[slot % GROUP] as u8));
-        for (word, &row) in entries {
-            let mut codes = u8x16::splat(simd, 0);
-            for (strip, own) in block.by_row[row as usize * strips..][..strips].iter().enumerate() {
-                // The columns of other strips are out of range, and give 0.
-                codes |= u8x16::load_array_ref(simd, own).swizzle_dyn_precise(order - (strip * STRIP) as u8);
-            }
-            keep(word, codes);
-        }
-    } else {
-        let by_column = is_quicker_by_column(block, node.len, GROUP);
-        let cells = block.by_row.as_flattened();
-        let (starts, step) = match by_column {
-            true => (columns.map(|column| block.codes(column).as_ptr()), 1),
-            false => {
-                (columns.map(|column| cells[..strips * STRIP][column as usize..].as_ptr()), strips * STRIP)
-            }
-        };
-        for (word, &row) in entries {
-            assert!((row as usize) < block.rows());
-            let mut codes = [0; 2 * GROUP];
+    let (rows, strips) = (&node.rows[..words.len()], block.width().div_ceil(STRIP));
+    match strips {
+        1 => from_short_rows::<S, 1>(simd, block, rows, columns, words),
+        2 => from_short_rows::<S, 2>(simd, block, rows, columns, words),
+        3 => from_short_rows::<S, 3>(simd, block, rows, columns, words),
+        MOST_STRIPS => from_short_rows::<S, MOST_STRIPS>(simd, block, rows, columns, words),
+        _ => {
+            let (by_row, mut starts) = (block.by_row.as_flattened(), [std::ptr::null::<u8>(); GROUP]);
             for slot in 0..GROUP {
-                // SAFETY: each of the block's rows has a code in each column, `step` after that of the row before.
-                codes[slot] = unsafe { *starts[slot].add(row as usize * step) };
+                let column = columns[slot];
+                assert!((column as usize) < block.width());
+                starts[slot] =
+                    if by_column { block.codes(column).as_ptr() } else { by_row[column as usize..].as_ptr() };
             }
-            keep(word, u8x16::load_array(simd, codes));
+            let step = if by_column { 1 } else { strips * STRIP };
+            fill_words(
+                simd,
+                rows,
+                words,
+                #[inline(always)]
+                |row| {
+                    assert!(row < block.rows());
+                    let mut codes = [0; 2 * GROUP];
+                    for slot in 0..GROUP {
+                        // SAFETY: each of the block's rows has a code in each column, `step` after that of the row before.
+                        codes[slot] = unsafe { *starts[slot].add(row * step) };
+                    }
+                    u8x16::load_array(simd, codes)
+                },
+            )
         }
     }
-    let (low, spans) = (low.bitcast::<u8x16<S>>() ^ BIAS, (high - low).bitcast::<u8x16<S>>());
-    [std::array::from_fn(|slot| low[slot]), std::array::from_fn(|slot| spans[slot])]
+}
+
+#[inline(always)]
+fn from_short_rows<S: Simd, const STRIPS: usize>(
+    simd: S,
+    block: &Block,
+    rows: &[i32],
+    columns: [u32; GROUP],
+    words: &mut [Word],
+) -> [Word; 2] {
+    let mut order = [0; STRIP];
+    for slot in 0..GROUP {
+        order[slot] = columns[slot] as u8;
+    }
+    let (order, by_row) = (u8x16::load_array(simd, order), block.by_row.as_chunks::<STRIPS>().0);
+    fill_words(
+        simd,
+        rows,
+        words,
+        #[inline(always)]
+        |row| pick_codes(simd, &by_row[row], order),
+    )
+}
+
+/// `codes_of` gives a row's codes, in the first lanes.
+#[inline(always)]
+fn fill_words<S: Simd>(
+    simd: S,
+    rows: &[i32],
+    words: &mut [Word],
+    codes_of: impl Fn(usize) -> u8x16<S>,
+) -> [Word; 2] {
+    let (mut low, mut high) = (u8x16::splat(simd, u8::MAX), u8x16::splat(simd, 0));
+    for (word, &row) in words.iter_mut().zip(rows) {
+        let codes = codes_of(row as usize);
+        (low, high) = (low.min(codes), high.max(codes));
+        word.copy_from_slice(&(codes ^ BIAS).as_slice()[..GROUP]);
+    }
+    let mut range = [Word::default(); 2];
+    range[0].copy_from_slice(&low.as_slice()[..GROUP]);
+    range[1].copy_from_slice(&(high - low).as_slice()[..GROUP]);
+    range
 }
 
 /// Codes a slot afresh from its `ranks`. Returns how, and the greatest code.

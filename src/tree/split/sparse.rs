@@ -4,14 +4,18 @@
 
 use super::keys::View;
 use crate::Result;
+use crate::data::SparseRows;
 use crate::data::ranks::Ranked;
 use crate::exec::buffer;
+use crate::exec::simd::{LINE, prefetch};
 use crate::tree::criterion::Side;
 use crate::tree::node::{MAX_WEIGHT, Node, Part};
 use crate::tree::{Block, Criterion};
 
 /// The key of a missing value in [`View::MissingFirst`].
 const FIRST: i32 = -1;
+/// A cell that is found through its column takes about as long as this many through their rows.
+const COLUMN_COST: u64 = 2;
 
 /// An entry that does not have a candidate's common value.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +37,8 @@ pub(super) struct SparseSearch {
     /// By row: `base` plus its entry if it is in the node, and something less otherwise.
     entries: Vec<u32>,
     base: u32,
-    /// By column: one more than its slot. All zero between uses.
+    /// By column: whether it is a candidate, which is false between uses, and then its slot.
+    is_candidate: Vec<bool>,
     slots: Vec<u32>,
 }
 
@@ -49,32 +54,43 @@ impl SparseSearch {
     /// Finds the candidates' cells.
     pub(super) fn load(&mut self, node: &Node, block: &Block) -> Result<()> {
         self.found = 0;
-        // Both ways take the same share of the block's cells, on average, as they do of its lines.
+        // Each way reads its lines' share of the block's cells.
         let is_quicker = |_: &_| {
             node.len as u64 * (block.sparse_width() as u64)
-                < (self.candidates.len() as u64) * block.rows() as u64
+                < COLUMN_COST * (self.candidates.len() as u64) * block.rows() as u64
         };
         match block.sparse_by_row.as_ref().filter(is_quicker) {
-            Some(by_row) => {
-                buffer::grow(&mut self.slots, block.width())?;
-                self.candidates
-                    .iter()
-                    .zip(1..)
-                    .for_each(|(&column, slot)| self.slots[column as usize] = slot);
-                for (entry, &row) in (0..).zip(&node.rows[..node.len]) {
-                    let cells = by_row.row(row as usize);
-                    buffer::grow(&mut self.cells, self.found + cells.len())?;
-                    self.found += keep(cells, &mut self.cells[self.found..], |(column, rank)| {
-                        let slot = self.slots[column as usize];
-                        (Cell { slot: slot.wrapping_sub(1), rank, entry }, slot > 0)
-                    });
-                }
-                self.candidates.iter().for_each(|&column| self.slots[column as usize] = 0);
-                self.sort();
-                Ok(())
-            }
+            Some(by_row) => self.load_by_row(node, by_row, block.width()),
             None => self.load_by_column(node, block),
         }
+    }
+
+    fn load_by_row(&mut self, node: &Node, by_row: &SparseRows<u32>, width: usize) -> Result<()> {
+        const ROWS_AHEAD: usize = 4;
+        buffer::grow(&mut self.slots, width)?;
+        buffer::grow(&mut self.is_candidate, width)?;
+        for (&column, slot) in self.candidates.iter().zip(0..) {
+            (self.is_candidate[column as usize], self.slots[column as usize]) = (true, slot);
+        }
+        self.cells.clear();
+        let (rows, is_candidate) = (&node.rows[..node.len], &self.is_candidate[..]);
+        for (entry, &row) in rows.iter().enumerate() {
+            if let Some(&later) = rows.get(entry + ROWS_AHEAD) {
+                prefetch_start(by_row.row(later as usize));
+            }
+            for &(column, rank) in
+                by_row.row(row as usize).iter().filter(|cell| is_candidate[cell.0 as usize])
+            {
+                buffer::push(
+                    &mut self.cells,
+                    Cell { slot: self.slots[column as usize], rank, entry: entry as u32 },
+                )?;
+            }
+        }
+        self.candidates.iter().for_each(|&column| self.is_candidate[column as usize] = false);
+        self.found = self.cells.len();
+        self.sort();
+        Ok(())
     }
 
     fn load_by_column(&mut self, node: &Node, block: &Block) -> Result<()> {
@@ -86,12 +102,19 @@ impl SparseSearch {
         node.rows[..node.len].iter().zip(base..).for_each(|(&row, entry)| entries[row as usize] = entry);
         self.base += len;
         for (slot, &column) in (0..).zip(&self.candidates) {
+            if let Some(&next) = self.candidates.get(slot as usize + 1) {
+                prefetch_start(block.column(next).other_cells());
+            }
             let cells = block.column(column).other_cells();
             buffer::grow(&mut self.cells, self.found + cells.len())?;
-            self.found += keep(cells, &mut self.cells[self.found..], |(rank, row)| {
+            // Without a branch: a cell of another node is overwritten by the next.
+            let (kept, mut count) = (&mut self.cells[self.found..], 0);
+            for &(rank, row) in cells {
                 let entry = entries[row as usize].wrapping_sub(base);
-                (Cell { slot, rank, entry }, entry < len)
-            });
+                kept[count] = Cell { slot, rank, entry };
+                count += usize::from(entry < len);
+            }
+            self.found += count;
         }
         if node.heaviest == MAX_WEIGHT {
             // Only the last entry of a heavy row has been found.
@@ -123,14 +146,10 @@ impl SparseSearch {
     }
 }
 
-/// Writes the cells that `test` accepts to the start of `kept`, without a branch, and returns their number.
+/// Asks for the start of a list of cells. The processor foresees the rest.
 #[inline]
-fn keep(cells: &[(u32, u32)], kept: &mut [Cell], test: impl Fn((u32, u32)) -> (Cell, bool)) -> usize {
-    cells.iter().fold(0, |count, &cell| {
-        let (cell, is_kept) = test(cell);
-        kept[count] = cell;
-        count + usize::from(is_kept)
-    })
+fn prefetch_start(cells: &[(u32, u32)]) {
+    cells.iter().step_by(LINE / size_of::<(u32, u32)>()).take(8).for_each(|cell| prefetch(cell));
 }
 
 impl Candidate<'_> {

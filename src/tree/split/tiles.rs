@@ -220,7 +220,9 @@ fn window<S: Simd>(simd: S, cuts: &[i32], slot: usize, code: u8) -> (u8, u8) {
 fn bias_and_pad<S: Simd>(simd: S, words: &mut [i32], stride: usize, len: usize) {
     for tile in words.chunks_exact_mut(stride) {
         let padding = S::i32s::splat(simd, tile[0]);
-        for at in (0..stride).step_by(S::i32s::LEN) {
+        let whole = len / SLACK * SLACK;
+        tile[..whole].iter_mut().for_each(|word| *word ^= BIAS);
+        for at in (whole..stride).step_by(S::i32s::LEN) {
             let is_entry = first_lanes(simd, len.saturating_sub(at));
             store::<S>(is_entry.select(load(simd, tile, at), padding) ^ BIAS, tile, at);
         }
