@@ -13,15 +13,19 @@ pub(crate) struct ClassOrder {
 
 impl ClassOrder {
     pub(crate) fn new(classes: &[u32]) -> Result<Self> {
-        let mut keyed =
-            buffer::collect(classes.iter().zip(0_u64..).map(|(&class, row)| u64::from(class) << 32 | row))?;
-        keyed.sort_unstable();
-        let mut end = 0;
-        let ends = buffer::collect(keyed.chunk_by(|a, b| a >> 32 == b >> 32).map(|run| {
-            end += run.len();
-            ((run[0] >> 32) as u32, end)
-        }))?;
-        Ok(Self { rows: buffer::collect(keyed.iter().map(|&item| item as u32 as usize))?, ends })
+        let mut starts = buffer::filled(0, classes.iter().max().map_or(0, |&last| last as usize + 1))?;
+        classes.iter().for_each(|&class| starts[class as usize] += 1);
+        let (mut ends, mut end) = (Vec::new(), 0);
+        for (class, count) in (0..).zip(&mut starts).filter(|(_, count)| **count > 0) {
+            end += std::mem::replace(count, end);
+            buffer::push(&mut ends, (class, end))?;
+        }
+        let mut rows = buffer::filled(0, classes.len())?;
+        for (row, &class) in classes.iter().enumerate() {
+            rows[starts[class as usize]] = row;
+            starts[class as usize] += 1;
+        }
+        Ok(Self { rows, ends })
     }
 
     /// Each class, with its positions.

@@ -1,6 +1,6 @@
 //! Completing a basis.
 
-use super::orthogonal::{dot, subtract};
+use super::orthogonal::{BLOCK, dot, subtract};
 use crate::Result;
 use crate::exec::{Exec, buffer};
 
@@ -13,16 +13,30 @@ pub(crate) fn complete_basis(
     exec: &Exec,
 ) -> Result<Vec<f64>> {
     let reflect = |vector: &mut [f64], normal: &[f64]| subtract(vector, 2.0 * dot(vector, normal), normal);
-    for place in 0..vectors.len() / len {
-        let (normal, later) = vectors[place * len..].split_at_mut(len);
-        let normal = &mut normal[place..];
-        normal[0] += dot(normal, normal).sqrt().copysign(normal[0]);
-        let scale = dot(normal, normal).sqrt().max(f64::MIN_POSITIVE).recip();
-        normal.iter_mut().for_each(|cell| *cell *= scale);
-        for vector in later.chunks_mut(len) {
-            reflect(&mut vector[place..], normal);
+    for first in (0..vectors.len() / len).step_by(BLOCK) {
+        let end = vectors.len().min((first + BLOCK) * len);
+        let (earlier, block) = vectors[..end].split_at_mut(first * len);
+        let reflect_by = |normals: &[f64], first: usize, vector: &mut [f64]| {
+            (first..)
+                .zip(normals.chunks(len))
+                .for_each(|(place, normal)| reflect(&mut vector[place..], &normal[place..]));
+        };
+        exec.for_each(
+            block.chunks_mut(len),
+            || Ok(()),
+            |(), vector| {
+                reflect_by(earlier, 0, vector);
+                Ok(())
+            },
+        )?;
+        for offset in 0..block.len() / len {
+            let (earlier, vector) = block[..(offset + 1) * len].split_at_mut(offset * len);
+            reflect_by(earlier, first, vector);
+            let normal = &mut vector[first + offset..];
+            normal[0] += dot(normal, normal).sqrt().copysign(normal[0]);
+            let scale = dot(normal, normal).sqrt().max(f64::MIN_POSITIVE).recip();
+            normal.iter_mut().for_each(|cell| *cell *= scale);
         }
-        exec.advance(0)?;
     }
     let mut basis = buffer::table(count, len)?;
     exec.for_each(

@@ -4,6 +4,9 @@ use crate::Result;
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer};
 
+/// Vectors that have the earlier blocks taken out of them side by side.
+pub(super) const BLOCK: usize = 32;
+
 /// The columns, one after another, of the upper triangular U for which Uᵀ S U is the identity.
 /// S is positive definite, and `cell` gives it.
 pub(crate) fn whitening(
@@ -11,8 +14,6 @@ pub(crate) fn whitening(
     cell: &(dyn Fn(usize, usize) -> f64 + Sync),
     exec: &Exec,
 ) -> Result<Vec<f64>> {
-    /// Columns that have the earlier blocks taken out of them side by side.
-    const BLOCK: usize = 32;
     let mut columns = buffer::table::<f64>(size, size)?;
     for first in (0..size).step_by(BLOCK) {
         let (earlier, rest) = columns.split_at_mut(first * size);
@@ -51,12 +52,26 @@ fn take_out(earlier: &[f64], first: usize, column: &mut [f64], of_s: &[f64], une
 pub(crate) fn orthonormalise(vectors: &mut [f64], len: usize, exec: &Exec) -> Result<()> {
     /// A rest whose square is below this share of the vector's is rounding error.
     const NOTHING: f64 = 1e-22;
-    for start in (0..vectors.len()).step_by(len) {
-        let (earlier, vector) = vectors[..start + len].split_at_mut(start);
-        let least = NOTHING * dot(vector, vector);
+    let take_out = |earlier: &[f64], vector: &mut [f64]| {
         earlier.chunks_exact(len).for_each(|other| subtract(vector, dot(other, vector), other));
-        normalise(vector, dot(vector, vector), least);
-        exec.advance(0)?;
+    };
+    for first in (0..vectors.len()).step_by(BLOCK * len) {
+        let end = vectors.len().min(first + BLOCK * len);
+        let (earlier, block) = vectors[..end].split_at_mut(first);
+        let squares = Vec::from_iter(block.chunks(len).map(|vector| dot(vector, vector)));
+        exec.for_each(
+            block.chunks_mut(len),
+            || Ok(()),
+            |(), vector| {
+                take_out(earlier, vector);
+                Ok(())
+            },
+        )?;
+        for (start, square) in (0..).step_by(len).zip(squares) {
+            let (earlier, vector) = block[..start + len].split_at_mut(start);
+            take_out(earlier, vector);
+            normalise(vector, dot(vector, vector), NOTHING * square);
+        }
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use fearless_simd::Simd;
 
 use super::strips::{Line, STRIP, TILE_ROWS, lone_row, tile};
 use crate::Result;
-use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
+use crate::exec::{Exec, buffer};
 
 /// The right-hand factor of a product.
 #[derive(Clone, Debug)]
@@ -41,6 +41,17 @@ impl Packed {
         self.multiply_in_pieces(rows, &mut |row, column, cells| {
             out[row * self.width + column..][..cells.len()].copy_from_slice(cells);
         });
+    }
+
+    /// The same, on threads.
+    pub(crate) fn multiply_on_threads(&self, rows: &[f32], out: &mut [f32], exec: &Exec) -> Result<()> {
+        const ROWS_A_TASK: usize = 32;
+        let tasks = rows.chunks(ROWS_A_TASK * self.depth).zip(out.chunks_mut(ROWS_A_TASK * self.width));
+        let multiply = |(): &mut (), (rows, out)| {
+            self.multiply(rows, out);
+            Ok(())
+        };
+        exec.for_each(tasks, || Ok(()), multiply).map(drop)
     }
 
     /// Hands `take` each piece of the product: its row, its first column and its cells.

@@ -11,8 +11,6 @@ use crate::{Error, Result};
 /// Directions that a subspace has beyond those wanted, so that the last of those converge too.
 const OVERSAMPLING: usize = 48;
 const ITERATIONS: usize = 4;
-/// The columns of a product in one task.
-const COLUMNS_AT_A_TIME: usize = 32;
 
 /// `Mat::from_fn`, but running out of memory is an error.
 pub(super) fn matrix(rows: usize, columns: usize, cell: impl FnMut(usize, usize) -> f64) -> Result<Mat<f64>> {
@@ -68,16 +66,8 @@ pub(super) fn product(left: MatRef<f64>, right: MatRef<f64>, exec: &Exec) -> Res
     };
     let mut cells = buffer::table(columns, rows)?;
     if !cells.is_empty() && depth > 0 {
-        let (packed, right) =
-            (Packed::from_columns(&by_columns(left.transpose())?, depth)?, by_columns(right)?);
-        exec.for_each(
-            right.chunks(COLUMNS_AT_A_TIME * depth).zip(cells.chunks_mut(COLUMNS_AT_A_TIME * rows)),
-            || Ok(()),
-            |(), (right, out)| {
-                packed.multiply(right, out);
-                Ok(())
-            },
-        )?;
+        let packed = Packed::from_columns(&by_columns(left.transpose())?, depth)?;
+        packed.multiply_on_threads(&by_columns(right)?, &mut cells, exec)?;
     }
     matrix(rows, columns, |i, j| cells[j * rows + i].into())
 }

@@ -9,7 +9,7 @@ use fearless_simd::u8x16;
 use crate::Result;
 use crate::data::ranks::Ranked;
 use crate::data::{ClassOrder, OnDemand, SparseRows};
-use crate::exec::simd::{Kernels, vectorized};
+use crate::exec::simd::{Kernels, LINE, vectorized};
 use crate::exec::{Exec, buffer};
 
 /// A *strip* is this many neighbouring columns, whose codes in one row fill a 128-bit vector.
@@ -46,7 +46,7 @@ impl<'a> Block<'a> {
         columns: impl IntoIterator<Item = &'a Ranked>,
         exec: &Exec,
     ) -> Result<Self> {
-        const ROWS_A_TASK: usize = 256;
+        const CELLS_A_TASK: usize = 500_000;
         let all = buffer::collect(columns)?;
         let columns = buffer::collect(all.iter().copied().filter(|column| !column.is_sparse()))?;
         let mut dense_places = 0..;
@@ -55,13 +55,14 @@ impl<'a> Block<'a> {
         let (rows, strips) = (order.rows.len(), columns.len().div_ceil(STRIP));
         // The gather kernels read without checks.
         assert!(columns.iter().all(|column| column.codes.len() == rows));
+        let rows_a_task = (CELLS_A_TASK / (strips * STRIP).max(1)).clamp(LINE, 4 * LINE) / LINE * LINE;
         // Left unset, so that the threads share the first touch of its pages.
         let mut by_row = buffer::with_capacity(rows.saturating_mul(strips))?;
         exec.for_each(
-            by_row.spare_capacity_mut()[..rows * strips].chunks_mut(ROWS_A_TASK * strips.max(1)).enumerate(),
+            by_row.spare_capacity_mut()[..rows * strips].chunks_mut(rows_a_task * strips.max(1)).enumerate(),
             || Ok(()),
             |(), (task, cells)| {
-                let rows = task * ROWS_A_TASK..task * ROWS_A_TASK + cells.len() / strips;
+                let rows = task * rows_a_task..task * rows_a_task + cells.len() / strips;
                 for (strip, columns) in columns.chunks(STRIP).enumerate() {
                     transpose(columns, rows.clone(), &mut cells[strip..], strips);
                 }

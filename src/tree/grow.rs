@@ -203,6 +203,7 @@ impl<'a> Grower<'a> {
         let room = self.counts.len() + (draws / MAX_WEIGHT) as usize + 2 * SLACK;
         self.entries[0].grow(room)?;
         let Entries { rows, weights } = &mut self.entries[0];
+        let (rows, weights) = (&mut rows[..room], &mut weights[..room]);
         self.runs.clear();
         let mut end = 0;
         for (class, span) in self.block.order.spans() {
@@ -240,18 +241,22 @@ impl<'a> Grower<'a> {
             kernels: self.plan.kernels,
         };
         let (limits, width, candidates) = (&self.plan.limits, self.block.width(), self.candidates);
-        let mut search = |splitter: &mut Splitter, columns: &mut ColumnPool, min_leaf: u32| {
-            best_split(splitter, &node, columns, limits, candidates, min_leaf, random)
-        };
-
         let mut found = None;
         let within_limits =
             pending.depth < limits.max_depth && node.draws >= limits.min_split.max(2 * limits.min_leaf);
         if !pending.extended && within_limits {
             // Rounding must not turn a gain of exactly the minimum, such as 0, into a refusal.
             let enough = (limits.min_gain - 1e-9) * f64::from(node.draws);
-            found = search(&mut self.splitter, &mut self.columns, limits.min_leaf)?
-                .filter(|found| found.gain >= enough);
+            found = best_split(
+                &mut self.splitter,
+                &node,
+                &mut self.columns,
+                limits,
+                candidates,
+                limits.min_leaf,
+                random,
+            )?
+            .filter(|found| found.gain >= enough);
         }
         if self.plan.search == Search::CoarseWithGains {
             buffer::push(&mut self.tree.gain_ends, self.splitter.gains.len())?;
@@ -262,7 +267,7 @@ impl<'a> Grower<'a> {
             && let Some((rule, pool)) = &mut self.with_reserve
             && rule.applies(&node)
         {
-            found = search(&mut self.splitter, pool, 1)?;
+            found = best_split(&mut self.splitter, &node, pool, limits, candidates, 1, random)?;
         }
         let Some(Found { split, gain, left_draws }) = found else { return Ok(false) };
 
@@ -338,6 +343,7 @@ struct Found {
 
 /// The best split on `candidates` columns drawn from `columns`. While no drawn column
 /// can be cut, more are drawn.
+#[inline(always)]
 fn best_split(
     splitter: &mut Splitter,
     node: &Node,

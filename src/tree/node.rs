@@ -126,16 +126,15 @@ fn count_up_to<S: Simd>(simd: S, keys: &[i32], weights: &[i32], len: usize, cut:
     Part { entries, draws: draws.reduce_sum() as u32 }
 }
 
-/// The slack after `keys` repeats one of them.
 #[inline(always)]
-fn keys_around<S: Simd>(simd: S, keys: &[i32], len: usize, cut: i32) -> (i32, i32) {
+pub(super) fn keys_around<S: Simd>(simd: S, keys: &[i32], len: usize, cut: i32) -> (i32, i32) {
     let (least, greatest) = (S::i32s::splat(simd, i32::MIN), S::i32s::splat(simd, i32::MAX));
     let (mut below, mut above) = (least, greatest);
     for at in (0..len).step_by(S::i32s::LEN) {
         let keys = load(simd, keys, at);
-        let is_above = keys.simd_gt(cut);
-        below = below.max(is_above.select(least, keys));
-        above = above.min(is_above.select(keys, greatest));
+        let (is_above, is_entry) = (keys.simd_gt(cut), first_lanes(simd, len - at));
+        below = below.max((is_entry & !is_above).select(keys, least));
+        above = above.min((is_entry & is_above).select(keys, greatest));
     }
     (below.reduce_max(), above.reduce_min())
 }

@@ -77,17 +77,17 @@ pub(crate) fn fit<'a>(
         settings::choose(rule, rows.searched(), (options, *has_sessions), seed, exec)?;
     let later = &folds[of_folds.len()..];
     let estimate = |rows: &TrainingSet| TransformedSet::new(rows, &settings, *has_sessions, exec);
-    of_folds.extend(exec.map(
-        later.len(),
-        || Ok(()),
-        |(), fold| estimate(&later[fold].kept)?.fit(&settings, exec),
-    )?);
-    let of_whole = estimate(whole)?;
-    let plda = match rows.partition.never_trained_on() {
-        Some(_) => of_folds[0].clone(),
-        None => of_whole.fit(&settings, exec)?,
+    // The final model is first, since it takes longest. One that never saw the held-out people is the first fold's.
+    let fit = |(): &mut (), task: usize| {
+        let set = estimate(task.checked_sub(1).map_or(whole, |fold| &later[fold].kept))?;
+        let is_needed = task > 0 || rows.partition.never_trained_on().is_none();
+        Ok((is_needed.then(|| set.fit(&settings, exec)).transpose()?, set.estimator.session_share))
     };
-    let measured_share = of_whole.estimator.session_share.map(|share| share.clamp(0.0, SESSION_SHARES.1));
+    let mut fitted = exec.map(1 + later.len(), || Ok(()), fit)?;
+    let (of_whole, session_share) = fitted.remove(0);
+    of_folds.extend(fitted.into_iter().filter_map(|(plda, _)| plda));
+    let plda = of_whole.unwrap_or_else(|| of_folds[0].clone());
+    let measured_share = session_share.map(|share| share.clamp(0.0, SESSION_SHARES.1));
     let sizes = Sizes::new(measured_share.map_or(ASSUMED_SESSION_SHARE, |share| share.max(SESSION_SHARES.0)));
     rows.measure(Models { plda, of_folds, sizes, known_share: measured_share.unwrap_or(0.0) }, None, exec)
 }

@@ -282,8 +282,11 @@ impl FoldSearch<'_> {
         }
         let basis = estimate.basis(settings, exec)?;
         let mut points = buffer::table(self.held.cells.rows(), basis.axes.rank())?;
-        Packed::from_columns(&basis.axes.directions, estimate.transform.columns())?
-            .multiply(&estimate.transform.table(&self.held.cells, exec)?, &mut points);
+        Packed::from_columns(&basis.axes.directions, estimate.transform.columns())?.multiply_on_threads(
+            &estimate.transform.table(&self.held.cells, exec)?,
+            &mut points,
+            exec,
+        )?;
         Ok((estimate, self.last.insert(Projection { curve, within_shrinkage, basis, points })))
     }
 
@@ -313,7 +316,7 @@ impl FoldSearch<'_> {
             }
             losses(&Trials::new(points, between.len(), people.clone(), 0.0), &between, exec)
         };
-        candidates.iter().map(losses).collect()
+        exec.map(candidates.len(), || Ok(()), |(), place| losses(&candidates[place]))
     }
 }
 

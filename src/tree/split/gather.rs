@@ -140,6 +140,10 @@ unsafe fn from_strips<S: Simd>(simd: S, block: &Block, rows: &[i32], columns: &[
         rows,
         #[inline(always)]
         |at, four| {
+            for &row in rows.get(at + 8..at + 12).unwrap_or_default() {
+                let row = by_row.as_ptr().wrapping_add(row as usize * strips_a_row);
+                strips.iter().for_each(|&(strip, _)| prefetch(row.wrapping_add(strip)));
+            }
             for (first_tile, (strip, order)) in (0..).step_by(TILES_A_STRIP).zip(strips) {
                 let mut picked = [u8x16::splat(simd, 0); 4];
                 for (picked, row) in picked.iter_mut().zip(four) {

@@ -169,6 +169,7 @@ impl Keys {
     }
 
     /// The rule that sends the keys up to `cut` left. Whatever the node did not see joins the larger side.
+    #[inline(always)]
     pub(super) fn rule(
         &self,
         column: &Ranked,

@@ -30,31 +30,39 @@ pub(super) const SLOTS: usize = 4;
 const WAYS: usize = 2;
 /// The draws that a byte can count.
 const BYTE: u32 = u8::MAX as u32;
-/// The largest class whose entropy comes from a 16-entry shuffle.
-const TABLED: u32 = 31;
+/// The entries of a table that one shuffle looks up.
+const SHUFFLE: usize = 16;
 /// Entropy is scored in eighths of a bit, in which the commonest small classes are nearly whole.
 const STEPS_PER_BIT: f32 = 8.0;
 pub(super) const STEPS_PER_NAT: f64 = STEPS_PER_BIT as f64 * std::f64::consts::LOG2_E;
 
-/// For a class of some size: its entropy when this many draws are on the smaller side of a cut.
+/// For a class or a node of some size: its entropy when this many draws are on the smaller side of a cut.
 struct EntropyTable {
-    steps: [u8; 16],
+    /// The low and the high bytes, a shuffle's worth at a time.
+    steps: [[[u8; SHUFFLE]; 2]; BYTE as usize / 2 / SHUFFLE + 1],
     /// The spread of the rounding errors in `steps`.
     error: f32,
 }
 
-type Tables = [EntropyTable; TABLED as usize + 1];
+/// One for each size that a byte can count.
+type Tables = [EntropyTable];
 
-static ENTROPY_TABLES: LazyLock<Tables> = LazyLock::new(|| {
-    let x_log_x = |x: usize| x as f32 * libm::log2f(x.max(1) as f32) * STEPS_PER_BIT;
-    std::array::from_fn(|all| {
-        let exact: [f32; 16] = std::array::from_fn(|few| {
-            if 2 * few <= all { x_log_x(all) - x_log_x(few) - x_log_x(all - few) } else { 0.0 }
-        });
-        let errors = exact.map(|steps| libm::roundf(steps) - steps);
-        let error = errors.into_iter().fold(0.0, f32::max) - errors.into_iter().fold(0.0, f32::min);
-        EntropyTable { steps: exact.map(|steps| libm::roundf(steps) as u8), error }
-    })
+static ENTROPY_TABLES: LazyLock<Vec<EntropyTable>> = LazyLock::new(|| {
+    let x_log_x =
+        Vec::from_iter((0..=BYTE).map(|x| f64::from(x) * libm::log(x.max(1).into()) * STEPS_PER_NAT));
+    let table = |all: usize| {
+        let (mut steps, mut errors) = (<[[[u8; SHUFFLE]; 2]; _]>::default(), (0.0, 0.0));
+        for few in 0..=all / 2 {
+            let exact = x_log_x[all] - x_log_x[few] - x_log_x[all - few];
+            let rounded = (exact + 0.5) as u16;
+            let [low, high] = &mut steps[few / SHUFFLE];
+            [low[few % SHUFFLE], high[few % SHUFFLE]] = rounded.to_le_bytes();
+            let error = (f64::from(rounded) - exact) as f32;
+            errors = (error.min(errors.0), error.max(errors.1));
+        }
+        EntropyTable { steps, error: errors.1 - errors.0 }
+    };
+    (0..x_log_x.len()).map(table).collect()
 });
 
 #[derive(Clone, Copy, Default)]
@@ -106,7 +114,7 @@ impl Schedule {
         let (mut batch, mut draws) = (Batch::default(), 0);
         for (span, run) in node.spans().zip(node.runs) {
             let class = Class { start: span.start as u32, end: run.end, draws: run.draws };
-            if run.draws > if is_gini { BYTE } else { TABLED } {
+            if run.draws > BYTE {
                 self.heavy.push(class);
                 continue;
             }
@@ -126,7 +134,7 @@ impl Schedule {
         }
         // Gini takes whole numbers and one division: equal splits score the same, and order is kept.
         if !is_gini {
-            let tables = &*ENTROPY_TABLES;
+            let tables = &ENTROPY_TABLES[..];
             let of_classes: f32 =
                 self.light[..batch.end].iter().map(|class| tables[class.draws as usize].error).sum();
             self.tolerance = of_classes
@@ -182,7 +190,7 @@ fn score_tiles<S: Simd, const GINI: bool>(
     let (lanes, tiles) = (S::i32s::LEN, input.slots.div_ceil(SLOTS));
     let tile = |tile: usize| &input.tiles[tile * input.tile_stride..][..node.len];
     let cuts = |tile: usize, cut: usize| load(simd, input.cuts, tile * input.cut_stride + cut);
-    let (weights, tables) = (&node.weights[..node.len], &*ENTROPY_TABLES);
+    let (weights, tables) = (&node.weights[..node.len], &ENTROPY_TABLES[..]);
     let mut best = S::f32s::splat(simd, f32::NEG_INFINITY);
     let mut next = (0, 0);
 
@@ -286,13 +294,19 @@ impl<S: Simd> Sums<S> {
         }
     }
 
-    /// The entropy score of a node so small that its own entropy is in the tables too.
+    /// The entropy scores of a node so small that its own entropy is in the tables too.
     #[inline(always)]
-    fn tabled_score(&self, simd: S, tables: &Tables, slot: usize, draws: u32, min_leaf: u32) -> S::f32s {
+    fn tabled_scores(&self, simd: S, tables: &Tables, draws: u32, min_leaf: u32) -> [S::f32s; SLOTS] {
         let (fewer, steps) = tabled_entropy(simd, tables, self.right, draws);
-        let gain = byte_of::<S>(steps, slot) - half_of::<S>(self.terms[slot % 2], slot / 2);
-        let allowed = byte_of::<S>(fewer, slot).simd_gt(min_leaf as i32 - 1);
-        allowed.select(gain.to_float::<S::f32s>(), S::f32s::splat(simd, f32::NEG_INFINITY))
+        let mut scores = [S::f32s::splat(simd, f32::NEG_INFINITY); SLOTS];
+        for slot in 0..SLOTS {
+            // A rounded gain can be below 0.
+            let gains: S::i32s = (steps[slot % 2] - self.terms[slot % 2]).bitcast();
+            let gain = (if slot < 2 { gains << 16 } else { gains }) >> 16;
+            let allowed = byte_of::<S>(fewer, slot).simd_gt(min_leaf as i32 - 1);
+            scores[slot] = allowed.select(gain.to_float::<S::f32s>(), scores[slot]);
+        }
+        scores
     }
 }
 
@@ -341,14 +355,18 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
     fn score<const GINI: bool>(&self, node: &Node, schedule: &Schedule, mut record: Record<S, TILES>) {
         let (simd, tables, input) = (self.simd, self.tables, record.input);
         match schedule.batches[..] {
-            [batch] if !GINI && node.draws <= TABLED => {
-                let sums = self.sum::<GINI>(schedule, Batch::default(), batch);
+            [batch] if !GINI && schedule.heavy.is_empty() => {
+                let [first, second] = self.sum::<GINI>(schedule, Batch::default(), batch);
+                let scores = [
+                    first.tabled_scores(simd, tables, node.draws, input.min_leaf),
+                    second.tabled_scores(simd, tables, node.draws, input.min_leaf),
+                ];
                 record.all(
                     #[inline(always)]
-                    |way, slot| sums[way].tabled_score(simd, tables, slot, node.draws, input.min_leaf),
+                    |way, slot| scores[way][slot],
                 );
             }
-            [batch] if schedule.heavy.is_empty() => {
+            [batch] if GINI && schedule.heavy.is_empty() => {
                 let sums = self.sum::<GINI>(schedule, Batch::default(), batch);
                 record.all(
                     #[inline(always)]
@@ -408,13 +426,11 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
             for way in 0..WAYS {
                 let sums: &mut Sums<S> = &mut sums[way];
                 sums.right += counts[way];
-                let bytes = if GINI {
-                    counts[way]
+                let halves = if GINI {
+                    halves::<S>(counts[way])
                 } else {
                     tabled_entropy(self.simd, self.tables, counts[way], class.draws).1
                 };
-                let pairs: S::u16s = bytes.bitcast();
-                let halves = [pairs & 0xff, pairs >> 8];
                 for half in 0..2 {
                     sums.terms[half] += if GINI { halves[half] * halves[half] } else { halves[half] };
                     if GINI {
@@ -481,12 +497,36 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
     }
 }
 
-/// The draws on the smaller side, and the entropy, when `right` of `all` draws go right.
+/// The draws on the smaller side, and the entropy as [`halves`], when `right` of `all` draws go right.
 #[inline(always)]
-fn tabled_entropy<S: Simd>(simd: S, tables: &Tables, right: S::u8s, all: u32) -> (S::u8s, S::u8s) {
-    let fewer = right.min(S::u8s::splat(simd, all as u8) - right);
-    let steps = u8x16::load_array_ref(simd, &tables[(all & TABLED) as usize].steps);
-    (fewer, S::u8s::block_splat(steps).swizzle_dyn_within_blocks(fewer))
+fn tabled_entropy<S: Simd>(simd: S, tables: &Tables, right: S::u8s, all: u32) -> (S::u8s, [S::u16s; 2]) {
+    let (fewer, steps) = (right.min(S::u8s::splat(simd, all as u8) - right), &tables[all as usize].steps);
+    if (all as usize) < 2 * SHUFFLE {
+        return (fewer, halves::<S>(look_up(simd, &steps[0][0], fewer)));
+    }
+    let places = fewer & (SHUFFLE as u8 - 1);
+    let mut bytes = [look_up(simd, &steps[0][0], places), look_up(simd, &steps[0][1], places)];
+    for (part, steps) in steps[..=all as usize / 2 / SHUFFLE].iter().enumerate().skip(1) {
+        let is_reached = fewer.bitcast::<S::i8s>().simd_gt((part * SHUFFLE - 1) as i8);
+        for byte in 0..2 {
+            bytes[byte] = is_reached.select(look_up(simd, &steps[byte], places), bytes[byte]);
+        }
+    }
+    let [low, high]: [S::u16s; 2] = [bytes[0].bitcast(), bytes[1].bitcast()];
+    (fewer, [(low & 0xff) | (high << 8), (low >> 8) | (high & 0xff00)])
+}
+
+/// Each of `places` is below the table's length.
+#[inline(always)]
+pub(super) fn look_up<S: Simd>(simd: S, table: &[u8; SHUFFLE], places: S::u8s) -> S::u8s {
+    S::u8s::block_splat(u8x16::load_array_ref(simd, table)).swizzle_dyn_within_blocks(places)
+}
+
+/// The even bytes, and the odd.
+#[inline(always)]
+pub(super) fn halves<S: Simd>(bytes: S::u8s) -> [S::u16s; 2] {
+    let pairs: S::u16s = bytes.bitcast();
+    [pairs & 0xff, pairs >> 8]
 }
 
 /// One byte of each word.

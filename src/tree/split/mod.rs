@@ -93,6 +93,7 @@ impl<'a> Splitter<'a> {
     }
 
     /// The best split on `count` more of the `pool` that leaves `min_leaf` draws on each side. Of equals, the first wins.
+    #[inline(always)]
     pub(super) fn find(
         &mut self,
         node: &Node,
@@ -106,6 +107,17 @@ impl<'a> Splitter<'a> {
         if self.small.is_some() && Kernel::takes(node, self.criterion) {
             return Ok(self.find_in_small_node(node, pool, count, min_leaf, random));
         }
+        self.find_in_any_node(node, pool, count, min_leaf, random)
+    }
+
+    fn find_in_any_node(
+        &mut self,
+        node: &Node,
+        pool: &mut ColumnPool,
+        count: usize,
+        min_leaf: u32,
+        random: &mut Random,
+    ) -> Result<Option<Split>> {
         self.sparse.candidates.clear();
         let split = match self.search {
             Search::Random => self.best_random_cut(node, pool.draw(count, random), min_leaf, random)?,
@@ -138,6 +150,7 @@ impl<'a> Splitter<'a> {
     }
 
     /// The rule of the split just found. Its categories, if any, are appended to `categories`.
+    #[inline(always)]
     pub(super) fn rule(&self, split: Split, left_is_larger: bool, categories: &mut Vec<u32>) -> Result<Rule> {
         if self.search.is_coarse() {
             return Ok(Rule::Unrecorded);

@@ -24,7 +24,7 @@ use crate::exec::buffer;
 use crate::exec::random::Random;
 use crate::exec::simd::{LINE, prefetch, vectorized};
 use crate::tree::candidates::ColumnPool;
-use crate::tree::node::{Node, Part, find_within};
+use crate::tree::node::{Node, Part, find_within, keys_around};
 use crate::tree::{Block, Criterion, STRIP};
 
 /// Codes are stored less 128, because AVX2 compares only signed bytes.
@@ -46,13 +46,6 @@ pub(super) struct SmallSearch {
     left_before: Vec<u32>,
 }
 
-/// A candidate, whose codes are `(rank - base) >> shift`.
-#[derive(Clone, Copy)]
-struct Coding {
-    base: i32,
-    shift: u32,
-}
-
 #[derive(Clone, Copy)]
 struct Winner {
     score: f32,
@@ -61,12 +54,13 @@ struct Winner {
     cut: i32,
     /// How far from there a better cut may lie, in ranks.
     reach: i32,
-    /// That of its coding.
+    /// That of its codes.
     shift: u32,
 }
 
 impl Splitter<'_> {
     /// As [`find`](Self::find).
+    #[inline]
     pub(super) fn find_in_small_node(
         &mut self,
         node: &Node,
@@ -125,7 +119,7 @@ impl Splitter<'_> {
                 cut += (i32::from(CUTS[number][slot] as i8) + 1) << step;
             }
         }
-        let mut neighbours = small.divide(node, keys, cut, left);
+        let mut neighbours = small.divide(simd, node, keys, cut, left);
         if shift > 0 {
             let count = find_within(simd, keys, node.len, neighbours.0, neighbours.1, listed);
             let (below, above) = &mut neighbours;
@@ -182,15 +176,17 @@ impl SmallSearch {
                     block.codes(column).iter().step_by(LINE).for_each(|code| prefetch(code))
                 });
             }
-            let (mut columns, mut codings) = ([0; GROUP], [Coding { base: 0, shift: 0 }; GROUP]);
+            // A slot's codes are `(rank - base) >> shift`.
+            let (mut columns, mut bases, mut shifts) = ([0; GROUP], [0; GROUP], 0_u64);
             for slot in 0..GROUP {
                 // A repeated candidate never wins, since the first of equals does.
                 columns[slot] = drawn[slot.min(drawn.len() - 1)];
-                codings[slot].shift = block.shift(columns[slot]);
+                shifts |= u64::from(block.shift(columns[slot])) << (8 * slot);
             }
+            let mut shifts = shifts.to_le_bytes();
             let [mut low, mut spans] =
                 gather(simd, block, node, columns, by_column, &mut self.words[..node.len]);
-            let is_coarse = |slot: usize| (spans[slot] < TOO_COARSE) & (codings[slot].shift > 0);
+            let is_coarse = |slot: usize| (spans[slot] < TOO_COARSE) & (shifts[slot] > 0);
             let mut coarse = (0..GROUP).fold(0_u32, |bits, slot| bits | u32::from(is_coarse(slot)) << slot);
             coarse &= (1 << drawn.len()) - 1;
             while coarse != 0 {
@@ -199,10 +195,20 @@ impl SmallSearch {
                 block
                     .column(columns[slot])
                     .for_each_rank(ranks.iter_mut().zip(rows), |to, rank| *to = rank as i32);
-                (codings[slot], spans[slot]) = recode(ranks, slot, &mut self.words);
+                (bases[slot], shifts[slot], spans[slot]) = recode(ranks, slot, &mut self.words);
                 (low[slot], coarse) = (0, coarse & (coarse - 1));
             }
 
+            // Any candidate that parts two entries is as good as the next.
+            let only_cut = (node.len == 2 && min_leaf == 1)
+                .then(|| spans.iter().position(|&span| span > 0))
+                .map(|slot| {
+                    slot.map(|slot| Cut {
+                        score: f32::INFINITY,
+                        slot,
+                        number: usize::from(self.words[0][slot] != low[slot] ^ BIAS),
+                    })
+                });
             let mut sampled = [Word::default(); PLACES.len()];
             let (cuts, cut_count) = if node.len <= EXHAUSTIVE {
                 (&self.words[..], node.len)
@@ -211,10 +217,20 @@ impl SmallSearch {
                 (&sampled[..], PLACES.len())
             };
             let to_beat = best.map_or(f32::NEG_INFINITY, |best| best.score);
-            let found =
-                self.kernel.best_cut::<S, GINI>(simd, node, &self.words, cuts, cut_count, min_leaf, to_beat);
+            let found = match only_cut {
+                Some(found) => found,
+                None => self.kernel.best_cut::<S, GINI>(
+                    simd,
+                    node,
+                    &self.words,
+                    cuts,
+                    cut_count,
+                    min_leaf,
+                    to_beat,
+                ),
+            };
             if let Some(Cut { score, slot, number }) = found {
-                let (Coding { base, shift }, span) = (codings[slot], usize::from(spans[slot]));
+                let (base, shift, span) = (bases[slot], u32::from(shifts[slot]), usize::from(spans[slot]));
                 let codes_apart = if node.len <= EXHAUSTIVE {
                     // Entries are likely to share a code only where they have few to choose from.
                     usize::from(span < node.len)
@@ -240,15 +256,19 @@ impl SmallSearch {
 
     /// Sets each run's entries whose key is at most `cut`. Returns the greatest such key, and the least other.
     #[inline(always)]
-    fn divide(&mut self, node: &Node, keys: &[i32], cut: i32, parts: &mut [Part]) -> (i32, i32) {
+    fn divide<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &Node,
+        keys: &[i32],
+        cut: i32,
+        parts: &mut [Part],
+    ) -> (i32, i32) {
         let left_before = &mut self.left_before[..];
-        let (mut below, mut above, mut left) = (i32::MIN, i32::MAX, 0);
+        let mut left = 0;
         let entries = keys[..node.len].iter().zip(node.weights);
         for (sum, (&key, &weight)) in left_before[1..].iter_mut().zip(entries) {
-            let goes_left = key <= cut;
-            below = below.max(select_unpredictable(goes_left, key, i32::MIN));
-            above = above.min(select_unpredictable(goes_left, i32::MAX, key));
-            left += select_unpredictable(goes_left, 1 << 16 | u32::from(weight as u8), 0);
+            left += select_unpredictable(key <= cut, 1 << 16 | u32::from(weight as u8), 0);
             *sum = left;
         }
         let mut before = 0;
@@ -256,7 +276,7 @@ impl SmallSearch {
             let sum = left_before[run.end as usize];
             (*part, before) = (Part { entries: (sum - before) >> 16, draws: (sum - before) & 0xffff }, sum);
         }
-        (below, above)
+        keys_around(simd, keys, node.len, cut)
     }
 }
 
@@ -356,8 +376,8 @@ fn fill_words<S: Simd>(
     range
 }
 
-/// Codes a slot afresh from its `ranks`. Returns how, and the greatest code.
-fn recode(ranks: &[i32], slot: usize, words: &mut [Word]) -> (Coding, u8) {
+/// Codes a slot afresh from its `ranks`. Returns its base, its shift and its greatest code.
+fn recode(ranks: &[i32], slot: usize, words: &mut [Word]) -> (i32, u8, u8) {
     let (base, top) = ranks.iter().fold((i32::MAX, 0), |(low, high), &rank| (rank.min(low), rank.max(high)));
     let shift = shift_to_fit((top - base) as u64, u8::BITS);
     if top > base {
@@ -366,7 +386,7 @@ fn recode(ranks: &[i32], slot: usize, words: &mut [Word]) -> (Coding, u8) {
             .zip(ranks)
             .for_each(|(word, rank)| word[slot] = ((rank - base) >> shift) as u8 ^ BIAS);
     }
-    (Coding { base, shift }, ((top - base) >> shift) as u8)
+    (base, shift as u8, ((top - base) >> shift) as u8)
 }
 
 #[inline(always)]

@@ -12,10 +12,9 @@
 use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u8x16;
 
 use super::gather::byte_of_slot;
-use super::lanes::{byte_of, half_of};
+use super::lanes::{byte_of, half_of, halves, look_up};
 use super::tiles::EXHAUSTIVE;
 use crate::Result;
 use crate::exec::buffer;
@@ -228,13 +227,6 @@ impl<S: Simd> Sums<S> {
     }
 }
 
-/// The even bytes, and the odd.
-#[inline(always)]
-fn halves<S: Simd>(bytes: S::u8s) -> [S::u16s; 2] {
-    let pairs: S::u16s = bytes.bitcast();
-    [pairs & 0xff, pairs >> 8]
-}
-
 /// The digits of the entropy of sending `right` of `all` draws right.
 #[inline(always)]
 fn entropy<S: Simd>(simd: S, right: S::u8s, all: u32) -> [S::u8s; DIGITS] {
@@ -242,8 +234,7 @@ fn entropy<S: Simd>(simd: S, right: S::u8s, all: u32) -> [S::u8s; DIGITS] {
         (right.min(S::u8s::splat(simd, all as u8) - right), &ENTROPY[all as usize & MOST_TABLED]);
     let mut digits = [fewer; DIGITS];
     for digit in 0..DIGITS {
-        digits[digit] =
-            S::u8s::block_splat(u8x16::load_array_ref(simd, &table[digit])).swizzle_dyn_within_blocks(fewer);
+        digits[digit] = look_up(simd, &table[digit], fewer);
     }
     digits
 }
