@@ -1,22 +1,15 @@
 //! What a finalist adds to the columns that were chosen before it, in nats:
 //!
 //! ```text
-//! value = weight × (linear gain + that of noise + separation) + residual² × nonlinear gain
+//! value = weight × linear gain + nonlinear gain
 //! ```
 //!
 //! - The *linear gain* is the fall in the logarithm of Wilks' lambda. A near-copy of a chosen column has none.
-//! - The *separation* is the logarithm of the variance between classes that the column adds. It counts once the
-//!   first columns are in: Wilks' lambda alone would go on to columns that only cancel noise, which serve a
-//!   discriminant and mislead every classifier that goes by distance.
-//! - The *weight* is 1 if the linear gain is significant, and otherwise grows with the forests' score. The gain of
-//!   noise is added so that the weight also orders the columns that gain nothing.
+//! - The *weight* is 1 if the linear gain is significant, and otherwise grows with the forests' score.
 //! - The *nonlinear gain* is the part of the forests' score that class means cannot explain. Interactions,
 //!   categories and differences in variance show there.
-//! - The *residual* is 1 − R²: the share of the column's variance that the chosen columns do not explain.
 
-use super::constants::{
-    EXPLAINED_FACTOR, HALF_WEIGHT_SCORE, NOISE_CEILING, RIDGE, SEPARATION_WEIGHT, SIGNIFICANCE_MARGIN,
-};
+use super::constants::{EXPLAINED_FACTOR, HALF_WEIGHT_SCORE, NOISE_CEILING, RIDGE, SIGNIFICANCE_MARGIN};
 use super::loader::Candidate;
 use crate::Result;
 use crate::data::ClassOrder;
@@ -26,7 +19,6 @@ use crate::exec::buffer;
 #[derive(Clone, Copy)]
 pub(super) struct Variances {
     pub(super) within: f64,
-    pub(super) between: f64,
     pub(super) total: f64,
 }
 
@@ -89,15 +81,10 @@ impl<'a> Objective<'a> {
         Ok(Self { finalists, null, nonlinear_gains: buffer::collect(nonlinear_gains)? })
     }
 
-    pub(super) fn value(&self, place: usize, variances: Variances, with_separation: bool) -> f64 {
-        let Candidate { score, ranked, .. } = &self.finalists[place];
-        let weight = if self.null.is_exceeded_by(variances) { 1.0 } else { weight_from(*score) };
-        // Categories have no correlations, so no chosen column can stand for them.
-        let residual = if ranked.categorical { 1.0 } else { (variances.total - RIDGE).min(1.0) };
-        let separation =
-            if with_separation { SEPARATION_WEIGHT * libm::log(variances.between / RIDGE) } else { 0.0 };
-        let linear = variances.linear_gain() + self.null.mean + separation;
-        weight * linear + residual * residual * self.nonlinear_gains[place]
+    pub(super) fn value(&self, place: usize, variances: Variances) -> f64 {
+        let score = self.finalists[place].score;
+        let weight = if self.null.is_exceeded_by(variances) { 1.0 } else { weight_from(score) };
+        weight * variances.linear_gain() + self.nonlinear_gains[place]
     }
 }
 

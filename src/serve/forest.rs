@@ -25,6 +25,8 @@ pub(crate) struct Forest {
     pub(super) trees: Arc<[Tree]>,
     #[serde(skip)]
     pub(super) is_plain: bool,
+    #[serde(skip)]
+    pub(super) has_slow_tests: bool,
     /// Whether a tree takes much of the second-level cache.
     #[serde(skip)]
     pub(super) has_large_trees: bool,
@@ -67,10 +69,21 @@ impl Forest {
     ) -> Result<Self> {
         assert!(trees.iter().all(|tree| tree.columns == columns));
         let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
+        let has_slow_tests = trees.iter().any(|tree| !tree.slow_tests.is_empty());
         let has_large_trees = trees.iter().any(Tree::is_large);
         let zero_paths = if categorical.is_empty() { ZeroPaths::of(&trees, columns)? } else { None };
         let (trees, zero_paths) = (trees.into(), zero_paths.map(Arc::new));
-        Ok(Self { columns, classes, categorical, trees, is_plain, has_large_trees, levels, zero_paths })
+        Ok(Self {
+            columns,
+            classes,
+            categorical,
+            trees,
+            is_plain,
+            has_slow_tests,
+            has_large_trees,
+            levels,
+            zero_paths,
+        })
     }
 
     pub(super) fn fields(&self) -> Fields {

@@ -315,17 +315,21 @@ impl WalkInputs<'_> {
             let Node { test, link } = unsafe { *node };
             (link >> fields.distance_shift()) + u32::from(key > test)
         };
-        let any_step = |node: *const Node, slot: &u32, key: u32| {
+        let set_step = move |node: *const Node, _: &u32, key: u32| {
             // SAFETY: as above.
             let Node { test, link } = unsafe { *node };
-            if link & SLOW_TEST != 0 {
-                return fields.distance(link) + u32::from(self.goes_right_slowly(node, *slot));
-            }
             let (in_set, (distance, bit)) = (link & IN_SET != 0, bit_of(test, key));
             // SAFETY: a set's word lies within its tree.
             let word = unsafe { *node.add(select_unpredictable(in_set, distance, 0)) }.word();
             fields.distance(link)
                 + select_unpredictable(in_set, (word >> bit) as u32 & 1, u32::from(key > test))
+        };
+        let any_step = |node: *const Node, slot: &u32, key: u32| {
+            // SAFETY: as above.
+            match unsafe { *node }.link {
+                link if link & SLOW_TEST == 0 => set_step(node, slot, key),
+                link => fields.distance(link) + u32::from(self.goes_right_slowly(node, *slot)),
+            }
         };
         let kernels = Kernels::chosen().without_gathers();
         // SAFETY: the caller's promise.
@@ -337,7 +341,10 @@ impl WalkInputs<'_> {
                 (true, true) => {
                     vectorized!(kernels, _simd => self.advance::<true>(walks, leaves, plain_step))
                 }
-                (false, _) => vectorized!(kernels, _simd => self.advance::<false>(walks, leaves, any_step)),
+                _ if !self.forest.has_slow_tests => {
+                    vectorized!(kernels, _simd => self.advance::<false>(walks, leaves, set_step))
+                }
+                _ => vectorized!(kernels, _simd => self.advance::<false>(walks, leaves, any_step)),
             }
         }
     }

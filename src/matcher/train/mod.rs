@@ -77,13 +77,18 @@ pub(crate) fn fit<'a>(
         settings::choose(rule, rows.searched(), (options, *has_sessions), seed, exec)?;
     let later = &folds[of_folds.len()..];
     let estimate = |rows: &TrainingSet| TransformedSet::new(rows, &settings, *has_sessions, exec);
-    // The final model is first, since it takes longest. One that never saw the held-out people is the first fold's.
-    let fit = |(): &mut (), task: usize| {
+    // Task 0 is the final model. One that never saw the held-out people is the first fold's.
+    let fit = |task: usize| {
         let set = estimate(task.checked_sub(1).map_or(whole, |fold| &later[fold].kept))?;
         let is_needed = task > 0 || rows.partition.never_trained_on().is_none();
         Ok((is_needed.then(|| set.fit(&settings, exec)).transpose()?, set.estimator.session_share))
     };
-    let mut fitted = exec.map(1 + later.len(), || Ok(()), fit)?;
+    let mut fitted = Vec::new();
+    // A task that is left over runs by itself, and so has every thread.
+    for first in (0..=later.len()).step_by(exec.threads()) {
+        let count = exec.threads().min(1 + later.len() - first);
+        fitted.extend(exec.map(count, || Ok(()), |(), task| fit(first + task))?);
+    }
     let (of_whole, session_share) = fitted.remove(0);
     of_folds.extend(fitted.into_iter().filter_map(|(plda, _)| plda));
     let plda = of_whole.unwrap_or_else(|| of_folds[0].clone());

@@ -77,7 +77,7 @@ impl Splitter<'_> {
             if self.search == Search::CoarseWithGains {
                 self.record_gains(node)?;
             }
-            at_a_time *= if node.len <= EXHAUSTIVE { 2 } else { 1 };
+            at_a_time *= if self.tiles.tries_every_code(node) { 2 } else { 1 };
         }
         let to_beat = best.map_or(f64::NEG_INFINITY, |best| best.score);
         if !self.sparse.candidates.is_empty()
@@ -135,7 +135,7 @@ impl Splitter<'_> {
         // On tall data each rank is a cache miss, so only those near the cut replace their codes.
         let lacks_ranks = from_codes && slot.shift > 0 && self.search == Search::Refined;
         let (low, high) = (slot.first_key(window.0), slot.last_key(window.1));
-        let is_exhaustive = node.len <= EXHAUSTIVE;
+        let is_exhaustive = self.tiles.tries_every_code(node);
         let skipped_some = slot.shift > 0 || (!is_exhaustive && (window.0 < code || window.1 > code + 1));
         let mut cut = slot.last_key(code);
         if self.search == Search::Refined && skipped_some {
@@ -175,7 +175,7 @@ impl Splitter<'_> {
 
     /// Rounded tables can misrank close cuts. Where all were tried, the close ones are scored again, exactly.
     fn rescores(&self, node: &Node) -> bool {
-        node.len <= EXHAUSTIVE
+        self.tiles.tries_every_code(node)
             && self.criterion == Criterion::Entropy
             && self.search != Search::CoarseWithGains
     }
@@ -239,15 +239,11 @@ impl Splitter<'_> {
             unsafe { self.tiles.gather(node, self.block, places) };
         }
 
-        if node.len > EXHAUSTIVE || self.search == Search::Refined || candidates <= SLOTS {
-            for (tile, columns) in self.stored.chunks(SLOTS).enumerate() {
-                let [low, high] = self.tiles.ranges(node, tile);
-                self.tiles.sample_cuts(node, tile, [low, high]);
-                for (slot, &column) in columns.iter().enumerate() {
-                    // One branch that is seldom taken is cheaper than two that often are.
-                    if (high[slot] - low[slot] < TOO_COARSE) & (self.block.shift(column) > 0) {
-                        self.deferred.push(column);
-                    }
+        if !self.tiles.tries_every_code(node) || self.search == Search::Refined || candidates <= SLOTS {
+            for (&column, &span) in self.stored.iter().zip(self.tiles.spans()) {
+                // One branch that is seldom taken is cheaper than two that often are.
+                if (span < TOO_COARSE) & (self.block.shift(column) > 0) {
+                    self.deferred.push(column);
                 }
             }
         }
@@ -268,10 +264,8 @@ impl Splitter<'_> {
                 self.add_slot(node, column, View::MissingFirst);
             }
         }
-        if !self.recoded.is_empty() && node.len > EXHAUSTIVE {
-            for tile in self.stored.len() / SLOTS..self.slots().div_ceil(SLOTS) {
-                self.tiles.sample_cuts(node, tile, self.tiles.ranges(node, tile));
-            }
+        if !self.recoded.is_empty() && !self.tiles.tries_every_code(node) {
+            self.tiles.measure::<false>(node, self.stored.len() / SLOTS..self.slots().div_ceil(SLOTS));
         }
         Ok(())
     }

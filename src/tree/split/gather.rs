@@ -10,6 +10,8 @@ use crate::tree::{Block, STRIP};
 
 /// Rows of up to this many strips are shuffled whole.
 pub(super) const MOST_STRIPS: usize = LINE / STRIP;
+/// A column of up to so many rows takes few cache lines, whichever rows a node has.
+pub(super) const SHORT_COLUMN: usize = 8 * LINE;
 const MOST_ROWS_AT_A_TIME: usize = 64;
 const STRIPS_AT_A_TIME: usize = 8;
 const TILES_A_STRIP: usize = STRIP / SLOTS;
@@ -20,7 +22,9 @@ pub(super) fn is_quicker_by_column(block: &Block, rows: usize, columns: usize) -
     let width = block.dense_width().next_multiple_of(STRIP);
     let (lines_a_column, lines_a_row) = (block.rows().div_ceil(LINE), width.div_ceil(LINE));
     // Rows that fit the cache are fetched once for their whole subtree.
-    let will_stay = rows * width <= SECOND_CACHE && block.rows().saturating_mul(width) > SECOND_CACHE;
+    let will_stay = block.rows() > SHORT_COLUMN
+        && rows * width <= SECOND_CACHE
+        && block.rows().saturating_mul(width) > SECOND_CACHE;
     !will_stay && lines_a_column.min(rows) * columns < lines_a_row.min(columns) * rows
 }
 

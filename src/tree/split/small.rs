@@ -14,7 +14,7 @@ use std::hint::select_unpredictable;
 use fearless_simd::prelude::*;
 use fearless_simd::u8x16;
 
-use super::gather::{MOST_STRIPS, is_quicker_by_column, pick_codes};
+use super::gather::{MOST_STRIPS, SHORT_COLUMN, is_quicker_by_column, pick_codes};
 use super::small_kernel::{Cut, GROUP, Kernel, MOST_DRAWS, Word};
 use super::tiles::{EXHAUSTIVE, PLACES, TOO_COARSE};
 use super::{Split, Splitter};
@@ -31,9 +31,6 @@ use crate::tree::{Block, Criterion, STRIP};
 const BIAS: u8 = 0x80;
 /// The cuts of a closer look at one column, on each side of the best so far.
 const NEARBY: i32 = (GROUP * GROUP / 2) as i32;
-
-/// A column of up to so many rows is fetched whole, ahead of its turn.
-const SHORT_COLUMN: usize = 8 * LINE;
 
 /// One thread's buffers.
 pub(super) struct SmallSearch {

@@ -29,7 +29,7 @@ pub(super) const REFINEMENT_CUTS: usize = SAMPLED * SLOTS;
 const BIAS: i32 = 0x8080_8080_u32 as i32;
 
 /// The least and greatest code of each column in a tile.
-pub(super) type Ranges = [[u8; SLOTS]; 2];
+type Ranges = [[u8; SLOTS]; 2];
 
 #[derive(Default)]
 pub(super) struct Tiles {
@@ -39,6 +39,10 @@ pub(super) struct Tiles {
     words: Vec<i32>,
     stride: usize,
     sampled_cuts: Vec<i32>,
+    /// For each tile, how far each slot's greatest code is from its least.
+    spans: Vec<[u8; SLOTS]>,
+    /// The most entries of a node whose every code is tried, and whether this is one.
+    most_exhaustive: usize,
     exhaustive: bool,
     scores: Vec<f32>,
 }
@@ -47,19 +51,27 @@ impl Tiles {
     pub(super) fn new(search: Search) -> Self {
         let places = if search.is_coarse() { COARSE_PLACES } else { PLACES };
         let word = |cut: usize| i32::from(places[cut % places.len()]) * 0x1_0001;
-        Self { places: std::array::from_fn(word), sampled: places.len(), ..Self::default() }
+        // Counting splits needs no better cuts in small nodes than in large ones.
+        let most_exhaustive = if search == Search::Coarse { places.len() } else { EXHAUSTIVE };
+        Self { most_exhaustive, places: std::array::from_fn(word), sampled: places.len(), ..Self::default() }
+    }
+
+    #[inline]
+    pub(super) fn tries_every_code(&self, node: &Node) -> bool {
+        node.len <= self.most_exhaustive
     }
 
     /// Makes room for `slots` columns of `node`.
     pub(super) fn reset(&mut self, node: &Node, slots: usize) -> Result<()> {
         let tiles = slots.div_ceil(SLOTS);
-        (self.stride, self.exhaustive) = (node.len.next_multiple_of(SLACK), node.len <= EXHAUSTIVE);
+        (self.stride, self.exhaustive) = (node.len.next_multiple_of(SLACK), self.tries_every_code(node));
         buffer::grow(&mut self.words, tiles * self.stride + SLACK)?;
         buffer::grow(&mut self.sampled_cuts, tiles * SAMPLED)?;
+        buffer::grow(&mut self.spans, tiles)?;
         buffer::grow(&mut self.scores, tiles * SLOTS * EXHAUSTIVE)
     }
 
-    /// Fills the first slots with the stored codes of `columns`.
+    /// Fills the first slots with the stored codes of `columns`, and [measures](Self::measure) them.
     ///
     /// # Safety
     /// The rows of `node` must be positions in `block`.
@@ -67,7 +79,7 @@ impl Tiles {
         let words = &mut self.words[..columns.len().div_ceil(SLOTS) * self.stride];
         // SAFETY: the caller's promise.
         unsafe { gather(node.kernels, block, &node.rows[..node.len], columns, words, self.stride) };
-        vectorized!(node.kernels, simd => bias_and_pad(simd, words, self.stride, node.len));
+        self.measure::<true>(node, 0..columns.len().div_ceil(SLOTS));
     }
 
     /// Fills one slot, or all of a tile's, with `(key - low) >> shift`. Lower keys get 0, and those above `high` 255.
@@ -90,18 +102,22 @@ impl Tiles {
         vectorized!(node.kernels, simd => unpack(simd, words, slot, shift, keys));
     }
 
-    pub(super) fn ranges(&self, node: &Node, tile: usize) -> Ranges {
-        let words = &self.words[tile * self.stride..][..self.stride];
-        vectorized!(node.kernels, simd => ranges(simd, words))
+    /// Finds the spans of these tiles and, if the node is too large to try every code, their cuts.
+    pub(super) fn measure<const ARE_RAW: bool>(&mut self, node: &Node, tiles: Range<usize>) {
+        vectorized!(node.kernels, simd => {
+            for tile in tiles {
+                let [low, high] = ranges::<_, ARE_RAW>(simd, &mut self.words[tile * self.stride..][..self.stride], node.len);
+                self.spans[tile] = (u32::from_le_bytes(high) - u32::from_le_bytes(low)).to_le_bytes();
+                if !self.exhaustive {
+                    sample_cuts(simd, low, high, &self.places, &mut self.sampled_cuts[tile * SAMPLED..][..SAMPLED]);
+                }
+            }
+        });
     }
 
-    /// Chooses the cuts of a node that is too large to try them all.
-    pub(super) fn sample_cuts(&mut self, node: &Node, tile: usize, [low, high]: Ranges) {
-        if self.exhaustive {
-            return;
-        }
-        let cuts = &mut self.sampled_cuts[tile * SAMPLED..][..SAMPLED];
-        vectorized!(node.kernels, simd => sample_cuts(simd, low, high, &self.places, cuts));
+    /// For each slot that was measured, how far its greatest code is from its least.
+    pub(super) fn spans(&self) -> &[u8] {
+        self.spans.as_flattened()
     }
 
     /// Makes the first tile try every code below `REFINEMENT_CUTS`, on one column that fills its slots.
@@ -215,20 +231,6 @@ fn window<S: Simd>(simd: S, cuts: &[i32], slot: usize, code: u8) -> (u8, u8) {
     (first.reduce_max() as u8, last.reduce_min() as u8)
 }
 
-/// Fills each tile up to the stride with its first word, which adds neither a cut nor to a range.
-#[inline(always)]
-fn bias_and_pad<S: Simd>(simd: S, words: &mut [i32], stride: usize, len: usize) {
-    for tile in words.chunks_exact_mut(stride) {
-        let padding = S::i32s::splat(simd, tile[0]);
-        let whole = len / SLACK * SLACK;
-        tile[..whole].iter_mut().for_each(|word| *word ^= BIAS);
-        for at in (whole..stride).step_by(S::i32s::LEN) {
-            let is_entry = first_lanes(simd, len.saturating_sub(at));
-            store::<S>(is_entry.select(load(simd, tile, at), padding) ^ BIAS, tile, at);
-        }
-    }
-}
-
 #[inline(always)]
 fn sample_cuts<S: Simd>(simd: S, low: [u8; SLOTS], high: [u8; SLOTS], places: &[i32], cuts: &mut [i32]) {
     let low: S::u8s = S::i32s::splat(simd, i32::from_le_bytes(low)).bitcast();
@@ -260,12 +262,18 @@ fn quantize<S: Simd>(
     }
 }
 
+/// Raw words, as they were gathered, are first biased and filled up with the first, which adds no cut.
 #[inline(always)]
-fn ranges<S: Simd>(simd: S, words: &[i32]) -> Ranges {
+fn ranges<S: Simd, const ARE_RAW: bool>(simd: S, words: &mut [i32], len: usize) -> Ranges {
     let (mut low, mut high) = (S::i8s::splat(simd, i8::MAX), S::i8s::splat(simd, i8::MIN));
-    for at in (0..words.len()).step_by(S::i32s::LEN) {
-        let codes: S::i8s = load(simd, words, at).bitcast();
-        (low, high) = (low.min(codes), high.max(codes));
+    let padding = S::i32s::splat(simd, words[0]);
+    for (at, words) in (0..).step_by(S::i32s::LEN).zip(words.chunks_exact_mut(S::i32s::LEN)) {
+        let mut codes = load(simd, words, 0);
+        if ARE_RAW {
+            codes = first_lanes(simd, len.saturating_sub(at)).select(codes, padding) ^ BIAS;
+            store::<S>(codes, words, 0);
+        }
+        (low, high) = (low.min(codes.bitcast::<S::i8s>()), high.max(codes.bitcast::<S::i8s>()));
     }
     // Complementing turns the maximum into a minimum, so one reduction serves both.
     [least_of_each_slot(simd, low) ^ BIAS, !least_of_each_slot(simd, !high) ^ BIAS].map(i32::to_le_bytes)
