@@ -22,7 +22,7 @@ FOREST_CUTS = (
     "16 cuts each, and refines only the winner's. scikit-learn tries every cut, and the others every bin."
 )
 SCREEN_CUTS = (
-    "rfms searches fewer cuts than they do: in a node of over 32 rows a screen tries 8 cuts of each "
+    "rfms searches fewer cuts than they do: in a node of over 8 rows this screen tries 8 cuts of each "
     "candidate column. scikit-learn tries every cut, and oneDAL every bin."
 )
 

@@ -49,7 +49,8 @@ else()
   if(RFMS_EMBEDDED)
     # Less inlining and unrolling of ordinary code keeps it near 3.6 MB. The kernels ask for their inlining,
     # and their loops over constant ranges still unroll.
-    set(size_options -inline-threshold=60 -inlinehint-threshold=150 -unroll-runtime=false)
+    set(size_options -inline-threshold=60 -inlinehint-threshold=150 -unroll-runtime=false
+                     -enable-epilogue-vectorization=false -force-vector-interleave=1)
     list(TRANSFORM size_options PREPEND -Cllvm-args=)
     list(APPEND run_cargo ${size_options})
   endif()

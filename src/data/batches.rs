@@ -26,9 +26,43 @@ pub(crate) struct Batch<'a> {
     pub(crate) sparse: Option<&'a SparseRows<f64>>,
 }
 
+/// One row, whole.
+#[derive(Clone, Copy)]
+pub(crate) struct WholeRow<'a> {
+    pub(crate) cells: &'a [f64],
+    filled: Option<&'a [(u32, f64)]>,
+}
+
+impl WholeRow<'_> {
+    /// The cells with their columns, perhaps without the zeros.
+    pub(crate) fn filled(self) -> impl Iterator<Item = (u32, f64)> {
+        let dense = if self.filled.is_some() { &[] } else { self.cells };
+        (0..).zip(dense.iter().copied()).chain(self.filled.unwrap_or_default().iter().copied())
+    }
+}
+
 impl<'a> Batch<'a> {
     pub(crate) fn one_row(cells: &'a mut [f64]) -> Self {
         Self { rows: 0..1, cells, sparse: None }
+    }
+
+    /// Gives `each` every row with its number. A sparse one is written to `zeros`, which is left as it was.
+    pub(crate) fn for_each_row(
+        &self,
+        zeros: &mut [f64],
+        mut each: impl FnMut(usize, WholeRow) -> Result<()>,
+    ) -> Result<()> {
+        let Some(sparse) = self.sparse else {
+            let mut rows = self.rows.clone().zip(self.cells.chunks(zeros.len()));
+            return rows.try_for_each(|(row, cells)| each(row, WholeRow { cells, filled: None }));
+        };
+        for row in self.rows.clone() {
+            let filled = sparse.row(row);
+            filled.iter().for_each(|&(column, value)| zeros[column as usize] = value);
+            each(row, WholeRow { cells: zeros, filled: Some(filled) })?;
+            filled.iter().for_each(|&(column, _)| zeros[column as usize] = 0.0);
+        }
+        Ok(())
     }
 }
 
@@ -43,7 +77,7 @@ impl<'a> Batches<'a> {
         Self::new(panel, most.min(panel.rows().div_ceil(exec.threads())).max(1))
     }
 
-    /// The same, but a sparse matrix is not expanded.
+    /// The same, but a matrix that is sparse enough is not expanded.
     pub(crate) fn or_sparse(self) -> Result<Self> {
         let Some(filled) = self.panel.filled()?.filter(|filled| filled.share() <= FULLEST) else {
             return Ok(self);
@@ -52,6 +86,11 @@ impl<'a> Batches<'a> {
             filled.read(column, cells)
         })?;
         Ok(Self { sparse: Some(rows), ..self })
+    }
+
+    /// The filled cells of all the rows, unless they are read whole.
+    pub(crate) fn sparse(&self) -> Option<&SparseRows<f64>> {
+        self.sparse.as_ref()
     }
 
     /// The rows in each batch but the last.
@@ -76,19 +115,29 @@ impl<'a> Batches<'a> {
         work: impl Fn(&mut S, Batch, O) -> Result<()> + Sync,
         exec: &Exec,
     ) -> Result<()> {
-        let Self { panel, size, ref sparse } = *self;
-        exec.for_each(
-            outputs.enumerate(),
-            || Ok((init()?, buffer::table(self.dense_rows(), panel.columns())?)),
-            |(state, cells), (batch, output)| {
-                let rows = batch * size..panel.rows().min((batch + 1) * size);
-                let cells = &mut cells[..rows.len().min(self.dense_rows()) * panel.columns()];
-                if sparse.is_none() {
-                    panel.read_rows(rows.clone(), cells);
-                }
-                work(state, Batch { rows, cells, sparse: sparse.as_ref() }, output)
-            },
-        )?;
+        let init = || Ok((init()?, self.room()?));
+        exec.for_each(outputs.enumerate(), init, |(state, cells), (batch, output)| {
+            work(state, self.read(batch, cells), output)
+        })?;
         Ok(())
+    }
+
+    /// Gives `work` one batch after another, on this thread.
+    pub(crate) fn in_turn(&self, mut work: impl FnMut(Batch) -> Result<()>) -> Result<()> {
+        let mut cells = self.room()?;
+        (0..self.count()).try_for_each(|batch| work(self.read(batch, &mut cells)))
+    }
+
+    fn room(&self) -> Result<Vec<f64>> {
+        buffer::table(self.dense_rows(), self.panel.columns())
+    }
+
+    fn read<'b>(&'b self, batch: usize, room: &'b mut [f64]) -> Batch<'b> {
+        let rows = batch * self.size..self.panel.rows().min((batch + 1) * self.size);
+        let cells = &mut room[..rows.len().min(self.dense_rows()) * self.panel.columns()];
+        if self.sparse.is_none() {
+            self.panel.read_rows(rows.clone(), cells);
+        }
+        Batch { rows, cells, sparse: self.sparse() }
     }
 }

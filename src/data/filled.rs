@@ -69,6 +69,9 @@ impl<'a> FilledColumns<'a> {
     }
 }
 
+/// Sets a list to the row and the value of each cell of a column, the same every time.
+type ReadColumn<'a, T> = dyn Fn(usize, &mut Vec<(u32, T)>) -> Result<()> + 'a;
+
 /// Compressed sparse rows.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SparseRows<T> {
@@ -78,12 +81,7 @@ pub(crate) struct SparseRows<T> {
 }
 
 impl<T: Copy + Default> SparseRows<T> {
-    /// `read` sets a list to the row and the value of each cell of a column, the same every time.
-    pub(crate) fn from_columns(
-        rows: usize,
-        columns: usize,
-        read: &dyn Fn(usize, &mut Vec<(u32, T)>) -> Result<()>,
-    ) -> Result<Self> {
+    pub(crate) fn from_columns(rows: usize, columns: usize, read: &ReadColumn<T>) -> Result<Self> {
         // A row's count is put two places on, so that filling it moves its start to the place between.
         let mut starts = buffer::filled(0, rows + 2)?;
         let mut column = Vec::new();
@@ -104,6 +102,14 @@ impl<T: Copy + Default> SparseRows<T> {
             });
         }
         Ok(Self { starts, cells })
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize, column: usize) -> T {
+        let cells = self.row(row);
+        cells
+            .binary_search_by_key(&(column as u32), |cell| cell.0)
+            .map_or(T::default(), |place| cells[place].1)
     }
 
     /// Its cells' columns, ascending, and their values.

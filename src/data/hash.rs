@@ -1,8 +1,9 @@
 //! Hashes of cells and rows.
 
-/// The same for identical rows.
-pub(crate) fn hash_of_row(cells: impl Iterator<Item = f64>) -> u64 {
-    let terms = cells.zip(0..).map(|(cell, column)| mix(key_of(cell) ^ column));
+/// The same for identical rows, given their cells with the columns. Zeros may be left out.
+pub(crate) fn hash_of_row(cells: impl Iterator<Item = (u32, f64)>) -> u64 {
+    let terms =
+        cells.map(|(column, cell)| if cell == 0.0 { 0 } else { mix(key_of(cell) ^ u64::from(column)) });
     terms.fold(0, u64::wrapping_add)
 }
 

@@ -23,7 +23,7 @@ mod source;
 mod sparse;
 pub(crate) mod text;
 
-pub(crate) use batches::{Batch, Batches};
+pub(crate) use batches::{Batch, Batches, WholeRow};
 pub(crate) use class_order::ClassOrder;
 pub(crate) use copies::COMMON;
 pub use dataset::Dataset;

@@ -2,7 +2,7 @@
 
 use super::filled::Places;
 use super::hash::key_of;
-use super::ranks::{Ranked, Storage};
+use super::ranks::{Ranked, Storage, sort_cells};
 use super::sorter::Sorter;
 use super::{ColumnKind, Panel, Schema};
 use crate::Result;
@@ -173,7 +173,7 @@ impl Ranker {
         self.listed_values = values;
         let ranks = self.ranks.iter().map(|&rank| rank.min(distinct));
         let mut others = buffer::collect(ranks.zip(self.listed_rows.iter().copied()))?;
-        others.sort_unstable_by_key(|&(rank, row)| u64::from(rank) << 32 | u64::from(row));
+        sort_cells(&mut others);
         Ok(Ranked {
             codes: Vec::new(),
             shift: 0,

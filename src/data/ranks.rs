@@ -35,6 +35,11 @@ pub(crate) struct Ranked {
     pub(crate) values: Vec<f64>,
 }
 
+/// Puts a sparse column's other cells in their order.
+pub(super) fn sort_cells(cells: &mut [(u32, u32)]) {
+    cells.sort_unstable_by_key(|&(rank, row)| u64::from(rank) << 32 | u64::from(row));
+}
+
 impl Ranked {
     /// A dense column without values. Any of `ranks` above `distinct` stands for a missing value.
     pub(super) fn dense(ranks: &[u32], distinct: u32, has_missing: bool, categorical: bool) -> Result<Self> {
@@ -132,7 +137,7 @@ impl Ranked {
         let free_rows = draws.filter(|&row| !std::mem::replace(&mut is_taken[row], true));
         let mut others =
             buffer::collect(others.iter().zip(free_rows).map(|(cell, row)| (cell.0, row as u32)))?;
-        others.sort_unstable();
+        sort_cells(&mut others);
         Ok(Self {
             codes: Vec::new(),
             storage: Storage::Sparse { common, others },

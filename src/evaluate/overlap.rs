@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 
 use crate::Result;
-use crate::data::{COMMON, Dataset, Labels, find_derived_across, hash_of_row, spread_columns};
+use crate::data::{COMMON, Dataset, Labels, WholeRow, find_derived_across, hash_of_row, spread_columns};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::model::{Inputs, Rows};
 
-const CELLS_AT_A_TIME: usize = 65_536;
 /// While no more test rows repeat than new ones would, a row is new if chance would give it even so few times. To leave
 /// out many such rows would keep just those whose labels disagree.
 const PLAUSIBLE: f64 = 0.05;
@@ -30,25 +29,25 @@ pub(super) fn unseen_rows(
     let class_of = |row: usize| classes[given.indexes()[row] as usize];
 
     // One of the two may have passed through single precision.
-    let hash = |cells: &[f64]| hash_of_row(cells.iter().map(|&cell| (cell as f32).into()));
+    let hash = |row: WholeRow| hash_of_row(row.filled().map(|(column, cell)| (column, (cell as f32).into())));
 
     let sketched = Vec::from_iter(spread_columns(training.rows() + test.rows(), inputs.columns().len()));
     let mut cells = buffer::with_capacity((training.rows() + test.rows()) * sketched.len())?;
     let mut trained = HashMap::with_hasher(FixedState::default());
     trained.try_reserve(training.rows()).map_err(|_| buffer::out_of_memory(32 * training.rows()))?;
-    for_each_row(training, inputs, exec, &mut |row, own| {
+    inputs.bind(Rows::Table(training), exec)?.for_each_row(exec, &mut |row, own| {
         trained.entry((hash(own), known.indexes()[row] as usize)).or_insert((row, 0)).1 += 1;
-        cells.extend(sketched.iter().map(|&column| own[column]));
+        cells.extend(sketched.iter().map(|&column| own.cells[column]));
         Ok(())
     })?;
     let mut labels = buffer::collect(known.indexes().iter().map(|&class| i64::from(class)))?;
     let mut repeats = Vec::new();
-    for_each_row(test, inputs, exec, &mut |row, own| {
+    inputs.bind(Rows::Table(test), exec)?.for_each_row(exec, &mut |row, own| {
         let Some(class) = class_of(row) else { return Ok(()) };
         if let Some(&(original, _)) = trained.get(&(hash(own), class)) {
             return buffer::push(&mut repeats, (row, original));
         }
-        cells.extend(sketched.iter().map(|&column| own[column]));
+        cells.extend(sketched.iter().map(|&column| own.cells[column]));
         buffer::push(&mut labels, class as i64)
     })?;
 
@@ -88,22 +87,4 @@ pub(super) fn unseen_rows(
         "every test row is a training row; test on other rows, or over folds"
     );
     buffer::collect((0..test.rows()).filter(|&row| is_unseen[row]))
-}
-
-fn for_each_row(
-    data: &Dataset,
-    inputs: &Inputs,
-    exec: &Exec,
-    each: &mut dyn FnMut(usize, &[f64]) -> Result<()>,
-) -> Result<()> {
-    let (bound, width) = (inputs.bind(Rows::Table(data), exec)?, inputs.columns().len());
-    let size = CELLS_AT_A_TIME.div_ceil(width);
-    let mut cells = buffer::table(size, width)?;
-    for first in (0..data.rows()).step_by(size) {
-        let rows = first..data.rows().min(first + size);
-        bound.read_rows(rows.clone(), &mut cells);
-        rows.zip(cells.chunks(width)).try_for_each(|(row, cells)| each(row, cells))?;
-        exec.advance(0)?;
-    }
-    Ok(())
 }

@@ -62,11 +62,11 @@ impl Kernels {
 
     /// For scalar code, which gains from the bit instructions that come with AVX2, and loses when the
     /// compiler turns its loads into AVX-512 gathers.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn without_gathers(self) -> Self {
         #[cfg(target_arch = "x86_64")]
         if let Self::Avx512(simd) = self {
-            return simd.level().as_avx2().map_or(self, Self::Avx2);
+            return Self::Avx2(simd.level().as_avx2().expect("AVX-512 includes AVX2"));
         }
         self
     }

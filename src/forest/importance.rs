@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::out_of_bag::Bag;
 use crate::Result;
-use crate::data::{ClassOrder, Panel};
+use crate::data::{Batches, ClassOrder, Panel};
 use crate::exec::{Exec, Stage, buffer, random};
 use crate::serve::Forest;
 use crate::tree::{GrownNode, GrownTree};
@@ -82,13 +82,19 @@ pub(super) fn permutation_importance(
     exec: &Exec,
 ) -> Result<Vec<f64>> {
     exec.stage(Stage::Validating, bags.len())?;
-    let mut cells = buffer::with_capacity(panel.rows() * forest.columns())?;
-    for position in 0..panel.rows() {
-        cells.resize((position + 1) * forest.columns(), 0.0);
-        panel.read_rows(position..position + 1, &mut cells[position * forest.columns()..]);
-        exec.advance(0)?;
+    let batches = Batches::new(panel, 1).or_sparse()?;
+    let mut cells = Vec::new();
+    if batches.sparse().is_none() {
+        buffer::reserve(&mut cells, panel.rows().saturating_mul(panel.columns()))?;
+        batches.in_turn(|batch| {
+            cells.extend_from_slice(batch.cells);
+            exec.advance(0)
+        })?;
     }
-    let row = |position: usize| &cells[position * forest.columns()..][..forest.columns()];
+    let cell = |position: usize, column: usize| match batches.sparse() {
+        Some(sparse) => sparse.get(position, column),
+        None => cells[position * panel.columns() + column],
+    };
 
     let threads = exec.for_each(
         bags.iter().enumerate(),
@@ -99,7 +105,7 @@ pub(super) fn permutation_importance(
             for (class, span) in order.spans() {
                 let unseen = buffer::collect(span.filter(|&position| bag.lacks(position)))?;
                 let steps = STEPS / (unseen.len() * order.ends.len()) as f64;
-                for own in unseen.into_iter().map(row) {
+                for own in unseen {
                     exec.check_at(*visit)?;
                     *visit += 1;
                     let share_from = |node, value: &dyn Fn(usize) -> f64| {
@@ -107,14 +113,15 @@ pub(super) fn permutation_importance(
                             .last()
                             .map_or(0.0, |leaf| tree.share_at(leaf, class, forest.classes()))
                     };
-                    let intact = share_from(0, &|column| own[column]);
-                    for (node, swapped) in
-                        tree.path(0, |column| own[column]).filter_map(|node| Some((node, tree.column(node)?)))
+                    let intact = share_from(0, &|column| cell(own, column));
+                    for (node, swapped) in tree
+                        .path(0, |column| cell(own, column))
+                        .filter_map(|node| Some((node, tree.column(node)?)))
                     {
                         if std::mem::replace(&mut last_visit[swapped], *visit) != *visit {
-                            let donor = row(random::below(&mut random, panel.rows()));
+                            let donor = random::below(&mut random, panel.rows());
                             let damaged = share_from(node, &|column| {
-                                if column == swapped { donor[column] } else { own[column] }
+                                cell(if column == swapped { donor } else { own }, column)
                             });
                             falls[swapped] += ((intact - damaged) * steps) as i64;
                         }

@@ -12,7 +12,7 @@ use super::{Inputs, Rows};
 use crate::Result;
 use crate::data::moment::plain_moment;
 use crate::data::text::{is_missing, numeric_value, plain_name, plain_number};
-use crate::data::{ColumnKind, Dataset, Element, Panel, Schema, canonical_text};
+use crate::data::{Batches, ColumnKind, Dataset, Element, Panel, Schema, WholeRow, canonical_text};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 
@@ -361,6 +361,23 @@ impl Bound<'_> {
     pub(crate) fn read_rows(&self, rows: Range<usize>, cells: &mut [f64]) {
         self.panel.read_rows(rows, cells);
         self.recode(cells);
+    }
+
+    /// Gives `each` every row in turn, with its number.
+    pub(crate) fn for_each_row(
+        &self,
+        exec: &Exec,
+        each: &mut dyn FnMut(usize, WholeRow) -> Result<()>,
+    ) -> Result<()> {
+        const CELLS_AT_A_TIME: usize = 16_384;
+        let batches = Batches::new(&self.panel, CELLS_AT_A_TIME.div_ceil(self.panel.columns()));
+        let has_categories = self.inputs.schema().categorical().next().is_some();
+        let batches = if self.recodes() || has_categories { batches } else { batches.or_sparse()? };
+        let mut zeros = buffer::filled(0.0, self.panel.columns())?;
+        batches.in_turn(|batch| {
+            self.recode(batch.cells);
+            batch.for_each_row(&mut zeros, &mut *each).and_then(|()| exec.advance(0))
+        })
     }
 
     /// Whether the table's values differ from the model's.

@@ -93,16 +93,14 @@ impl Inputs {
 
     /// For each row, the share of the needed columns that are missing, or hold an unknown category.
     pub fn missing_shares(&self, rows: Rows) -> Result<Vec<f64>> {
-        const CELLS_AT_A_TIME: usize = 16_384;
-        let (bound, width) = (Exec::inline(|exec| self.bind(rows, exec))?, self.columns.len());
-        let size = CELLS_AT_A_TIME.div_ceil(width);
-        let (mut cells, mut shares) = (buffer::table(size, width)?, buffer::filled(0.0, rows.count())?);
-        for (shares, first) in shares.chunks_mut(size).zip((0..).step_by(size)) {
-            bound.read_rows(first..first + shares.len(), &mut cells);
-            for (share, row) in shares.iter_mut().zip(cells.chunks(width)) {
-                *share = row.iter().filter(|cell| cell.is_nan()).count() as f64 / width as f64;
-            }
-        }
+        let mut shares = buffer::filled(0.0, rows.count())?;
+        Exec::inline(|exec| {
+            self.bind(rows, exec)?.for_each_row(exec, &mut |row, own| {
+                shares[row] =
+                    own.filled().filter(|cell| cell.1.is_nan()).count() as f64 / self.columns.len() as f64;
+                Ok(())
+            })
+        })?;
         Ok(shares)
     }
 

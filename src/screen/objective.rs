@@ -1,11 +1,12 @@
 //! What a finalist adds to the columns that were chosen before it, in nats:
 //!
 //! ```text
-//! value = weight × linear gain + nonlinear gain
+//! value = weight × (linear gain + that of noise) + nonlinear gain
 //! ```
 //!
 //! - The *linear gain* is the fall in the logarithm of Wilks' lambda. A near-copy of a chosen column has none.
-//! - The *weight* is 1 if the linear gain is significant, and otherwise grows with the forests' score.
+//! - The *weight* is 1 if the linear gain is significant, and otherwise grows with the forests' score. The gain of
+//!   noise is added so that the weight also orders the columns that gain nothing, such as those of an exclusive or.
 //! - The *nonlinear gain* is the part of the forests' score that class means cannot explain. Interactions,
 //!   categories and differences in variance show there.
 
@@ -84,7 +85,7 @@ impl<'a> Objective<'a> {
     pub(super) fn value(&self, place: usize, variances: Variances) -> f64 {
         let score = self.finalists[place].score;
         let weight = if self.null.is_exceeded_by(variances) { 1.0 } else { weight_from(score) };
-        weight * variances.linear_gain() + self.nonlinear_gains[place]
+        weight * (variances.linear_gain() + self.null.mean) + self.nonlinear_gains[place]
     }
 }
 

@@ -1,11 +1,11 @@
-//! Laying a tree out. Its nodes come level by level, and stay so unless it is too large for the cache.
+//! Laying a tree out. Its nodes come level by level, and stay so unless it is plain and too large for the cache.
 
 use std::borrow::Cow;
 
 use super::node::{IN_A_SET, IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS, key_of};
 use super::tree::Tree;
 use crate::Result;
-use crate::error::{ensure, fail};
+use crate::error::ensure;
 use crate::exec::buffer;
 use crate::tree::{GrownNode, GrownTree, Rule};
 
@@ -99,6 +99,8 @@ impl Builder {
             (self.tree.levels, self.level_end) = (self.tree.levels + 1, 2 * self.splits + 1);
         }
         let fields = self.tree.fields();
+        let distance = (2 * self.splits + 1).saturating_sub(position) as u32;
+        let is_near = distance < SLOW_TEST >> fields.distance_shift();
         let (column, missing_left, flags, test) = match node {
             Stored::Leaf(value) => {
                 ensure!(value < MIXED, Format, "a leaf has the value {value}");
@@ -114,25 +116,28 @@ impl Builder {
             }
             Stored::Threshold { column, missing_left, at } => {
                 ensure!(!at.is_nan(), Format, "a threshold is not a number");
-                (column, missing_left, 0, key_of(at.into()))
+                match is_near {
+                    true => (column, missing_left, 0, key_of(at.into())),
+                    false => (
+                        column,
+                        missing_left,
+                        SLOW_TEST,
+                        self.add_slow_test(Stored::Threshold { column, missing_left, at }, distance)?,
+                    ),
+                }
             }
-            Stored::FineThreshold { column, missing_left, at } => (
-                column,
-                missing_left,
-                SLOW_TEST,
-                self.add_slow_test(Stored::FineThreshold { column, missing_left, at })?,
-            ),
+            Stored::FineThreshold { column, missing_left, at } => {
+                let test = Stored::FineThreshold { column, missing_left, at };
+                (column, missing_left, SLOW_TEST, self.add_slow_test(test, distance)?)
+            }
             Stored::Categories { column, missing_left, listed_left, listed }
-                if listed.iter().any(|&it| it >= IN_A_SET)
+                if !is_near
+                    || listed.iter().any(|&it| it >= IN_A_SET)
                     || self.tree.nodes.len() >> (u32::BITS - WORD_COUNT_BITS) > 0 =>
             {
                 let listed = buffer::collect(listed.iter().copied())?.into();
-                (
-                    column,
-                    missing_left,
-                    SLOW_TEST,
-                    self.add_slow_test(Stored::Categories { column, missing_left, listed_left, listed })?,
-                )
+                let test = Stored::Categories { column, missing_left, listed_left, listed };
+                (column, missing_left, SLOW_TEST, self.add_slow_test(test, distance)?)
             }
             Stored::Categories { column, missing_left, listed_left, listed } => {
                 let mut words = [if listed_left { u64::MAX } else { 0 }; 1 << WORD_COUNT_BITS];
@@ -152,26 +157,20 @@ impl Builder {
             }
         };
         self.splits += 1;
-        let distance = (2 * self.splits - 1).saturating_sub(position) as u64;
         ensure!(
             distance > 0 && (column as usize) < self.tree.columns,
             Format,
             "a tree has a split without a parent or a column"
         );
-        let Ok(distance @ ..SLOW_TEST) = u32::try_from(distance << fields.distance_shift()) else {
-            fail!(
-                Resources,
-                "a tree on {} columns is too wide to lay out; screen them, or raise min-samples-leaf",
-                self.tree.columns
-            );
-        };
+        let distance = if flags == SLOW_TEST { 0 } else { distance << fields.distance_shift() };
         let missing = if missing_left { 0 } else { fields.missing_right() };
         self.tree.nodes[position] = Node { test, link: distance | flags | missing | (column + 1) };
         Ok(())
     }
 
-    fn add_slow_test(&mut self, test: Stored<'static>) -> Result<u32> {
-        buffer::push(&mut self.tree.slow_tests, test).map(|()| self.tree.slow_tests.len() as u32 - 1)
+    fn add_slow_test(&mut self, test: Stored<'static>, distance: u32) -> Result<u32> {
+        buffer::push(&mut self.tree.slow_tests, (test, distance))
+            .map(|()| self.tree.slow_tests.len() as u32 - 1)
     }
 }
 

@@ -3,6 +3,7 @@
 mod builder;
 mod forest;
 mod node;
+mod sparse_row;
 mod stored;
 mod top_levels;
 mod tree;

@@ -110,11 +110,12 @@ impl Stored<'_> {
     /// Whether a value that is not missing goes right at a slow test.
     pub(super) fn passes_right(&self, value: f64) -> bool {
         match self {
+            Self::Threshold { at, .. } => value > f64::from(*at),
             Self::FineThreshold { at, .. } => value > *at,
             Self::Categories { listed_left, listed, .. } => {
                 listed.binary_search(&(value as u32)).is_ok() != *listed_left
             }
-            _ => unreachable!("no other test is slow"),
+            _ => unreachable!("a leaf has no test"),
         }
     }
 }

@@ -56,7 +56,7 @@ impl Tree {
         };
         let missing_left = link & fields.missing_right() == 0;
         if link & SLOW_TEST != 0 {
-            self.slow_tests[test as usize].clone()
+            self.slow_tests[test as usize].0.clone()
         } else if link & IN_SET != 0 {
             let listed_left = self.has_bit(position, u32::MAX);
             let categories = 0..(test % (1 << WORD_COUNT_BITS) + 1) * u64::BITS;
@@ -109,11 +109,18 @@ mod tests {
             }
         };
         let given = Vec::from_iter((0..(2 << LEVELS) - 1).map(node));
-        let tree = from_stored(1, given.clone()).unwrap();
-        assert!(!tree.by_level().unwrap().is_sorted());
-        for value in 0..1 << LEVELS {
-            assert_eq!(tree.nodes[tree.path(0, |_| value.into()).last().unwrap()].test, value);
+        // Beside so many columns, a link cannot span the distances.
+        for columns in [1_usize, 1 << 20] {
+            let tree = from_stored(columns, given.clone()).unwrap();
+            assert!(
+                tree.is_plain() == (columns == 1) && tree.by_level().unwrap().is_sorted() != (columns == 1)
+            );
+            for value in 0..1 << LEVELS {
+                assert_eq!(tree.nodes[tree.path(0, |_| value.into()).last().unwrap()].test, value);
+            }
+            assert!(
+                postcard::to_allocvec(&tree).unwrap() == postcard::to_allocvec(&(columns, &given)).unwrap()
+            );
         }
-        assert!(postcard::to_allocvec(&tree).unwrap() == postcard::to_allocvec(&(1_usize, given)).unwrap());
     }
 }

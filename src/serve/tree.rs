@@ -16,8 +16,9 @@ pub(crate) struct Tree {
     /// The classes and shares of the leaves that hold several, and where each leaf's begin and end.
     pub(super) shares: Vec<(u32, f32)>,
     pub(super) mixtures: Vec<(u32, u32)>,
-    /// Thresholds that no `f32` can stand for, and sets too large for bits.
-    pub(super) slow_tests: Vec<Stored<'static>>,
+    /// Thresholds that no `f32` can stand for, sets too large for bits, and tests too far from their children for a
+    /// link. Each is with its distance to its left child.
+    pub(super) slow_tests: Vec<(Stored<'static>, u32)>,
 }
 
 impl Tree {
@@ -92,10 +93,10 @@ impl Tree {
         only.into_iter().chain(mixture.iter().map(|&(class, share)| (class as usize, share.into())))
     }
 
-    /// Whether `row` goes right at `node`, which is one of this tree's.
-    pub(super) fn goes_right_slowly(&self, node: *const Node, row: &[f64]) -> bool {
+    /// The distance from `node`, which is one of this tree's, to the child that `row` goes to.
+    pub(super) fn step_slowly(&self, node: *const Node, row: &[f64]) -> u32 {
         let position = (node.addr() - self.nodes.as_ptr().addr()) / size_of::<Node>();
-        self.column(position).is_some_and(|column| self.goes_right(position, row[column]))
+        self.path(position, |column| row[column]).nth(1).map_or(0, |child| (child - position) as u32)
     }
 
     /// The nodes from `start` down to a leaf, one step at a time.
@@ -109,7 +110,13 @@ impl Tree {
     /// Those of a split, left and right.
     #[inline]
     pub(crate) fn children(&self, split: usize) -> [usize; 2] {
-        let left = split + self.fields().distance(self.nodes[split].link) as usize;
+        let Node { test, link } = self.nodes[split];
+        let distance = if link & SLOW_TEST == 0 {
+            self.fields().distance(link)
+        } else {
+            self.slow_tests[test as usize].1
+        };
+        let left = split + distance as usize;
         [left, left + 1]
     }
 
@@ -120,8 +127,9 @@ impl Tree {
         if link < SLOW_TEST {
             return Some((value_of(test).into(), link & self.fields().missing_right() == 0));
         }
-        match self.slow_tests.get(test as usize).filter(|_| link & SLOW_TEST != 0)? {
-            &Stored::FineThreshold { at, missing_left, .. } => Some((at, missing_left)),
+        match self.slow_tests.get(test as usize).filter(|_| link & SLOW_TEST != 0)?.0 {
+            Stored::Threshold { at, missing_left, .. } => Some((at.into(), missing_left)),
+            Stored::FineThreshold { at, missing_left, .. } => Some((at, missing_left)),
             _ => None,
         }
     }
@@ -152,7 +160,7 @@ impl Tree {
         let (node, fields) = (self.nodes[position], self.fields());
         match node.link {
             link if value.is_nan() => link & fields.missing_right() != 0,
-            link if link & SLOW_TEST != 0 => self.slow_tests[node.test as usize].passes_right(value),
+            link if link & SLOW_TEST != 0 => self.slow_tests[node.test as usize].0.passes_right(value),
             link if link & IN_SET != 0 => self.has_bit(position, (value + 1.0) as u32),
             _ => key_of(value) > node.test,
         }

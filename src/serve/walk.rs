@@ -9,9 +9,9 @@ use std::hint::select_unpredictable;
 
 use super::forest::Forest;
 use super::node::{IN_SET, Node, SLOW_TEST, bit_of, key_of};
+use super::sparse_row::{SparseRow, are_mostly_zeros};
 use super::top_levels::TopLevels;
 use super::tree::Tree;
-use super::zero_paths::Exit;
 use crate::Result;
 use crate::data::Batch;
 use crate::exec::buffer;
@@ -23,8 +23,6 @@ const STEPS: usize = 4;
 const INTERLEAVED: usize = 64;
 /// Walks under way at once: enough to overlap, few enough for the first-level cache.
 const WALKS: usize = 256;
-/// Whole rows with at least this many cells to each filled one are walked as sparse ones.
-const CELLS_A_FILLED: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Walk {
@@ -48,45 +46,7 @@ pub(crate) struct Walker {
     /// For each tree, each row's leaf value.
     leaves: Vec<u32>,
     /// Present if rows may come as their filled cells, or are worth turning into those.
-    sparse: Option<SparseRow>,
-}
-
-/// A row of zeros, into which each sparse row's cells are written for its walks.
-struct SparseRow {
-    cells: Vec<f64>,
-    /// As a walker's, with both copies.
-    keys: Vec<u32>,
-    /// The filled cells of a row that came whole.
-    filled: Vec<(u32, f64)>,
-    /// For each tree, the node where the walk starts.
-    starts: Vec<u32>,
-    exits: Vec<Exit>,
-}
-
-impl SparseRow {
-    fn new(forest: &Forest) -> Result<Self> {
-        let second_copy = forest.fields().missing_right() as usize;
-        let mut keys = buffer::filled(key_of(0.0), 2 * second_copy)?;
-        keys[0] = 0;
-        Ok(Self {
-            cells: buffer::filled(0.0, forest.columns)?,
-            keys,
-            filled: buffer::with_capacity(forest.columns)?,
-            starts: buffer::filled(0, forest.trees())?,
-            exits: buffer::filled(
-                Exit::default(),
-                forest.zero_paths.as_ref().map_or(0, |paths| paths.count()),
-            )?,
-        })
-    }
-
-    #[inline]
-    fn set(&mut self, column: u32, value: f64) {
-        let (column, second_copy) = (column as usize, self.keys.len() / 2);
-        self.cells[column] = value;
-        [self.keys[column + 1], self.keys[second_copy + column + 1]] =
-            if value.is_nan() { [0, u32::MAX] } else { [key_of(value); 2] };
-    }
+    sparse: Option<Box<SparseRow>>,
 }
 
 /// One row's leaf in each tree.
@@ -104,7 +64,9 @@ impl Walker {
             walks: buffer::filled(Walk { node: std::ptr::null(), row: 0, slot: 0 }, WALKS + rows)?,
             keys: buffer::table(rows, most_cells)?,
             leaves: buffer::table(rows.max(1), forest.trees())?,
-            sparse: (rows == 0 || forest.zero_paths.is_some()).then(|| SparseRow::new(forest)).transpose()?,
+            sparse: (rows == 0 || forest.zero_paths.is_some())
+                .then(|| SparseRow::new(forest).map(Box::new))
+                .transpose()?,
         })
     }
 
@@ -118,55 +80,20 @@ impl Walker {
         mut each: impl FnMut(usize, Leaves) -> Result<()>,
     ) -> Result<()> {
         let Batch { rows, cells, sparse } = batch;
-        let is_mostly_zeros =
-            || CELLS_A_FILLED * cells.iter().filter(|&&cell| cell != 0.0).count() <= cells.len();
-        if sparse.is_none() && !(forest.zero_paths.is_some() && is_mostly_zeros()) {
+        if sparse.is_none() && !(forest.zero_paths.is_some() && are_mostly_zeros(cells)) {
             let mut leaves = self.find_dense(forest, cells, wanted).enumerate();
             return leaves.try_for_each(|(row, leaves)| each(row, leaves));
         }
-        let mut filled = std::mem::take(&mut self.sparse_row().filled);
-        let outcome = (0..rows.len()).try_for_each(|row| {
-            let filled = match sparse {
-                Some(sparse) => sparse.row(rows.start + row),
-                None => list_filled(&cells[row * forest.columns..][..forest.columns], &mut filled),
-            };
-            each(row, self.find_sparse(forest, filled, &|tree| wanted(tree, row)))
-        });
-        self.sparse_row().filled = filled;
-        outcome
-    }
-
-    fn sparse_row(&mut self) -> &mut SparseRow {
-        self.sparse.as_mut().expect("the walker was made for sparse rows")
-    }
-
-    /// The leaves of the row that has these `filled` cells, and zeros elsewhere.
-    fn find_sparse(
-        &mut self,
-        forest: &Forest,
-        filled: &[(u32, f64)],
-        wanted: &dyn Fn(usize) -> bool,
-    ) -> Leaves<'_> {
-        let row = self.sparse.as_mut().expect("the walker was made for sparse rows");
-        assert!(row.cells.len() == forest.columns);
-        filled.iter().for_each(|&(column, value)| row.set(column, value));
-        if let Some(paths) = &forest.zero_paths {
-            paths.follow(filled, &mut row.exits, &mut row.starts);
-        }
-        let (cells, keys, cell_mask) = (&row.cells[..], &row.keys[..], row.keys.len() as u32 - 1);
-        let inputs = WalkInputs { forest, trees: &forest.trees, cells, keys, rows: 1, cell_mask };
-        let (walks, leaves, mut active) = (&mut self.walks[..], &mut self.leaves[..forest.trees()], 0);
-        for (index, (tree, &start)) in forest.trees.iter().zip(&row.starts).enumerate() {
-            let node = tree.memory()[start as usize..].as_ptr();
-            (walks[active], leaves[index]) = (Walk { node, row: 0, slot: index as u32 }, Self::SKIPPED);
-            active += usize::from(wanted(index));
-            while active > if index + 1 < leaves.len() { WALKS - 1 } else { 0 } {
-                // SAFETY: every walk started at a node of the forest, on the row of keys, with a slot in `leaves`.
-                active = unsafe { inputs.sweep(&mut walks[..active], leaves) };
+        (0..rows.len()).try_for_each(|row| {
+            let own = self.sparse.as_mut().expect("the walker was made for sparse rows");
+            match sparse {
+                Some(sparse) => own.set(forest, sparse.row(rows.start + row).iter().copied()),
+                None => own.set_whole(forest, &cells[row * forest.columns..][..forest.columns]),
             }
-        }
-        filled.iter().for_each(|&(column, _)| row.set(column, 0.0));
-        leaves.iter().step_by(1).copied()
+            let leaves = &mut self.leaves[..forest.trees()];
+            find_sparse(forest, own, &mut self.walks, leaves, &|tree| wanted(tree, row));
+            each(row, leaves.iter().step_by(1).copied())
+        })
     }
 
     fn find_dense(
@@ -255,16 +182,28 @@ impl Walker {
     }
 }
 
-/// Sets `filled`, which has room, to the cells of `row` other than zero.
-fn list_filled<'a>(row: &[f64], filled: &'a mut Vec<(u32, f64)>) -> &'a [(u32, f64)] {
-    const AT_A_TIME: usize = 8;
-    filled.clear();
-    for (cells, first) in row.chunks(AT_A_TIME).zip((0..).step_by(AT_A_TIME)) {
-        if cells.iter().fold(false, |any, &cell| any | (cell != 0.0)) {
-            filled.extend((first..).zip(cells.iter().copied()).filter(|cell| cell.1 != 0.0));
+/// Sets `leaves` to those of one row, in the trees that are `wanted`.
+fn find_sparse(
+    forest: &Forest,
+    row: &SparseRow,
+    walks: &mut [Walk],
+    leaves: &mut [u32],
+    wanted: &dyn Fn(usize) -> bool,
+) {
+    let SparseRow { cells, keys, starts, .. } = row;
+    assert!(keys.len() == 2 * forest.fields().missing_right() as usize && leaves.len() == forest.trees());
+    let inputs =
+        WalkInputs { forest, trees: &forest.trees, cells, keys, rows: 1, cell_mask: keys.len() as u32 - 1 };
+    let mut active = 0;
+    for (index, (tree, &start)) in forest.trees.iter().zip(starts).enumerate() {
+        let node = tree.memory()[start as usize..].as_ptr();
+        (walks[active], leaves[index]) = (Walk { node, row: 0, slot: index as u32 }, Walker::SKIPPED);
+        active += usize::from(wanted(index));
+        while active > if index + 1 < leaves.len() { WALKS - 1 } else { 0 } {
+            // SAFETY: every walk started at a node of the forest, on the row of keys, with a slot in `leaves`.
+            active = unsafe { inputs.sweep(&mut walks[..active], leaves) };
         }
     }
-    filled
 }
 
 impl Forest {
@@ -328,7 +267,7 @@ impl WalkInputs<'_> {
             // SAFETY: as above.
             match unsafe { *node }.link {
                 link if link & SLOW_TEST == 0 => set_step(node, slot, key),
-                link => fields.distance(link) + u32::from(self.goes_right_slowly(node, *slot)),
+                _ => self.step_slowly(node, *slot),
             }
         };
         let kernels = Kernels::chosen().without_gathers();
@@ -351,9 +290,9 @@ impl WalkInputs<'_> {
 
     #[cold]
     #[inline(never)]
-    fn goes_right_slowly(&self, node: *const Node, slot: u32) -> bool {
+    fn step_slowly(&self, node: *const Node, slot: u32) -> u32 {
         let (tree, row) = (slot as usize / self.rows, slot as usize % self.rows);
-        self.trees[tree].goes_right_slowly(node, &self.cells[row * self.forest.columns..])
+        self.trees[tree].step_slowly(node, &self.cells[row * self.forest.columns..])
     }
 
     /// `step` gives the distance from a node to the child that a slot's key leads to.

@@ -65,7 +65,7 @@ pub(crate) struct GrownTree {
     /// The leaves' classes, each with its draws.
     pub(crate) classes: Vec<(u32, u32)>,
     pub(crate) categories: Vec<u32>,
-    /// In a search that keeps gains: where each node's end.
+    /// In a search that keeps gains: where each node's gains end.
     gain_ends: Vec<usize>,
     /// Splits that only the imbalance rule allowed.
     pub(crate) extended: usize,

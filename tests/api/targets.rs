@@ -16,12 +16,12 @@ fn overlapping(rows: usize) -> Dataset<'static> {
 
 #[test]
 fn noisy_labels_get_large_leaves_and_clean_ones_small() {
-    let noisy = train(&overlapping(2000), "target-tnr=0.9 n-trees=40");
+    let noisy = train(&overlapping(12_000), "target-tnr=0.9 n-trees=40");
     let kinds = &noisy.report().tree_kinds;
     assert!(kinds.iter().all(|kind| kind.min_leaf > 1), "{kinds:?}");
     assert_eq!(kinds.iter().map(|kind| kind.trees).sum::<usize>(), 40);
     assert_eq!(&reloaded(&noisy).report().tree_kinds, kinds);
-    let plain = train(&overlapping(2000), "n-trees=40");
+    let plain = train(&overlapping(12_000), "n-trees=40");
     assert!(plain.report().tree_kinds.is_empty());
     assert!(noisy.forest_size().unwrap().1 < plain.forest_size().unwrap().1);
 

@@ -57,7 +57,7 @@ impl Sketch {
                     .zip(&*given)
                     .for_each(|(cell, given)| *cell = given.clamp(-LARGEST, LARGEST) as f32);
                 for (hash, row) in hashes.iter_mut().zip(given.chunks(width)) {
-                    *hash = hash_of_row(row.iter().copied());
+                    *hash = hash_of_row((0..).zip(row.iter().copied()));
                 }
                 Ok(())
             },

@@ -10,6 +10,7 @@ mod lanes;
 mod random;
 mod small;
 mod small_kernel;
+mod small_words;
 mod sorted;
 mod sparse;
 mod tiles;

@@ -1,8 +1,8 @@
 //! The whole search of a small node in one function, for a forest on plain columns.
 //!
 //! Most of a tree's nodes are small, and there the general search spends more on starting its many passes than on
-//! running them. Here an entry's codes in eight candidates are one *word*, and a vector holds a few cuts of each.
-//! A node is small if bytes can count its draws.
+//! running them. Here a vector holds a few cuts of each of eight candidates.
+//! A node is small if bytes can count its draws or, for entropy, one shuffle can look them up.
 
 #![allow(
     clippy::needless_range_loop,
@@ -12,10 +12,10 @@
 use std::hint::select_unpredictable;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u8x16;
 
-use super::gather::{MOST_STRIPS, SHORT_COLUMN, is_quicker_by_column, pick_codes};
-use super::small_kernel::{Cut, GROUP, Kernel, MOST_DRAWS, Word};
+use super::gather::{MOST_STRIPS, SHORT_COLUMN, is_quicker_by_column};
+use super::small_kernel::{Cut, Kernel, MOST_DRAWS};
+use super::small_words::{BIAS, GROUP, Word, gather, recode, sample_cuts};
 use super::tiles::{EXHAUSTIVE, PLACES, TOO_COARSE};
 use super::{Split, Splitter};
 use crate::Result;
@@ -27,8 +27,6 @@ use crate::tree::candidates::ColumnPool;
 use crate::tree::node::{Node, Part, find_within, keys_around};
 use crate::tree::{Block, Criterion, STRIP};
 
-/// Codes are stored less 128, because AVX2 compares only signed bytes.
-const BIAS: u8 = 0x80;
 /// The cuts of a closer look at one column, on each side of the best so far.
 const NEARBY: i32 = (GROUP * GROUP / 2) as i32;
 
@@ -66,12 +64,13 @@ impl Splitter<'_> {
         min_leaf: u32,
         random: &mut Random,
     ) -> Option<Split> {
+        let (kernels, candidates) = (node.kernels.without_gathers(), pool.draw(count, random));
         match self.criterion {
             Criterion::Gini => {
-                vectorized!(node.kernels, simd => self.split_small::<_, true>(simd, node, pool.draw(count, random), min_leaf))
+                vectorized!(kernels, simd => self.split_small::<_, true>(simd, node, candidates, min_leaf))
             }
             Criterion::Entropy => {
-                vectorized!(node.kernels, simd => self.split_small::<_, false>(simd, node, pool.draw(count, random), min_leaf))
+                vectorized!(kernels, simd => self.split_small::<_, false>(simd, node, candidates, min_leaf))
             }
         }
     }
@@ -176,7 +175,7 @@ impl SmallSearch {
             // A slot's codes are `(rank - base) >> shift`.
             let (mut columns, mut bases, mut shifts) = ([0; GROUP], [0; GROUP], 0_u64);
             for slot in 0..GROUP {
-                // A repeated candidate never wins, since the first of equals does.
+                // A short group repeats its last candidate.
                 columns[slot] = drawn[slot.min(drawn.len() - 1)];
                 shifts |= u64::from(block.shift(columns[slot])) << (8 * slot);
             }
@@ -196,16 +195,6 @@ impl SmallSearch {
                 (low[slot], coarse) = (0, coarse & (coarse - 1));
             }
 
-            // Any candidate that parts two entries is as good as the next.
-            let only_cut = (node.len == 2 && min_leaf == 1)
-                .then(|| spans.iter().position(|&span| span > 0))
-                .map(|slot| {
-                    slot.map(|slot| Cut {
-                        score: f32::INFINITY,
-                        slot,
-                        number: usize::from(self.words[0][slot] != low[slot] ^ BIAS),
-                    })
-                });
             let mut sampled = [Word::default(); PLACES.len()];
             let (cuts, cut_count) = if node.len <= EXHAUSTIVE {
                 (&self.words[..], node.len)
@@ -214,17 +203,13 @@ impl SmallSearch {
                 (&sampled[..], PLACES.len())
             };
             let to_beat = best.map_or(f32::NEG_INFINITY, |best| best.score);
-            let found = match only_cut {
-                Some(found) => found,
-                None => self.kernel.best_cut::<S, GINI>(
-                    simd,
-                    node,
-                    &self.words,
-                    cuts,
-                    cut_count,
-                    min_leaf,
-                    to_beat,
-                ),
+            let found = if node.len == 2 && min_leaf == 1 {
+                // Any candidate that parts two entries is as good as the next.
+                let lower = |slot: usize| usize::from(self.words[0][slot] ^ BIAS != low[slot]);
+                let slot = spans.iter().position(|&span| span > 0);
+                slot.map(|slot| Cut { score: f32::INFINITY, slot, number: lower(slot) })
+            } else {
+                self.kernel.best_cut::<S, GINI>(simd, node, &self.words, cuts, cut_count, min_leaf, to_beat)
             };
             if let Some(Cut { score, slot, number }) = found {
                 let (base, shift, span) = (bases[slot], u32::from(shifts[slot]), usize::from(spans[slot]));
@@ -285,113 +270,4 @@ const fn nearby_cuts() -> [Word; GROUP] {
         cut += 1;
     }
     cuts
-}
-
-/// Fills each entry's word. Returns each column's least code, and how far its greatest is from that.
-#[inline(always)]
-fn gather<S: Simd>(
-    simd: S,
-    block: &Block,
-    node: &Node,
-    columns: [u32; GROUP],
-    by_column: bool,
-    words: &mut [Word],
-) -> [Word; 2] {
-    let (rows, strips) = (&node.rows[..words.len()], block.width().div_ceil(STRIP));
-    match strips {
-        1 => from_short_rows::<S, 1>(simd, block, rows, columns, words),
-        2 => from_short_rows::<S, 2>(simd, block, rows, columns, words),
-        3 => from_short_rows::<S, 3>(simd, block, rows, columns, words),
-        MOST_STRIPS => from_short_rows::<S, MOST_STRIPS>(simd, block, rows, columns, words),
-        _ => {
-            let (by_row, mut starts) = (block.by_row.as_flattened(), [std::ptr::null::<u8>(); GROUP]);
-            for slot in 0..GROUP {
-                let column = columns[slot];
-                assert!((column as usize) < block.width());
-                starts[slot] =
-                    if by_column { block.codes(column).as_ptr() } else { by_row[column as usize..].as_ptr() };
-            }
-            let step = if by_column { 1 } else { strips * STRIP };
-            fill_words(
-                simd,
-                rows,
-                words,
-                #[inline(always)]
-                |row| {
-                    assert!(row < block.rows());
-                    let mut codes = [0; 2 * GROUP];
-                    for slot in 0..GROUP {
-                        // SAFETY: each of the block's rows has a code in each column, `step` after that of the row before.
-                        codes[slot] = unsafe { *starts[slot].add(row * step) };
-                    }
-                    u8x16::load_array(simd, codes)
-                },
-            )
-        }
-    }
-}
-
-#[inline(always)]
-fn from_short_rows<S: Simd, const STRIPS: usize>(
-    simd: S,
-    block: &Block,
-    rows: &[i32],
-    columns: [u32; GROUP],
-    words: &mut [Word],
-) -> [Word; 2] {
-    let mut order = [0; STRIP];
-    for slot in 0..GROUP {
-        order[slot] = columns[slot] as u8;
-    }
-    let (order, by_row) = (u8x16::load_array(simd, order), block.by_row.as_chunks::<STRIPS>().0);
-    fill_words(
-        simd,
-        rows,
-        words,
-        #[inline(always)]
-        |row| pick_codes(simd, &by_row[row], order),
-    )
-}
-
-/// `codes_of` gives a row's codes, in the first lanes.
-#[inline(always)]
-fn fill_words<S: Simd>(
-    simd: S,
-    rows: &[i32],
-    words: &mut [Word],
-    codes_of: impl Fn(usize) -> u8x16<S>,
-) -> [Word; 2] {
-    let (mut low, mut high) = (u8x16::splat(simd, u8::MAX), u8x16::splat(simd, 0));
-    for (word, &row) in words.iter_mut().zip(rows) {
-        let codes = codes_of(row as usize);
-        (low, high) = (low.min(codes), high.max(codes));
-        word.copy_from_slice(&(codes ^ BIAS).as_slice()[..GROUP]);
-    }
-    let mut range = [Word::default(); 2];
-    range[0].copy_from_slice(&low.as_slice()[..GROUP]);
-    range[1].copy_from_slice(&(high - low).as_slice()[..GROUP]);
-    range
-}
-
-/// Codes a slot afresh from its `ranks`. Returns its base, its shift and its greatest code.
-fn recode(ranks: &[i32], slot: usize, words: &mut [Word]) -> (i32, u8, u8) {
-    let (base, top) = ranks.iter().fold((i32::MAX, 0), |(low, high), &rank| (rank.min(low), rank.max(high)));
-    let shift = shift_to_fit((top - base) as u64, u8::BITS);
-    if top > base {
-        words
-            .iter_mut()
-            .zip(ranks)
-            .for_each(|(word, rank)| word[slot] = ((rank - base) >> shift) as u8 ^ BIAS);
-    }
-    (base, shift as u8, ((top - base) >> shift) as u8)
-}
-
-#[inline(always)]
-fn sample_cuts(low: Word, spans: Word, cuts: &mut [Word; PLACES.len()]) {
-    for (cut, &place) in cuts.iter_mut().zip(PLACES) {
-        for slot in 0..GROUP {
-            let offset = (u16::from(spans[slot].saturating_sub(1)) * place + 0x80) >> 8;
-            cut[slot] = low[slot].wrapping_add(offset as u8) ^ BIAS;
-        }
-    }
 }

@@ -15,6 +15,7 @@ use fearless_simd::prelude::*;
 
 use super::gather::byte_of_slot;
 use super::lanes::{byte_of, half_of, halves, look_up};
+use super::small_words::{GROUP, Word};
 use super::tiles::EXHAUSTIVE;
 use crate::Result;
 use crate::exec::buffer;
@@ -22,10 +23,6 @@ use crate::exec::simd::{MOST_LANES, load};
 use crate::tree::Criterion;
 use crate::tree::node::Node;
 
-/// The candidates that are searched together.
-pub(super) const GROUP: usize = 8;
-/// A signed code, or a cut, in each of them.
-pub(super) type Word = [u8; GROUP];
 pub(super) const MOST_DRAWS: usize = u8::MAX as usize;
 /// The smaller side of so many draws indexes a 16-entry shuffle.
 const MOST_TABLED: usize = 31;

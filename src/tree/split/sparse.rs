@@ -54,7 +54,7 @@ impl SparseSearch {
     /// Finds the candidates' cells.
     pub(super) fn load(&mut self, node: &Node, block: &Block) -> Result<()> {
         self.found = 0;
-        // Each way reads its lines' share of the block's cells.
+        // By row, the node's share of the rows is read; by column, the candidates' share of the columns.
         let is_quicker = |_: &_| {
             node.len as u64 * (block.sparse_width() as u64)
                 < COLUMN_COST * (self.candidates.len() as u64) * block.rows() as u64
