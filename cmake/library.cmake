@@ -50,7 +50,8 @@ else()
     # Less inlining and unrolling of ordinary code keeps it near 3.6 MB. The kernels ask for their inlining,
     # and their loops over constant ranges still unroll.
     set(size_options -inline-threshold=60 -inlinehint-threshold=150 -unroll-runtime=false
-                     -enable-epilogue-vectorization=false -force-vector-interleave=1)
+                     -enable-epilogue-vectorization=false -force-vector-interleave=1 -unswitch-threshold=0
+                     -max-bytes-for-alignment=4)
     list(TRANSFORM size_options PREPEND -Cllvm-args=)
     list(APPEND run_cargo ${size_options})
   endif()

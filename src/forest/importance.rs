@@ -120,6 +120,10 @@ pub(super) fn permutation_importance(
                     {
                         if std::mem::replace(&mut last_visit[swapped], *visit) != *visit {
                             let donor = random::below(&mut random, panel.rows());
+                            // That is nearly always so in a sparse column, whose trees are deep.
+                            if cell(donor, swapped) == cell(own, swapped) {
+                                continue;
+                            }
                             let damaged = share_from(node, &|column| {
                                 cell(if column == swapped { donor } else { own }, column)
                             });

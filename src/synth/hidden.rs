@@ -94,7 +94,7 @@ mod tests {
         for (sharing, expected) in [(0, 100.0), (20, 5.0), (50, 2.0), (100, 1.0)] {
             let distinct = (0..1000).map(|_| {
                 let mut locations = locations(&options, sharing, &mut random).unwrap();
-                locations.sort_by(f64::total_cmp);
+                locations.sort_unstable_by(f64::total_cmp);
                 locations.chunk_by(|a, b| a == b).count() as f64
             });
             assert!((distinct.sum::<f64>() / 1000.0 - expected).abs() < 0.2);

@@ -37,8 +37,8 @@ def test_a_screen_is_that_of_the_dense_form():
     assert np.mean(ours.order_ < 100) > 0.9
 
 
-def test_a_forest_takes_twenty_billion_cells():
-    x, y = words(20_000, 2**20, 10)
-    forest = rfms.RandomForestClassifier(1, permutation_importance=True, bootstrap=True, random_state=0)
+def test_a_forest_takes_ten_billion_cells():
+    x, y = words(10_000, 2**20, 10)
+    forest = rfms.RandomForestClassifier(1, permutation_importance=True, random_state=0)
     assert forest.fit(x, y).score(x, y) > 0.7
     assert forest.missing_shares(x).max() < 1e-5

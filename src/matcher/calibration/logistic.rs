@@ -94,7 +94,7 @@ mod tests {
         let mut non_mated = NonMated::default();
         (0..100_000).for_each(|_| non_mated.push(normal(non_mated_mean), [0, 1]).unwrap());
         let mut mated = Vec::from_iter((0..20_000).map(|_| normal(mated_mean)));
-        mated.sort_by(f64::total_cmp);
+        mated.sort_unstable_by(f64::total_cmp);
         fit_line(&mated, &non_mated.ranked().unwrap(), 1000)
     }
 
