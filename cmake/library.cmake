@@ -47,9 +47,9 @@ else()
   list(TRANSFORM link_options PREPEND -Clink-arg=)
   list(APPEND run_cargo -- ${link_options})
   if(RFMS_EMBEDDED)
-    # Less inlining and unrolling of ordinary code keeps it near 3.6 MB. The kernels ask for their inlining,
+    # Less inlining and unrolling of ordinary code keeps it under 3.7 MB. The kernels ask for their inlining,
     # and their loops over constant ranges still unroll.
-    set(size_options -inline-threshold=60 -inlinehint-threshold=150 -unroll-runtime=false
+    set(size_options -inline-threshold=25 -inlinehint-threshold=110 -unroll-runtime=false
                      -enable-epilogue-vectorization=false -force-vector-interleave=1 -unswitch-threshold=0
                      -max-bytes-for-alignment=4)
     list(TRANSFORM size_options PREPEND -Cllvm-args=)
