@@ -68,7 +68,7 @@ impl Growth<'_> {
         let (trees, counts, bags) =
             grown.into_iter().map(|(_, tree, counts, bag)| (tree, counts, bag)).collect();
         let categorical = self.data.schema().categorical().map(|(column, _)| column).collect();
-        let forest = Forest::new(columns, classes, categorical, trees)?;
+        let forest = Forest::new(columns, classes, categorical, trees);
         Ok(Grown { forest, counts: LeafCounts::new(counts), bags, usage })
     }
 }

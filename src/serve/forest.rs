@@ -1,6 +1,6 @@
 //! A forest, laid out for prediction.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -33,9 +33,9 @@ pub(crate) struct Forest {
     /// Of all trees together.
     #[serde(skip)]
     pub(super) levels: usize,
-    /// Present if they are long, and every column holds numbers.
+    /// Found for the first walker. Present if they are long, and every column holds numbers.
     #[serde(skip)]
-    pub(super) zero_paths: Option<Arc<ZeroPaths>>,
+    zero_paths: Arc<OnceLock<Option<ZeroPaths>>>,
 }
 
 #[derive(Deserialize)]
@@ -55,25 +55,19 @@ impl TryFrom<Unchecked> for Forest {
             && categorical.iter().all(|&column| column < columns);
         ensure!(is_sound, Format, "the forest's size is out of range");
         trees.iter().try_for_each(|tree| tree.validate(columns, classes))?;
-        Self::new(columns, classes, categorical, trees)
+        Ok(Self::new(columns, classes, categorical, trees))
     }
 }
 
 impl Forest {
     /// Each of `trees` was made for `columns` columns, which the walk relies on.
-    pub(crate) fn new(
-        columns: usize,
-        classes: usize,
-        categorical: Vec<usize>,
-        trees: Vec<Tree>,
-    ) -> Result<Self> {
+    pub(crate) fn new(columns: usize, classes: usize, categorical: Vec<usize>, trees: Vec<Tree>) -> Self {
         assert!(trees.iter().all(|tree| tree.columns == columns));
         let (is_plain, levels) = (trees.iter().all(Tree::is_plain), trees.iter().map(Tree::levels).sum());
         let has_slow_tests = trees.iter().any(|tree| !tree.slow_tests.is_empty());
         let has_large_trees = trees.iter().any(Tree::is_large);
-        let zero_paths = if categorical.is_empty() { ZeroPaths::of(&trees, columns)? } else { None };
-        let (trees, zero_paths) = (trees.into(), zero_paths.map(Arc::new));
-        Ok(Self {
+        let (trees, zero_paths) = (trees.into(), Arc::default());
+        Self {
             columns,
             classes,
             categorical,
@@ -83,7 +77,21 @@ impl Forest {
             has_large_trees,
             levels,
             zero_paths,
-        })
+        }
+    }
+
+    pub(super) fn find_zero_paths(&self) -> Result<()> {
+        if self.zero_paths.get().is_none() && self.categorical.is_empty() {
+            let paths = ZeroPaths::of(&self.trees, self.columns)?;
+            // A thread that got there first has stored the same.
+            self.zero_paths.get_or_init(|| paths);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn zero_paths(&self) -> Option<&ZeroPaths> {
+        self.zero_paths.get()?.as_ref()
     }
 
     pub(super) fn fields(&self) -> Fields {
@@ -132,7 +140,7 @@ impl Forest {
         tested.sort_unstable();
         let categorical = self.categorical.iter().filter_map(|column| tested.binary_search(column).ok());
         let trees = self.trees.iter().map(|tree| tree.on_columns(&tested)).collect::<Result<_>>()?;
-        let forest = Self::new(tested.len(), self.classes, buffer::collect(categorical)?, trees)?;
+        let forest = Self::new(tested.len(), self.classes, buffer::collect(categorical)?, trees);
         Ok(Some((tested, forest)))
     }
 

@@ -31,10 +31,7 @@ impl SparseRow {
             keys,
             starts: buffer::filled(0, forest.trees())?,
             filled: buffer::with_capacity(forest.columns)?,
-            exits: buffer::filled(
-                Exit::default(),
-                forest.zero_paths.as_ref().map_or(0, |paths| paths.count()),
-            )?,
+            exits: buffer::filled(Exit::default(), forest.zero_paths().map_or(0, |paths| paths.count()))?,
         })
     }
 
@@ -53,7 +50,7 @@ impl SparseRow {
             write(column, value);
             self.filled.push((column, value));
         });
-        if let Some(paths) = &forest.zero_paths {
+        if let Some(paths) = forest.zero_paths() {
             paths.follow(&self.filled, &mut self.exits, &mut self.starts);
         }
     }

@@ -58,13 +58,14 @@ impl Walker {
 
     /// For batches of up to so many whole `rows`, or for sparse ones if that is 0.
     pub(crate) fn new(forest: &Forest, rows: usize) -> Result<Self> {
+        forest.find_zero_paths()?;
         let most_cells = 2 * forest.fields().missing_right() as usize;
         Ok(Self {
             top_levels: TopLevels::new(rows, most_cells, forest.levels)?,
             walks: buffer::filled(Walk { node: std::ptr::null(), row: 0, slot: 0 }, WALKS + rows)?,
             keys: buffer::table(rows, most_cells)?,
             leaves: buffer::table(rows.max(1), forest.trees())?,
-            sparse: (rows == 0 || forest.zero_paths.is_some())
+            sparse: (rows == 0 || forest.zero_paths().is_some())
                 .then(|| SparseRow::new(forest).map(Box::new))
                 .transpose()?,
         })
@@ -80,7 +81,7 @@ impl Walker {
         mut each: impl FnMut(usize, Leaves) -> Result<()>,
     ) -> Result<()> {
         let Batch { rows, cells, sparse } = batch;
-        if sparse.is_none() && !(forest.zero_paths.is_some() && are_mostly_zeros(cells)) {
+        if sparse.is_none() && !(forest.zero_paths().is_some() && are_mostly_zeros(cells)) {
             let mut leaves = self.find_dense(forest, cells, wanted).enumerate();
             return leaves.try_for_each(|(row, leaves)| each(row, leaves));
         }
@@ -403,7 +404,8 @@ mod tests {
         let recipe = Recipe { options, extra_trees: false, tuned: false, out_of_bag: false, seed: 1 };
         let forest =
             Exec::inline(|exec| Forest::fit(&data.with_labels(labels)?, recipe, exec)).unwrap().forest;
-        assert!(forest.zero_paths.is_some());
+        forest.find_zero_paths().unwrap();
+        assert!(forest.zero_paths().is_some());
 
         let wanted = |tree: usize, row: usize| !(tree + row).is_multiple_of(3);
         let leaf = |index: usize, row: usize| {
