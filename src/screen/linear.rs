@@ -79,15 +79,17 @@ impl Moments {
                 *cell = (mean - centre) * factor;
             }
         };
-        let mut total = gram(classes, columns, &offsets, exec)?;
-        total.iter_mut().zip(&self.within).for_each(|(between, within)| *between += within);
-        Ok(Covariances { within: self.within, total })
+        let between = gram(classes, columns, &offsets, exec)?;
+        let total =
+            buffer::collect(between.iter().zip(&self.within).map(|(between, within)| between + within))?;
+        Ok(Covariances { within: self.within, between, total })
     }
 }
 
 /// Each is columns × columns.
 pub(super) struct Covariances {
     pub(super) within: Vec<f64>,
+    pub(super) between: Vec<f64>,
     pub(super) total: Vec<f64>,
 }
 

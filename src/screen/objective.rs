@@ -1,16 +1,21 @@
 //! What a finalist adds to the columns that were chosen before it, in nats:
 //!
 //! ```text
-//! value = weight × (linear gain + that of noise) + nonlinear gain
+//! value = weight × (linear gain + that of noise + separation) + nonlinear gain
 //! ```
 //!
 //! - The *linear gain* is the fall in the logarithm of Wilks' lambda. A near-copy of a chosen column has none.
+//! - The *separation* is the logarithm of the variance between classes that the column adds. It counts once the
+//!   first columns are in: Wilks' lambda alone would go on to columns that only cancel noise, which serve a
+//!   discriminant and mislead every classifier that goes by distance.
 //! - The *weight* is 1 if the linear gain is significant, and otherwise grows with the forests' score. The gain of
 //!   noise is added so that the weight also orders the columns that gain nothing, such as those of an exclusive or.
 //! - The *nonlinear gain* is the part of the forests' score that class means cannot explain. Interactions,
 //!   categories and differences in variance show there.
 
-use super::constants::{EXPLAINED_FACTOR, HALF_WEIGHT_SCORE, NOISE_CEILING, RIDGE, SIGNIFICANCE_MARGIN};
+use super::constants::{
+    EXPLAINED_FACTOR, HALF_WEIGHT_SCORE, NOISE_CEILING, RIDGE, SEPARATION_WEIGHT, SIGNIFICANCE_MARGIN,
+};
 use super::loader::Candidate;
 use crate::Result;
 use crate::data::ClassOrder;
@@ -20,6 +25,7 @@ use crate::exec::buffer;
 #[derive(Clone, Copy)]
 pub(super) struct Variances {
     pub(super) within: f64,
+    pub(super) between: f64,
     pub(super) total: f64,
 }
 
@@ -82,10 +88,13 @@ impl<'a> Objective<'a> {
         Ok(Self { finalists, null, nonlinear_gains: buffer::collect(nonlinear_gains)? })
     }
 
-    pub(super) fn value(&self, place: usize, variances: Variances) -> f64 {
+    pub(super) fn value(&self, place: usize, variances: Variances, with_separation: bool) -> f64 {
         let score = self.finalists[place].score;
         let weight = if self.null.is_exceeded_by(variances) { 1.0 } else { weight_from(score) };
-        weight * (variances.linear_gain() + self.null.mean) + self.nonlinear_gains[place]
+        let separation =
+            if with_separation { SEPARATION_WEIGHT * libm::log(variances.between / RIDGE) } else { 0.0 };
+        let linear = variances.linear_gain() + self.null.mean + separation;
+        weight * linear + self.nonlinear_gains[place]
     }
 }
 

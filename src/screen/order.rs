@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::Kept;
-use super::constants::{MOST_COMPARED, NEAR_COPY};
+use super::constants::{MOST_COMPARED, NEAR_COPY, SEPARATION_FROM};
 use super::linear::{Covariances, Moments, PartialVariances};
 use super::loader::Candidate;
 use super::objective::{NullDistribution, Objective, Variances};
@@ -18,7 +18,7 @@ const CHUNK: usize = 256;
 /// The memory that ordering takes, besides the finalists themselves.
 pub(super) fn memory(finalists: usize, classes: usize) -> usize {
     let compared = finalists.min(MOST_COMPARED);
-    classes * compared * size_of::<f32>() + 5 * compared * compared * size_of::<f64>()
+    classes * compared * size_of::<f32>() + 6 * compared * compared * size_of::<f64>()
 }
 
 /// The first `size` real columns of the ordering, with the probes among them. `finalists` is best first,
@@ -43,7 +43,8 @@ pub(super) fn order(
     let (mut kept, mut places) = (Vec::new(), Vec::new());
     let (mut real, mut ceiling) = (0, f64::INFINITY);
     while real < size {
-        let choice = selection.choose(exec)?.or_else(|| uncompared.next());
+        let with_separation = real >= SEPARATION_FROM.max(classes.ends.len());
+        let choice = selection.choose(with_separation, exec)?.or_else(|| uncompared.next());
         let Some(Choice { place, value }) = choice else { break };
         // A column can add more than the one before it did, but the scores of a ranking never rise.
         ceiling = if finalists[place].is_forced { f64::INFINITY } else { ceiling.min(value) };
@@ -80,29 +81,29 @@ struct ForwardSelection<'a> {
 /// Some finalists' variances, and the best of them.
 struct Chunk<'a> {
     places: Range<usize>,
-    /// Within classes, and in total.
-    partial: [PartialVariances<'a>; 2],
+    /// Within classes, between them, and in total.
+    partial: [PartialVariances<'a>; 3],
     best: Option<Choice>,
 }
 
 impl Chunk<'_> {
     fn variances(&self, place: usize) -> Variances {
-        let [within, total] = self.partial.each_ref().map(|partial| partial.of(place));
-        Variances { within, total }
+        let [within, between, total] = self.partial.each_ref().map(|partial| partial.of(place));
+        Variances { within, between, total }
     }
 }
 
 impl<'a> ForwardSelection<'a> {
     fn new(
         finalists: &'a [Candidate],
-        Covariances { within, total }: &'a Covariances,
+        Covariances { within, between, total }: &'a Covariances,
         null: NullDistribution,
     ) -> Result<Self> {
         let mut chunks = Vec::new();
         for first in (0..finalists.len()).step_by(CHUNK) {
             let places = first..finalists.len().min(first + CHUNK);
             let of = |covariance: &'a [f64]| PartialVariances::new(covariance, places.clone());
-            chunks.push(Chunk { partial: [of(within)?, of(total)?], places, best: None });
+            chunks.push(Chunk { partial: [of(within)?, of(between)?, of(total)?], places, best: None });
         }
         let objective = Objective::new(finalists, |place| chunks[place / CHUNK].variances(place), null)?;
         let is_chosen = buffer::filled(false, finalists.len())?;
@@ -110,7 +111,7 @@ impl<'a> ForwardSelection<'a> {
     }
 
     /// The next forced finalist, or else the first of those that add most.
-    fn choose(&mut self, exec: &Exec) -> Result<Option<Choice>> {
+    fn choose(&mut self, with_separation: bool, exec: &Exec) -> Result<Option<Choice>> {
         let Self { finalists, objective, chunks, is_chosen, latest } = self;
         let mut pivots = Vec::new();
         if let Some(place) = latest.take() {
@@ -129,8 +130,10 @@ impl<'a> ForwardSelection<'a> {
                     partial.eliminate(pivot)?;
                 }
                 let open = chunk.places.clone().filter(|&place| !is_chosen[place]);
-                let choices =
-                    open.map(|place| Choice { place, value: objective.value(place, chunk.variances(place)) });
+                let choices = open.map(|place| Choice {
+                    place,
+                    value: objective.value(place, chunk.variances(place), with_separation),
+                });
                 chunk.best = choices.reduce(better);
                 Ok(())
             },
@@ -220,7 +223,7 @@ mod tests {
                 let with = |place: usize| lambda(&[&chosen[..], &[place]].concat());
                 let open = (0..width).filter(|place| !chosen.contains(place));
                 let best = open.min_by(|&a, &b| with(a).total_cmp(&with(b))).unwrap();
-                assert_eq!(selection.choose(exec)?.unwrap().place, best, "after {chosen:?}");
+                assert_eq!(selection.choose(false, exec)?.unwrap().place, best, "after {chosen:?}");
                 chosen.push(best);
             }
             Ok(())

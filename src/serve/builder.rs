@@ -1,4 +1,4 @@
-//! Laying a tree out. Its nodes come level by level, and stay so unless it is plain and too large for the cache.
+//! Laying a tree out, a node at a time and level by level.
 
 use std::borrow::Cow;
 
@@ -82,14 +82,7 @@ impl Builder {
     /// The tree, once every node is set.
     pub(super) fn finish(self) -> Result<Tree> {
         ensure!(self.tree.len == 2 * self.splits + 1, Format, "a tree has a split without children");
-        let mut tree = self.tree;
-        if tree.is_large()
-            && tree.is_plain()
-            && let Some(nodes) = in_blocks(&tree)?
-        {
-            tree.nodes = nodes;
-        }
-        Ok(tree)
+        Ok(self.tree)
     }
 
     /// Sets the next node.
@@ -172,40 +165,4 @@ impl Builder {
         buffer::push(&mut self.tree.slow_tests, (test, distance))
             .map(|()| self.tree.slow_tests.len() as u32 - 1)
     }
-}
-
-/// The nodes of a plain tree with each small subtree's together, so that a walk's last steps share their cache lines.
-/// The others come first, level by level. `None` if a link cannot span the distances.
-fn in_blocks(tree: &Tree) -> Result<Option<Vec<Node>>> {
-    /// A subtree is small with fewer nodes than this below its root.
-    const SMALL: u32 = 64;
-    // The number of nodes below each, and its new position with that of the first of those, once that is known.
-    let (mut below, mut places) = (buffer::filled(0, tree.len)?, buffer::filled((0, None), tree.len)?);
-    for position in (0..tree.len).rev() {
-        below[position] =
-            tree.compared_children(position).map_or(0, |[left, right]| 2 + below[left] + below[right]);
-    }
-    let (mut next_pair, mut next_block) = (1, 1 + 2 * below.iter().filter(|&&it| it >= SMALL).count() as u32);
-    let (mut nodes, shift) = (buffer::collect(tree.nodes.iter().copied())?, tree.fields().distance_shift());
-    for (position, &Node { test, mut link }) in tree.nodes.iter().enumerate() {
-        let (own, first_below): (u32, Option<u32>) = places[position];
-        if let Some([left, right]) = tree.compared_children(position) {
-            let is_small = below[position] < SMALL;
-            let pair = first_below.unwrap_or_else(|| {
-                let (next, size) =
-                    if is_small { (&mut next_block, below[position]) } else { (&mut next_pair, 2) };
-                std::mem::replace(next, *next + size)
-            });
-            if pair - own >= SLOW_TEST >> shift {
-                return Ok(None);
-            }
-            link = (pair - own) << shift | link & ((1 << shift) - 1);
-            // Within a block, the larger child's nodes come first.
-            let before = if below[left] < below[right] { [below[right], 0] } else { [0, below[left]] };
-            places[left] = (pair, is_small.then(|| pair + 2 + before[0]));
-            places[right] = (pair + 1, is_small.then(|| pair + 2 + before[1]));
-        }
-        nodes[own as usize] = Node { test, link };
-    }
-    Ok(Some(nodes))
 }

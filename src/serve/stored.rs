@@ -32,7 +32,7 @@ impl Tree {
     /// The same tree on `kept`, which ascend and include every column that it tests.
     pub(super) fn on_columns(&self, kept: &[usize]) -> Result<Self> {
         let mut builder = Builder::new(kept.len(), self.len)?;
-        for (place, position) in self.by_level()?.into_iter().enumerate() {
+        for position in 0..self.len {
             let mut node = self.stored(position);
             if let Stored::Threshold { column, .. }
             | Stored::FineThreshold { column, .. }
@@ -40,7 +40,7 @@ impl Tree {
             {
                 *column = kept.partition_point(|&other| other < *column as usize) as u32;
             }
-            builder.set(place, node)?;
+            builder.set(position, node)?;
         }
         builder.finish()
     }
@@ -71,8 +71,7 @@ impl Tree {
 
 impl Serialize for Tree {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let nodes =
-            self.by_level().and_then(|all| buffer::collect(all.into_iter().map(|it| self.stored(it))));
+        let nodes = buffer::collect((0..self.len).map(|position| self.stored(position)));
         (self.columns, nodes.map_err(serde::ser::Error::custom)?).serialize(serializer)
     }
 }
@@ -112,9 +111,7 @@ mod tests {
         // Beside so many columns, a link cannot span the distances.
         for columns in [1_usize, 1 << 20] {
             let tree = from_stored(columns, given.clone()).unwrap();
-            assert!(
-                tree.is_plain() == (columns == 1) && tree.by_level().unwrap().is_sorted() != (columns == 1)
-            );
+            assert_eq!(tree.is_plain(), columns == 1);
             for value in 0..1 << LEVELS {
                 assert_eq!(tree.nodes[tree.path(0, |_| value.into()).last().unwrap()].test, value);
             }

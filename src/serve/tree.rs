@@ -1,8 +1,6 @@
 //! A tree in the flat form that prediction walks.
 
 use super::node::{Fields, IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, bit_of, key_of, value_of};
-use crate::Result;
-use crate::exec::buffer;
 use crate::exec::simd::SECOND_CACHE;
 
 /// Every link stays inside `nodes`, points forward and names one of `columns`: the walk relies on that.
@@ -43,18 +41,6 @@ impl Tree {
     /// Whether it takes much of the second-level cache.
     pub(super) fn is_large(&self) -> bool {
         size_of_val(self.memory()) > SECOND_CACHE
-    }
-
-    /// The nodes' positions level by level, as files and the leaves' counts have them.
-    pub(crate) fn by_level(&self) -> Result<Vec<usize>> {
-        let mut positions = buffer::with_capacity(self.len)?;
-        positions.push(0);
-        for place in 0..self.len {
-            if self.column(positions[place]).is_some() {
-                positions.extend(self.children(positions[place]));
-            }
-        }
-        Ok(positions)
     }
 
     /// Whether every test is a comparison of keys.

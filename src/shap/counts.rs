@@ -34,7 +34,7 @@ impl LeafCounts {
                 ended[tree.path(0, |column| row[column]).last().unwrap_or(0)] += 1;
             }
             exec.advance(1)?;
-            let leaves = tree.by_level()?.into_iter().filter(|&position| tree.column(position).is_none());
+            let leaves = (0..tree.len()).filter(|&position| tree.column(position).is_none());
             buffer::collect(leaves.map(|leaf| ended[leaf]))
         };
         exec.map(forest.trees(), || Ok(()), count).map(Self::new)

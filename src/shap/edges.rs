@@ -68,7 +68,7 @@ impl Lister {
     ) -> Result<()> {
         buffer::grow(&mut self.subtrees, tree.len())?;
         let (mut leaves, mut sum) = (counts.len(), 0.0);
-        for position in tree.by_level()?.into_iter().rev() {
+        for position in (0..tree.len()).rev() {
             self.subtrees[position] = if tree.column(position).is_some() {
                 let [left, right] = tree.children(position).map(|child| self.subtrees[child]);
                 Subtree {
