@@ -73,7 +73,7 @@ impl<'a> Scorer<'a> {
         let runner = match model.engine.classifying()? {
             Classifying::Forest(forest) => {
                 let forest = model.as_walked(forest);
-                // ShareCalibration gives every class some probability.
+                // Calibration gives every class some probability.
                 let needs_every_class = model.is_calibrated() && wanted == Wanted::All;
                 let votes = Votes::new(forest.classes(), forest.has_sparse_votes() && !needs_every_class)?;
                 Runner::Forest(forest, Walker::new(forest, rows)?, votes)
