@@ -6,9 +6,9 @@ use clap::{Arg, ArgMatches};
 
 use super::{console, files, flags};
 use crate::data::Schema;
+use crate::data::names::match_names;
 use crate::error::{ensure, fail};
 use crate::io::{self, Expected, Loaded, ReadOptions};
-use crate::model::match_names;
 use crate::{Dataset, Error, Model, Result};
 
 pub(super) fn operand() -> Arg {

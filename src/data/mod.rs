@@ -11,6 +11,7 @@ mod hash;
 mod labels;
 mod matrix;
 pub(crate) mod moment;
+pub(crate) mod names;
 mod on_demand;
 mod panel;
 pub(crate) mod people;

@@ -5,11 +5,11 @@ use std::path::Path;
 use super::expected::Expected;
 use super::options::ReadOptions;
 use crate::Result;
+use crate::data::names::match_names;
 use crate::data::text::plain_name;
 use crate::data::{ColumnKind, canonical_text};
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::model::match_names;
 use crate::options::OptionValue;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

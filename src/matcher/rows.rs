@@ -1,9 +1,9 @@
 //! The rows that a caller gives: of full or needed width, and in sessions.
 
 use super::Matcher;
+use crate::data::names::match_names;
 use crate::error::ensure;
 use crate::exec::buffer;
-use crate::model::match_names;
 use crate::{Dataset, Error, Labels, Matrix, Result};
 
 /// One person's rows to enrol. A plain `&Matrix` is one session.

@@ -5,50 +5,16 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::hash::Hash;
 use std::ops::Range;
 
 use super::{Inputs, Rows};
 use crate::Result;
 use crate::data::moment::plain_moment;
-use crate::data::text::{is_missing, numeric_value, plain_name, plain_number};
+use crate::data::names::{match_names, unique_places};
+use crate::data::text::{is_missing, numeric_value, plain_number};
 use crate::data::{Batches, ColumnKind, Dataset, Element, Panel, Schema, WholeRow, canonical_text};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
-
-/// For each of the `needed` names, its place among the `given` ones.
-///
-/// A name without an exact match takes the one other name that differs from it only as files respell
-/// names: in letter case, in a space, `.` or `_` between words, or as `400` does from `400.0`.
-pub fn match_names(needed: &[String], given: &[String]) -> Result<Vec<Option<usize>>> {
-    let exact = unique_places(given.iter().map(String::as_str).zip(0..));
-    let mut places = buffer::collect(needed.iter().map(|name| *exact.get(name.as_str())?))?;
-    if places.iter().all(Option::is_some) {
-        return Ok(places);
-    }
-    let mut is_taken = buffer::filled(false, given.len())?;
-    for &place in places.iter().flatten() {
-        is_taken[place] = true;
-    }
-    let free = given.iter().zip(0..).filter(|&(_, place)| !is_taken[place]);
-    let free = unique_places(free.map(|(name, place)| (plain_name(name), place)));
-    let unmatched = needed.iter().zip(0..).filter(|&(_, column)| places[column].is_none());
-    for (name, column) in unique_places(unmatched.map(|(name, column)| (plain_name(name), column))) {
-        if let Some(column) = column {
-            places[column] = free.get(&name).copied().flatten();
-        }
-    }
-    Ok(places)
-}
-
-/// Each key's place, or `None` for a key that has several.
-fn unique_places<K: Hash + Eq>(keys: impl Iterator<Item = (K, usize)>) -> HashMap<K, Option<usize>> {
-    let mut places = HashMap::new();
-    for (key, place) in keys {
-        places.entry(key).and_modify(|shared| *shared = None).or_insert(Some(place));
-    }
-    places
-}
 
 /// How the cells of a table's column become those of a model's.
 pub(crate) enum Recoding {

@@ -17,7 +17,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use binding::match_names;
+pub use crate::data::names::match_names;
 pub use decision::Guess;
 pub(crate) use decision::{DecisionRule, ShareCalibration};
 pub(crate) use engine::Engine;
