@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use clap::{Arg, ArgMatches, Command};
 
-use super::output::Output;
+use super::output::TextOutput;
 use super::people::{self, Samples};
 use super::{console, flags};
 use crate::exec::{Exec, buffer};
@@ -90,7 +90,7 @@ pub(super) struct Printer {
 
 impl Printer {
     /// Writes the header.
-    pub(super) fn start(out: &mut Output, matches: &ArgMatches) -> Result<Self> {
+    pub(super) fn start(out: &mut TextOutput, matches: &ArgMatches) -> Result<Self> {
         let has_reasons = matches.get_flag("reasons");
         out.cell("row,id,accepted,score,threshold");
         if has_reasons {
@@ -99,7 +99,13 @@ impl Printer {
         out.end().map(|()| Self { has_reasons })
     }
 
-    pub(super) fn decision(&self, out: &mut Output, row: usize, id: &str, decision: &Decision) -> Result<()> {
+    pub(super) fn decision(
+        &self,
+        out: &mut TextOutput,
+        row: usize,
+        id: &str,
+        decision: &Decision,
+    ) -> Result<()> {
         let accepted = if decision.accepted { "true" } else { "false" };
         out.count(row + 1).text(id).cell(accepted).number(decision.score).number(decision.threshold.score);
         if self.has_reasons {
@@ -113,7 +119,7 @@ impl Printer {
     }
 
     /// The line of a search that names nobody.
-    pub(super) fn nobody(&self, out: &mut Output, row: usize, fault: Option<Reason>) -> Result<()> {
+    pub(super) fn nobody(&self, out: &mut TextOutput, row: usize, fault: Option<Reason>) -> Result<()> {
         out.count(row + 1).cell(",false,,");
         if self.has_reasons {
             out.cell(fault.map_or("", Reason::name)).cell(",");

@@ -3,7 +3,7 @@
 use clap::{ArgMatches, Command};
 
 use super::flags::{self, WithOptions};
-use super::output::Output;
+use super::output::TextOutput;
 use super::{attempts, console, explain_claims, files, input, output, people};
 use crate::data::ColumnKind;
 use crate::error::{ensure, fail};
@@ -87,7 +87,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     output::save_page(path, &Page::of_reasons(&reasons), matches, &format!("{} rows", data.rows()))
 }
 
-fn print_header(out: &mut Output, model: &Model, top: Option<usize>) -> Result<()> {
+fn print_header(out: &mut TextOutput, model: &Model, top: Option<usize>) -> Result<()> {
     out.cell("class,probability,base");
     match top {
         Some(top) => {
@@ -100,7 +100,7 @@ fn print_header(out: &mut Output, model: &Model, top: Option<usize>) -> Result<(
 }
 
 fn print_rows(
-    out: &mut Output,
+    out: &mut TextOutput,
     model: &Model,
     explanation: &Explanation,
     cells: &[f64],

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{console, files, flags, matcher_summary, output, rates};
 use crate::data::ColumnKind;
-use crate::matcher::{Contents, Enrolled};
+use crate::matcher::{Enrolled, GalleryContents};
 use crate::report::Table;
 use crate::store::Kind;
 use crate::{Model, Result};
@@ -28,7 +28,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
             console::notes(&model.report().notes);
             (model_text(&model), model_json(&model))
         }
-        _ => of_people(&Contents::load(path, kind).map_err(files::naming(path))?, kind),
+        _ => of_people(&GalleryContents::load(path, kind).map_err(files::naming(path))?, kind),
     };
     console::say(&format!("read {}: a {}", path.display(), kind.name()));
     if matches.get_flag("json") { output::print_json(&json) } else { output::print_text(&text) }
@@ -105,7 +105,10 @@ fn model_json(model: &Model) -> Value {
     })
 }
 
-fn of_people(Contents { fingerprint, targets, people }: &Contents, kind: Kind) -> (String, Value) {
+fn of_people(
+    GalleryContents { fingerprint, targets, people }: &GalleryContents,
+    kind: Kind,
+) -> (String, Value) {
     let (mut facts, fingerprint) = (Table::default(), format!("{fingerprint:08x}"));
     facts.fact("for the matcher", &fingerprint);
     let mut json = json!({"kind": kind.name(), "fingerprint": fingerprint});

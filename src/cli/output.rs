@@ -15,18 +15,18 @@ use crate::{Error, Result};
 pub(super) const NAME: &str = "standard output";
 
 /// A buffered destination of CSV lines or text.
-pub(super) struct Output<'a> {
+pub(super) struct TextOutput<'a> {
     sink: BufWriter<&'a mut dyn Write>,
     path: &'a Path,
     is_terminal: bool,
     line: Vec<u8>,
 }
 
-pub(super) fn print(fill: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
+pub(super) fn print(fill: impl FnOnce(&mut TextOutput) -> Result<()>) -> Result<()> {
     console::check()?;
     console::clear_progress();
     let stdout = std::io::stdout();
-    Output::fill(&mut stdout.lock(), Path::new(NAME), stdout.is_terminal(), fill)
+    TextOutput::fill(&mut stdout.lock(), Path::new(NAME), stdout.is_terminal(), fill)
 }
 
 pub(super) fn print_text(text: &str) -> Result<()> {
@@ -37,8 +37,8 @@ pub(super) fn print_json(value: &serde_json::Value) -> Result<()> {
     print_text(&format!("{value:#}"))
 }
 
-pub(super) fn save(path: &Path, fill: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
-    console::writing(|| replace_atomically(path, |file| Output::fill(file, path, false, fill)))
+pub(super) fn save(path: &Path, fill: impl FnOnce(&mut TextOutput) -> Result<()>) -> Result<()> {
+    console::writing(|| replace_atomically(path, |file| TextOutput::fill(file, path, false, fill)))
 }
 
 /// Writes the page about INPUT.
@@ -50,15 +50,15 @@ pub(super) fn save_page(path: &Path, page: &Page, matches: &ArgMatches, summary:
     Ok(())
 }
 
-impl Output<'_> {
+impl TextOutput<'_> {
     fn fill(
         sink: &mut dyn Write,
         path: &Path,
         is_terminal: bool,
-        fill: impl FnOnce(&mut Output) -> Result<()>,
+        fill: impl FnOnce(&mut TextOutput) -> Result<()>,
     ) -> Result<()> {
         let mut output =
-            Output { sink: BufWriter::with_capacity(1 << 16, sink), path, is_terminal, line: Vec::new() };
+            TextOutput { sink: BufWriter::with_capacity(1 << 16, sink), path, is_terminal, line: Vec::new() };
         fill(&mut output)?;
         output.sink.flush().map_err(Error::io(path))
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgMatches, Command, value_parser};
 
 use super::flags::{self, WithOptions};
-use super::output::{self, Output};
+use super::output::{self, TextOutput};
 use super::{console, files, input};
 use crate::data::Schema;
 use crate::error::ensure;
@@ -119,7 +119,7 @@ fn describe_rounds(ranking: &Ranking, schema: &Schema) {
 }
 
 fn write_ranking(
-    out: &mut Output,
+    out: &mut TextOutput,
     ranking: &Ranking,
     schema: &Schema,
     stability: bool,
@@ -167,7 +167,7 @@ fn save(matches: &ArgMatches, loaded: &Loaded, ranking: &Ranking, options: &Scre
     })
 }
 
-fn write_importances(out: &mut Output, ranking: &Ranking, schema: &Schema) -> Result<()> {
+fn write_importances(out: &mut TextOutput, ranking: &Ranking, schema: &Schema) -> Result<()> {
     out.cell("round,rank,column,name,score").end()?;
     for (round, number) in ranking.rounds.iter().zip(1..) {
         for (&(column, score), rank) in round.scores.iter().zip(1..) {

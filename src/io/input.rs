@@ -11,22 +11,22 @@ use crate::error::ensure;
 use crate::exec::Exec;
 use crate::{Error, Monitor, Result};
 
-pub(super) type Stream = Box<dyn Read + Send>;
+pub(super) type ByteStream = Box<dyn Read + Send>;
 
 /// Enough to see past the comments above a header.
 const PEEKED_BYTES: u64 = 1 << 18;
 
 pub(super) enum Input {
     /// UTF-8, without a byte-order mark.
-    Text(Stream),
+    Text(ByteStream),
     /// The same, in Weka's or KEEL's format.
-    Arff(Stream),
+    Arff(ByteStream),
     /// The same, as a series matrix of the Gene Expression Omnibus.
-    Geo(Stream),
+    Geo(ByteStream),
     Parquet(Binary),
     /// Of Parquet files, if it can be read.
     Folder,
-    Arrow(Stream),
+    Arrow(ByteStream),
     Npy(Binary),
     Npz(Binary),
     Hdf5(Binary),
@@ -34,7 +34,7 @@ pub(super) enum Input {
 
 /// The bytes of a format that is read by position.
 pub(super) struct Binary {
-    pub(super) stream: Stream,
+    pub(super) stream: ByteStream,
     /// The same bytes, if they can be read by position.
     seekable: Option<File>,
 }
@@ -75,7 +75,7 @@ pub(super) fn read_at(file: &File, target: &mut [u8], position: u64) -> std::io:
 
 pub(super) fn open(path: &Path) -> Result<Input> {
     let refused = Error::io(path);
-    let (stream, mut seekable): (Stream, _) = if path == Path::new("-") {
+    let (stream, mut seekable): (ByteStream, _) = if path == Path::new("-") {
         (Box::new(std::io::stdin()), None)
     } else if path.is_dir() {
         return Ok(Input::Folder);
@@ -105,7 +105,7 @@ pub(super) fn open(path: &Path) -> Result<Input> {
     Ok(format(Binary { stream, seekable }))
 }
 
-fn text(path: &Path, start: &[u8], stream: Stream) -> Result<Input> {
+fn text(path: &Path, start: &[u8], stream: ByteStream) -> Result<Input> {
     ensure!(!start.is_empty(), Format, "the file is empty");
     if let Some(refusal) = foreign::refusal(&extension(path), start) {
         return Err(refusal);
@@ -147,7 +147,7 @@ pub(super) fn in_file(path: &Path) -> impl Fn(Error) -> Error {
 }
 
 /// The first bytes, and a stream that still has them.
-fn peek(mut stream: Stream) -> std::io::Result<(Vec<u8>, Stream)> {
+fn peek(mut stream: ByteStream) -> std::io::Result<(Vec<u8>, ByteStream)> {
     let mut start = Vec::new();
     stream.by_ref().take(PEEKED_BYTES).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))

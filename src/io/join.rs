@@ -1,7 +1,7 @@
 //! Matches the rows of a file of labels or groups to those of a table, by the IDs that both have.
 
 use super::roles::{Role, is_nameless, sounds_like_id};
-use super::table::Table;
+use super::table::FileTable;
 use crate::Result;
 use crate::data::text::{exact_integer, plain_name, whole_number};
 use crate::error::{ensure, fail};
@@ -10,7 +10,7 @@ use crate::exec::{Exec, buffer};
 const BY_POSITION: &str = "to pair the rows by their order, give a file of that one column";
 
 /// A small table with a value for each row of another.
-pub(super) struct Side {
+pub(super) struct SideTable {
     pub(super) names: Option<Vec<String>>,
     /// All equally long.
     pub(super) rows: Vec<Vec<String>>,
@@ -18,7 +18,7 @@ pub(super) struct Side {
     pub(super) column: usize,
 }
 
-pub(super) struct Joined {
+pub(super) struct JoinedRows {
     /// The side's row for each of the table's.
     pub(super) rows: Vec<usize>,
     /// The key, as a note names it.
@@ -35,7 +35,7 @@ struct Key {
 /// `None` if the two share no key. Keys that do not match up are an error.
 ///
 /// The surest sign comes first: both files may well count their rows from 0, in different orders of their IDs.
-pub(super) fn rows(side: &Side, table: &Table, exec: &Exec) -> Result<Option<Joined>> {
+pub(super) fn rows(side: &SideTable, table: &FileTable, exec: &Exec) -> Result<Option<JoinedRows>> {
     let (columns, width) = (&table.columns, side.rows.first().map_or(0, Vec::len));
     let others: Vec<usize> = (0..width).filter(|&other| other != side.column).collect();
     if others.is_empty() {
@@ -97,7 +97,7 @@ pub(super) fn rows(side: &Side, table: &Table, exec: &Exec) -> Result<Option<Joi
     let Some(key) = pairs().find(is_index).map(key).transpose()? else { return Ok(None) };
     // The index of frames that were put together repeats.
     if key.ours == key.theirs {
-        return Ok(Some(Joined { rows: buffer::collect(0..key.ours.len())?, how: key.title }));
+        return Ok(Some(JoinedRows { rows: buffer::collect(0..key.ours.len())?, how: key.title }));
     }
     let (found, rows) = (key.theirs.len(), key.ours.len());
     ensure!(found == rows, Data, "there are {found} row names for {rows} rows");
@@ -105,7 +105,11 @@ pub(super) fn rows(side: &Side, table: &Table, exec: &Exec) -> Result<Option<Joi
 }
 
 impl Key {
-    fn new((table, column): (&Table, usize), (side, other): (&Side, usize), exec: &Exec) -> Result<Self> {
+    fn new(
+        (table, column): (&FileTable, usize),
+        (side, other): (&SideTable, usize),
+        exec: &Exec,
+    ) -> Result<Self> {
         let (values, theirs) = (table.values(column, exec)?, side.rows.iter().map(|row| row[other].as_str()));
         let title = match table.columns.name(column) {
             None if table.columns.row_names.contains(&column) => "the row names".into(),
@@ -152,7 +156,7 @@ impl Key {
         self.known().difference(&self.ours.iter().collect()).count()
     }
 
-    fn join(self, side: &Side) -> Result<Joined> {
+    fn join(self, side: &SideTable) -> Result<JoinedRows> {
         let (title, mut places) = (&self.title, foldhash::HashMap::default());
         for (row, text) in self.theirs.iter().enumerate() {
             let [first, this] =
@@ -172,6 +176,6 @@ impl Key {
         }
         let unused = self.unused();
         let remark = if unused > 0 { format!("; keys that no row has: {unused}") } else { String::new() };
-        Ok(Joined { rows, how: format!("{title}{remark}") })
+        Ok(JoinedRows { rows, how: format!("{title}{remark}") })
     }
 }

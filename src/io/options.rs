@@ -84,13 +84,13 @@ options! {
 
 /// How much a format leaves for the options to say. Each takes the options of those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Layout {
+enum FormatKind {
     Matrix,
     DeclaredColumns,
     Text,
 }
 
-impl Layout {
+impl FormatKind {
     fn of(input: &Input) -> Self {
         match input {
             Input::Text(_) | Input::Geo(_) => Self::Text,
@@ -113,11 +113,11 @@ impl ReadOptions {
         if all.len() < 2 {
             return self;
         }
-        let (own, most) = (Layout::of_file(path), all.iter().map(|path| Layout::of_file(path)).max());
-        if own < Layout::Text && most == Some(Layout::Text) {
+        let (own, most) = (FormatKind::of_file(path), all.iter().map(|path| FormatKind::of_file(path)).max());
+        if own < FormatKind::Text && most == Some(FormatKind::Text) {
             (self.header, self.separator, self.decimal) = (Count::Auto, None, None);
         }
-        if own == Layout::Matrix && most > Some(own) {
+        if own == FormatKind::Matrix && most > Some(own) {
             self.not_id.clear();
         }
         self
@@ -125,19 +125,19 @@ impl ReadOptions {
 
     /// Fails if an option was given that this input cannot obey.
     pub(super) fn check_for(&self, input: &Input) -> Result<()> {
-        let layout = Layout::of(input);
+        let kind = FormatKind::of(input);
         let refused = [
-            ("header", self.header != Count::Auto && layout < Layout::Text),
-            ("separator", self.separator.is_some() && layout < Layout::Text),
-            ("decimal", self.decimal.is_some() && layout < Layout::Text),
-            ("not-id", !self.not_id.is_empty() && layout == Layout::Matrix),
+            ("header", self.header != Count::Auto && kind < FormatKind::Text),
+            ("separator", self.separator.is_some() && kind < FormatKind::Text),
+            ("decimal", self.decimal.is_some() && kind < FormatKind::Text),
+            ("not-id", !self.not_id.is_empty() && kind == FormatKind::Matrix),
         ];
-        let holds = if layout == Layout::Matrix { "holds arrays" } else { "declares its columns" };
+        let holds = if kind == FormatKind::Matrix { "holds arrays" } else { "declares its columns" };
         if let Some((option, _)) = refused.into_iter().find(|&(_, is_refused)| is_refused) {
             fail!(Option, "`{option}` applies only to text tables, and this file {holds}");
         }
         ensure!(
-            !(self.transpose && layout == Layout::DeclaredColumns),
+            !(self.transpose && kind == FormatKind::DeclaredColumns),
             Option,
             "`transpose` applies only to text tables and arrays, and this file {holds}"
         );

@@ -33,7 +33,7 @@ impl<'a> Headings<'a> {
 }
 
 /// What each format's writer works from.
-pub(super) struct Output<'a> {
+pub(super) struct DataToWrite<'a> {
     pub(super) path: &'a Path,
     pub(super) dataset: &'a Dataset<'a>,
     pub(super) headings: Headings<'a>,
@@ -41,7 +41,7 @@ pub(super) struct Output<'a> {
     pub(super) exec: &'a Exec<'a>,
 }
 
-impl Output<'_> {
+impl DataToWrite<'_> {
     /// The groups to write, with their heading.
     pub(super) fn groups(&self) -> Option<(&str, &Labels)> {
         self.headings.group.zip(self.dataset.groups())

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::array::{hdf5, npy, npz};
-use super::columnar::{self, Part, Source};
+use super::columnar::{self, ColumnarFile, Source};
 use super::expected::Expected;
 use super::input::{self, Input, in_file};
 use super::options::ReadOptions;
 use super::side_file::SideFile;
-use super::table::{Loaded, Table};
+use super::table::{FileTable, Loaded};
 use super::text;
 use crate::exec::Exec;
 use crate::{Monitor, Options, Result};
@@ -73,7 +73,7 @@ fn read_table(
     expected: Option<Expected>,
     keys: &[String],
     monitor: &Monitor,
-) -> Result<Table> {
+) -> Result<FileTable> {
     options.check_for(&input)?;
     let columnar = |source: Result<Source>| columnar::read(&source?, options, expected, keys, monitor);
     let reading = text::Reading { path, options, expected, keys, monitor };
@@ -82,9 +82,11 @@ fn read_table(
         Input::Arff(stream) => return reading.arff(stream),
         Input::Geo(stream) => return reading.geo(stream),
         Input::Parquet(binary) => {
-            return columnar(Source::of_file(Part::parquet(binary.into_file(0, path, monitor)?)?));
+            return columnar(Source::of_file(ColumnarFile::parquet(binary.into_file(0, path, monitor)?)?));
         }
-        Input::Arrow(stream) => return columnar(Source::of_file(Part::arrow(stream, path, monitor)?)),
+        Input::Arrow(stream) => {
+            return columnar(Source::of_file(ColumnarFile::arrow(stream, path, monitor)?));
+        }
         Input::Folder => return columnar(Source::of_folder(path, monitor)),
         Input::Npy(binary) => npy::read(binary, path, options.transpose, monitor)?,
         Input::Npz(binary) => {

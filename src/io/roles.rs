@@ -51,7 +51,7 @@ pub(super) fn is_nameless(name: &str) -> bool {
 }
 
 /// A file's columns, numbered as they stand in it.
-pub(super) struct Columns {
+pub(super) struct FileColumns {
     pub(super) names: Option<Vec<String>>,
     pub(super) roles: Vec<Role>,
     pub(super) notes: Vec<String>,
@@ -63,7 +63,7 @@ pub(super) struct Columns {
     pub(super) label_is_last: bool,
 }
 
-impl Columns {
+impl FileColumns {
     /// Assigns the roles that the options name.
     pub(super) fn new(
         names: Option<Vec<String>>,

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::array::npy;
 use super::input::{self, Input, in_file};
-use super::join::{self, Side};
+use super::join::{self, SideTable};
 use super::roles::{is_nameless, sounds_like_id};
-use super::table::Table;
+use super::table::FileTable;
 use super::{labels, text};
 use crate::data::text::plain_name;
 use crate::error::{ensure, fail};
@@ -22,10 +22,10 @@ pub(super) struct SideFile {
     column: String,
     /// `label` or `group`, which is also the option that gave `column`.
     noun: &'static str,
-    contents: Contents,
+    contents: SideContents,
 }
 
-enum Contents {
+enum SideContents {
     Vector(Labels),
     Text(Records),
 }
@@ -35,7 +35,7 @@ impl SideFile {
         let contents = match input::open(path)? {
             Input::Npy(mut binary) => {
                 ensure!(column.is_empty(), Option, "`{noun}` names a column, but this is a .npy vector");
-                Contents::Vector(npy::read_list(&mut binary.stream)?.labels()?)
+                SideContents::Vector(npy::read_list(&mut binary.stream)?.labels()?)
             }
             Input::Text(mut stream) => {
                 let mut bytes = Vec::new();
@@ -48,7 +48,7 @@ impl SideFile {
                         record[0].insert_str(0, "# ");
                     }
                 }
-                Contents::Text(records)
+                SideContents::Text(records)
             }
             _ => fail!(Format, "{noun}s must be a .npy vector, or text with one {noun} a line"),
         };
@@ -57,23 +57,23 @@ impl SideFile {
 
     /// The cells that may be the names of its columns, if it has several.
     pub(super) fn headings(&self) -> Vec<String> {
-        let Contents::Text(records) = &self.contents else { return Vec::new() };
+        let SideContents::Text(records) = &self.contents else { return Vec::new() };
         let comments = records.iter().take_while(|record| is_comment(record)).count();
         let top = records.iter().take(comments + 2).skip(comments.saturating_sub(1));
         top.filter(|record| record.len() > 1).flatten().cloned().collect()
     }
 
     /// The value for each row of `table`, which gets a note on how the rows were matched.
-    pub(super) fn values_for(self, table: &mut Table, monitor: &Monitor) -> Result<Labels> {
+    pub(super) fn values_for(self, table: &mut FileTable, monitor: &Monitor) -> Result<Labels> {
         let path = self.path.clone();
         self.matched(table, monitor).map_err(in_file(&path))
     }
 
-    fn matched(self, table: &mut Table, monitor: &Monitor) -> Result<Labels> {
+    fn matched(self, table: &mut FileTable, monitor: &Monitor) -> Result<Labels> {
         let (rows, noun) = (table.cells.rows(), self.noun);
         let values = match self.contents {
-            Contents::Vector(values) => values,
-            Contents::Text(records) => {
+            SideContents::Vector(values) => values,
+            SideContents::Text(records) => {
                 let side = side(without_comments(records, rows), &self.column, noun, table)?;
                 let joined = Exec::run(1, 0, monitor, |exec| join::rows(&side, table, exec))?;
                 let (file, value) = (self.path.display(), |row: usize| side.rows[row][side.column].clone());
@@ -151,7 +151,7 @@ fn without_comments(mut records: Records, rows: usize) -> Records {
 }
 
 /// Parts the header from the rows, and finds the column that `name` or else the layout picks.
-fn side(mut records: Records, name: &str, noun: &str, table: &Table) -> Result<Side> {
+fn side(mut records: Records, name: &str, noun: &str, table: &FileTable) -> Result<SideTable> {
     // R writes no heading over its row names.
     if let [first, below @ ..] = records.as_mut_slice()
         && below.len() > 1
@@ -193,7 +193,7 @@ fn side(mut records: Records, name: &str, noun: &str, table: &Table) -> Result<S
         _ => fail!(Data, "there are {width} columns; name the one with the {noun}s with `{noun}`"),
     };
     let names = has_header.then(|| records.remove(0));
-    Ok(Side { names, rows: records, column })
+    Ok(SideTable { names, rows: records, column })
 }
 
 /// One line too many is a header only if it cannot be a label.

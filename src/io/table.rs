@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::labels;
-use super::roles::{Columns, Role};
+use super::roles::{FileColumns, Role};
 use crate::data::moment::seconds_of;
 use crate::data::text::{exact_integer, numeric_value};
 use crate::data::{Classes, Schema};
@@ -47,24 +47,24 @@ impl Loaded {
 }
 
 /// All of a file's columns, before the features are parted from the rest.
-pub(super) struct Table {
+pub(super) struct FileTable {
     pub(super) cells: Dataset<'static>,
-    pub(super) columns: Columns,
+    pub(super) columns: FileColumns,
     /// The columns whose cells are indexes into a list of texts.
     pub(super) texts: BTreeMap<usize, Vec<String>>,
-    pub(super) lists: Lists,
+    pub(super) lists: RowAnnotations,
 }
 
 /// What a file keeps about its rows apart from its columns.
 #[derive(Default)]
-pub(super) struct Lists {
+pub(super) struct RowAnnotations {
     pub(super) labels: Option<Labels>,
     pub(super) groups: Option<Labels>,
     pub(super) weights: Option<Vec<f64>>,
     pub(super) forged: Option<Labels>,
 }
 
-impl Table {
+impl FileTable {
     pub(super) fn into_dataset(mut self, labels_are_optional: bool, exec: &Exec) -> Result<Loaded> {
         let features = self.columns.features()?;
         ensure!(self.cells.rows() > 0, Data, "there are no rows of data");

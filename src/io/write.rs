@@ -8,7 +8,7 @@ use flate2::write::GzEncoder;
 
 use super::array::{hdf5, npy, npz};
 use super::input::{extension, in_file};
-use super::output::{Headings, Output};
+use super::output::{DataToWrite, Headings};
 use super::text;
 use crate::error::{ensure, fail};
 use crate::exec::Exec;
@@ -99,7 +99,7 @@ pub fn write_with(
     }
     let written = Exec::run(threads, dataset.size(), monitor, |exec| {
         exec.stage(Stage::Writing, dataset.rows())?;
-        let output = Output { path, dataset, headings, panel: dataset.panel(exec)?, exec };
+        let output = DataToWrite { path, dataset, headings, panel: dataset.panel(exec)?, exec };
         replace(path, |sink| match format {
             Format::Text { separator, gzip: false } => text::write(sink, &output, separator),
             Format::Text { separator, gzip: true } => {
@@ -116,7 +116,7 @@ pub fn write_with(
 }
 
 /// Replaces the labels only once the whole matrix has found room.
-fn write_npy_pair(sink: &mut dyn Write, output: &Output) -> Result<()> {
+fn write_npy_pair(sink: &mut dyn Write, output: &DataToWrite) -> Result<()> {
     let (labels, sibling) = (output.dataset.labels(), npy::labels_path(output.path));
     ensure!(
         labels.is_some() || !sibling.exists(),

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use super::strips::{Line, STRIP, TILE_ROWS, tile};
+use super::strips::{STRIP, StripLine, TILE_ROWS, tile};
 use crate::Result;
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer};
@@ -34,7 +34,7 @@ fn gram_on(
         return Ok(product);
     }
     let strips = columns.div_ceil(STRIP);
-    let mut packed: Vec<Line> = buffer::table(rows.min(BATCH).next_multiple_of(CHUNK), strips)?;
+    let mut packed: Vec<StripLine> = buffer::table(rows.min(BATCH).next_multiple_of(CHUNK), strips)?;
     for first in (0..rows).step_by(BATCH) {
         let count = BATCH.min(rows - first);
         let depth = |chunk: usize| CHUNK.min(count - chunk * CHUNK);
@@ -46,7 +46,7 @@ fn gram_on(
                 for k in 0..depth(chunk) {
                     read_row(first + chunk * CHUNK + k, &mut row[..columns]);
                     for (strip, cells) in row.as_chunks().0.iter().enumerate() {
-                        lines[strip * CHUNK + k] = Line(*cells);
+                        lines[strip * CHUNK + k] = StripLine(*cells);
                     }
                 }
                 Ok(())
@@ -80,7 +80,7 @@ fn gram_on(
 }
 
 #[inline(always)]
-fn add_block<S: Simd>(simd: S, down: &[Line], across: &[Line], sums: &mut [[f64; STRIP]; STRIP]) {
+fn add_block<S: Simd>(simd: S, down: &[StripLine], across: &[StripLine], sums: &mut [[f64; STRIP]; STRIP]) {
     for (group, sums) in sums.as_chunks_mut::<TILE_ROWS>().0.iter_mut().enumerate() {
         let factors = down.iter().map(|line| line.0.as_chunks::<TILE_ROWS>().0[group]);
         let part = tile(simd, factors, across);

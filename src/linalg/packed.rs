@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use super::strips::{Line, STRIP, TILE_ROWS, lone_row, tile};
+use super::strips::{STRIP, StripLine, TILE_ROWS, lone_row, tile};
 use crate::Result;
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, buffer};
@@ -10,7 +10,7 @@ use crate::exec::{Exec, buffer};
 /// The right-hand factor of a product.
 #[derive(Clone, Debug)]
 pub(crate) struct Packed {
-    lines: Vec<Line>,
+    lines: Vec<StripLine>,
     depth: usize,
     width: usize,
 }
@@ -22,7 +22,7 @@ impl Packed {
     /// From columns of `depth` cells, one after another. `depth` is at least 1.
     pub(crate) fn from_columns(cells: &[f32], depth: usize) -> Result<Self> {
         let width = cells.len() / depth;
-        let mut lines: Vec<Line> = buffer::table(width.div_ceil(STRIP), depth)?;
+        let mut lines: Vec<StripLine> = buffer::table(width.div_ceil(STRIP), depth)?;
         for (column, cells) in cells.chunks_exact(depth).enumerate() {
             let strip = &mut lines[column / STRIP * depth..];
             strip.iter_mut().zip(cells).for_each(|(line, &cell)| line.0[column % STRIP] = cell);

@@ -11,14 +11,14 @@ pub(super) const TILE_ROWS: usize = 4;
 /// One row of a strip of columns.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-pub(super) struct Line(pub(super) [f32; STRIP]);
+pub(super) struct StripLine(pub(super) [f32; STRIP]);
 
 /// For each of `ROWS` rows, the sum over `k` of that row's `factors[k]` times `lines[k]`.
 #[inline(always)]
 pub(super) fn tile<S: Simd, const ROWS: usize>(
     simd: S,
     factors: impl Iterator<Item = [f32; ROWS]> + Clone,
-    lines: &[Line],
+    lines: &[StripLine],
 ) -> [[f32; STRIP]; ROWS] {
     let lanes = S::f32s::LEN;
     let mut out = [[0.0; STRIP]; ROWS];
@@ -47,8 +47,8 @@ pub(super) fn tile<S: Simd, const ROWS: usize>(
 pub(super) fn lone_row<S: Simd>(
     simd: S,
     factors: &[f32],
-    left: &[Line],
-    right: &[Line],
+    left: &[StripLine],
+    right: &[StripLine],
 ) -> [[[f32; 16]; 2]; 2] {
     let (left, right) = (&left[..factors.len()], &right[..factors.len()]);
     let [mut a, mut b, mut c, mut d] = [f32x16::splat(simd, 0.0); 4];

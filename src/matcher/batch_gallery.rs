@@ -2,10 +2,10 @@
 
 use super::cohort::{Cohort, Templates};
 use super::enrolment::EnrolmentRows;
-use super::points::Points;
+use super::points::PointMoments;
 use super::probe::{Attempt, Probe};
 use super::sizes::ProbeSize;
-use super::template::{Moments, Template};
+use super::template::{ColumnMoments, Template};
 use super::{Decision, GalleryOptions, Matcher, Sessions, comparison, decision};
 use crate::data::Panel;
 use crate::exec::{Exec, buffer};
@@ -77,9 +77,9 @@ impl<'a> BatchGallery<'a> {
         let templates = exec.map(people.len(), || Ok(()), enrol)?;
         let refused = buffer::collect((0..people.len()).filter(|&person| templates[person].is_none()))?;
         let enrolled = buffer::collect((0..people.len()).filter(|&person| templates[person].is_some()))?;
-        let mut origin = Points::EMPTY;
+        let mut origin = PointMoments::EMPTY;
         origin.add_point(&vec![0.0; matcher.rank()]);
-        let nobody = Template::new(&origin, 1.0, Moments::default())?;
+        let nobody = Template::new(&origin, 1.0, ColumnMoments::default())?;
         let templates =
             buffer::collect(templates.into_iter().map(|it| it.unwrap_or_else(|| nobody.clone())))?;
         let incomplete = buffer::collect((0..people.len()).filter(|&person| templates[person].gaps != 0))?;

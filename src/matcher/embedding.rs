@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::quality::{Limits, Unusual};
+use super::quality::{QualityLimits, Unusual};
 use crate::Result;
 use crate::data::Batches;
 use crate::data::Panel;
@@ -13,7 +13,7 @@ use crate::plda::{BATCH, MAX_COLUMNS, MAX_RANK, Plda};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Embedder {
     pub(super) plda: Plda,
-    pub(super) limits: Limits,
+    pub(super) limits: QualityLimits,
 }
 
 /// How far a row's point can be relied on.

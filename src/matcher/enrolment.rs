@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, Embeddings};
-use super::points::Points;
+use super::points::PointMoments;
 use super::probe::Probe;
 use super::quality::{Unusual, spread_of};
 use super::rows::{RowReader, Sessions};
 use super::sizes::{ProbeSize, session_weight};
-use super::template::{Moments, Template};
+use super::template::{ColumnMoments, Template};
 use super::{GalleryOptions, Matcher, Threshold, comparison, decision};
 use crate::Result;
 use crate::error::{ensure, fail};
@@ -73,7 +73,7 @@ impl<'a> EnrolmentRows<'a> {
 
     /// Fails if the rows are of several people.
     fn check_spread(&self, has_forest: bool) -> Result<()> {
-        let (matcher, points) = (self.matcher, Points::of(self.usual()));
+        let (matcher, points) = (self.matcher, PointMoments::of(self.usual()));
         let (test, size) = (&matcher.learnt.spread, matcher.learnt.sizes.probe(points.rows));
         let spread = points.spread(matcher.between());
         if if has_forest { test.is_mixed_for_forest(spread, size) } else { test.is_mixed(spread, size) } {
@@ -168,7 +168,7 @@ impl<'a> EnrolmentRows<'a> {
         let is_odd = |row: Embedding| {
             row.quality.unusual.is_some() || template.is_some_and(|it| is_odd(matcher, it, row))
         };
-        let (rows, points) = (self.all.iter().len(), Points::of(self.usual()));
+        let (rows, points) = (self.all.iter().len(), PointMoments::of(self.usual()));
         let odd_rows = buffer::collect((0..rows).filter(|&row| is_odd(self.all.get(row))))?;
         Ok(Agreement {
             share: 1.0 - odd_rows.len() as f64 / rows as f64,
@@ -205,9 +205,10 @@ fn template_of_session<'a>(
     matcher: &Matcher,
     rows: impl Iterator<Item = Embedding<'a>> + Clone,
 ) -> Result<Template> {
-    let points = Points::of(rows.clone());
+    let points = PointMoments::of(rows.clone());
     let distinct = matcher.learnt.spread.distinct_rows(points.spread(matcher.between()), points.rows);
-    let columns = if matcher.checks_forgeries() { Moments::of(rows)? } else { Moments::default() };
+    let columns =
+        if matcher.checks_forgeries() { ColumnMoments::of(rows)? } else { ColumnMoments::default() };
     Template::new(&points, session_weight(matcher.learnt.sizes.session_share, distinct), columns)
 }
 

@@ -6,7 +6,7 @@
 
 use crate::Result;
 use crate::exec::buffer;
-use crate::plda::{Axis, Likelihood, Plda, Probes, Reference};
+use crate::plda::{AxisDistributions, Likelihood, Plda, Probes, Reference};
 
 const MOST_COLUMNS: usize = u64::BITS as usize;
 
@@ -32,7 +32,7 @@ pub(super) fn raw_score_without(
     probe: Probes,
 ) -> f64 {
     let axes = || likelihood.axes(person.size).zip(probe.values.iter().zip(person.mean));
-    let mated = axes().map(|(axis, (&value, &mean)): (Axis, _)| {
+    let mated = axes().map(|(axis, (&value, &mean)): (AxisDistributions, _)| {
         (axis.mated_precision / person.variance, f64::from(value) - axis.mean_weight * f64::from(mean))
     });
     let non_mated = axes().map(|(axis, (&value, _))| (axis.non_mated_precision, f64::from(value)));
@@ -95,7 +95,7 @@ impl Distance {
     pub(super) fn new(
         gaps: u64,
         plda: &Plda,
-        axes: impl Iterator<Item = Axis>,
+        axes: impl Iterator<Item = AxisDistributions>,
         values: &[f32],
     ) -> Result<Self> {
         let [mut roots, mut probe, mut mean_weights] = [[0.0; MOST_COLUMNS]; 3];

@@ -44,14 +44,14 @@ pub use self::enrolment::Agreement;
 use self::forgery::ForgeryDetector;
 pub(crate) use self::gallery::Listing;
 #[cfg(feature = "cli")]
-pub(crate) use self::gallery::contents::{Contents, Enrolled};
+pub(crate) use self::gallery::contents::{Enrolled, GalleryContents};
 pub use self::gallery::{Candidate, Conversion, Duplicate, Gallery, Search};
 pub use self::options::{GalleryOptions, MatcherOptions};
 use self::quality::Spread;
 pub use self::reason::Reason;
 pub(crate) use self::rows::Layout;
 pub use self::rows::Sessions;
-use self::sizes::{Design, ProbeSize, Sizes};
+use self::sizes::{Design, ProbeSize, SizeGrid};
 use self::stored::EarlierScoring;
 use self::template::Template;
 pub use self::train::{ConversionRates, HeldOutRates};
@@ -79,7 +79,7 @@ struct Learnt {
     fingerprint: u32,
     embedder: Embedder,
     spread: Spread,
-    sizes: Sizes,
+    sizes: SizeGrid,
     calibration: Calibration,
     /// For each measured size of template, the score that nearly all of its own person's rows reach.
     lowest_mated: Vec<f32>,

@@ -5,7 +5,7 @@ use super::quality::spread_of;
 use crate::plda::{MAX_RANK, Plda};
 
 /// The running mean of some points, and their sum of squared deviations (Welford, 1962).
-pub(super) struct Points {
+pub(super) struct PointMoments {
     pub(super) rows: usize,
     rank: usize,
     /// The mean root of the rows' completeness.
@@ -15,7 +15,7 @@ pub(super) struct Points {
     deviations: [f32; MAX_RANK],
 }
 
-impl Points {
+impl PointMoments {
     pub(super) const EMPTY: Self = Self {
         rows: 0,
         rank: 0,

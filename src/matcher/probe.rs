@@ -1,7 +1,7 @@
 //! One or more rows of one attempt, as a score sees them. An attempt is one session.
 
 use super::embedding::{Embedding, Scratch};
-use super::points::Points;
+use super::points::PointMoments;
 use super::rows::RowReader;
 use super::sizes::ProbeSize;
 use super::template::Template;
@@ -23,7 +23,7 @@ pub(super) struct Probe {
 
 impl Probe {
     /// Of one session's `points`, which have this `spread`.
-    pub(super) fn new(matcher: &Matcher, points: &Points, spread: f32) -> Self {
+    pub(super) fn new(matcher: &Matcher, points: &PointMoments, spread: f32) -> Self {
         let sizes = &matcher.learnt.sizes;
         let size = sizes.probe(matcher.learnt.spread.distinct_rows(spread, points.rows).round() as usize);
         let scale = if matcher.learnt.earlier_scoring.is_some() { points.reliability } else { 1.0 };
@@ -31,7 +31,7 @@ impl Probe {
     }
 
     pub(super) fn of_rows<'a>(matcher: &Matcher, rows: impl IntoIterator<Item = Embedding<'a>>) -> Self {
-        let points = Points::of(rows);
+        let points = PointMoments::of(rows);
         Self::new(matcher, &points, points.spread(matcher.between()))
     }
 
@@ -42,13 +42,13 @@ impl Probe {
             sizes.rows_of(*size) <= rows && sizes.probe_weight(*size) <= 1.001 * template.weight
         };
         let size = sizes.probes().filter(is_worth).last().unwrap_or(ProbeSize::ONE);
-        let points = Points::with_moments(rows, &template.mean, template.variance, template.gaps);
+        let points = PointMoments::with_moments(rows, &template.mean, template.variance, template.gaps);
         Self::of_size(&points, size, sizes.rows_of(size), 1.0)
     }
 
     /// Rows beyond the size are not wasted, and cannot loosen its threshold: the squares are such that the
     /// score is the mean of the scores of all subsets of `rows` rows. `scale` multiplies the values.
-    pub(super) fn of_size(points: &Points, size: ProbeSize, rows: usize, scale: f32) -> Self {
+    pub(super) fn of_size(points: &PointMoments, size: ProbeSize, rows: usize, scale: f32) -> Self {
         let (given, means, deviations) = (points.rows as f32, points.mean(), points.deviations());
         let surplus = (1.0 / rows as f32 - 1.0 / given) / (given - 1.0).max(1.0);
         let (rank, gaps) = (means.len(), points.gaps);
@@ -80,7 +80,7 @@ impl<'a> Attempt<'a> {
     pub(super) fn new(matcher: &'a Matcher, rows: &'a Matrix<'a>) -> Result<Self> {
         ensure!(rows.rows() > 0, Argument, "a probe needs at least one row");
         let reader = RowReader::new(matcher, rows)?;
-        let (mut last_row, mut points) = (Scratch::EMPTY, Points::EMPTY);
+        let (mut last_row, mut points) = (Scratch::EMPTY, PointMoments::EMPTY);
         for_each_row(matcher, &reader, &mut last_row, |row| {
             if row.quality.unusual.is_none() {
                 points.add(row);
@@ -139,7 +139,7 @@ mod tests {
     #[test]
     fn surplus_rows_give_the_mean_over_all_subsets() {
         let of = |values: &[f32]| {
-            let mut points = Points::EMPTY;
+            let mut points = PointMoments::EMPTY;
             values.iter().for_each(|&value| points.add_point(&[value]));
             Probe::of_size(&points, ProbeSize(1), 2, 1.0)
         };

@@ -41,7 +41,7 @@ pub(super) fn session_weight(session_share: f64, rows: f64) -> f64 {
     rows / (1.0 + session_share * (rows - 1.0))
 }
 
-/// An attempt's place among [`Sizes::probe_rows`].
+/// An attempt's place among [`SizeGrid::probe_rows`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct ProbeSize(pub(super) usize);
 
@@ -51,7 +51,7 @@ impl ProbeSize {
 
 /// The sizes that a matcher scores templates and attempts as.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Sizes {
+pub(super) struct SizeGrid {
     pub(super) session_share: f64,
     /// Rising from 1.
     pub(super) template_weights: [f32; TEMPLATE_SIZES],
@@ -59,7 +59,7 @@ pub(super) struct Sizes {
     pub(super) probe_rows: Vec<u32>,
 }
 
-impl Sizes {
+impl SizeGrid {
     /// The most sizes of attempt that a matcher has.
     pub(super) const MOST_PROBES: usize = PROBE_ROWS.len();
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroize;
 
 use super::embedding::Embedding;
-use super::points::Points;
+use super::points::PointMoments;
 use crate::Result;
 use crate::exec::buffer;
 use crate::plda::are_moderate;
@@ -25,19 +25,19 @@ pub(super) struct Template {
     /// The dependable columns that its rows lacked.
     pub(super) gaps: u64,
     /// The transformed columns, which only a check for forgeries needs. Otherwise it is empty.
-    pub(super) columns: Moments,
+    pub(super) columns: ColumnMoments,
 }
 
 /// The mean and the variance of each of a row's values.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Moments {
+pub(super) struct ColumnMoments {
     #[serde(with = "floats")]
     pub(super) means: Vec<f32>,
     #[serde(with = "floats")]
     pub(super) variances: Vec<f32>,
 }
 
-impl Moments {
+impl ColumnMoments {
     /// Of the transformed columns of at least one row.
     pub(super) fn of<'a>(rows: impl Iterator<Item = Embedding<'a>> + Clone) -> Result<Self> {
         let width = rows.clone().next().map_or(0, |row| row.columns.len());
@@ -62,7 +62,7 @@ fn pooled((mean, variance): (f32, f32), (other_mean, other_variance): (f32, f32)
 
 impl Template {
     /// Of one session's `points`, whose mean has this `weight`.
-    pub(super) fn new(points: &Points, weight: f64, columns: Moments) -> Result<Self> {
+    pub(super) fn new(points: &PointMoments, weight: f64, columns: ColumnMoments) -> Result<Self> {
         let deviations = points.deviations();
         Ok(Self {
             rows: points.rows as u64,
@@ -77,7 +77,7 @@ impl Template {
 
     /// Whether one from a file has so many axes and columns.
     pub(super) fn is_valid(&self, rank: usize, columns: usize) -> bool {
-        let Moments { means, variances } = &self.columns;
+        let ColumnMoments { means, variances } = &self.columns;
         self.rows > 0
             && (1.0..=1e20).contains(&self.recent_rows)
             && (1e-3..=1e20).contains(&self.weight)
@@ -117,7 +117,7 @@ impl Template {
             sum += variance;
         }
         self.variance = sum / self.mean.len() as f32;
-        let Moments { means, variances } = &mut self.columns;
+        let ColumnMoments { means, variances } = &mut self.columns;
         let share = (newer.recent_rows / self.recent_rows) as f32;
         let others = newer.columns.means.iter().zip(&newer.columns.variances);
         for ((mean, variance), (&other_mean, &other_variance)) in means.iter_mut().zip(variances).zip(others)
@@ -133,7 +133,7 @@ impl Drop for Template {
     }
 }
 
-impl Drop for Moments {
+impl Drop for ColumnMoments {
     fn drop(&mut self) {
         self.means.zeroize();
         self.variances.zeroize();

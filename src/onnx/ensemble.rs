@@ -13,7 +13,7 @@ use crate::serve::{Forest, Tree};
 
 /// Goes to `if_true` where the column is at most `at`. A leaf has no `if_false`.
 #[derive(Clone, Copy, Default)]
-struct Node {
+struct EnsembleNode {
     tree: usize,
     id: usize,
     column: usize,
@@ -31,7 +31,7 @@ struct Vote {
 }
 
 pub(super) struct Ensemble {
-    nodes: Vec<Node>,
+    nodes: Vec<EnsembleNode>,
     votes: Vec<Vote>,
     /// The classes that are summed: the second of two, or else all.
     pub(super) summed: usize,
@@ -55,7 +55,11 @@ impl Ensemble {
     fn add_nodes(&mut self, index: usize, tree: &Tree, schema: &Schema) -> Result<()> {
         let first = self.nodes.len();
         buffer::reserve(&mut self.nodes, tree.len())?;
-        self.nodes.extend((0..tree.len()).map(|id| Node { tree: index, id, ..Node::default() }));
+        self.nodes.extend((0..tree.len()).map(|id| EnsembleNode {
+            tree: index,
+            id,
+            ..EnsembleNode::default()
+        }));
         for split in 0..tree.len() {
             let Some(column) = tree.column(split) else { continue };
             let (children, missing_right) = (tree.children(split), tree.goes_right(split, f64::NAN));
@@ -68,7 +72,7 @@ impl Ensemble {
             let mut id = split;
             for (place, &(at, is_right)) in cuts.iter().enumerate() {
                 let (next, is_last) = (self.nodes.len() - first, place + 1 == cuts.len());
-                self.nodes[first + id] = Node {
+                self.nodes[first + id] = EnsembleNode {
                     tree: index,
                     id,
                     column,
@@ -78,7 +82,7 @@ impl Ensemble {
                     if_false: if is_last { children[usize::from(!is_right)] } else { next },
                 };
                 if !is_last {
-                    buffer::push(&mut self.nodes, Node::default())?;
+                    buffer::push(&mut self.nodes, EnsembleNode::default())?;
                     id = next;
                 }
             }
@@ -104,7 +108,7 @@ impl Ensemble {
     }
 
     pub(super) fn attributes(&self) -> Result<Vec<AttributeProto>> {
-        let of_nodes = |name, field: fn(&Node) -> usize| {
+        let of_nodes = |name, field: fn(&EnsembleNode) -> usize| {
             buffer::collect(self.nodes.iter().map(|it| field(it) as i64))
                 .map(|it| AttributeProto::ints(name, it))
         };
@@ -112,7 +116,9 @@ impl Ensemble {
             buffer::collect(self.votes.iter().map(|it| field(it) as i64))
                 .map(|it| AttributeProto::ints(name, it))
         };
-        let mode = |node: &Node| Bytes::from_static(if node.if_false == 0 { b"LEAF" } else { b"BRANCH_LEQ" });
+        let mode = |node: &EnsembleNode| {
+            Bytes::from_static(if node.if_false == 0 { b"LEAF" } else { b"BRANCH_LEQ" })
+        };
         Ok(vec![
             AttributeProto::int("n_targets", (self.summed << usize::from(self.has_remainders)) as i64),
             of_nodes("nodes_treeids", |node| node.tree)?,

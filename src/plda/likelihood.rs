@@ -54,13 +54,13 @@ impl TemplateSize {
 
 /// The map from the model's own scores to calibrated ones.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Line {
+pub(crate) struct CalibrationLine {
     /// It is above 0.
     pub(crate) slope: f32,
     pub(crate) offset: f32,
 }
 
-impl Line {
+impl CalibrationLine {
     pub(crate) const IDENTITY: Self = Self { slope: 1.0, offset: 0.0 };
 
     pub(crate) fn apply(self, score: f64) -> f64 {
@@ -86,14 +86,14 @@ pub(crate) struct Probes<'a> {
 
 /// The mated and the non-mated distribution of a probe on one axis.
 #[derive(Clone, Copy)]
-pub(crate) struct Axis {
+pub(crate) struct AxisDistributions {
     /// a: the posterior mean of the person is this times the template's mean.
     pub(crate) mean_weight: f64,
     pub(crate) mated_precision: f64,
     pub(crate) non_mated_precision: f64,
 }
 
-impl Axis {
+impl AxisDistributions {
     #[inline(always)]
     fn new(between: f32, template_weight: f32, probe_noise: f64) -> Self {
         let (between, weight) = (f64::from(between), f64::from(template_weight));
@@ -127,7 +127,7 @@ pub(crate) struct Likelihood {
     /// For each axis, the weights of a probe's square in its [`ProbeTerms`].
     square_weights: Arc<Vec<([f32; TEMPLATE_SIZES], f32)>>,
     /// For each size.
-    pub(crate) lines: [Line; TEMPLATE_SIZES],
+    pub(crate) lines: [CalibrationLine; TEMPLATE_SIZES],
 }
 
 impl Likelihood {
@@ -141,13 +141,13 @@ impl Likelihood {
         let probe_noise = probe_weight.recip();
         let log_determinant = |weight: f32| {
             let ratio = |&between: &f32| {
-                let axis = Axis::new(between, weight, probe_noise);
+                let axis = AxisDistributions::new(between, weight, probe_noise);
                 axis.mated_precision / axis.non_mated_precision
             };
             between.chunks(FACTORS).map(|axes| libm::log(axes.iter().map(ratio).product())).sum()
         };
         let square_weights = |&between: &f32| {
-            let axes = template_weights.map(|weight| Axis::new(between, weight, probe_noise));
+            let axes = template_weights.map(|weight| AxisDistributions::new(between, weight, probe_noise));
             (
                 axes.map(|axis| (-0.5 * axis.mated_precision) as f32),
                 (0.5 * axes[0].non_mated_precision) as f32,
@@ -159,7 +159,7 @@ impl Likelihood {
             probe_noise,
             log_determinants: template_weights.map(log_determinant),
             square_weights: Arc::new(buffer::collect(between.iter().map(square_weights))?),
-            lines: [Line::IDENTITY; TEMPLATE_SIZES],
+            lines: [CalibrationLine::IDENTITY; TEMPLATE_SIZES],
         })
     }
 
@@ -168,9 +168,9 @@ impl Likelihood {
     }
 
     #[inline(always)]
-    pub(crate) fn axes(&self, size: TemplateSize) -> impl Iterator<Item = Axis> + Clone {
+    pub(crate) fn axes(&self, size: TemplateSize) -> impl Iterator<Item = AxisDistributions> + Clone {
         let weight = self.template_weights[size.index()];
-        self.between.iter().map(move |&between| Axis::new(between, weight, self.probe_noise))
+        self.between.iter().map(move |&between| AxisDistributions::new(between, weight, self.probe_noise))
     }
 
     /// The expected mated score, if the model is true.
@@ -193,7 +193,7 @@ impl Likelihood {
                 let probe = values[first..].iter().zip(&squares[first..]);
                 terms.fill(0.0);
                 for ((term, (&between, &mean)), (&value, &square)) in terms.iter_mut().zip(axes).zip(probe) {
-                    *term = Axis::new(between, weight, self.probe_noise).term(mean, precision, value, square);
+                    *term = AxisDistributions::new(between, weight, self.probe_noise).term(mean, precision, value, square);
                 }
                 for terms in terms.as_chunks::<SUMS>().0 {
                     for (sum, term) in sums.iter_mut().zip(terms) {
@@ -215,7 +215,7 @@ impl Likelihood {
         let sum = vectorized!(Kernels::chosen(), simd => {
             let used = &mut terms[..rank];
             for at in 0..rank {
-                let axis = Axis::new(between[at], weight, self.probe_noise);
+                let axis = AxisDistributions::new(between[at], weight, self.probe_noise);
                 let expected = axis.mean_weight * f64::from(mean[at]);
                 let exact = precision * axis.mated_precision * expected;
                 (weights[at], used[at]) = (line.slope * exact as f32, exact * expected);
@@ -338,7 +338,8 @@ mod tests {
     /// The raw score, once the matrix has agreed with the calibrated one.
     fn score(rows: u64, probe_weight: f64, variance: f64) -> f64 {
         let mut likelihood = Likelihood::new(&BETWEEN, &TemplateSize::WHOLE_ROWS, probe_weight).unwrap();
-        likelihood.lines = std::array::from_fn(|size| Line { slope: 1.0 / (size + 1) as f32, offset: 3.0 });
+        likelihood.lines =
+            std::array::from_fn(|size| CalibrationLine { slope: 1.0 / (size + 1) as f32, offset: 3.0 });
         let person = Reference { mean: &MEAN, size: TemplateSize::of_rows(rows), variance };
         let probe = Probes { values: &PROBE, squares: &PROBE.map(|x| x * x) };
         let mut fast = [0.0];

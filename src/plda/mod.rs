@@ -21,7 +21,8 @@ pub(crate) use self::capacity::{BATCH, are_moderate};
 pub use self::capacity::{MAX_COLUMNS, MAX_RANK};
 pub(crate) use self::estimator::{Basis, Estimator, LEADING_AXES, Subspace};
 pub(crate) use self::likelihood::{
-    Axis, Likelihood, Line, PersonTerms, Probes, Reference, TEMPLATE_SIZES, TemplateMatrix, TemplateSize,
+    AxisDistributions, CalibrationLine, Likelihood, PersonTerms, Probes, Reference, TEMPLATE_SIZES,
+    TemplateMatrix, TemplateSize,
 };
 pub(crate) use self::projection::{Axes, Parameters, Plda};
 pub(crate) use self::regression::Regression;

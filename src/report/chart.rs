@@ -10,16 +10,16 @@ const RIGHT: f64 = WIDTH - 20.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = HEIGHT - 46.0;
 
-type Point = (f64, f64);
+type ChartPoint = (f64, f64);
 
-pub(super) struct Axis {
+pub(super) struct ChartAxis {
     name: &'static str,
     is_logarithmic: bool,
     /// In ascending order. The first and the last are the axis's ends.
     ticks: Vec<(f64, String)>,
 }
 
-impl Axis {
+impl ChartAxis {
     /// From 0 to 100%.
     pub(super) fn shares(name: &'static str) -> Self {
         Self::shares_from(name, 0.0)
@@ -85,37 +85,37 @@ impl Axis {
 pub(super) struct Chart {
     pub(super) title: &'static str,
     pub(super) caption: String,
-    pub(super) x: Axis,
-    pub(super) y: Axis,
-    pub(super) line: Vec<Point>,
+    pub(super) x: ChartAxis,
+    pub(super) y: ChartAxis,
+    pub(super) line: Vec<ChartPoint>,
     /// The outline of a shaded area.
-    pub(super) band: Vec<Point>,
+    pub(super) band: Vec<ChartPoint>,
     /// A dashed line.
-    pub(super) guide: Vec<Point>,
-    pub(super) marks: Vec<Point>,
+    pub(super) guide: Vec<ChartPoint>,
+    pub(super) marks: Vec<ChartPoint>,
 }
 
 impl Chart {
     pub(super) fn new(
         title: &'static str,
         caption: &str,
-        x: Axis,
-        y: Axis,
-        line: impl Iterator<Item = Point>,
+        x: ChartAxis,
+        y: ChartAxis,
+        line: impl Iterator<Item = ChartPoint>,
     ) -> Self {
         let (band, guide, marks) = Default::default();
         Self { title, caption: caption.into(), x, y, line: line.collect(), band, guide, marks }
     }
 
     /// The `points` of an SVG polyline.
-    fn polyline(&self, points: &[Point]) -> String {
-        let mut pixels: Vec<Point> = points.iter().map(|&point| self.pixel(point)).collect();
+    fn polyline(&self, points: &[ChartPoint]) -> String {
+        let mut pixels: Vec<ChartPoint> = points.iter().map(|&point| self.pixel(point)).collect();
         pixels.dedup();
         pixels.iter().map(|(x, y)| format!("{x},{y} ")).collect()
     }
 
     /// To half a pixel, so that a curve of any number of points stays small.
-    fn pixel(&self, (x, y): Point) -> Point {
+    fn pixel(&self, (x, y): ChartPoint) -> ChartPoint {
         let round = |pixel: f64| (2.0 * pixel).round() / 2.0;
         (round(LEFT + self.x.place(x) * (RIGHT - LEFT)), round(BOTTOM + self.y.place(y) * (TOP - BOTTOM)))
     }

@@ -1,6 +1,6 @@
 //! The chart of each result, where it has the data for one.
 
-use super::chart::{Axis, Chart};
+use super::chart::{Chart, ChartAxis};
 use super::table::percent;
 use crate::Ranking;
 use crate::evaluate::{BiometricEvaluation, Evaluation};
@@ -19,8 +19,8 @@ pub(super) fn accuracy_chart(ranking: &Ranking) -> Option<Chart> {
         ..Chart::new(
             "Accuracy against the number of features",
             "On rows that took no part in the ranking. The band is one standard error.",
-            Axis::counts("features", curve.last()?.columns),
-            Axis::shares("balanced accuracy"),
+            ChartAxis::counts("features", curve.last()?.columns),
+            ChartAxis::shares("balanced accuracy"),
             edge(0.0),
         )
     })
@@ -33,17 +33,17 @@ pub(super) fn score_chart(ranking: &Ranking) -> Option<Chart> {
         ranking.probes.iter().filter_map(|&above| Some((above as f64 + 1.0, ranking.kept.get(above)?.score)));
     let caption =
         if ranking.probes.is_empty() { "Best first." } else { "Dots show where noise probes rank." };
-    let (ranks, points) = (Axis::counts("rank", ranking.kept.len()), (1..).map(f64::from).zip(scores()));
+    let (ranks, points) = (ChartAxis::counts("rank", ranking.kept.len()), (1..).map(f64::from).zip(scores()));
     Some(Chart {
         marks: probes.collect(),
-        ..Chart::new("Scores", caption, ranks, Axis::amounts("score", highest), points)
+        ..Chart::new("Scores", caption, ranks, ChartAxis::amounts("score", highest), points)
     })
 }
 
 pub(super) fn roc_chart(evaluation: &Evaluation) -> Option<Chart> {
     let points =
         evaluation.roc.as_ref()?.points.iter().map(|it| (it.false_positive_rate, it.true_positive_rate));
-    let (x, y) = (Axis::shares("false positive rate"), Axis::shares("true positive rate"));
+    let (x, y) = (ChartAxis::shares("false positive rate"), ChartAxis::shares("true positive rate"));
     Some(Chart {
         marks: vec![(1.0 - evaluation.tnr()?, evaluation.tpr()?)],
         guide: vec![(0.0, 0.0), (1.0, 1.0)],
@@ -61,7 +61,7 @@ pub(super) fn precision_chart(evaluation: &Evaluation) -> Option<Chart> {
     let points = evaluation.roc.as_ref()?.points.iter().map(|it| (it.true_positive_rate, it.precision));
     let points = points.clone().take(1).map(|(_, precision)| (0.0, precision)).chain(points);
     let own = evaluation.rates.classes[evaluation.positive];
-    let (x, y) = (Axis::shares("recall"), Axis::shares("precision"));
+    let (x, y) = (ChartAxis::shares("recall"), ChartAxis::shares("precision"));
     let chart = Chart::new("Precision and recall", "The dot is the model's own decision.", x, y, points);
     Some(Chart { marks: Vec::from_iter(own.recall.zip(own.precision)), ..chart })
 }
@@ -74,7 +74,7 @@ pub(super) fn recall_chart(evaluation: &Evaluation) -> Option<Chart> {
         recalls.iter().zip(0..).flat_map(|(&it, at)| [at, at + 1].map(|edge| (f64::from(edge) * width, it)));
     let caption =
         format!("Each class is one step. Their mean is {}.", percent(evaluation.rates.balanced_accuracy));
-    let (x, y) = (Axis::shares("classes, best first"), Axis::shares("recall"));
+    let (x, y) = (ChartAxis::shares("classes, best first"), ChartAxis::shares("recall"));
     (recalls.len() > 2).then(|| Chart::new("Recall by class", &caption, x, y, steps))
 }
 
@@ -86,12 +86,12 @@ fn error_steps(evaluation: &BiometricEvaluation) -> impl Iterator<Item = (f64, f
     [(1.0, 0.0)].into_iter().chain(steps).chain([(0.0, 1.0)])
 }
 
-fn fmr_axis(evaluation: &BiometricEvaluation) -> Axis {
-    Axis::rates("false match rate", evaluation.det.non_mated)
+fn fmr_axis(evaluation: &BiometricEvaluation) -> ChartAxis {
+    ChartAxis::rates("false match rate", evaluation.det.non_mated)
 }
 
 pub(super) fn det_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
-    let (x, y) = (fmr_axis(evaluation), Axis::rates("false non-match rate", evaluation.det.mated));
+    let (x, y) = (fmr_axis(evaluation), ChartAxis::rates("false non-match rate", evaluation.det.mated));
     let least = x.least().max(y.least());
     let caption = "The dot is the model's own threshold. The curve crosses the dashes at the EER. A rate of 0 lies on the edge.";
     let chart = Chart::new("DET", caption, x, y, error_steps(evaluation));
@@ -104,15 +104,15 @@ pub(super) fn det_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
 
 pub(super) fn verification_roc_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
     let points = error_steps(evaluation).map(|(fmr, fnmr)| (fmr, 1.0 - fnmr));
-    let (x, y) = (fmr_axis(evaluation), Axis::shares("true match rate"));
+    let (x, y) = (fmr_axis(evaluation), ChartAxis::shares("true match rate"));
     let chart = Chart::new("ROC", "The dot is the model's own threshold.", x, y, points);
     Some(Chart { marks: vec![(evaluation.fmr, 1.0 - evaluation.fnmr)], ..chart })
 }
 
 pub(super) fn cmc_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
     let (x, y) = (
-        Axis::counts("rank", evaluation.cmc.len()),
-        Axis::shares_from("found within the rank", *evaluation.cmc.first()?),
+        ChartAxis::counts("rank", evaluation.cmc.len()),
+        ChartAxis::shares_from("found within the rank", *evaluation.cmc.first()?),
     );
     let points = (1..).map(f64::from).zip(evaluation.cmc.iter().copied());
     Some(Chart::new("CMC", "Searches of enrolled people, without a threshold.", x, y, points))
@@ -125,7 +125,7 @@ pub(super) fn template_chart(evaluation: &BiometricEvaluation) -> Option<Chart> 
     let steps =
         rates.iter().zip(0..).flat_map(|(&it, at)| [at, at + 1].map(|edge| (f64::from(edge) * width, it)));
     let trials = (evaluation.det.non_mated / rates.len() as u64).max((2.0 / target) as u64);
-    let (x, y) = (Axis::shares("templates, safest first"), Axis::rates("false match rate", trials));
+    let (x, y) = (ChartAxis::shares("templates, safest first"), ChartAxis::rates("false match rate", trials));
     let caption = "Each template is one step, at the model's own threshold. The dashes are the target. A rate of 0 lies on the edge.";
     Some(Chart {
         guide: vec![(0.0, target), (1.0, target)],
@@ -136,8 +136,8 @@ pub(super) fn template_chart(evaluation: &BiometricEvaluation) -> Option<Chart> 
 pub(super) fn columns_chart(evaluation: &BiometricEvaluation) -> Option<Chart> {
     let errors = &evaluation.by_columns;
     let (x, y) = (
-        Axis::counts("columns kept", errors.last()?.columns),
-        Axis::rates("error rate", evaluation.det.mated),
+        ChartAxis::counts("columns kept", errors.last()?.columns),
+        ChartAxis::rates("error rate", evaluation.det.mated),
     );
     let line = errors.iter().map(|it| (it.columns as f64, it.eer));
     let caption = "Matchers of the screen's first columns. The line is the EER, and the dashes are the FNMR at the target FMR.";

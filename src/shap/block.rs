@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask64x8};
 
 use super::edges::{Edge, Edges};
-use super::factors::{Factors, POINTS_A_VECTOR};
-use super::quadrature::{MOST_POINTS, Points};
+use super::factors::{EdgeFactors, POINTS_A_VECTOR};
+use super::quadrature::{MOST_POINTS, QuadraturePoints};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
@@ -17,9 +17,9 @@ const LANES: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Lanes([f64; LANES]);
+struct RowLanes([f64; LANES]);
 
-impl Lanes {
+impl RowLanes {
     #[inline(always)]
     fn get<S: Simd>(&self, simd: S) -> f64x8<S> {
         f64x8::from_slice(simd, &self.0)
@@ -32,21 +32,21 @@ impl Lanes {
 }
 
 /// Some rows' cells and values, column after column.
-pub(super) struct Block {
+pub(super) struct RowBlock {
     rows: usize,
     /// The vectors that a column takes.
     vectors: usize,
-    cells: Vec<Lanes>,
+    cells: Vec<RowLanes>,
     missing: Vec<u64>,
-    values: Vec<Lanes>,
+    values: Vec<RowLanes>,
 }
 
-impl Block {
+impl RowBlock {
     pub(super) fn new(by_row: &[f64], columns: usize) -> Result<Self> {
         let rows = by_row.len() / columns;
         let vectors = rows.div_ceil(LANES);
         let (mut cells, mut missing) =
-            (buffer::table::<Lanes>(columns, vectors)?, buffer::filled(0, columns)?);
+            (buffer::table::<RowLanes>(columns, vectors)?, buffer::filled(0, columns)?);
         for (row, own) in by_row.chunks(columns).enumerate() {
             for (column, &cell) in own.iter().enumerate() {
                 cells[column * vectors + row / LANES].0[row % LANES] = cell;
@@ -96,10 +96,10 @@ struct Level {
 impl Level {
     /// Sets the gains, and returns the ratios of the column's new factor to its old one.
     #[inline(always)]
-    fn weigh<S: Simd>(&mut self, simd: S, edge: &Edge, points: &Points) -> ByOutcome {
+    fn weigh<S: Simd>(&mut self, simd: S, edge: &Edge, points: &QuadraturePoints) -> ByOutcome {
         let mut ratios = ByOutcome::default();
         for vector in 0..points.count.div_ceil(POINTS_A_VECTOR) {
-            let factors = Factors::of(simd, edge, points, vector);
+            let factors = EdgeFactors::of(simd, edge, points, vector);
             for (outcome, ratios) in ratios.iter_mut().enumerate() {
                 let lanes = vector * POINTS_A_VECTOR..(vector + 1) * POINTS_A_VECTOR;
                 factors.ratios[outcome].store_slice(&mut ratios[lanes.clone()]);
@@ -114,8 +114,8 @@ impl Level {
 #[derive(Default)]
 pub(super) struct BlockPass {
     levels: Vec<Level>,
-    products: Vec<Lanes>,
-    sums: Vec<Lanes>,
+    products: Vec<RowLanes>,
+    sums: Vec<RowLanes>,
 }
 
 impl BlockPass {
@@ -124,15 +124,15 @@ impl BlockPass {
         &mut self,
         kernels: Kernels,
         (tree, edges): (&Tree, &Edges),
-        points: &Points,
-        block: &mut Block,
+        points: &QuadraturePoints,
+        block: &mut RowBlock,
     ) -> Result<()> {
         let width = block.vectors * points.count;
         buffer::grow(&mut self.levels, edges.levels + 1)?;
         buffer::grow(&mut self.products, (edges.levels + 1) * width)?;
         buffer::grow(&mut self.sums, (edges.levels + 1) * width)?;
         self.levels[0].following = u64::MAX;
-        self.products[..width].fill(Lanes([1.0; LANES]));
+        self.products[..width].fill(RowLanes([1.0; LANES]));
         vectorized!(kernels, simd => {
             let mut depth = 0;
             for index in 0..=edges.all.len() {
@@ -157,8 +157,8 @@ impl BlockPass {
         tree: &Tree,
         edge: &Edge,
         width: usize,
-        points: &Points,
-        block: &Block,
+        points: &QuadraturePoints,
+        block: &RowBlock,
     ) {
         let arriving = self.levels[edge.previous as usize].following;
         let following = block.taking(simd, tree, edge, arriving);
@@ -187,7 +187,7 @@ impl BlockPass {
     }
 
     #[inline(always)]
-    fn up<S: Simd>(&mut self, simd: S, depth: usize, width: usize, count: usize, block: &mut Block) {
+    fn up<S: Simd>(&mut self, simd: S, depth: usize, width: usize, count: usize, block: &mut RowBlock) {
         let Level { column, arriving, following, ref gains } = self.levels[depth];
         let (above, sums) = self.sums[(depth - 1) * width..(depth + 1) * width].split_at_mut(width);
         let values = &mut block.values[column * block.vectors..][..block.vectors];

@@ -9,22 +9,22 @@ use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
 use super::edges::Edge;
-use super::quadrature::Points;
+use super::quadrature::QuadraturePoints;
 
 pub(super) const POINTS_A_VECTOR: usize = 4;
 
 /// Each is for a row that leaves its column's path at the edge, and then for one that follows it.
-pub(super) struct Factors<S: Simd> {
+pub(super) struct EdgeFactors<S: Simd> {
     /// Of the column's new factor to its old one.
     pub(super) ratios: [f64x4<S>; 2],
     /// What the column gains for each unit of the sum, times the point's weight.
     pub(super) gains: [f64x4<S>; 2],
 }
 
-impl<S: Simd> Factors<S> {
+impl<S: Simd> EdgeFactors<S> {
     /// At the points of this `vector`.
     #[inline(always)]
-    pub(super) fn of(simd: S, edge: &Edge, points: &Points, vector: usize) -> Self {
+    pub(super) fn of(simd: S, edge: &Edge, points: &QuadraturePoints, vector: usize) -> Self {
         let lanes = vector * POINTS_A_VECTOR..(vector + 1) * POINTS_A_VECTOR;
         let t = f64x4::from_slice(simd, &points.places[lanes.clone()]);
         let weight = f64x4::from_slice(simd, &points.weights[lanes.clone()]);

@@ -15,7 +15,7 @@ mod row;
 #[cfg(test)]
 mod tests;
 
-use block::{BLOCK, Block, BlockPass};
+use block::{BLOCK, BlockPass, RowBlock};
 pub(crate) use counts::LeafCounts;
 use edges::{Edges, Lister};
 use quadrature::Quadratures;
@@ -91,7 +91,7 @@ impl<'a> Explainer<'a> {
         single_values.fill(0.0);
         let mut blocks = Vec::new();
         for rows in in_blocks.chunks(BLOCK * columns) {
-            buffer::push(&mut blocks, Block::new(rows, columns)?)?;
+            buffer::push(&mut blocks, RowBlock::new(rows, columns)?)?;
         }
 
         let kept = self.counts.kept.get().filter(|kept| kept.0 == class);

@@ -10,7 +10,7 @@ pub(super) const MOST_POINTS: usize = 16;
 
 /// Some of a rule's points. The places beyond `count` are padding.
 #[derive(Clone)]
-pub(super) struct Points {
+pub(super) struct QuadraturePoints {
     pub(super) count: usize,
     pub(super) places: [f64; MOST_POINTS],
     pub(super) weights: [f64; MOST_POINTS],
@@ -20,11 +20,11 @@ pub(super) struct Points {
 
 /// The rules that were needed so far, by their number of points.
 #[derive(Default)]
-pub(super) struct Quadratures(Vec<Vec<Points>>);
+pub(super) struct Quadratures(Vec<Vec<QuadraturePoints>>);
 
 impl Quadratures {
     /// The rule that integrates a polynomial of so many terms exactly.
-    pub(super) fn exact_for(&mut self, terms: usize) -> Result<&[Points]> {
+    pub(super) fn exact_for(&mut self, terms: usize) -> Result<&[QuadraturePoints]> {
         let count = terms.div_ceil(2);
         buffer::grow(&mut self.0, count + 1)?;
         if self.0[count].is_empty() {
@@ -34,7 +34,12 @@ impl Quadratures {
                 for at in 0..own {
                     (places[at], weights[at]) = point(first + at, count);
                 }
-                Points { count: own, places, weights, per_rest: places.map(|place| (1.0 - place).recip()) }
+                QuadraturePoints {
+                    count: own,
+                    places,
+                    weights,
+                    per_rest: places.map(|place| (1.0 - place).recip()),
+                }
             }))?;
         }
         Ok(&self.0[count])

@@ -7,22 +7,22 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, mask64x4};
 
 use super::edges::Edges;
-use super::factors::{Factors, POINTS_A_VECTOR};
-use super::quadrature::{MOST_POINTS, Points};
+use super::factors::{EdgeFactors, POINTS_A_VECTOR};
+use super::quadrature::{MOST_POINTS, QuadraturePoints};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
 use crate::serve::Tree;
 
-type Lanes = [f64; POINTS_A_VECTOR];
+type PointLanes = [f64; POINTS_A_VECTOR];
 
 #[derive(Default)]
 pub(super) struct RowPass {
     /// For each level: whether the row follows its edge and the column's edges above, and the products.
     follows: Vec<bool>,
-    products: Vec<Lanes>,
+    products: Vec<PointLanes>,
     /// For the root, and then for each edge: its sums, and then its gains.
-    terms: Vec<Lanes>,
+    terms: Vec<PointLanes>,
 }
 
 impl RowPass {
@@ -31,7 +31,7 @@ impl RowPass {
         &mut self,
         kernels: Kernels,
         (tree, edges): (&Tree, &Edges),
-        points: &Points,
+        points: &QuadraturePoints,
         row: &[f64],
         values: &mut [f64],
     ) -> Result<()> {
@@ -55,7 +55,7 @@ impl RowPass {
         &mut self,
         simd: S,
         (tree, edges): (&Tree, &Edges),
-        points: &Points,
+        points: &QuadraturePoints,
         row: &[f64],
         values: &mut [f64],
     ) {
@@ -68,7 +68,7 @@ impl RowPass {
             let (arrives, takes) = (mask64x4::splat(simd, arrives), mask64x4::splat(simd, takes));
             let [sums, gains] = &mut terms[place + 1];
             for vector in 0..VECTORS {
-                let factors = Factors::of(simd, edge, points, vector);
+                let factors = EdgeFactors::of(simd, edge, points, vector);
                 let ratio = takes.select(factors.ratios[1], factors.ratios[0]);
                 let gain = takes.select(factors.gains[1], factors.gains[0]);
                 let product = f64x4::simd_from(simd, products[level - 1][vector])

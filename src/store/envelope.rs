@@ -42,18 +42,18 @@ impl Kind {
     /// The kind of the file at `path`, judged by its header alone.
     pub fn of_file(path: &Path) -> Result<Self> {
         let (_, start) = open(path)?;
-        Ok(Header::parse(&start)?.kind)
+        Ok(EnvelopeHeader::parse(&start)?.kind)
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Header {
+pub(super) struct EnvelopeHeader {
     kind: Kind,
     pub(super) version: u16,
     pub(super) file_length: u64,
 }
 
-impl Header {
+impl EnvelopeHeader {
     /// Of the file that holds `value`.
     pub(super) fn of<T: Serialize>(kind: Kind, value: &T) -> Result<Self> {
         let length = postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default());
@@ -118,7 +118,7 @@ pub(super) fn unfit(kind: Kind, cause: postcard::Error) -> Error {
 
 /// The bytes of a file that holds `value`.
 pub(crate) fn encode<T: Serialize>(kind: Kind, value: &T) -> Result<Vec<u8>> {
-    let header = Header::of(kind, value)?;
+    let header = EnvelopeHeader::of(kind, value)?;
     let mut bytes = buffer::with_capacity(header.file_length as usize)?;
     bytes.extend(header.bytes());
     let mut bytes = postcard::to_extend(value, bytes).map_err(|cause| unfit(kind, cause))?;
@@ -134,14 +134,14 @@ pub(crate) fn checksum<T: Serialize>(value: &T) -> Result<u32> {
 
 /// The contents of a file whose length and checksum are right. They may still make no sense.
 pub(crate) struct Payload<'a> {
-    header: Header,
+    header: EnvelopeHeader,
     pub(crate) version: u16,
     unread: &'a [u8],
 }
 
 impl<'a> Payload<'a> {
     pub(crate) fn open(kind: Kind, bytes: &'a [u8]) -> Result<Self> {
-        let header = Header::parse(bytes)?.expect(kind)?;
+        let header = EnvelopeHeader::parse(bytes)?.expect(kind)?;
         let (checked, checksum) = bytes.split_at(bytes.len() - CHECKSUM);
         header.check(bytes.len() as u64, || crc32fast::hash(checked).to_le_bytes() == checksum)?;
         Ok(Self { header, version: header.version, unread: &checked[HEADER..] })
@@ -178,7 +178,7 @@ pub(super) fn naming(path: &Path) -> impl Fn(Error) -> Error {
 /// A file's bytes, for [`Payload::open`]. Of a foreign file only the header is read.
 pub(crate) fn read(path: &Path, kind: Kind) -> Result<Vec<u8>> {
     let (file, mut bytes) = open(path)?;
-    let header = Header::parse(&bytes)?.expect(kind)?;
+    let header = EnvelopeHeader::parse(&bytes)?.expect(kind)?;
     // One byte more than the header promises, so that `Payload::open` sees trailing bytes.
     let rest = header.file_length - HEADER as u64 + 1;
     let present = file.metadata().map_err(Error::io(path))?.len().min(rest);
@@ -198,13 +198,13 @@ pub(super) fn open(path: &Path) -> Result<(File, Vec<u8>)> {
 mod tests {
     use super::*;
 
-    type Sample = (String, Vec<u32>);
+    type TestPayload = (String, Vec<u32>);
 
     fn sample() -> Vec<u8> {
         encode(Kind::Model, &("ab", vec![1_u32, 300])).unwrap()
     }
 
-    fn decode(kind: Kind, bytes: &[u8]) -> Result<Sample> {
+    fn decode(kind: Kind, bytes: &[u8]) -> Result<TestPayload> {
         let mut payload = Payload::open(kind, bytes)?;
         let value = payload.take()?;
         payload.finish().map(|()| value)

@@ -23,4 +23,4 @@ pub(crate) use envelope::{Payload, checksum, encode, load, read};
 pub use lock::Lock;
 pub use replace::{check_replaceable, replace_atomically, resolved};
 pub(crate) use replace::{replace_privately, save_privately};
-pub(crate) use stream::{Stream, write};
+pub(crate) use stream::{PayloadReader, write};

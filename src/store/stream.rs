@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
 
 use super::Kind;
-use super::envelope::{self, CHECKSUM, HEADER, Header};
+use super::envelope::{self, CHECKSUM, EnvelopeHeader, HEADER};
 use crate::exec::buffer;
 use crate::{Error, Result};
 
@@ -19,7 +19,7 @@ const WINDOW: usize = 128 << 10;
 
 /// Writes the file that holds `value` to `file`, which is at `path`.
 pub(crate) fn write<T: Serialize>(kind: Kind, value: &T, file: &mut dyn Write, path: &Path) -> Result<()> {
-    let header = Header::of(kind, value)?;
+    let header = EnvelopeHeader::of(kind, value)?;
     let mut window = Zeroizing::new(buffer::with_capacity(WINDOW)?);
     window.extend(header.bytes());
     let mut writer = Writer { file, window, checksum: Hasher::new(), outcome: Ok(()) };
@@ -73,8 +73,8 @@ impl postcard::ser_flavors::Flavor for &mut Writer<'_> {
 }
 
 /// The payload of a file, value by value. Its checksum comes last, so a value may be damaged.
-pub(crate) struct Stream<'a> {
-    header: Header,
+pub(crate) struct PayloadReader<'a> {
+    header: EnvelopeHeader,
     file: &'a mut dyn Read,
     path: &'a Path,
     /// The size of the file, if it has one.
@@ -88,39 +88,48 @@ pub(crate) struct Stream<'a> {
     checksum: Hasher,
 }
 
-impl Stream<'_> {
+impl PayloadReader<'_> {
     /// What `parse` makes of the file at `path`. Every error names the file.
     pub(crate) fn load<T>(
         path: &Path,
         kind: Kind,
-        parse: impl FnOnce(&mut Stream) -> Result<T>,
+        parse: impl FnOnce(&mut PayloadReader) -> Result<T>,
     ) -> Result<T> {
         let (mut file, start) = envelope::open(path)?;
         let size = file.metadata().map_err(Error::io(path))?.len();
-        Stream::read(kind, &start, (&mut file, path, size), parse).map_err(envelope::naming(path))
+        PayloadReader::read(kind, &start, (&mut file, path, size), parse).map_err(envelope::naming(path))
     }
 
     /// What `parse` makes of a file's `bytes`.
     pub(crate) fn decode<T>(
         bytes: &[u8],
         kind: Kind,
-        parse: impl FnOnce(&mut Stream) -> Result<T>,
+        parse: impl FnOnce(&mut PayloadReader) -> Result<T>,
     ) -> Result<T> {
         let (start, mut rest) = bytes.split_at(HEADER.min(bytes.len()));
-        Stream::read(kind, start, (&mut rest, Path::new(""), bytes.len() as u64), parse)
+        PayloadReader::read(kind, start, (&mut rest, Path::new(""), bytes.len() as u64), parse)
     }
 
     fn read<T>(
         kind: Kind,
         start: &[u8],
         (file, path, size): (&mut dyn Read, &Path, u64),
-        parse: impl FnOnce(&mut Stream) -> Result<T>,
+        parse: impl FnOnce(&mut PayloadReader) -> Result<T>,
     ) -> Result<T> {
-        let (header, mut checksum) = (Header::parse(start)?.expect(kind)?, Hasher::new());
+        let (header, mut checksum) = (EnvelopeHeader::parse(start)?.expect(kind)?, Hasher::new());
         checksum.update(start);
         let window = Zeroizing::new(buffer::filled(0, header.file_length.min(WINDOW as u64) as usize)?);
-        let mut stream =
-            Stream { header, file, path, size, window, start: 0, end: 0, found: HEADER as u64, checksum };
+        let mut stream = PayloadReader {
+            header,
+            file,
+            path,
+            size,
+            window,
+            start: 0,
+            end: 0,
+            found: HEADER as u64,
+            checksum,
+        };
         let outcome = parse(&mut stream);
         let is_used_up = stream.start == stream.end && stream.unread() == 0;
         // Damage explains whatever else went wrong, so it is named first.
@@ -217,7 +226,7 @@ mod tests {
     use crate::store::{Payload, encode};
 
     fn take_all(bytes: &[u8]) -> Result<Vec<String>> {
-        Stream::decode(bytes, Kind::Gallery, |stream| {
+        PayloadReader::decode(bytes, Kind::Gallery, |stream| {
             (0..stream.take::<u64>()?).map(|_| stream.take()).collect()
         })
     }

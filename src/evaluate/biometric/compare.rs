@@ -1,6 +1,6 @@
 //! Comparing every attempt with every template, and counting the errors.
 
-use super::interval::Counts;
+use super::interval::ErrorCounts;
 use super::split::{AttemptRows, ProtocolSplit};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
@@ -57,15 +57,15 @@ impl JudgedClaim {
 /// False matches, by the person whose template was matched and by the one whose attempt matched.
 #[derive(Clone)]
 pub(super) struct FalseMatches {
-    pub(super) by_template: Counts,
-    by_attempt: Counts,
+    pub(super) by_template: ErrorCounts,
+    by_attempt: ErrorCounts,
     /// Of those by attempt, the ones within a subgroup.
-    pub(super) in_subgroup: Counts,
+    pub(super) in_subgroup: ErrorCounts,
 }
 
 impl FalseMatches {
     fn new(split: &ProtocolSplit) -> Result<Self> {
-        let none = Counts::new(split.people())?;
+        let none = ErrorCounts::new(split.people())?;
         Ok(Self { by_template: none.clone(), by_attempt: none.clone(), in_subgroup: none })
     }
 
@@ -118,8 +118,8 @@ pub(super) struct Outcomes {
     pub(super) searches: Searches,
     /// For the FNIR, mated searches that name the wrong person or nobody. For the FPIR, non-mated searches
     /// that name somebody.
-    pub(super) false_negatives: Counts,
-    pub(super) false_positives: Counts,
+    pub(super) false_negatives: ErrorCounts,
+    pub(super) false_positives: ErrorCounts,
 }
 
 impl Outcomes {
@@ -141,8 +141,8 @@ impl Outcomes {
             comparisons: Comparisons::new(&completed)?,
             false_matches: FalseMatches::new(split)?,
             searches: Searches::default(),
-            false_negatives: Counts::new(split.people())?,
-            false_positives: Counts::new(split.people())?,
+            false_negatives: ErrorCounts::new(split.people())?,
+            false_positives: ErrorCounts::new(split.people())?,
         };
         let add =
             |part: &mut Self, attempt: &AttemptRows, scores: &[f64], thresholds: &PersonalThresholds| {

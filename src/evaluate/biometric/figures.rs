@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::compare::{JudgedClaim, Outcomes, false_matches_at};
-use super::interval::{Bootstrap, Counts, Interval};
+use super::interval::{Bootstrap, ErrorCounts, Interval};
 use super::options::ProtocolOptions;
 use super::split::ProtocolSplit;
 use super::subgroups::{self, SubgroupRates};
@@ -108,7 +108,7 @@ impl ColumnErrors {
 }
 
 /// One matcher, tried on the tested people.
-pub(super) struct Test<'a> {
+pub(super) struct MatcherTest<'a> {
     matcher: &'a Matcher,
     split: &'a ProtocolSplit,
     protocol: &'a ProtocolOptions,
@@ -117,7 +117,7 @@ pub(super) struct Test<'a> {
     outcomes: Outcomes,
 }
 
-impl<'a> Test<'a> {
+impl<'a> MatcherTest<'a> {
     pub(super) fn run(
         matcher: &'a Matcher,
         cells: &'a Panel<'a>,
@@ -224,8 +224,8 @@ impl<'a> Test<'a> {
     }
 
     /// Among the completed claims.
-    fn count(&self, claims: &[JudgedClaim], is_error: impl Fn(&JudgedClaim) -> bool) -> Result<Counts> {
-        let mut counts = Counts::new(self.split.people())?;
+    fn count(&self, claims: &[JudgedClaim], is_error: impl Fn(&JudgedClaim) -> bool) -> Result<ErrorCounts> {
+        let mut counts = ErrorCounts::new(self.split.people())?;
         for claim in claims.iter().filter(|claim| claim.is_completed()) {
             counts.add(claim.person, is_error(claim).into(), 1);
         }

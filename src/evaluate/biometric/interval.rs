@@ -20,9 +20,9 @@ pub struct Interval {
 
 /// Errors and trials, by person.
 #[derive(Clone)]
-pub(super) struct Counts(Vec<[u64; 2]>);
+pub(super) struct ErrorCounts(Vec<[u64; 2]>);
 
-impl Counts {
+impl ErrorCounts {
     pub(super) fn new(people: usize) -> Result<Self> {
         buffer::filled([0; 2], people).map(Self)
     }
@@ -107,7 +107,7 @@ impl Bootstrap<'_> {
     }
 
     /// The interval of the rate of `counts`.
-    pub(super) fn of(&self, counts: &Counts) -> Result<Interval> {
+    pub(super) fn of(&self, counts: &ErrorCounts) -> Result<Interval> {
         self.interval(counts.rate(), counts.people(), |draws| counts.resampled(draws.iter().copied()))
     }
 }
@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     fn interval(errors: impl Fn(usize) -> u64) -> Interval {
-        let mut counts = Counts::new(400).unwrap();
+        let mut counts = ErrorCounts::new(400).unwrap();
         (0..400).for_each(|person| counts.add(person, errors(person), 10));
         Exec::inline(|exec| Bootstrap { people: 400, seed: 1, exec }.of(&counts)).unwrap()
     }

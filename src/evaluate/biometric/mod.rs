@@ -7,7 +7,7 @@ mod options;
 mod split;
 mod subgroups;
 
-use self::figures::Test;
+use self::figures::MatcherTest;
 pub use self::figures::{BiometricEvaluation, ColumnErrors, ForgeryRates};
 pub use self::interval::Interval;
 pub use self::options::ProtocolOptions;
@@ -51,7 +51,7 @@ pub fn evaluate_biometric(
         let Some(matcher) = model.matcher() else { fail!(Data, "no matcher could be trained") };
         let columns = model.inputs().columns();
         let cells = tested.select_columns(columns)?.panel(exec)?;
-        let mut found = Test::run(matcher, &cells, &split, protocol, exec)?.figures(seed, exec)?;
+        let mut found = MatcherTest::run(matcher, &cells, &split, protocol, exec)?.figures(seed, exec)?;
         found.training_people = training_people.len();
         found.notes = [model.report.notes.as_slice(), &split.notes].concat();
 
@@ -60,8 +60,8 @@ pub fn evaluate_biometric(
             for count in fewer_columns(columns.len()) {
                 let first = buffer::collect(0..count)?;
                 let matcher = matcher_of(&training, &first, options, exec)?;
-                let det =
-                    Test::run(&matcher, &cells.select_columns(&first)?, &split, protocol, exec)?.det()?;
+                let det = MatcherTest::run(&matcher, &cells.select_columns(&first)?, &split, protocol, exec)?
+                    .det()?;
                 found.by_columns.push(ColumnErrors::new(count, &det, protocol));
             }
             found.by_columns.push(ColumnErrors::new(columns.len(), &found.det, protocol));

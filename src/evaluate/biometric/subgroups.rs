@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::interval::Counts;
+use super::interval::ErrorCounts;
 use super::split::ProtocolSplit;
 use crate::data::{ColumnKind, Dataset};
 use crate::error::ensure;
@@ -51,8 +51,8 @@ pub(super) fn read(data: &Dataset, column: usize, people: &[usize]) -> Result<La
 /// `false_matches` are those within a subgroup.
 pub(super) fn rates(
     split: &ProtocolSplit,
-    false_matches: &Counts,
-    misses: &Counts,
+    false_matches: &ErrorCounts,
+    misses: &ErrorCounts,
 ) -> Result<Vec<SubgroupRates>> {
     let Some(subgroups) = &split.subgroups else { return Ok(Vec::new()) };
     let rates = |(subgroup, people): (usize, Vec<usize>)| SubgroupRates {

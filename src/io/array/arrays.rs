@@ -6,15 +6,15 @@ use crate::data::text::make_canonical;
 use crate::error::ensure;
 use crate::io::expected::Expected;
 use crate::io::options::ReadOptions;
-use crate::io::roles::Columns;
-use crate::io::table::{Lists, Table};
+use crate::io::roles::FileColumns;
+use crate::io::table::{FileTable, RowAnnotations};
 use crate::{Dataset, Result};
 
 /// A matrix, with what its file keeps beside it.
 pub(in crate::io) struct Arrays {
     pub(super) cells: Dataset<'static>,
     pub(super) names: Option<Vec<String>>,
-    pub(super) lists: Lists,
+    pub(super) lists: RowAnnotations,
 }
 
 impl Arrays {
@@ -22,7 +22,7 @@ impl Arrays {
         mut self,
         options: &ReadOptions,
         expected: Option<Expected>,
-    ) -> Result<Table> {
+    ) -> Result<FileTable> {
         let (rows, count) = (self.cells.rows(), self.cells.columns());
         let names = self.names.as_ref().map_or(count, Vec::len);
         let labels = self.lists.labels.as_ref().map_or(rows, |labels| labels.indexes().len());
@@ -47,10 +47,10 @@ impl Arrays {
             "`categorical` applies only to text tables, and this file holds arrays"
         );
         make_canonical(self.names.as_deref_mut().unwrap_or_default());
-        let mut columns = Columns::new(self.names, count, options, expected)?;
+        let mut columns = FileColumns::new(self.names, count, options, expected)?;
         if let Some(expected) = expected {
             columns.follow(expected, false)?;
         }
-        Ok(Table { cells: self.cells, columns, texts: BTreeMap::new(), lists: self.lists })
+        Ok(FileTable { cells: self.cells, columns, texts: BTreeMap::new(), lists: self.lists })
     }
 }

@@ -12,13 +12,13 @@ use hdf5_pure::{DType, Datatype, DatatypeByteOrder, EnumMember, FileBuilder, Lay
 use super::arrays::Arrays;
 use super::encoding::{Bits, Encoding, moves};
 use super::list::List;
-use super::packed::Packed;
+use super::packed::PackedMatrix;
 use crate::data::{Classes, Element, Store};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::io::input::in_file;
-use crate::io::output::Output;
-use crate::io::table::Lists;
+use crate::io::output::DataToWrite;
+use crate::io::table::RowAnnotations;
 use crate::{Dataset, Error, Matrix, Order, Result};
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {
@@ -49,7 +49,7 @@ pub(in crate::io) fn read(file: File, path: &Path, transpose: bool) -> Result<Ar
     let order = if transpose { Order::RowMajor } else { Order::ColumnMajor };
     let cells = match features.layout().map_err(unreadable)? {
         Layout::Contiguous { address: Some(offset), .. } => {
-            Packed::dataset(file, path, offset, encoding, shape, order)?
+            PackedMatrix::dataset(file, path, offset, encoding, shape, order)?
         }
         _ => {
             let chunk = features.chunk_shape().map_err(unreadable)?.and_then(|chunk| chunk.first().copied());
@@ -58,7 +58,7 @@ pub(in crate::io) fn read(file: File, path: &Path, transpose: bool) -> Result<Ar
             Dataset::from_store(shape[0], shape[1], store)?
         }
     };
-    Ok(Arrays { cells, names, lists: Lists { labels, ..Lists::default() } })
+    Ok(Arrays { cells, names, lists: RowAnnotations { labels, ..RowAnnotations::default() } })
 }
 
 /// The HDF5 crate allocates what a chunk claims to need, and aborts if it cannot.
@@ -212,7 +212,7 @@ impl Store for Chunked {
     }
 }
 
-pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output) -> Result<()> {
+pub(in crate::io) fn write(sink: &mut dyn Write, output: &DataToWrite) -> Result<()> {
     let (dataset, mut builder) = (output.dataset, FileBuilder::new());
     let (rows, columns) = (dataset.rows(), dataset.columns());
     let mut cells = buffer::table(rows, columns)?;

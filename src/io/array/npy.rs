@@ -9,12 +9,12 @@ use ndarray_npy::npy::header::{Header, Layout};
 use super::arrays::Arrays;
 use super::encoding::Encoding;
 use super::list::List;
-use super::packed::Packed;
+use super::packed::PackedMatrix;
 use crate::data::{Classes, Element, check_shape};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::io::input::Binary;
-use crate::io::output::Output;
+use crate::io::output::DataToWrite;
 use crate::{Dataset, Error, Labels, Monitor, Order, Result};
 
 /// NumPy's own limit.
@@ -110,7 +110,7 @@ impl Array {
     /// The matrix, left in `file`, where the header starts at `offset`.
     pub(super) fn stored(&self, file: File, path: &Path, offset: u64) -> Result<Dataset<'static>> {
         let offset = offset + self.header_bytes as u64;
-        Packed::dataset(file, path, offset, self.encoding()?, self.matrix_shape()?, self.order)
+        PackedMatrix::dataset(file, path, offset, self.encoding()?, self.matrix_shape()?, self.order)
     }
 
     pub(super) fn resident(&self, stream: &mut impl Read, exec: &Exec) -> Result<Dataset<'static>> {
@@ -192,7 +192,7 @@ fn write_header(sink: &mut dyn Write, descriptor: &str, shape: &[usize]) -> std:
 }
 
 /// In single precision if that loses nothing.
-pub(in crate::io) fn write_matrix(sink: &mut dyn Write, output: &Output) -> Result<()> {
+pub(in crate::io) fn write_matrix(sink: &mut dyn Write, output: &DataToWrite) -> Result<()> {
     let single = output.fits_f32()?;
     let shape = [output.dataset.rows(), output.dataset.columns()];
     write_header(sink, if single { "<f4" } else { "<f8" }, &shape).map_err(Error::io(output.path))?;

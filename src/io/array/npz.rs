@@ -15,8 +15,8 @@ use crate::error::fail;
 use crate::exec::{Exec, buffer};
 use crate::io::foreign::zip_refusal;
 use crate::io::input::extension;
-use crate::io::output::Output;
-use crate::io::table::Lists;
+use crate::io::output::DataToWrite;
+use crate::io::table::RowAnnotations;
 use crate::{Error, Labels, Monitor, Result, Stage};
 
 pub(in crate::io) fn read(file: File, path: &Path, transpose: bool, monitor: &Monitor) -> Result<Arrays> {
@@ -39,7 +39,7 @@ pub(in crate::io) fn read(file: File, path: &Path, transpose: bool, monitor: &Mo
         member(name).map(read).transpose()
     };
     let names = list("names")?.map(List::names).transpose()?;
-    let lists = Lists {
+    let lists = RowAnnotations {
         labels: list("y")?.map(List::labels).transpose()?,
         groups: list("groups")?.map(List::labels).transpose()?,
         weights: list("sample_weight")?.map(List::weights).transpose()?,
@@ -71,7 +71,7 @@ fn read_to_checksum(member: &mut impl Read, exec: &Exec) -> Result<()> {
 }
 
 /// Uncompressed, as `numpy.savez` does, so that the matrix can be read in parts.
-pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output) -> Result<()> {
+pub(in crate::io) fn write(sink: &mut dyn Write, output: &DataToWrite) -> Result<()> {
     let refused = Error::io(output.path);
     let mut archive = ZipWriter::new_stream(sink);
     let mut add = |name: &str, fill: &dyn Fn(&mut dyn Write) -> Result<()>| {

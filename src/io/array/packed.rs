@@ -21,7 +21,7 @@ const GAP_BYTES: usize = 4096;
 const TASK_BYTES: usize = 1 << 21;
 const BATCH_LINES: usize = 1 << 18;
 
-pub(super) struct Packed {
+pub(super) struct PackedMatrix {
     file: File,
     path: PathBuf,
     offset: u64,
@@ -41,9 +41,9 @@ struct Stretch<'a> {
 }
 
 /// A line of the file, and its part of the result.
-type Line<'a> = (u32, &'a mut [u8]);
+type LineToRead<'a> = (u32, &'a mut [u8]);
 
-impl Packed {
+impl PackedMatrix {
     /// The matrix whose cells start at `offset`.
     pub(super) fn dataset(
         file: File,
@@ -86,11 +86,11 @@ impl Packed {
     }
 
     /// Fills one stretch of `lines`, which ascend. Lines that lie close together share a read.
-    fn fill(&self, stretch: &Stretch, mut lines: &mut [Line], scratch: &mut [u8]) -> Result<()> {
+    fn fill(&self, stretch: &Stretch, mut lines: &mut [LineToRead], scratch: &mut [u8]) -> Result<()> {
         let place = stretch.moves[0].1 as usize * self.encoding.size;
         while let Some(&(first, _)) = lines.first() {
             let distance = |from: u32, to: u32| u64::from(to - from) * self.line_bytes;
-            let near = |pair: &&[Line]| {
+            let near = |pair: &&[LineToRead]| {
                 distance(pair[0].0, pair[1].0) <= (stretch.bytes + GAP_BYTES) as u64
                     && distance(first, pair[1].0) <= (READ_BYTES - stretch.bytes) as u64
             };
@@ -131,7 +131,7 @@ impl Packed {
     }
 }
 
-impl Store for Packed {
+impl Store for PackedMatrix {
     fn cell_size(&self) -> usize {
         self.encoding.element.size()
     }
@@ -151,7 +151,7 @@ impl Store for Packed {
         let batch_lines = if lines.is_sorted() { BATCH_LINES } else { lines.len() };
         let mut targets = cells.chunks_exact_mut(wanted.len().max(1) * self.cell_size());
         for batch in lines.chunks(batch_lines) {
-            let mut batch: Vec<Line> = buffer::collect(batch.iter().copied().zip(&mut targets))?;
+            let mut batch: Vec<LineToRead> = buffer::collect(batch.iter().copied().zip(&mut targets))?;
             batch.sort_unstable_by_key(|(line, _)| *line);
             exec.for_each(
                 batch.chunks_mut(task_lines),

@@ -16,12 +16,12 @@ use super::part::unreadable;
 use crate::data::MAX_CLASSES;
 use crate::error::ensure;
 use crate::exec::buffer;
-use crate::io::roles::{Columns, Role};
+use crate::io::roles::{FileColumns, Role};
 use crate::io::text;
 use crate::{Error, Result};
 
-pub(super) struct Column<'a> {
-    columns: &'a Columns,
+pub(super) struct ColumnBuilder<'a> {
+    columns: &'a FileColumns,
     place: usize,
     /// Numbers or, once there are `codes`, those.
     cells: &'a mut [f64],
@@ -32,8 +32,8 @@ pub(super) struct Column<'a> {
     codes: foldhash::HashMap<String, usize>,
 }
 
-impl<'a> Column<'a> {
-    pub(super) fn new(columns: &'a Columns, place: usize, kind: &DataType, cells: &'a mut [f64]) -> Self {
+impl<'a> ColumnBuilder<'a> {
+    pub(super) fn new(columns: &'a FileColumns, place: usize, kind: &DataType, cells: &'a mut [f64]) -> Self {
         let takes_numbers = matches!(columns.roles[place], Role::Feature | Role::Number | Role::Weight)
             && (kind.is_numeric() || matches!(kind, DataType::Boolean | DataType::Null));
         Self { columns, place, cells, filled: 0, takes_numbers, codes: Default::default() }

@@ -24,16 +24,16 @@ pub(super) fn item(kind: &DataType) -> Option<&DataType> {
 
 /// The length of the first list that is not empty.
 pub(super) fn first_length(array: &dyn Array) -> Option<usize> {
-    Lists::of(array).rows.into_iter().flatten().map(|row| row.len()).find(|&length| length > 0)
+    ListColumn::of(array).rows.into_iter().flatten().map(|row| row.len()).find(|&length| length > 0)
 }
 
-pub(super) struct Lists {
+pub(super) struct ListColumn {
     values: ArrayRef,
     /// Where each row's list is among the values, unless it is null.
     rows: Vec<Option<Range<usize>>>,
 }
 
-impl Lists {
+impl ListColumn {
     /// Any other array counts as nulls, which is what a file of a folder may have in the place of lists.
     pub(super) fn of(array: &dyn Array) -> Self {
         fn uneven<O: OffsetSizeTrait>(lists: &GenericListArray<O>) -> (ArrayRef, Vec<Range<usize>>) {

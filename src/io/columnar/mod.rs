@@ -9,13 +9,13 @@ mod wide_integers;
 
 use std::collections::BTreeMap;
 
-pub(super) use part::Part;
+pub(super) use part::ColumnarFile;
 pub(super) use source::Source;
 
 use super::expected::Expected;
 use super::options::ReadOptions;
-use super::roles::{Columns, LABEL_NAMES, Role, is_nameless};
-use super::table::Table;
+use super::roles::{FileColumns, LABEL_NAMES, Role, is_nameless};
+use super::table::FileTable;
 use super::text;
 use crate::data::text::{make_canonical, plain_name};
 use crate::data::{canonical_text, check_shape, untouched_cells};
@@ -23,9 +23,9 @@ use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::{Matrix, Monitor, Order, Result, Stage};
 use arrow_schema::{DataType, Schema};
-use column::Column;
-use lists::Lists;
-use source::Run;
+use column::ColumnBuilder;
+use lists::ListColumn;
+use source::FieldRows;
 
 /// Enough tasks to even out the threads' shares. Each one opens the file's whole schema anew.
 const TASKS_A_THREAD: usize = 8;
@@ -53,7 +53,7 @@ pub(super) fn read(
     expected: Option<Expected>,
     keys: &[String],
     monitor: &Monitor,
-) -> Result<Table> {
+) -> Result<FileTable> {
     let rows = source.rows();
     ensure!(rows > 0 && source.stored() > 0, Data, "there are no rows of data");
     let spans = spans(source, options)?;
@@ -68,8 +68,9 @@ pub(super) fn read(
     let (mut slices, mut wanted) = (cells.chunks_mut(rows), Vec::new());
     for span in &spans {
         let read = span.places().zip(&mut slices).filter(|&(place, _)| columns.roles[place] != Role::LeftOut);
-        let read =
-            buffer::collect(read.map(|(place, cells)| Column::new(&columns, place, span.kind, cells)))?;
+        let read = buffer::collect(
+            read.map(|(place, cells)| ColumnBuilder::new(&columns, place, span.kind, cells)),
+        )?;
         if !read.is_empty() {
             buffer::push(&mut wanted, (span, read))?;
         }
@@ -90,7 +91,7 @@ pub(super) fn read(
 /// Fills the columns of the fields in `share`, and adds the texts of those that have any.
 fn read_fields(
     source: &Source,
-    share: &mut [(&Span, Vec<Column>)],
+    share: &mut [(&Span, Vec<ColumnBuilder>)],
     texts: &mut BTreeMap<usize, Vec<String>>,
     exec: &Exec,
 ) -> Result<()> {
@@ -100,10 +101,10 @@ fn read_fields(
         let (span, columns) = &mut share[at];
         let above = columns[0].filled();
         match (run, span.length) {
-            (Run::Repeated(text, rows), _) => columns[0].repeat(text, rows)?,
-            (Run::Values(array), None) => columns[0].append(array)?,
-            (Run::Values(array), Some(length)) => {
-                let lists = Lists::of(array);
+            (FieldRows::Repeated(text, rows), _) => columns[0].repeat(text, rows)?,
+            (FieldRows::Values(array), None) => columns[0].append(array)?,
+            (FieldRows::Values(array), Some(length)) => {
+                let lists = ListColumn::of(array);
                 lists.check(length, &source.fields[span.field].name, above)?;
                 let numbers = lists.numbers()?;
                 for column in columns.iter_mut() {
@@ -128,7 +129,7 @@ fn read_fields(
 fn spans<'a>(source: &'a Source, options: &ReadOptions) -> Result<Vec<Span<'a>>> {
     let (mut spans, mut first) = (buffer::with_capacity(source.fields.len())?, 0);
     let ignored: foldhash::HashSet<String> = options.ignore.iter().map(|name| plain_name(name)).collect();
-    for (field, source::Field { name, kind }) in source.fields.iter().enumerate() {
+    for (field, source::SourceField { name, kind }) in source.fields.iter().enumerate() {
         let is_ignored = || ignored.contains(&plain_name(name)) || ignored.contains(&first.to_string());
         let item =
             lists::item(kind).filter(|item| !item.is_nested() && !source.is_too_wide(field) && !is_ignored());
@@ -145,7 +146,7 @@ fn assign_roles(
     spans: &[Span],
     options: &ReadOptions,
     expected: Option<Expected>,
-) -> Result<Columns> {
+) -> Result<FileColumns> {
     let names = spans.iter().zip(&source.fields).flat_map(|(span, field)| {
         let numbered = move |place| format!("{}_{place}", canonical_text(&field.name));
         (0..span.places().len())
@@ -165,7 +166,7 @@ fn assign_roles(
     let index = pandas_index(source.schema());
     let index = index.iter().filter(|name| !is_expected(&canonical_text(name)));
     let index = index.filter_map(|name| source.fields.iter().position(|field| field.name == *name));
-    let mut columns = Columns::new(Some(names), width, options, expected)?;
+    let mut columns = FileColumns::new(Some(names), width, options, expected)?;
     for column in (0..leading).chain(index.flat_map(|field| spans[field].places())) {
         columns.leave_out_row_names(column, options);
     }
@@ -183,7 +184,7 @@ fn assign_roles(
 }
 
 /// Lists and partitions are not last for being the label. After them, only its name tells which column is.
-fn label_by_name(source: &Source, spans: &[Span], columns: &Columns) -> Result<Option<usize>> {
+fn label_by_name(source: &Source, spans: &[Span], columns: &FileColumns) -> Result<Option<usize>> {
     let free = spans.iter().filter(|span| span.places().any(|place| columns.roles[place].is_feature()));
     let Some(last) = free.clone().next_back() else { return Ok(None) };
     let what = match last.length {

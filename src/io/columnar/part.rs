@@ -25,45 +25,45 @@ use super::wide_integers;
 use crate::data::MAX_COLUMNS;
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
-use crate::io::input::{self, Stream};
+use crate::io::input::{self, ByteStream};
 use crate::{Error, Monitor, Result, Stage};
 
 /// The cells that one thread decodes at a time, unless that leaves too few rows to be worth a call.
 const BATCH_CELLS: usize = 1 << 18;
 const FEWEST_BATCH_ROWS: usize = 1024;
 
-pub(in crate::io) struct Part {
+pub(in crate::io) struct ColumnarFile {
     schema: SchemaRef,
     rows: usize,
     /// The fields that hold integers of 128 bits.
     too_wide: Vec<usize>,
-    contents: Contents,
+    contents: ColumnarData,
 }
 
-enum Contents {
+enum ColumnarData {
     /// Still encoded, so that threads can each decode some of the columns.
-    Parquet(Origin, ArrowReaderMetadata),
+    Parquet(ParquetHandle, ArrowReaderMetadata),
     Batches(Vec<RecordBatch>),
 }
 
-enum Origin {
+enum ParquetHandle {
     Open(SharedFile),
     /// A folder may have more files than a process can keep open.
     Closed(PathBuf),
 }
 
-impl Part {
+impl ColumnarFile {
     pub(in crate::io) fn parquet(file: File) -> Result<Self> {
         let file = SharedFile::new(file)?;
-        Self::described_by(&file.clone(), Origin::Open(file))
+        Self::described_by(&file.clone(), ParquetHandle::Open(file))
     }
 
     /// A Parquet file that is open only while it is read.
     pub(super) fn parquet_at(path: &Path) -> Result<Self> {
-        Self::described_by(&SharedFile::open(path)?, Origin::Closed(path.into()))
+        Self::described_by(&SharedFile::open(path)?, ParquetHandle::Closed(path.into()))
     }
 
-    fn described_by(file: &SharedFile, origin: Origin) -> Result<Self> {
+    fn described_by(file: &SharedFile, origin: ParquetHandle) -> Result<Self> {
         let stored = ParquetMetaDataReader::new().parse_and_finish(file).map_err(unreadable)?;
         let (tree, mut entries) =
             (stored.file_metadata().schema_descr(), stored.file_metadata().key_value_metadata().cloned());
@@ -82,11 +82,11 @@ impl Part {
         let rows = stored.file_metadata().num_rows().try_into().map_err(unreadable)?;
         let options = ArrowReaderOptions::new().with_schema(coded.into());
         let metadata = ArrowReaderMetadata::try_new(stored.into(), options).map_err(unreadable)?;
-        Ok(Self { schema, rows, too_wide, contents: Contents::Parquet(origin, metadata) })
+        Ok(Self { schema, rows, too_wide, contents: ColumnarData::Parquet(origin, metadata) })
     }
 
     /// Arrow's file format, which is also Feather's second, or its stream format.
-    pub(in crate::io) fn arrow(stream: Stream, path: &Path, monitor: &Monitor) -> Result<Self> {
+    pub(in crate::io) fn arrow(stream: ByteStream, path: &Path, monitor: &Monitor) -> Result<Self> {
         let mut bytes = read_whole(stream, path, monitor)?;
         if bytes.starts_with(b"ARROW1") {
             let footer = checked_footer(&bytes)?;
@@ -129,7 +129,7 @@ impl Part {
             Ok(())
         })?;
         let rows = batches.iter().map(RecordBatch::num_rows).fold(0, usize::saturating_add);
-        Ok(Self { schema, rows, too_wide, contents: Contents::Batches(batches) })
+        Ok(Self { schema, rows, too_wide, contents: ColumnarData::Batches(batches) })
     }
 
     pub(super) fn schema(&self) -> &Schema {
@@ -160,17 +160,17 @@ impl Part {
             );
         }
         match &self.contents {
-            Contents::Batches(batches) => {
+            ColumnarData::Batches(batches) => {
                 for batch in batches {
                     if !take(&buffer::collect(fields.iter().map(|&field| batch.column(field).clone()))?)? {
                         break;
                     }
                 }
             }
-            Contents::Parquet(origin, metadata) => {
+            ColumnarData::Parquet(origin, metadata) => {
                 let file = match origin {
-                    Origin::Open(file) => file.clone(),
-                    Origin::Closed(path) => SharedFile::open(path)?,
+                    ParquetHandle::Open(file) => file.clone(),
+                    ParquetHandle::Closed(path) => SharedFile::open(path)?,
                 };
                 let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone())
                     .with_projection(ProjectionMask::roots(metadata.parquet_schema(), fields.iter().copied()))
@@ -303,7 +303,7 @@ fn retyped(field: &FieldRef, kind: DataType) -> FieldRef {
     }
 }
 
-fn read_whole(mut stream: Stream, path: &Path, monitor: &Monitor) -> Result<Vec<u8>> {
+fn read_whole(mut stream: ByteStream, path: &Path, monitor: &Monitor) -> Result<Vec<u8>> {
     const PIECE: usize = 1 << 22;
     Exec::run(1, 0, monitor, |exec| {
         exec.stage(Stage::Reading, 0)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Schema};
 
-use super::part::Part;
+use super::part::ColumnarFile;
 use super::{folder, lists};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
@@ -16,16 +16,16 @@ pub(in crate::io) struct Source {
     /// At least one.
     members: Vec<Member>,
     /// The files' own fields, and after them the keys of their `key=value` folders.
-    pub(super) fields: Vec<Field>,
+    pub(super) fields: Vec<SourceField>,
 }
 
-pub(super) struct Field {
+pub(super) struct SourceField {
     pub(super) name: String,
     pub(super) kind: DataType,
 }
 
 struct Member {
-    part: Part,
+    part: ColumnarFile,
     /// Within the folder, if there is one.
     path: Option<PathBuf>,
     /// The keys that are no fields of the file, with their values.
@@ -33,20 +33,20 @@ struct Member {
 }
 
 /// Some rows of one field.
-pub(super) enum Run<'a> {
+pub(super) enum FieldRows<'a> {
     Values(&'a ArrayRef),
     /// One text, in so many rows.
     Repeated(&'a str, usize),
 }
 
 impl Source {
-    pub(in crate::io) fn of_file(part: Part) -> Result<Self> {
+    pub(in crate::io) fn of_file(part: ColumnarFile) -> Result<Self> {
         Self::new(vec![Member { part, path: None, partitions: Vec::new() }])
     }
 
     pub(in crate::io) fn of_folder(folder: &Path, monitor: &Monitor) -> Result<Self> {
         let open = |path: &Path| match input::open(path) {
-            Ok(Input::Parquet(_)) => Part::parquet_at(path),
+            Ok(Input::Parquet(_)) => ColumnarFile::parquet_at(path),
             Err(refusal @ crate::Error::Io { .. }) => Err(refusal),
             _ => fail!(Format, "this is not Parquet, and a folder is read only if all its data files are"),
         };
@@ -70,7 +70,7 @@ impl Source {
 
     fn new(members: Vec<Member>) -> Result<Self> {
         let first = &members[0];
-        let fields = first.fields().map(|(name, kind)| Field { name: name.into(), kind: kind.clone() });
+        let fields = first.fields().map(|(name, kind)| SourceField { name: name.into(), kind: kind.clone() });
         let mut fields = buffer::collect(fields)?;
         for member in &members[1..] {
             let (one, other) = (first.name(), member.name());
@@ -89,7 +89,7 @@ impl Source {
                 Format,
                 "{one} and {other} are not partitioned by the same columns"
             );
-            for (Field { name, kind }, (_, found)) in fields.iter_mut().zip(member.fields()) {
+            for (SourceField { name, kind }, (_, found)) in fields.iter_mut().zip(member.fields()) {
                 ensure!(
                     are_alike(kind, found),
                     Format,
@@ -142,7 +142,7 @@ impl Source {
         &self,
         fields: &[usize],
         width: usize,
-        mut take: impl FnMut(usize, Run) -> Result<()>,
+        mut take: impl FnMut(usize, FieldRows) -> Result<()>,
     ) -> Result<()> {
         let (stored, keys) = fields.split_at(fields.partition_point(|&field| field < self.stored()));
         for member in &self.members {
@@ -151,12 +151,15 @@ impl Source {
                     arrays
                         .iter()
                         .enumerate()
-                        .try_for_each(|(place, array)| take(place, Run::Values(array)))?;
+                        .try_for_each(|(place, array)| take(place, FieldRows::Values(array)))?;
                     Ok(true)
                 })?;
             }
             for (key, place) in keys.iter().zip(stored.len()..) {
-                take(place, Run::Repeated(&member.partitions[key - self.stored()].1, member.part.rows()))?;
+                take(
+                    place,
+                    FieldRows::Repeated(&member.partitions[key - self.stored()].1, member.part.rows()),
+                )?;
             }
         }
         Ok(())

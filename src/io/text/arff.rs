@@ -8,7 +8,7 @@ use super::blocks::MAX_LINE_BYTES;
 use super::cell::{self, quote};
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::io::input::Stream;
+use crate::io::input::ByteStream;
 use crate::io::roles::Role;
 use crate::{Error, Result};
 
@@ -38,7 +38,7 @@ impl Attribute {
 }
 
 pub(super) struct Arff {
-    lines: BufReader<Stream>,
+    lines: BufReader<ByteStream>,
     /// The last line that was read, and its number.
     text: Vec<u8>,
     pub(super) line: usize,
@@ -49,7 +49,7 @@ pub(super) struct Arff {
 
 impl Arff {
     /// Reads the header.
-    pub(super) fn new(stream: Stream, path: &Path) -> Result<Self> {
+    pub(super) fn new(stream: ByteStream, path: &Path) -> Result<Self> {
         let lines = BufReader::new(stream);
         let mut arff =
             Self { lines, text: Vec::new(), line: 0, attributes: Vec::new(), row: Default::default() };
@@ -139,12 +139,12 @@ impl Arff {
         } else if tokens.skip(b'{') {
             let values = tokens.sparse_values(attributes.len())?;
             for (attribute, value) in attributes.iter().zip(&values) {
-                if let Some(Value::Text(text)) = value {
+                if let Some(ArffValue::Text(text)) = value {
                     attribute.check(text, *line)?;
                 }
                 match (value, &attribute.first_value) {
                     (Some(value), _) => put(row, value, attribute.is_numeric),
-                    (None, Some(first)) => put(row, &Value::Text(first.into()), false),
+                    (None, Some(first)) => put(row, &ArffValue::Text(first.into()), false),
                     (None, None) if attribute.is_numeric => row.extend_from_slice(b"0,"),
                     (None, None) => row.push(b','),
                 }
@@ -154,7 +154,7 @@ impl Arff {
             let mut column = 0;
             while !tokens.is_at_end() && !tokens.rest.starts_with(b"{") {
                 let value = tokens.value(if has_commas { b",\t%" } else { b" \t%" })?;
-                if let (Some(attribute), Value::Text(text)) = (attributes.get(column), &value) {
+                if let (Some(attribute), ArffValue::Text(text)) = (attributes.get(column), &value) {
                     attribute.check(text, *line)?;
                 }
                 put(row, &value, attributes.get(column).is_some_and(|attribute| attribute.is_numeric));
@@ -207,18 +207,18 @@ fn attribute(mut tokens: Tokens) -> Result<Attribute> {
 }
 
 /// Appends a cell of CSV, and a comma.
-fn put(row: &mut Vec<u8>, value: &Value, is_numeric: bool) {
+fn put(row: &mut Vec<u8>, value: &ArffValue, is_numeric: bool) {
     match value {
         // A row of nothing but empty cells would pass for padding.
-        Value::Missing if is_numeric => row.push(b'?'),
-        Value::Missing => {}
-        Value::Text(text) => cell::put_quoted(row, text),
+        ArffValue::Missing if is_numeric => row.push(b'?'),
+        ArffValue::Missing => {}
+        ArffValue::Text(text) => cell::put_quoted(row, text),
     }
     row.push(b',');
 }
 
 #[derive(Clone)]
-enum Value<'a> {
+enum ArffValue<'a> {
     Missing,
     Text(Cow<'a, [u8]>),
 }
@@ -284,15 +284,15 @@ impl<'a> Tokens<'a> {
     }
 
     /// `?`, and KEEL's `<null>`, are missing unless they stand in quotes.
-    fn value(&mut self, ends: &[u8]) -> Result<Value<'a>> {
+    fn value(&mut self, ends: &[u8]) -> Result<ArffValue<'a>> {
         Ok(match self.text(ends)? {
-            Cow::Borrowed(b"?" | b"<null>") => Value::Missing,
-            text => Value::Text(text),
+            Cow::Borrowed(b"?" | b"<null>") => ArffValue::Missing,
+            text => ArffValue::Text(text),
         })
     }
 
     /// The rest of a row such as `{1 2.5, 7 red}`, with `None` for each attribute that it leaves out.
-    fn sparse_values(&mut self, width: usize) -> Result<Vec<Option<Value<'a>>>> {
+    fn sparse_values(&mut self, width: usize) -> Result<Vec<Option<ArffValue<'a>>>> {
         let mut values = buffer::filled(None, width)?;
         while !self.skip(b'}') {
             let index = self.text(b" \t,}")?;

@@ -9,7 +9,7 @@ use super::cursor::{line_breaks, whole_rows};
 use crate::data::MAX_COLUMNS;
 use crate::error::ensure;
 use crate::exec::buffer;
-use crate::io::input::Stream;
+use crate::io::input::ByteStream;
 use crate::{Error, Result};
 
 /// The most bytes in one row of a text table.
@@ -21,13 +21,13 @@ const BLOCK_BYTES: usize = 1 << 18;
 const HEAD_LINES: usize = 32;
 const HEAD_BYTES: usize = 32 << 20;
 
-pub(super) struct Block {
+pub(super) struct TextBlock {
     pub(super) bytes: Vec<u8>,
     pub(super) line: usize,
 }
 
 pub(super) struct Blocks<'a> {
-    stream: Stream,
+    stream: ByteStream,
     path: &'a Path,
     pending: Vec<u8>,
     exhausted: bool,
@@ -37,12 +37,12 @@ pub(super) struct Blocks<'a> {
 
 impl<'a> Blocks<'a> {
     /// Reads the head of the stream.
-    pub(super) fn new(stream: Stream, path: &'a Path) -> Result<Self> {
+    pub(super) fn new(stream: ByteStream, path: &'a Path) -> Result<Self> {
         Self::from_line(stream, path, 1)
     }
 
     /// The same for a stream that starts at this line of its file.
-    pub(super) fn from_line(stream: Stream, path: &'a Path, line: usize) -> Result<Self> {
+    pub(super) fn from_line(stream: ByteStream, path: &'a Path, line: usize) -> Result<Self> {
         let mut blocks = Self { stream, path, pending: Vec::new(), exhausted: false, line, separator: b',' };
         while !blocks.exhausted {
             let lines = line_breaks(&blocks.pending);
@@ -116,7 +116,7 @@ impl<'a> Blocks<'a> {
         Ok(())
     }
 
-    fn next_block(&mut self) -> Result<Block> {
+    fn next_block(&mut self) -> Result<TextBlock> {
         let length = loop {
             match whole_rows(&self.pending, self.separator) {
                 _ if self.exhausted => break self.pending.len(),
@@ -125,16 +125,16 @@ impl<'a> Blocks<'a> {
             }
         };
         let rest = buffer::collect(self.pending.drain(length..))?;
-        let block = Block { bytes: std::mem::replace(&mut self.pending, rest), line: self.line };
+        let block = TextBlock { bytes: std::mem::replace(&mut self.pending, rest), line: self.line };
         self.line += line_breaks(&block.bytes);
         Ok(block)
     }
 }
 
 impl Iterator for Blocks<'_> {
-    type Item = Result<Block>;
+    type Item = Result<TextBlock>;
 
-    fn next(&mut self) -> Option<Result<Block>> {
+    fn next(&mut self) -> Option<Result<TextBlock>> {
         if self.exhausted && self.pending.is_empty() {
             return None;
         }

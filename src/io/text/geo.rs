@@ -11,7 +11,7 @@ use super::cursor::Cursor;
 use super::sample::Row;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::io::input::Stream;
+use crate::io::input::ByteStream;
 use crate::io::options::ReadOptions;
 use crate::options::Count;
 use crate::{Error, Result};
@@ -20,7 +20,7 @@ const BEGIN: &[u8] = b"!series_matrix_table_begin";
 const END: &[u8] = b"!series_matrix_table_end";
 
 pub(super) struct Series {
-    lines: BufReader<Stream>,
+    lines: BufReader<ByteStream>,
     line: usize,
     /// The name of each, and its value for each sample.
     pub(super) traits: Vec<(String, Vec<String>)>,
@@ -30,7 +30,7 @@ pub(super) struct Series {
 
 impl Series {
     /// Reads up to the samples' names.
-    pub(super) fn new(stream: Stream, path: &Path) -> Result<Self> {
+    pub(super) fn new(stream: ByteStream, path: &Path) -> Result<Self> {
         let (lines, pending) = (BufReader::new(stream), Default::default());
         let mut series = Self { lines, line: 0, traits: Vec::new(), pending, has_ended: false };
         loop {

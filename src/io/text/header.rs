@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::gaps::Gaps;
 use super::number::{CellKind, cell_kind};
-use super::sample::{Row, Sample, all_differ};
+use super::sample::{Row, SampledRows, all_differ};
 use super::{orange, plink};
 use crate::Result;
 use crate::data::ColumnKind;
@@ -15,7 +15,7 @@ use crate::io::options::ReadOptions;
 use crate::io::roles::Role;
 use crate::options::Count;
 
-pub(super) struct Header {
+pub(super) struct TextHeader {
     pub(super) names: Option<Vec<String>>,
     /// Without empty columns at the right.
     pub(super) width: usize,
@@ -27,12 +27,16 @@ pub(super) struct Header {
     pub(super) gaps: Gaps,
 }
 
-impl Header {
+impl TextHeader {
     pub(super) fn declared(names: Vec<String>, roles: Vec<Role>, data: usize, gaps: Gaps) -> Self {
         Self { width: names.len(), names: Some(names), data, notes: Vec::new(), roles, gaps }
     }
 
-    pub(super) fn find(sample: &Sample, options: &ReadOptions, expected: Option<Expected>) -> Result<Self> {
+    pub(super) fn find(
+        sample: &SampledRows,
+        options: &ReadOptions,
+        expected: Option<Expected>,
+    ) -> Result<Self> {
         let (rows, detector) = (&sample.rows, HeaderDetector::new(sample)?);
         let declared = orange::declarations(sample)
             .filter(|_| matches!(options.header, Count::Auto | Count::Exactly(1)));
@@ -92,7 +96,7 @@ struct HeaderDetector<'a> {
 }
 
 impl<'a> HeaderDetector<'a> {
-    fn new(sample: &'a Sample) -> Result<Self> {
+    fn new(sample: &'a SampledRows) -> Result<Self> {
         let lower = &sample.rows[sample.rows.len() / 2..];
         let count = |column, kind| lower.iter().filter(|row| cell_kind(row.cell(column)) == kind).count();
         let numeric = (0..sample.width).filter(|&column| match count(column, CellKind::Number) {

@@ -11,7 +11,7 @@ use crate::exec::buffer;
 use crate::io::expected::Expected;
 use crate::io::labels;
 use crate::io::options::ReadOptions;
-use crate::io::roles::{Columns, Role, is_nameless, sounds_like_id};
+use crate::io::roles::{FileColumns, Role, is_nameless, sounds_like_id};
 use crate::{Matrix, Result};
 
 /// With fewer rows, values that all differ prove nothing.
@@ -21,7 +21,7 @@ const CORNERS: [&str; 8] = ["gene", "genes", "symbol", "probe", "id_ref", "featu
 const NAMED_LIKE_ID: &str = "it is named like an ID and most of its values differ";
 
 /// Leaves out what R and pandas write before the first column, and spacer columns.
-pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options: &ReadOptions) {
+pub(super) fn leave_out_row_names(columns: &mut FileColumns, sample: &[Row], options: &ReadOptions) {
     let Some(names) = &columns.names else { return };
     let leading = names.iter().take_while(|name| is_nameless(name)).count();
     let spacers = (0..names.len())
@@ -43,7 +43,7 @@ pub(super) fn leave_out_row_names(columns: &mut Columns, sample: &[Row], options
 pub(super) fn leave_out(
     cells: &Matrix,
     texts: &BTreeMap<usize, Vec<String>>,
-    columns: &mut Columns,
+    columns: &mut FileColumns,
     options: &ReadOptions,
     expected: Option<Expected>,
 ) -> Result<()> {
@@ -84,7 +84,7 @@ pub(super) fn leave_out(
 fn check_guessed_label(
     cells: &Matrix,
     texts: &BTreeMap<usize, Vec<String>>,
-    columns: &mut Columns,
+    columns: &mut FileColumns,
     options: &ReadOptions,
     expected: Expected,
 ) -> Result<()> {

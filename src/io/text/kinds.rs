@@ -6,19 +6,19 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::cell;
 use super::number::{CellKind, Notation, cell_kind, is_date, is_list, stray};
-use super::parse::{Dictionary, Entry, Parsed};
+use super::parse::{Dictionary, DictionaryEntry, Parsed};
 use crate::Result;
 use crate::error::fail;
 use crate::exec::{Exec, buffer};
-use crate::io::roles::{Columns, Role};
+use crate::io::roles::{FileColumns, Role};
 
 /// For each worker, the value that each of its codes stands for.
-type Recoding = Vec<Vec<f64>>;
+type CodeValues = Vec<Vec<f64>>;
 
 /// Turns the workers' codes into numbers, or into indexes into the sorted texts that come back.
 pub(super) fn settle(
     parsed: &mut Parsed,
-    columns: &Columns,
+    columns: &FileColumns,
     notation: Notation,
     exec: &Exec,
 ) -> Result<BTreeMap<usize, Vec<String>>> {
@@ -110,14 +110,14 @@ fn lookalikes(texts: &[String]) -> Option<[&String; 2]> {
 struct ColumnDictionaries<'a>(Vec<&'a Dictionary>);
 
 impl ColumnDictionaries<'_> {
-    fn entries(&self) -> impl Iterator<Item = (usize, &[u8], Entry)> {
+    fn entries(&self) -> impl Iterator<Item = (usize, &[u8], DictionaryEntry)> {
         let of_workers = self.0.iter().enumerate();
         of_workers
             .flat_map(|(worker, texts)| texts.iter().map(move |(text, entry)| (worker, &**text, *entry)))
     }
 
     /// Fails if most cells look like numbers but some cannot be read as one.
-    fn holds_numbers(&self, notation: Notation, column: usize, columns: &Columns) -> Result<bool> {
+    fn holds_numbers(&self, notation: Notation, column: usize, columns: &FileColumns) -> Result<bool> {
         let texts = self.entries().map(|(_, text, entry)| (text, entry.count));
         if !is_numeric(texts, || columns.title(column))? {
             return Ok(false);
@@ -129,11 +129,11 @@ impl ColumnDictionaries<'_> {
         }
     }
 
-    fn all_missing(&self) -> Result<Recoding> {
+    fn all_missing(&self) -> Result<CodeValues> {
         self.0.iter().map(|texts| buffer::filled(f64::NAN, texts.len())).collect()
     }
 
-    fn numbers(&self, notation: Notation) -> Result<Recoding> {
+    fn numbers(&self, notation: Notation) -> Result<CodeValues> {
         let mut recoding = self.all_missing()?;
         for (worker, text, entry) in self.entries() {
             recoding[worker][entry.code] = notation.parse(text).unwrap_or(f64::NAN);
@@ -141,7 +141,7 @@ impl ColumnDictionaries<'_> {
         Ok(recoding)
     }
 
-    fn texts(&self, empty_is_missing: bool) -> Result<(Recoding, Vec<String>)> {
+    fn texts(&self, empty_is_missing: bool) -> Result<(CodeValues, Vec<String>)> {
         let mut entries = buffer::collect(self.entries())?;
         // In the file's order, so that a fault is reported where it first occurs.
         entries.sort_unstable_by_key(|(_, _, entry)| entry.first_line);

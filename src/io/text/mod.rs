@@ -30,10 +30,10 @@ pub use named_ids::find_ids;
 pub(super) use write::write;
 
 use super::expected::Expected;
-use super::input::{self, Input, Stream, in_file};
+use super::input::{self, ByteStream, Input, in_file};
 use super::options::{ReadOptions, Separator};
-use super::roles::{Columns, Role};
-use super::table::{Lists, Table};
+use super::roles::{FileColumns, Role};
+use super::table::{FileTable, RowAnnotations};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::options::Count;
@@ -43,10 +43,10 @@ use blocks::Blocks;
 use cursor::Cursor;
 use gaps::Gaps;
 use geo::Series;
-use header::Header;
+use header::TextHeader;
 use number::{CellKind, Notation, cell_kind};
 use parse::Parser;
-use sample::{Row, Sample, all_differ, quotes_its_text};
+use sample::{Row, SampledRows, all_differ, quotes_its_text};
 use transpose::Transposed;
 
 /// A file to read, and all that is asked of it.
@@ -61,12 +61,12 @@ pub(super) struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    pub(super) fn table(self, stream: Stream) -> Result<Table> {
+    pub(super) fn table(self, stream: ByteStream) -> Result<FileTable> {
         let Self { options, expected, .. } = self;
         let (blocks, separator) = (Blocks::new(stream, self.path)?, options.separator.map(Separator::byte));
-        let header = |sample: &mut Sample| {
+        let header = |sample: &mut SampledRows| {
             sample.drop_comments(if let Count::Exactly(line) = options.header { Some(line) } else { None });
-            Header::find(sample, options, expected)
+            TextHeader::find(sample, options, expected)
         };
         match options.transpose {
             true => self.transposed(blocks, separator, header),
@@ -74,21 +74,22 @@ impl Reading<'_> {
         }
     }
 
-    pub(super) fn arff(self, stream: Stream) -> Result<Table> {
+    pub(super) fn arff(self, stream: ByteStream) -> Result<FileTable> {
         let arff = Arff::new(stream, self.path)?;
-        let (header, line) = (Header::declared(arff.names()?, arff.roles()?, 0, Gaps::Empty), arff.line + 1);
+        let (header, line) =
+            (TextHeader::declared(arff.names()?, arff.roles()?, 0, Gaps::Empty), arff.line + 1);
         read_blocks(Blocks::from_line(Box::new(arff), self.path, line)?, Some(b','), |_| Ok(header), self)
     }
 
-    pub(super) fn geo(self, stream: Stream) -> Result<Table> {
+    pub(super) fn geo(self, stream: ByteStream) -> Result<FileTable> {
         let series = Series::new(stream, self.path)?;
         series.check(self.options, self.expected.is_some())?;
         let (traits, line) = (series.traits.len(), series.first_line());
-        let header = |sample: &mut Sample| {
+        let header = |sample: &mut SampledRows| {
             let names = sample.rows[0].texts()?;
             let role = |column| if (1..=traits).contains(&column) { Role::LeftOut } else { Role::Feature };
             let roles = buffer::collect((0..names.len()).map(role))?;
-            Ok(Header::declared(names, roles, 1, Gaps::Empty))
+            Ok(TextHeader::declared(names, roles, 1, Gaps::Empty))
         };
         self.transposed(Blocks::from_line(Box::new(series), self.path, line)?, Some(b'\t'), header)
     }
@@ -97,8 +98,8 @@ impl Reading<'_> {
         self,
         blocks: Blocks,
         separator: Option<u8>,
-        header: impl FnOnce(&mut Sample) -> Result<Header>,
-    ) -> Result<Table> {
+        header: impl FnOnce(&mut SampledRows) -> Result<TextHeader>,
+    ) -> Result<FileTable> {
         let mut transposed = Exec::run(1, 0, self.monitor, |exec| {
             exec.stage(Stage::Reading, 0)?;
             Transposed::new(blocks, separator, exec)
@@ -119,16 +120,16 @@ impl Reading<'_> {
 fn read_blocks(
     mut blocks: Blocks,
     separator: Option<u8>,
-    header: impl FnOnce(&mut Sample) -> Result<Header>,
+    header: impl FnOnce(&mut SampledRows) -> Result<TextHeader>,
     Reading { options, expected, keys, monitor, .. }: Reading,
-) -> Result<Table> {
+) -> Result<FileTable> {
     let work = if blocks.is_exhausted() { blocks.head().len() } else { usize::MAX };
-    let mut sample = Sample::new(&blocks, separator, true)?;
-    let Header { names, width, data, notes, roles, gaps } = header(&mut sample)?;
+    let mut sample = SampledRows::new(&blocks, separator, true)?;
+    let TextHeader { names, width, data, notes, roles, gaps } = header(&mut sample)?;
     let rows = &sample.rows[data..];
     ensure!(!rows.is_empty(), Data, "there are no rows of data");
 
-    let mut columns = Columns::new(names, width, options, expected)?;
+    let mut columns = FileColumns::new(names, width, options, expected)?;
     columns.notes.extend(notes);
     ids::leave_out_row_names(&mut columns, rows, options);
     columns.assign(&roles, options, expected)?;
@@ -181,10 +182,10 @@ fn read_blocks(
 pub(super) fn table(
     cells: Matrix<'static>,
     texts: BTreeMap<usize, Vec<String>>,
-    mut columns: Columns,
+    mut columns: FileColumns,
     options: &ReadOptions,
     expected: Option<Expected>,
-) -> Result<Table> {
+) -> Result<FileTable> {
     ids::leave_out(&cells, &texts, &mut columns, options, expected)?;
     for (&column, texts) in &texts {
         if matches!(columns.roles[column], Role::LeftOut | Role::Key) {
@@ -193,11 +194,11 @@ pub(super) fn table(
         let remark = kinds::remark(&columns.title(column), texts, columns.roles[column] == Role::Feature);
         columns.notes.extend(remark);
     }
-    Ok(Table { cells: Dataset::new(cells)?, columns, texts, lists: Lists::default() })
+    Ok(FileTable { cells: Dataset::new(cells)?, columns, texts, lists: RowAnnotations::default() })
 }
 
 /// Whether no option asks for a value in every row.
-fn can_have_gaps(columns: &Columns, options: &ReadOptions) -> bool {
+fn can_have_gaps(columns: &FileColumns, options: &ReadOptions) -> bool {
     let is_required = |role: &Role| matches!(role, Role::Group | Role::Time | Role::Weight | Role::Forged);
     options.labels.is_empty() && options.groups.is_empty() && !columns.roles.iter().any(is_required)
 }
@@ -232,9 +233,9 @@ pub fn read_records(path: &Path) -> Result<Vec<Vec<String>>> {
     records.map_err(in_file(path))
 }
 
-pub(super) fn records(stream: Stream, path: &Path, separator: Option<u8>) -> Result<Vec<Vec<String>>> {
+pub(super) fn records(stream: ByteStream, path: &Path, separator: Option<u8>) -> Result<Vec<Vec<String>>> {
     let mut blocks = Blocks::new(stream, path)?;
-    let Sample { separator, rows, .. } = Sample::new(&blocks, separator, false)?;
+    let SampledRows { separator, rows, .. } = SampledRows::new(&blocks, separator, false)?;
     let (start, line) = (rows[0].start, rows[0].line);
     let is_quoted = buffer::collect((0..rows[0].cells.len()).map(|column| quotes_its_text(&rows, column)))?;
     blocks.start_at(start, line, separator);

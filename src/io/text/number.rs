@@ -5,7 +5,7 @@ use super::sample::Row;
 use crate::data::text::is_missing;
 use crate::error::fail;
 use crate::io::options::Decimal;
-use crate::io::roles::{Columns, Role};
+use crate::io::roles::{FileColumns, Role};
 use crate::{Error, Result};
 
 const GROUP_MARKS: [char; 6] = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}'];
@@ -66,7 +66,7 @@ impl Notation {
         given: Option<Decimal>,
         separator: u8,
         rows: &[Row],
-        columns: &Columns,
+        columns: &FileColumns,
     ) -> Result<Self> {
         if let Some(given) = given {
             return Ok(Self { decimal: if given == Decimal::Point { '.' } else { ',' }, grouped: true });
@@ -141,7 +141,7 @@ impl Notation {
 }
 
 /// The error for a cell that is not a number, in a column of them.
-pub(super) fn stray(cell: &[u8], line: usize, column: usize, columns: &Columns) -> Error {
+pub(super) fn stray(cell: &[u8], line: usize, column: usize, columns: &FileColumns) -> Error {
     let reads = |decimal| Notation { decimal, grouped: true }.parse(cell).is_some();
     let advice = match (reads('.'), reads(',')) {
         (true, true) => "give `decimal=point` or `decimal=comma`",

@@ -1,12 +1,12 @@
 //! Orange's headers: a line of names, a line of kinds and a line of roles, or names such as `cD#kind`.
 
 use super::number::{CellKind, cell_kind};
-use super::sample::{Row, Sample};
+use super::sample::{Row, SampledRows};
 use crate::io::expected::Expected;
 use crate::io::roles::Role;
 
 /// Each column's role, and the sample's first row of data, if the sample starts with such a header.
-pub(super) fn declarations(sample: &Sample) -> Option<(Vec<Role>, usize)> {
+pub(super) fn declarations(sample: &SampledRows) -> Option<(Vec<Role>, usize)> {
     let [names, kinds, third, ..] = sample.rows.as_slice() else { return None };
     if sample.separator == b' ' || kinds.line != names.line + 1 {
         return None;

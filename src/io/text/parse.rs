@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use super::blocks::{Block, Blocks};
+use super::blocks::{Blocks, TextBlock};
 use super::cursor::Cursor;
 use super::gaps::Gaps;
 use super::number::{CellKind, Notation, cell_kind, stray};
@@ -16,7 +16,7 @@ use crate::data::text::truth_value;
 use crate::data::{MAX_CLASSES, MAX_ROWS};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
-use crate::io::roles::{Columns, Role};
+use crate::io::roles::{FileColumns, Role};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,13 +33,13 @@ enum Mode {
 
 /// One of a column's different texts.
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct DictionaryEntry {
     pub(super) code: usize,
     pub(super) count: usize,
     pub(super) first_line: usize,
 }
 
-pub(super) type Dictionary = foldhash::HashMap<Box<[u8]>, Entry>;
+pub(super) type Dictionary = foldhash::HashMap<Box<[u8]>, DictionaryEntry>;
 
 /// A thread's own dictionaries, one a text column.
 pub(super) struct Worker {
@@ -69,7 +69,7 @@ pub(super) struct Parsed {
 }
 
 pub(super) struct Parser<'a> {
-    columns: &'a Columns,
+    columns: &'a FileColumns,
     modes: Vec<Mode>,
     text_columns: Vec<usize>,
     separator: u8,
@@ -80,7 +80,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(
-        columns: &'a Columns,
+        columns: &'a FileColumns,
         sample: &[Row],
         separator: u8,
         notation: Notation,
@@ -149,7 +149,7 @@ impl<'a> Parser<'a> {
         buffer::push(&mut parsed.runs, (piece.cells.len(), piece.worker))
     }
 
-    fn parse_block(&self, block: &Block, worker: &mut Worker) -> Result<ParsedBlock> {
+    fn parse_block(&self, block: &TextBlock, worker: &mut Worker) -> Result<ParsedBlock> {
         let mut cursor = Cursor::new(&block.bytes, block.line, self.separator);
         let mut piece =
             ParsedBlock { cells: Vec::new(), worker: worker.id, empty_rows: 0, last_empty_rows: 0 };
@@ -272,7 +272,7 @@ impl<'a> Parser<'a> {
             .try_reserve(1)
             .map_err(|_| Error::Resources("out of memory for a column's texts".into()))?;
         let text = buffer::collect(cell.iter().copied())?.into();
-        dictionary.insert(text, Entry { code, count: 1, first_line: line });
+        dictionary.insert(text, DictionaryEntry { code, count: 1, first_line: line });
         Ok(code as f64)
     }
 }

@@ -62,14 +62,14 @@ impl<'a> Row<'a> {
 }
 
 /// At least one row.
-pub(super) struct Sample<'a> {
+pub(super) struct SampledRows<'a> {
     pub(super) separator: u8,
     pub(super) rows: Vec<Row<'a>>,
     /// The commonest number of cells in a row.
     pub(super) width: usize,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> SampledRows<'a> {
     pub(super) fn new(blocks: &'a Blocks, given: Option<u8>, may_be_spaced: bool) -> Result<Self> {
         let declared = match blocks.head() {
             [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', mark, b'\r' | b'\n', ..] => Some(*mark),

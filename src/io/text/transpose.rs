@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use super::blocks::Blocks;
 use super::cell::put_quoted;
 use super::cursor::Cursor;
-use super::sample::{Row, Sample};
+use super::sample::{Row, SampledRows};
 use crate::Result;
 use crate::data::MAX_COLUMNS;
 use crate::error::ensure;
@@ -28,9 +28,9 @@ pub(super) struct Transposed {
 
 impl Transposed {
     pub(super) fn new(mut blocks: Blocks, separator: Option<u8>, exec: &Exec) -> Result<Self> {
-        let mut sample = Sample::new(&blocks, separator, true)?;
+        let mut sample = SampledRows::new(&blocks, separator, true)?;
         sample.drop_comments(None);
-        let Sample { separator, rows, width } = sample;
+        let SampledRows { separator, rows, width } = sample;
         let is_title = |row: &Row| row.cells.len() + 1 < width || row.filled() == 1 && width > 2;
         let top = rows.iter().position(|row| !is_title(row)).unwrap_or(0);
         let notes =

@@ -7,10 +7,10 @@ use super::cell::csv_cell;
 use crate::data::ColumnKind;
 use crate::error::{ensure, fail};
 use crate::exec::buffer;
-use crate::io::output::Output;
+use crate::io::output::DataToWrite;
 use crate::{Error, Result};
 
-pub(in crate::io) fn write(sink: &mut dyn Write, output: &Output, separator: u8) -> Result<()> {
+pub(in crate::io) fn write(sink: &mut dyn Write, output: &DataToWrite, separator: u8) -> Result<()> {
     let (schema, labels) = (output.dataset.schema(), output.dataset.labels());
     let (groups, weights, forged) =
         (output.groups(), output.weights(), output.headings.forged.zip(output.dataset.forged()));

@@ -1,7 +1,7 @@
 //! Linear logistic regression (Brümmer and du Preez, 2006): the line that makes scores log likelihood ratios.
 
 use super::non_mated::RankedTrials;
-use crate::plda::Line;
+use crate::plda::CalibrationLine;
 
 /// Scores that say nothing still keep their order.
 const LEAST_SLOPE: f64 = 1e-6;
@@ -17,9 +17,9 @@ struct Slice {
 ///
 /// Each kind weighs as much as the people are many, against a standard normal prior on the slope. That keeps the
 /// slope finite where the kinds do not overlap, and a score of 0 then lies midway between them.
-pub(in crate::matcher) fn fit_line(mated: &[f64], non_mated: &RankedTrials, people: u64) -> Line {
+pub(in crate::matcher) fn fit_line(mated: &[f64], non_mated: &RankedTrials, people: u64) -> CalibrationLine {
     if mated.is_empty() || non_mated.len() == 0 {
-        return Line::IDENTITY;
+        return CalibrationLine::IDENTITY;
     }
     let slices = Vec::from_iter(
         slices(mated.len(), true, |rate| mated[(rate * mated.len() as f64) as usize]).chain(slices(
@@ -54,7 +54,7 @@ pub(in crate::matcher) fn fit_line(mated: &[f64], non_mated: &RankedTrials, peop
         (line, least) = lower;
     }
     let [slope, offset] = if line[0] > LEAST_SLOPE { line } else { [LEAST_SLOPE, 0.0] };
-    Line { slope: slope as f32, offset: offset as f32 }
+    CalibrationLine { slope: slope as f32, offset: offset as f32 }
 }
 
 impl Slice {
@@ -88,7 +88,7 @@ mod tests {
     use crate::exec::random;
 
     /// For normal scores of deviation 10 about these means.
-    fn line(mated_mean: f64, non_mated_mean: f64) -> Line {
+    fn line(mated_mean: f64, non_mated_mean: f64) -> CalibrationLine {
         let mut random = random::stream(1, &[]);
         let mut normal = |mean: f64| mean + 10.0 * random.sample::<f64, _>(StandardNormal);
         let mut non_mated = NonMated::default();
@@ -101,7 +101,7 @@ mod tests {
     #[test]
     fn normal_scores_get_their_true_ratio() {
         // The log ratio is (score - midpoint) × gap / variance.
-        let Line { slope, offset } = line(-20.0, -50.0);
+        let CalibrationLine { slope, offset } = line(-20.0, -50.0);
         assert!((slope - 0.3).abs() < 0.01 && (offset / slope - 35.0).abs() < 0.3, "{slope} {offset}");
     }
 

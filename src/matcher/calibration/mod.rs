@@ -16,20 +16,20 @@ pub(super) use self::evidence::Evidence;
 pub use self::evidence::Threshold;
 pub(super) use self::logistic::fit_line;
 pub(super) use self::non_mated::{NonMated, RankedTrials};
-use super::sizes::{ProbeSize, Sizes};
-use crate::plda::{Line, TEMPLATE_SIZES, TemplateSize, are_moderate};
+use super::sizes::{ProbeSize, SizeGrid};
+use crate::plda::{CalibrationLine, TEMPLATE_SIZES, TemplateSize, are_moderate};
 
 /// What was measured for one size of template and one of attempt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Measurement {
-    pub(super) line: Line,
+    pub(super) line: CalibrationLine,
     /// In the model's own scores.
     pub(super) curve: ThresholdCurve,
 }
 
 impl From<ThresholdCurve> for Measurement {
     fn from(curve: ThresholdCurve) -> Self {
-        Self { line: Line::IDENTITY, curve }
+        Self { line: CalibrationLine::IDENTITY, curve }
     }
 }
 
@@ -59,9 +59,9 @@ impl Calibration {
                 .all(|row| row.len() == self.measured.len() && row.iter().all(is_sound))
     }
 
-    pub(super) fn line(&self, sizes: &Sizes, template: TemplateSize, probe: ProbeSize) -> Line {
+    pub(super) fn line(&self, sizes: &SizeGrid, template: TemplateSize, probe: ProbeSize) -> CalibrationLine {
         let (lighter, heavier, share) = self.neighbours(sizes, template, probe);
-        Line {
+        CalibrationLine {
             slope: mix(lighter.line.slope.into(), heavier.line.slope.into(), share) as f32,
             offset: mix(lighter.line.offset.into(), heavier.line.offset.into(), share) as f32,
         }
@@ -69,7 +69,7 @@ impl Calibration {
 
     pub(super) fn threshold(
         &self,
-        sizes: &Sizes,
+        sizes: &SizeGrid,
         rate: f64,
         template: TemplateSize,
         probe: ProbeSize,
@@ -86,7 +86,7 @@ impl Calibration {
     /// The measurements on either side of a size, and how far it lies toward the second.
     fn neighbours(
         &self,
-        sizes: &Sizes,
+        sizes: &SizeGrid,
         template: TemplateSize,
         probe: ProbeSize,
     ) -> (&Measurement, &Measurement, f64) {

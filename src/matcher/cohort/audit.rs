@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Cohort, MOST_MEMBERS, Templates};
 use crate::Result;
 use crate::exec::random;
-use crate::matcher::points::Points;
+use crate::matcher::points::PointMoments;
 use crate::matcher::probe::Probe;
 use crate::matcher::sizes::ProbeSize;
 use crate::matcher::{GalleryOptions, Matcher, comparison};
@@ -37,7 +37,7 @@ pub struct ImpliedFmr {
 }
 
 /// Gives the scores and slots of so many best people, best first, among those whose score reaches the last argument.
-pub(in crate::matcher) type Nearest<'a> = &'a dyn Fn(&Probe, usize, f64) -> Result<Vec<(f64, usize)>>;
+pub(in crate::matcher) type FindNearest<'a> = &'a dyn Fn(&Probe, usize, f64) -> Result<Vec<(f64, usize)>>;
 
 /// False matches, summed by the person who made them.
 #[derive(Default)]
@@ -155,7 +155,7 @@ impl Cohort {
         people: &dyn Templates,
         size: ProbeSize,
         targets: &GalleryOptions,
-        nearest: Nearest,
+        nearest: FindNearest,
     ) -> Result<f64> {
         if let Some(&margin) = self.search_margins[size.0].get() {
             return Ok(margin);
@@ -203,7 +203,7 @@ impl Cohort {
                 (template.recent_rows / rows as f64 - 1.0).max(0.0) / (template.recent_rows - 1.0).max(1.0);
             let deviation = (share as f32 * template.variance).sqrt();
             let attempt = move |_| {
-                let (mut point, mut points) = ([0.0; MAX_RANK], Points::EMPTY);
+                let (mut point, mut points) = ([0.0; MAX_RANK], PointMoments::EMPTY);
                 for (x, mean) in point.iter_mut().zip(&template.mean) {
                     *x = mean + deviation.copysign(random.random::<i32>() as f32);
                 }

@@ -14,14 +14,14 @@ const LANES: usize = 32;
 
 /// Each has its own allocation, so that growth leaves no copies behind.
 #[derive(Default)]
-struct Block {
+struct MemberBlock {
     /// For each pair of axes, both of every member.
     pairs: Vec<[i8; 2 * LANES]>,
     steps: [f32; LANES],
     terms: [PersonTerms; LANES],
 }
 
-impl Drop for Block {
+impl Drop for MemberBlock {
     fn drop(&mut self) {
         self.pairs.zeroize();
     }
@@ -29,12 +29,12 @@ impl Drop for Block {
 
 /// For probes of one size.
 #[derive(Default)]
-pub(super) struct Codes(Vec<Block>);
+pub(super) struct MemberCodes(Vec<MemberBlock>);
 
-impl Codes {
+impl MemberCodes {
     pub(super) fn reserve(&mut self, members: usize, rank: usize) -> Result<()> {
         while self.0.len() * LANES < members {
-            let mut block = Block::default();
+            let mut block = MemberBlock::default();
             block.pairs = buffer::filled([0; 2 * LANES], rank.div_ceil(2))?;
             buffer::push(&mut self.0, block)?;
         }
@@ -114,7 +114,7 @@ mod tests {
                 size: TemplateSize::of_rows(at as u64),
                 variance: 1.0,
             };
-            let (mut codes, mut scores) = (Codes::default(), [0.0; 40]);
+            let (mut codes, mut scores) = (MemberCodes::default(), [0.0; 40]);
             codes.reserve(40, rank).unwrap();
             (0..40).for_each(|at| codes.set(at, &likelihood, person(at)));
             let probe = Probes { values: &values, squares: &Vec::from_iter(values.iter().map(|x| x * x)) };

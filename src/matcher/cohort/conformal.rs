@@ -1,7 +1,7 @@
 //! The conformal bound: a claim must lie near the top of its probe's scores against the cohort. Whatever the device,
 //! a stranger is as likely to have any place as the members are.
 
-use super::{Cohort, MOST_MEMBERS, Sample};
+use super::{Cohort, MOST_MEMBERS, SystematicSample};
 use crate::matcher::Matcher;
 use crate::matcher::probe::Probe;
 
@@ -13,7 +13,7 @@ const OWN_PLACES: usize = 2;
 
 /// One probe's scores against the cohort.
 pub(in crate::matcher) struct Rivals {
-    sample: Sample,
+    sample: SystematicSample,
     scores: [f32; MOST_MEMBERS],
     /// The scores at the last place that passes, and at the next.
     at_cutoff: [f32; 2],

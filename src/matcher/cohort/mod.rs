@@ -11,9 +11,9 @@ mod conformal;
 use std::sync::OnceLock;
 
 pub use self::audit::ImpliedFmr;
-use self::codes::Codes;
+use self::codes::MemberCodes;
 use super::probe::Probe;
-use super::sizes::Sizes;
+use super::sizes::SizeGrid;
 use super::template::Template;
 use super::{Matcher, Threshold};
 use crate::Result;
@@ -31,24 +31,24 @@ pub(super) trait Templates {
 
 #[derive(Default)]
 pub(super) struct Cohort {
-    sample: Sample,
+    sample: SystematicSample,
     /// For each size of attempt.
-    codes: [Codes; Sizes::MOST_PROBES],
+    codes: [MemberCodes; SizeGrid::MOST_PROBES],
     /// The changes since the audits were last forgotten.
     changes: usize,
     /// What the audits found, for each size of attempt.
-    claims: [OnceLock<(ImpliedFmr, f64)>; Sizes::MOST_PROBES],
-    search_margins: [OnceLock<f64>; Sizes::MOST_PROBES],
+    claims: [OnceLock<(ImpliedFmr, f64)>; SizeGrid::MOST_PROBES],
+    search_margins: [OnceLock<f64>; SizeGrid::MOST_PROBES],
 }
 
 /// A systematic sample: one of each run of `1 << shift` slots, so that early and late enrolments count alike.
 #[derive(Clone, Copy, Default)]
-struct Sample {
+struct SystematicSample {
     shift: u32,
     members: usize,
 }
 
-impl Sample {
+impl SystematicSample {
     fn of(people: usize) -> Self {
         let shift = people.div_ceil(MOST_MEMBERS).next_power_of_two().ilog2();
         let whole_runs = Self { shift, members: people >> shift };
@@ -79,7 +79,7 @@ impl Cohort {
 
     /// Catches up with `people`, who may have grown or shrunk at their end, and changed in the slot `changed`.
     pub(super) fn follow(&mut self, matcher: &Matcher, people: &dyn Templates, changed: Option<usize>) {
-        let (old, new) = (self.sample, Sample::of(people.count()));
+        let (old, new) = (self.sample, SystematicSample::of(people.count()));
         let kept = if old.shift == new.shift { old.members } else { 0 };
         let members = changed.and_then(|slot| new.member(slot)).filter(|&it| it < kept).into_iter();
         for (size, codes) in matcher.learnt.sizes.probes().zip(&mut self.codes) {
@@ -137,7 +137,7 @@ mod tests {
     #[test]
     fn a_sample_is_every_member_that_has_a_slot() {
         for people in (0..2100).chain([4096, 4097, 1_000_000]) {
-            let sample = Sample::of(people);
+            let sample = SystematicSample::of(people);
             let members = Vec::from_iter((0..people).filter_map(|slot| sample.member(slot)));
             assert_eq!(members, Vec::from_iter(0..sample.members));
             assert!((people.min(MOST_MEMBERS / 2)..=MOST_MEMBERS).contains(&sample.members));

@@ -11,9 +11,9 @@ use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
 use crate::matcher::calibration::{Calibration, Evidence, NonMated};
 use crate::matcher::embedding::{Embedder, Embedding, Embeddings};
-use crate::matcher::points::Points;
-use crate::matcher::sizes::{Design, Sizes};
-use crate::matcher::template::{Moments, Template};
+use crate::matcher::points::PointMoments;
+use crate::matcher::sizes::{Design, SizeGrid};
+use crate::matcher::template::{ColumnMoments, Template};
 use crate::matcher::train::PeopleFold;
 use crate::matcher::voter::{Examples, MAX_INPUTS, Voter};
 use crate::plda::{Likelihood, Probes, RandomStream, Reference};
@@ -92,7 +92,7 @@ impl ForgedPeople {
         let mut sums = vec![0.0; columns];
         let degrees_of_freedom: usize = self.people.iter().map(|[genuine, _]| genuine.len() - 1).sum();
         for [rows, _] in &self.people {
-            let moments = Moments::of(rows.iter().map(|&row| self.genuine.get(row)))?;
+            let moments = ColumnMoments::of(rows.iter().map(|&row| self.genuine.get(row)))?;
             for (sum, variance) in sums.iter_mut().zip(&moments.variances) {
                 *sum += variance * rows.len() as f32 / degrees_of_freedom as f32;
             }
@@ -113,7 +113,7 @@ impl ForgedPeople {
                 genuine.iter().cycle().skip(first).take(genuine.len()).map(|&row| self.genuine.get(row));
             let size = size.min(genuine.len() - 1);
             let own = rows.clone().take(size);
-            let template = Template::new(&Points::of(own.clone()), 1.0, Moments::of(own)?)?;
+            let template = Template::new(&PointMoments::of(own.clone()), 1.0, ColumnMoments::of(own)?)?;
             rows.skip(size).try_for_each(|row| take(person, &template, row, true))?;
             forged.iter().try_for_each(|&row| take(person, &template, self.forged.get(row), false))?;
         }
@@ -172,7 +172,7 @@ pub(in crate::matcher) fn calibrate(
     rows: &ForgeryRows,
     folds: &[PeopleFold],
     embedders: &[Embedder],
-    sizes: &Sizes,
+    sizes: &SizeGrid,
     seed: u64,
     exec: &Exec,
 ) -> Result<ForgeryDetector> {

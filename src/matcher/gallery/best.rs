@@ -20,41 +20,41 @@ pub(super) const PROBES_A_PASS: usize = 8;
 /// A probe, and whom it may find.
 pub(super) trait Query {
     /// What [`admit`](Self::admit) has worked out, and a caller needs again.
-    type Verdict;
+    type Outcome;
 
     fn probe(&self) -> &Probe;
     /// No lower score is admitted from a template of this size.
     fn floor(&self, size: TemplateSize) -> f64;
-    fn admit(&self, score: f64, person: &Person) -> Option<Self::Verdict>;
+    fn admit(&self, score: f64, person: &Person) -> Option<Self::Outcome>;
 }
 
 /// The better of two is the lesser. Equal scores go by id.
-pub(super) struct Found<'a, V> {
+pub(super) struct Admitted<'a, V> {
     pub(super) score: f64,
     slot: usize,
     pub(super) person: &'a Person,
-    pub(super) verdict: V,
+    pub(super) outcome: V,
 }
 
-impl<V> Ord for Found<'_, V> {
+impl<V> Ord for Admitted<'_, V> {
     fn cmp(&self, other: &Self) -> Ordering {
         other.score.total_cmp(&self.score).then_with(|| self.person.id.cmp(&other.person.id))
     }
 }
 
-impl<V> PartialOrd for Found<'_, V> {
+impl<V> PartialOrd for Admitted<'_, V> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl<V> PartialEq for Found<'_, V> {
+impl<V> PartialEq for Admitted<'_, V> {
     fn eq(&self, other: &Self) -> bool {
         self.cmp(other).is_eq()
     }
 }
 
-impl<V> Eq for Found<'_, V> {}
+impl<V> Eq for Admitted<'_, V> {}
 
 /// The best that one query has admitted so far.
 struct Leaders<'a, 'q, Q: Query> {
@@ -62,7 +62,7 @@ struct Leaders<'a, 'q, Q: Query> {
     people: &'a [Person],
     query: &'q Q,
     count: usize,
-    found: BinaryHeap<Found<'a, Q::Verdict>>,
+    found: BinaryHeap<Admitted<'a, Q::Outcome>>,
 }
 
 impl<Q: Query> Leaders<'_, '_, Q> {
@@ -88,9 +88,9 @@ impl<Q: Query> Seeker for Leaders<'_, '_, Q> {
         let person = &self.people[slot];
         let score = comparison::score(self.matcher, &person.enrolment.template, self.query.probe());
         if score >= self.cutoff()
-            && let Some(verdict) = self.query.admit(score, person)
+            && let Some(outcome) = self.query.admit(score, person)
         {
-            let found = Found { score, slot, person, verdict };
+            let found = Admitted { score, slot, person, outcome };
             let bytes = self.found.len().saturating_mul(2 * size_of_val(&found));
             self.found.try_reserve(1).map_err(|_| buffer::out_of_memory(bytes))?;
             self.found.push(found);
@@ -106,7 +106,7 @@ impl<Q: Query> Seeker for Leaders<'_, '_, Q> {
 struct Reaching<'a>(&'a Probe, f64);
 
 impl Query for Reaching<'_> {
-    type Verdict = ();
+    type Outcome = ();
 
     fn probe(&self) -> &Probe {
         self.0
@@ -140,7 +140,7 @@ pub(super) fn best<'a, Q: Query>(
     matcher: &'a Matcher,
     queries: &[Q],
     count: usize,
-) -> Result<impl Iterator<Item = Vec<Found<'a, Q::Verdict>>>> {
+) -> Result<impl Iterator<Item = Vec<Admitted<'a, Q::Outcome>>>> {
     let people = roster.people();
     let start = |query| Leaders { matcher, people, query, count, found: BinaryHeap::new() };
     let mut all = buffer::collect(queries.iter().map(start))?;

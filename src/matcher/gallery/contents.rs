@@ -7,9 +7,9 @@ use super::person::Enrolment;
 use crate::Result;
 use crate::exec::buffer;
 use crate::matcher::GalleryOptions;
-use crate::store::{self, Kind, Stream};
+use crate::store::{self, Kind, PayloadReader};
 
-pub(crate) struct Contents {
+pub(crate) struct GalleryContents {
     pub(crate) fingerprint: u32,
     /// A template has none.
     pub(crate) targets: Option<GalleryOptions>,
@@ -23,7 +23,7 @@ pub(crate) struct Enrolled {
     pub(crate) has_forest: bool,
 }
 
-impl Contents {
+impl GalleryContents {
     pub(crate) fn load(path: &Path, kind: Kind) -> Result<Self> {
         let describe = |id, Enrolment { template, forest }| Enrolled {
             id,
@@ -34,7 +34,7 @@ impl Contents {
             let (fingerprint, enrolment) = store::load(path, kind, decode_template)?;
             return Ok(Self { fingerprint, targets: None, people: vec![describe(None, enrolment)] });
         }
-        Stream::load(path, kind, |stream| {
+        PayloadReader::load(path, kind, |stream| {
             let (file, mut people) = (GalleryFile::open(stream)?, Vec::new());
             file.for_each_person(stream, |it| {
                 buffer::push(&mut people, describe(Some(it.id), it.enrolment))

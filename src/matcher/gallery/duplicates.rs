@@ -32,7 +32,7 @@ struct DuplicateQuery<'a> {
 }
 
 impl Query for DuplicateQuery<'_> {
-    type Verdict = Threshold;
+    type Outcome = Threshold;
 
     fn probe(&self) -> &Probe {
         &self.probe
@@ -71,7 +71,7 @@ pub(super) fn find(
         for other in others {
             let mut ids = [query.person, other.person].map(|person| person.id.clone());
             ids.sort_unstable();
-            buffer::push(found, Duplicate { ids, score: other.score, threshold: other.verdict })?;
+            buffer::push(found, Duplicate { ids, score: other.score, threshold: other.outcome })?;
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use super::roster::Roster;
 use super::stored::{Version1, Version2};
 use crate::exec::buffer;
 use crate::matcher::{GalleryOptions, Matcher};
-use crate::store::{self, Kind, Stream};
+use crate::store::{self, Kind, PayloadReader};
 use crate::{Error, Options, Result};
 
 /// What a gallery's file holds.
@@ -25,7 +25,7 @@ pub(super) fn encode_template(fingerprint: u32, enrolment: &Enrolment) -> Result
 
 /// The matcher's fingerprint, and the person.
 pub(super) fn decode_template(bytes: &[u8]) -> Result<(u32, Enrolment)> {
-    Stream::decode(bytes, Kind::Template, |stream| Ok((stream.take()?, take_enrolment(stream)?)))
+    PayloadReader::decode(bytes, Kind::Template, |stream| Ok((stream.take()?, take_enrolment(stream)?)))
 }
 
 /// A gallery's file, read as far as its people.
@@ -37,7 +37,7 @@ pub(super) struct GalleryFile {
 }
 
 impl GalleryFile {
-    pub(super) fn open(stream: &mut Stream) -> Result<Self> {
+    pub(super) fn open(stream: &mut PayloadReader) -> Result<Self> {
         let (fingerprint, target_fmr, target_fpir) = stream.take()?;
         let target_forgery_rate = if stream.version() == 1 { None } else { stream.take()? };
         let targets =
@@ -46,7 +46,7 @@ impl GalleryFile {
         Ok(Self { fingerprint, targets, people: stream.take()? })
     }
 
-    pub(super) fn roster(&self, matcher: &Matcher, stream: &mut Stream) -> Result<Roster> {
+    pub(super) fn roster(&self, matcher: &Matcher, stream: &mut PayloadReader) -> Result<Roster> {
         let most = self.people.min(stream.left() / (size_of::<f32>() * matcher.rank()) as u64);
         // The spare room keeps the next enrolment from copying everyone.
         let mut people = buffer::with_capacity((most + most / 16).try_into().unwrap_or(usize::MAX))?;
@@ -61,7 +61,7 @@ impl GalleryFile {
     /// Hands over one person at a time, so that running out of memory is an error and not an abort.
     pub(super) fn for_each_person(
         &self,
-        stream: &mut Stream,
+        stream: &mut PayloadReader,
         mut take: impl FnMut(Person) -> Result<()>,
     ) -> Result<()> {
         /// serde aborts if memory runs out, so room for what so many bytes can become is asked for first.
@@ -79,7 +79,7 @@ impl GalleryFile {
     }
 }
 
-fn take_enrolment(stream: &mut Stream) -> Result<Enrolment> {
+fn take_enrolment(stream: &mut PayloadReader) -> Result<Enrolment> {
     match stream.version() {
         1 => Ok(stream.take::<Version1>()?.migrated()?.migrated()),
         2 => Ok(stream.take::<Version2>()?.migrated()),

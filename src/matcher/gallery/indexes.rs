@@ -7,7 +7,7 @@ use super::index::Index;
 use super::person::Person;
 use crate::Result;
 use crate::matcher::Matcher;
-use crate::matcher::sizes::{ProbeSize, Sizes};
+use crate::matcher::sizes::{ProbeSize, SizeGrid};
 use crate::plda::Reference;
 
 /// What has happened to a slot.
@@ -21,7 +21,7 @@ pub(super) enum Change {
 
 #[derive(Default)]
 pub(super) struct Indexes {
-    by_size: [OnceLock<Box<Index>>; Sizes::MOST_PROBES],
+    by_size: [OnceLock<Box<Index>>; SizeGrid::MOST_PROBES],
     /// Keeps threads from each making the same one.
     making: Mutex<()>,
 }

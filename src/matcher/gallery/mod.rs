@@ -43,7 +43,7 @@ use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
 use crate::options::RunOptions;
-use crate::store::{self, Kind, Stream};
+use crate::store::{self, Kind, PayloadReader};
 use crate::{Dataset, Matrix, Monitor, Options, Order, Result, Stage};
 
 /// People enrolled with one matcher. Any threads may share it, and match while another enrols.
@@ -438,7 +438,7 @@ impl Gallery {
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote with the same matcher.
     pub fn from_bytes(matcher: Arc<Matcher>, bytes: &[u8]) -> Result<Self> {
-        Stream::decode(bytes, Kind::Gallery, |stream| Self::from_stream(matcher, stream))
+        PayloadReader::decode(bytes, Kind::Gallery, |stream| Self::from_stream(matcher, stream))
     }
 
     /// Writes its file. A crash leaves the old file whole. On Unix, only its owner can read a new one.
@@ -457,10 +457,10 @@ impl Gallery {
 
     /// Reads a file that was saved with the same matcher.
     pub fn load(matcher: Arc<Matcher>, path: &Path) -> Result<Self> {
-        Stream::load(path, Kind::Gallery, |stream| Self::from_stream(matcher, stream))
+        PayloadReader::load(path, Kind::Gallery, |stream| Self::from_stream(matcher, stream))
     }
 
-    fn from_stream(matcher: Arc<Matcher>, stream: &mut Stream) -> Result<Self> {
+    fn from_stream(matcher: Arc<Matcher>, stream: &mut PayloadReader) -> Result<Self> {
         let file = GalleryFile::open(stream)?;
         check_fingerprint(&matcher, file.fingerprint, Kind::Gallery)?;
         let roster = file.roster(&matcher, stream)?;

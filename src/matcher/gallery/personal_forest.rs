@@ -13,7 +13,7 @@ use crate::matcher::calibration::{Evidence, NonMated, ThresholdCurve};
 use crate::matcher::embedding::Embedding;
 use crate::matcher::enrolment::EnrolmentRows;
 use crate::matcher::probe::Attempt;
-use crate::matcher::template::{Moments, Template};
+use crate::matcher::template::{ColumnMoments, Template};
 use crate::matcher::voter::{Examples, Voter};
 use crate::matcher::{Matcher, Threshold, comparison};
 use crate::tree::Subfeatures;
@@ -83,7 +83,7 @@ impl PersonalForest {
         };
 
         let mut template = own.template(true)?;
-        template.columns = Moments::default();
+        template.columns = ColumnMoments::default();
         let mut scores = NonMated::default();
         for held in people::deal(&impostors, FOLDS)? {
             let [known, unknown] = people::split_rows(labels, &held)?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::best::{Found, Query, best, reaching};
+use super::best::{Admitted, Query, best, reaching};
 use super::person::Person;
 use super::roster::Roster;
 use crate::Result;
@@ -73,9 +73,9 @@ pub(super) fn run(
         }
     }
     for ((query, search), found) in queries.iter().zip(open).zip(best(roster, matcher, &queries, count)?) {
-        let candidate = |Found { score, person, verdict, .. }: Found<Option<Decision>>| Candidate {
+        let candidate = |Admitted { score, person, outcome, .. }: Admitted<Option<Decision>>| Candidate {
             id: person.id.clone(),
-            decision: verdict.unwrap_or_else(|| query.decide(score, query.threshold(person), person)),
+            decision: outcome.unwrap_or_else(|| query.decide(score, query.threshold(person), person)),
         };
         search.candidates = buffer::collect(found.into_iter().map(candidate))?;
     }
@@ -119,7 +119,7 @@ impl AttemptQuery<'_> {
 
 impl Query for AttemptQuery<'_> {
     /// `None` if the person is listed whatever it is.
-    type Verdict = Option<Decision>;
+    type Outcome = Option<Decision>;
 
     fn probe(&self) -> &Probe {
         &self.attempt.probe

@@ -1,7 +1,7 @@
 //! Setting the limits and the spread: the limits on single values from the training rows, and the rest
 //! from held-out people.
 
-use super::limits::{Limits, MOST_LOST};
+use super::limits::{MOST_LOST, QualityLimits};
 use super::spread::Spread;
 use crate::Result;
 use crate::exec::buffer;
@@ -12,7 +12,7 @@ use crate::plda::{Marginal, Plda, TrainingSet};
 const OUTLYING_RATE: f64 = 0.002;
 
 /// The limits on single values and on missing ones. The others are left open.
-pub(in crate::matcher) fn value_limits(training_set: &TrainingSet) -> Result<Limits> {
+pub(in crate::matcher) fn value_limits(training_set: &TrainingSet) -> Result<QualityLimits> {
     /// A value is impossible if it is beyond a column's extreme by (first + second / people) times the
     /// distance from the median to that extreme. The first is where a normal tail has one value in millions.
     const TAIL_STRETCH: (f64, f64) = (0.8, 40.0);
@@ -30,7 +30,7 @@ pub(in crate::matcher) fn value_limits(training_set: &TrainingSet) -> Result<Lim
         [low - 1e-6 * low.abs(), high + 1e-6 * high.abs()]
     };
     let marginals = &training_set.marginals;
-    Ok(Limits {
+    Ok(QualityLimits {
         possible: marginals.iter().map(possible).collect(),
         common: marginals.iter().map(common).collect(),
         most_rare: 1.0,
@@ -44,15 +44,15 @@ pub(in crate::matcher) fn value_limits(training_set: &TrainingSet) -> Result<Lim
 }
 
 /// All limits that need no held-out people.
-pub(in crate::matcher) fn model_limits(training_set: &TrainingSet, plda: &Plda) -> Result<Limits> {
+pub(in crate::matcher) fn model_limits(training_set: &TrainingSet, plda: &Plda) -> Result<QualityLimits> {
     /// A column is dependable if no more than this share of the training rows lack it.
     const MOST_MISSING: f64 = 0.01;
     let marginals = &training_set.marginals;
     let fits_mask = marginals.len() <= u64::BITS as usize && plda.rank() == marginals.len();
     let dependable = (0..marginals.len()).filter(|&it| fits_mask && marginals[it].missing <= MOST_MISSING);
-    Ok(Limits {
+    Ok(QualityLimits {
         stuck_rows: stuck_rows(training_set)?,
-        lengths: [Limits::theoretical_lengths(plda)[0], f32::MAX],
+        lengths: [QualityLimits::theoretical_lengths(plda)[0], f32::MAX],
         dependable: dependable.map(|column| 1 << column).sum(),
         ..value_limits(training_set)?
     })
@@ -60,7 +60,7 @@ pub(in crate::matcher) fn model_limits(training_set: &TrainingSet, plda: &Plda) 
 
 /// Sets the limits on whole rows from the `rows` of so many held-out `people`.
 pub(in crate::matcher) fn set_row_limits(
-    limits: &mut Limits,
+    limits: &mut QualityLimits,
     rows: &[Quality],
     people: u64,
     checks_forgeries: bool,

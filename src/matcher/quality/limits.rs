@@ -35,11 +35,11 @@ impl fmt::Display for Unusual {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::matcher) struct Limits {
+pub(in crate::matcher) struct QualityLimits {
     /// A value beyond these is impossible, and counts as missing.
-    pub(in crate::matcher) possible: Ranges,
+    pub(in crate::matcher) possible: ColumnRanges,
     /// A value beyond these is rare.
-    pub(in crate::matcher) common: Ranges,
+    pub(in crate::matcher) common: ColumnRanges,
     /// The largest share of a usual row's values that are rare.
     pub(in crate::matcher) most_rare: f32,
     /// For each column, the fewest equal values in an enrolment that show it to be stuck.
@@ -59,12 +59,12 @@ pub(in crate::matcher) struct Limits {
 
 /// A closed range for each column.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::matcher) struct Ranges {
+pub(in crate::matcher) struct ColumnRanges {
     lowest: Vec<f64>,
     highest: Vec<f64>,
 }
 
-impl FromIterator<[f64; 2]> for Ranges {
+impl FromIterator<[f64; 2]> for ColumnRanges {
     fn from_iter<I: IntoIterator<Item = [f64; 2]>>(ranges: I) -> Self {
         let finite = |range: [f64; 2]| range.map(|end| end.clamp(f64::MIN, f64::MAX));
         let (lowest, highest) = ranges.into_iter().map(finite).map(<(_, _)>::from).unzip();
@@ -72,7 +72,7 @@ impl FromIterator<[f64; 2]> for Ranges {
     }
 }
 
-impl Ranges {
+impl ColumnRanges {
     fn is_valid(&self, columns: usize) -> bool {
         [&self.lowest, &self.highest]
             .into_iter()
@@ -94,7 +94,7 @@ impl Ranges {
     }
 }
 
-impl Limits {
+impl QualityLimits {
     /// The lengths to expect where no held-out rows show them. The shortest rows are those of an average
     /// person, and the longest have thrice the variance that the model gives.
     pub(in crate::matcher) fn theoretical_lengths(plda: &Plda) -> [f32; 2] {

@@ -8,5 +8,5 @@ mod limits;
 mod spread;
 
 pub(super) use self::fit::quantile;
-pub(super) use self::limits::{Limits, MOST_LOST, Ranges, Unusual};
+pub(super) use self::limits::{ColumnRanges, MOST_LOST, QualityLimits, Unusual};
 pub(super) use self::spread::{Spread, spread_of};

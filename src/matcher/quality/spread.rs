@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::matcher::sizes::{ProbeSize, Sizes};
+use crate::matcher::sizes::{ProbeSize, SizeGrid};
 use crate::plda::are_moderate;
 
 /// Rows are mixed once they spread this far from a person's toward as many strangers'. Two people in equal parts
@@ -37,14 +37,14 @@ pub(in crate::matcher) struct Spread {
 
 impl Spread {
     /// From the model and a `usual` spread alone. Real people differ in it by up to a factor of about three.
-    pub(in crate::matcher) fn unmeasured(between: &[f32], usual: f32, sizes: &Sizes) -> Self {
+    pub(in crate::matcher) fn unmeasured(between: &[f32], usual: f32, sizes: &SizeGrid) -> Self {
         let strangers = spread_of(between, between.iter().map(|between| between + usual));
         // Few axes let a person's rows spread further by chance.
         let widest = 3.0 * usual * (1.0 + 8.0 / between.len() as f32);
         Self { usual, strangers, widest: sizes.probes().map(|_| widest).collect() }
     }
 
-    pub(in crate::matcher) fn is_valid(&self, sizes: &Sizes) -> bool {
+    pub(in crate::matcher) fn is_valid(&self, sizes: &SizeGrid) -> bool {
         self.widest.len() == sizes.probe_rows.len()
             && are_moderate(&self.widest)
             && are_moderate(&[self.usual, self.strangers])

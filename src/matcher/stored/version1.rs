@@ -111,7 +111,7 @@ fn limits(plda: &Plda) -> Limits {
         most_rare: if off_centre < FEWEST_OFF_CENTRE { 1.0 } else { MOST_RARE * share },
         repeats: vec![(0.0, 2); medians.len()],
         least_present: 1.0,
-        lengths: quality::Limits::theoretical_lengths(plda),
+        lengths: quality::QualityLimits::theoretical_lengths(plda),
     }
 }
 

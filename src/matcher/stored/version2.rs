@@ -7,9 +7,9 @@ use crate::lda::{KnownClasses, Lda};
 use crate::matcher::calibration::{Calibration, Evidence, ThresholdCurve};
 use crate::matcher::embedding::Embedder;
 use crate::matcher::forgery::{ForgeryDetector, ForgeryForest};
-use crate::matcher::quality::{self, Ranges, Spread};
-use crate::matcher::sizes::Sizes;
-use crate::matcher::template::{self, Moments};
+use crate::matcher::quality::{self, ColumnRanges, Spread};
+use crate::matcher::sizes::SizeGrid;
+use crate::matcher::template::{self, ColumnMoments};
 use crate::matcher::{self, Learnt};
 use crate::plda::{Plda, TemplateSize};
 use crate::{Error, Result};
@@ -33,8 +33,8 @@ pub(crate) struct Matcher {
 
 #[derive(Deserialize)]
 pub(super) struct Limits {
-    pub(super) possible: Ranges,
-    pub(super) common: Ranges,
+    pub(super) possible: ColumnRanges,
+    pub(super) common: ColumnRanges,
     pub(super) most_rare: f32,
     /// For each column, a tolerance, and the longest run of equal values that nearly everyone keeps within.
     pub(super) repeats: Vec<(f64, u32)>,
@@ -65,7 +65,7 @@ impl TryFrom<Matcher> for (matcher::Matcher, Lda) {
     fn try_from(old: Matcher) -> Result<Self> {
         let lda = (old.classifying.unwrap_or_else(|| old.plda.clone()), old.classes).try_into()?;
         let probe_rows = [1, 2, 4, 8, 16].into_iter().take(old.thresholds.curves.len()).collect();
-        let sizes = Sizes { session_share: 0.0, template_weights: TemplateSize::WHOLE_ROWS, probe_rows };
+        let sizes = SizeGrid { session_share: 0.0, template_weights: TemplateSize::WHOLE_ROWS, probe_rows };
         let detector = |(forest, match_weight, thresholds): (_, _, Thresholds)| ForgeryDetector {
             forest,
             match_weight,
@@ -87,7 +87,7 @@ impl TryFrom<Matcher> for (matcher::Matcher, Lda) {
     }
 }
 
-impl From<Limits> for quality::Limits {
+impl From<Limits> for quality::QualityLimits {
     fn from(Limits { possible, common, most_rare, repeats, least_present, lengths }: Limits) -> Self {
         // One person in 50 has a longer run. A refusal takes one that is far rarer.
         let stuck_rows = repeats.iter().map(|&(_, run)| run.saturating_mul(4).saturating_add(1)).collect();
@@ -119,7 +119,7 @@ impl From<Thresholds> for Calibration {
 
 impl From<Template> for template::Template {
     fn from(Template { rows, recent_rows, mean, variance, columns: (means, variances) }: Template) -> Self {
-        let columns = Moments { means, variances };
+        let columns = ColumnMoments { means, variances };
         Self { rows, recent_rows, weight: recent_rows, mean, variance, gaps: 0, columns }
     }
 }

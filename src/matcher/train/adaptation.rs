@@ -9,7 +9,7 @@ use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::matcher::calibration::Evidence;
 use crate::matcher::embedding::Embedder;
-use crate::matcher::quality::{self, Limits};
+use crate::matcher::quality::{self, QualityLimits};
 use crate::matcher::{Learnt, Matcher};
 use crate::options::Count;
 use crate::plda::{self, Parameters, Plda, TrainingSet};
@@ -118,8 +118,8 @@ fn refitted(old: &Matcher, field: &TrainingSet) -> Result<Plda> {
 
 /// The thresholds stay, but no longer count as measured.
 fn with_new_columns(old: &Matcher, field: &TrainingSet) -> Result<Trained> {
-    let Limits { possible, common, least_present, .. } = quality::fit::value_limits(field)?;
-    let limits = Limits { possible, common, least_present, ..old.embedder().limits.clone() };
+    let QualityLimits { possible, common, least_present, .. } = quality::fit::value_limits(field)?;
+    let limits = QualityLimits { possible, common, least_present, ..old.embedder().limits.clone() };
     let mut learnt = Learnt {
         embedder: Embedder { plda: refitted(old, field)?, limits },
         rates: Vec::new(),

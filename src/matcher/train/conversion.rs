@@ -13,9 +13,9 @@ use crate::matcher::Matcher;
 use crate::matcher::calibration::{NonMated, RankedTrials};
 use crate::matcher::embedding::Embeddings;
 use crate::matcher::gaps::columns_in;
-use crate::matcher::points::Points;
+use crate::matcher::points::PointMoments;
 use crate::matcher::sizes::{Design, ProbeSize, session_weight};
-use crate::matcher::template::{Moments, Template};
+use crate::matcher::template::{ColumnMoments, Template};
 use crate::plda::{RandomStream, Regression};
 use crate::{Dataset, Result, Stage};
 
@@ -153,7 +153,7 @@ impl<'a> Converter<'a> {
 
     pub(in crate::matcher) fn convert(&self, template: &Template) -> Result<Template> {
         let Self { old, new, .. } = self;
-        let (mut mean, mut columns) = (buffer::filled(0.0, new.rank())?, Moments::default());
+        let (mut mean, mut columns) = (buffer::filled(0.0, new.rank())?, ColumnMoments::default());
         self.of_points.predict(&template.mean, &mut mean);
         mean.iter_mut().for_each(|x| *x *= self.stretch);
         if let Some((regression, detector)) = self.of_columns.as_ref().zip(new.learnt.forgery.as_ref()) {
@@ -184,7 +184,7 @@ fn like_means((points, rank): (&[f32], usize), people: &[HeldOutPerson], rows: u
     let (mut moved, kept) = (buffer::collect(points.iter().copied())?, (rows as f32).sqrt().recip());
     for person in people {
         let places = || person.sessions.iter().cloned().flatten().map(|row| row * rank..(row + 1) * rank);
-        let mut own = Points::EMPTY;
+        let mut own = PointMoments::EMPTY;
         places().for_each(|place| own.add_point(&points[place]));
         for place in places() {
             moved[place].iter_mut().zip(own.mean()).for_each(|(x, mean)| *x = mean + kept * (*x - mean));

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::exec::{Exec, buffer};
 use crate::matcher::calibration::{NonMated, SURPRISAL_STEP, Tail};
 use crate::matcher::quality::quantile;
-use crate::matcher::sizes::{Design, Sizes};
+use crate::matcher::sizes::{Design, SizeGrid};
 use crate::plda::Likelihood;
 
 /// The expected number of pairs of different people who are taken for one, if the tail of their scores is normal.
@@ -21,7 +21,12 @@ const FEWEST_PEOPLE: usize = 15;
 const STEPS_OF_SLOPE: usize = 6;
 
 /// The pairs of classes that look like one person, ascending. `between` has the variances of the points' axes.
-pub(super) fn find(trials: &Trials, between: &[f32], sizes: &Sizes, exec: &Exec) -> Result<Vec<[usize; 2]>> {
+pub(super) fn find(
+    trials: &Trials,
+    between: &[f32],
+    sizes: &SizeGrid,
+    exec: &Exec,
+) -> Result<Vec<[usize; 2]>> {
     let (design, people) = (Design::rows(16), trials.people.len());
     let weight = sizes.weight(design);
     let likelihood = Likelihood::new(between, &sizes.template_weights, weight)?;

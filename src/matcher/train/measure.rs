@@ -9,9 +9,9 @@ use crate::matcher::GalleryOptions;
 use crate::matcher::calibration::{
     Calibration, Evidence, Measurement, NonMated, RankedTrials, ThresholdCurve, fit_line,
 };
-use crate::matcher::points::Points;
+use crate::matcher::points::PointMoments;
 use crate::matcher::quality::{self, Spread, quantile, spread_of};
-use crate::matcher::sizes::{Design, ProbeSize, Sizes};
+use crate::matcher::sizes::{Design, ProbeSize, SizeGrid};
 use crate::plda::{Likelihood, RandomStream};
 use crate::{Result, Stage};
 
@@ -55,7 +55,7 @@ pub(super) struct Measured {
 /// calibration of the same model among other people. Where the trials agree with it, the thresholds rest on both.
 pub(super) fn calibrate(
     folds: &[FoldTrials],
-    sizes: &Sizes,
+    sizes: &SizeGrid,
     evidence: Evidence,
     duplicates: &[[usize; 2]],
     earlier: Option<&Calibration>,
@@ -170,7 +170,7 @@ pub(super) fn equal_error_rate(mated: &[f64], non_mated: &RankedTrials) -> f64 {
 /// How far one person's rows spread, from any of their sessions. `None` if nobody's differ.
 pub(super) fn spread(
     folds: &[FoldTrials],
-    sizes: &Sizes,
+    sizes: &SizeGrid,
     evidence: Evidence,
     seed: u64,
 ) -> Result<Option<Spread>> {
@@ -183,7 +183,7 @@ pub(super) fn spread(
         for person in &trials.people {
             let mut rows = buffer::collect(person.sessions.iter().cloned().flatten())?;
             for _ in 0..SETS.div_ceil(people).min(rows.len() / 2) {
-                let (mut points, largest) = (Points::EMPTY, sizes.rows_of(ProbeSize(own.len() - 1)));
+                let (mut points, largest) = (PointMoments::EMPTY, sizes.rows_of(ProbeSize(own.len() - 1)));
                 let drawn = rows.partial_shuffle(random, largest).0;
                 for (size, spreads) in sizes.probes().zip(&mut own) {
                     for &row in drawn.iter().take(sizes.rows_of(size).max(2)).skip(points.rows) {

@@ -26,7 +26,7 @@ use super::calibration::{Calibration, Evidence, ThresholdCurve};
 use super::embedding::{Embedder, Quality};
 use super::forgery::train as forgery;
 use super::quality::{self, Spread};
-use super::sizes::Sizes;
+use super::sizes::SizeGrid;
 use super::{Learnt, Matcher, MatcherOptions};
 use crate::data::people;
 use crate::error::ensure;
@@ -93,7 +93,8 @@ pub(crate) fn fit<'a>(
     of_folds.extend(fitted.into_iter().filter_map(|(plda, _)| plda));
     let plda = of_whole.unwrap_or_else(|| of_folds[0].clone());
     let measured_share = session_share.map(|share| share.clamp(0.0, SESSION_SHARES.1));
-    let sizes = Sizes::new(measured_share.map_or(ASSUMED_SESSION_SHARE, |share| share.max(SESSION_SHARES.0)));
+    let sizes =
+        SizeGrid::new(measured_share.map_or(ASSUMED_SESSION_SHARE, |share| share.max(SESSION_SHARES.0)));
     rows.measure(Models { plda, of_folds, sizes, known_share: measured_share.unwrap_or(0.0) }, None, exec)
 }
 
@@ -113,7 +114,7 @@ struct FoldedPeople<'a> {
 struct Models {
     plda: Plda,
     of_folds: Vec<Plda>,
-    sizes: Sizes,
+    sizes: SizeGrid,
     /// The share of a session that the held-out rows are known to have.
     known_share: f64,
 }
@@ -223,7 +224,7 @@ impl<'a> FoldedPeople<'a> {
 ///
 /// Non-mated likelihood ratios reach 1/r at a rate of at most r, by Markov's inequality. The model's own are
 /// overconfident, so a threshold lies half way from there to the score that it expects of a true claim.
-fn unmeasured(plda: Plda, sizes: Sizes, rows: &TrainingSet) -> Result<Learnt> {
+fn unmeasured(plda: Plda, sizes: SizeGrid, rows: &TrainingSet) -> Result<Learnt> {
     // The means of a few people lie closer to their own centre than later people's will.
     let of_new_people = rows.people as f64 / (rows.people - 1) as f64;
     let measured = Vec::from_iter(sizes.measured().into_iter().map(|(size, _)| size));

@@ -11,7 +11,7 @@ use crate::exec::{Exec, buffer};
 use crate::linalg::Packed;
 use crate::matcher::MatcherOptions;
 use crate::matcher::calibration::NonMated;
-use crate::matcher::sizes::{Design, Sizes};
+use crate::matcher::sizes::{Design, SizeGrid};
 use crate::plda::{
     Axes, Basis, ColumnCurve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, TrainingSet, Transform,
 };
@@ -326,7 +326,7 @@ pub(super) fn losses(trials: &Trials, between: &[f32], exec: &Exec) -> Result<Ve
     /// About the most templates in all. Small ones make more errors, and so tell settings apart sooner.
     const TEMPLATES: usize = 64;
     let (design, sizes, people) =
-        (Design::rows(3), Sizes::new(super::ASSUMED_SESSION_SHARE), trials.people.len());
+        (Design::rows(3), SizeGrid::new(super::ASSUMED_SESSION_SHARE), trials.people.len());
     let likelihood = Likelihood::new(between, &sizes.template_weights, 1.0)?;
     let templates = trials.means(design, (TEMPLATES / people.max(1)).max(1), 0)?;
     let probes = trials.means(Design::rows(1), ROWS.rows.div_ceil(people.max(1)), 1)?;

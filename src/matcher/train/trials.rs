@@ -16,11 +16,11 @@ pub(super) struct Trials {
     /// The share of the variance that a session's rows are known to have in common.
     session_share: f64,
     /// For each axis, among these people.
-    axes: Vec<Variances>,
+    axes: Vec<AxisMoments>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Variances {
+struct AxisMoments {
     centre: f32,
     between: f32,
     within: f32,
@@ -74,7 +74,7 @@ impl Trials {
         let axis = |axis: usize| {
             let (centre, within) = (sums[axis] / rows, within[axis] / free);
             let of_means = squares[axis] / rows - centre * centre;
-            Variances { centre, between: (of_means - within * (1.0 - free / rows)).max(0.0), within }
+            AxisMoments { centre, between: (of_means - within * (1.0 - free / rows)).max(0.0), within }
         };
         trials.axes = (0..rank).map(axis).collect();
         trials
@@ -155,7 +155,7 @@ impl Trials {
     /// Scales a `mean` that has one noise to the variance of one with another.
     fn rescale(&self, mean: &mut [f32], from: f32, to: f32) {
         if from > to {
-            for (x, Variances { centre, between, within }) in mean.iter_mut().zip(&self.axes) {
+            for (x, AxisMoments { centre, between, within }) in mean.iter_mut().zip(&self.axes) {
                 let variance = |noise: f32| between + noise * within + f32::MIN_POSITIVE;
                 *x = centre + (*x - centre) * (variance(to) / variance(from)).sqrt();
             }

@@ -15,20 +15,20 @@ const PROBE_RANGE: f32 = i16::MAX as f32;
 /// `f32` sum in the index.
 pub(super) const ROUNDING: f32 = 4.5e-4;
 
-pub(super) type Codes = [i8; AXES_AT_ONCE];
+pub(super) type ByteCodes = [i8; AXES_AT_ONCE];
 
 /// What one person's codes mean.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Scale {
+pub(super) struct ByteScale {
     step: f32,
     /// The most that the dot product can be off by, for a probe of length 1.
     error: f32,
 }
 
-impl Scale {
+impl ByteScale {
     /// Writes the `codes` of `weights`.
     #[inline(always)]
-    pub(super) fn encode<S: Simd>(simd: S, weights: &Rotated, codes: &mut [Codes]) -> Self {
+    pub(super) fn encode<S: Simd>(simd: S, weights: &Rotated, codes: &mut [ByteCodes]) -> Self {
         let direction = weights.direction();
         let steps = CODE_RANGE / largest(direction).max(f32::EPSILON);
         codes
@@ -43,13 +43,13 @@ impl Scale {
 }
 
 /// A probe in 16 bits an axis.
-pub(super) struct Words {
+pub(super) struct QuantisedProbe {
     values: [[i16; AXES_AT_ONCE]; MAX_RANK / AXES_AT_ONCE],
     step: f32,
     length: f32,
 }
 
-impl Words {
+impl QuantisedProbe {
     #[inline(always)]
     pub(super) fn new(probe: &Rotated) -> Self {
         let steps = PROBE_RANGE / largest(probe.direction()).max(f32::EPSILON);
@@ -61,7 +61,7 @@ impl Words {
     }
 
     #[inline(always)]
-    pub(super) fn bound<S: Simd>(&self, simd: S, codes: &[Codes], scale: Scale) -> f32 {
+    pub(super) fn bound<S: Simd>(&self, simd: S, codes: &[ByteCodes], scale: ByteScale) -> f32 {
         let mut sums = i32x8::splat(simd, 0);
         let all = &self.values[..codes.len()];
         for (at, codes) in codes.iter().enumerate() {
@@ -91,14 +91,14 @@ mod tests {
                 |values: &[f32]| Rotation::new(rank).apply(Fallback::new(), values, &[1.0; MAX_RANK]);
             let mut point = || Vec::from_iter((0..rank).map(|_| random.random_range(-reach..reach)));
             let (weights, mut codes) =
-                (point(), vec![Codes::default(); Rotation::new(rank).axes() / AXES_AT_ONCE]);
-            let scale = Scale::encode(Fallback::new(), &rotate(&weights), &mut codes);
+                (point(), vec![ByteCodes::default(); Rotation::new(rank).axes() / AXES_AT_ONCE]);
+            let scale = ByteScale::encode(Fallback::new(), &rotate(&weights), &mut codes);
             for probe in [point(), weights.clone(), vec![0.0; rank]] {
                 let exact: f64 = weights.iter().zip(&probe).map(|(&w, &x)| f64::from(w) * f64::from(x)).sum();
-                let words = Words::new(&rotate(&probe));
+                let quantised = QuantisedProbe::new(&rotate(&probe));
                 for kernels in Kernels::available() {
                     let gap =
-                        f64::from(vectorized!(kernels, simd => words.bound(simd, &codes, scale))) - exact;
+                        f64::from(vectorized!(kernels, simd => quantised.bound(simd, &codes, scale))) - exact;
                     assert!(
                         (0.0..0.01 * f64::from(rank as f32 * reach * reach)).contains(&gap),
                         "rank {rank}: {gap}"

@@ -8,8 +8,8 @@ use std::ops::Range;
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::bytes::Words;
-use super::signs::{LANES, Tables};
+use super::bytes::QuantisedProbe;
+use super::signs::{LANES, LookupTables};
 use super::{Index, raised};
 use crate::Result;
 use crate::exec::buffer;
@@ -69,8 +69,8 @@ impl ShelfTerms {
 }
 
 struct Scan {
-    tables: Tables,
-    words: Words,
+    tables: LookupTables,
+    quantised: QuantisedProbe,
     terms: [ShelfTerms; TEMPLATE_SIZES],
     hits: Vec<Hit>,
 }
@@ -121,7 +121,7 @@ impl Index {
         }
         vectorized!(kernels, simd => {
             let probe = self.rotation.apply(simd, values, &self.probe_scales);
-            Scan { tables: Tables::new(simd, &probe), words: Words::new(&probe), terms, hits: Vec::new() }
+            Scan { tables: LookupTables::new(simd, &probe), quantised: QuantisedProbe::new(&probe), terms, hits: Vec::new() }
         })
     }
 
@@ -155,7 +155,7 @@ impl Index {
 
     #[inline(always)]
     fn refine<S: Simd>(&self, simd: S, scan: &mut Scan, seeker: &mut dyn Seeker) -> Result<()> {
-        let Scan { tables, words, terms, hits } = scan;
+        let Scan { tables, quantised, terms, hits } = scan;
         let mut cutoff = f32::NEG_INFINITY;
         let leaders = leaders(hits, seeker.count())?;
         // A leader is looked at twice: for its best person, and later for the rest.
@@ -187,7 +187,7 @@ impl Index {
             while done + in_flight < queued {
                 let (size, place) = waiting[done % QUEUE];
                 let (shelf, terms) = (&self.shelves[size], terms[size]);
-                if shelf.second_bound(simd, place, words, terms.mated) >= terms.needed(cutoff) {
+                if shelf.second_bound(simd, place, quantised, terms.mated) >= terms.needed(cutoff) {
                     cutoff = lowered(seeker.visit(shelf.slot(place))?);
                 }
                 done += 1;

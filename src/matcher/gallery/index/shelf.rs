@@ -6,9 +6,9 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use zeroize::Zeroize;
 
-use super::bytes::{Codes, Scale, Words};
+use super::bytes::{ByteCodes, ByteScale, QuantisedProbe};
 use super::rotation::{AXES_AT_ONCE, Rotated};
-use super::signs::{AXES_A_LINE, Factors, LANES, SignLine, Signs, Sums, Tables};
+use super::signs::{AXES_A_LINE, LANES, LookupTables, SignFactors, SignLine, SignSums, Signs};
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::prefetch;
@@ -55,10 +55,10 @@ impl<T: Copy> DerefMut for Erasing<T> {
     }
 }
 
-/// What is read with a person's [`Codes`].
+/// What is read with a person's [`ByteCodes`].
 #[derive(Clone, Copy, Debug, Default)]
-struct Entry {
-    scale: Scale,
+struct CodedPerson {
+    scale: ByteScale,
     offset: f32,
     slot: u32,
 }
@@ -69,9 +69,9 @@ pub(super) struct Shelf {
     axes: usize,
     len: usize,
     lines: Erasing<SignLine>,
-    factors: Erasing<Factors>,
-    codes: Erasing<Codes>,
-    entries: Erasing<Entry>,
+    factors: Erasing<SignFactors>,
+    codes: Erasing<ByteCodes>,
+    entries: Erasing<CodedPerson>,
     /// How far each person's 1/τ is above 1.
     own_precisions: Erasing<f32>,
     has_own_precisions: bool,
@@ -117,7 +117,7 @@ impl Shelf {
         self.write_signs(place, &Signs::new(simd, weights, offset));
         let codes = self.codes_of(place);
         self.entries[place] =
-            Entry { scale: Scale::encode(simd, weights, &mut self.codes[codes]), offset, slot };
+            CodedPerson { scale: ByteScale::encode(simd, weights, &mut self.codes[codes]), offset, slot };
         self.own_precisions[place] = precision - 1.0;
         self.has_own_precisions |= precision != 1.0;
         self.len += 1;
@@ -135,9 +135,9 @@ impl Shelf {
         self.write_signs(last, &Signs::nobody());
         let (from, to) = (self.codes_of(last), self.codes_of(place));
         self.codes.copy_within(from.clone(), to.start);
-        self.codes[from].fill(Codes::default());
+        self.codes[from].fill(ByteCodes::default());
         (self.entries[place], self.own_precisions[place]) = (self.entries[last], self.own_precisions[last]);
-        (self.entries[last], self.own_precisions[last]) = (Entry::default(), 0.0);
+        (self.entries[last], self.own_precisions[last]) = (CodedPerson::default(), 0.0);
         (place < last).then(|| self.slot(place))
     }
 
@@ -155,9 +155,9 @@ impl Shelf {
         &self,
         simd: S,
         block: usize,
-        probes: [&Tables; N],
-    ) -> [Sums<S>; N] {
-        Tables::sums(simd, probes, &self.lines[self.lines_of(block)])
+        probes: [&LookupTables; N],
+    ) -> [SignSums<S>; N] {
+        LookupTables::sums(simd, probes, &self.lines[self.lines_of(block)])
     }
 
     /// The bounds from the signs of a block's people. `mated` is the term that their precision scales.
@@ -166,7 +166,7 @@ impl Shelf {
         &self,
         simd: S,
         block: usize,
-        (probe, sums): (&Tables, Sums<S>),
+        (probe, sums): (&LookupTables, SignSums<S>),
         mated: f32,
     ) -> [f32x16<S>; 4] {
         let bounds = probe.bounds(simd, sums, &self.factors[block]);
@@ -184,8 +184,14 @@ impl Shelf {
 
     /// The bound from one person's bytes.
     #[inline(always)]
-    pub(super) fn second_bound<S: Simd>(&self, simd: S, place: usize, probe: &Words, mated: f32) -> f32 {
-        let Entry { scale, offset, .. } = self.entries[place];
+    pub(super) fn second_bound<S: Simd>(
+        &self,
+        simd: S,
+        place: usize,
+        probe: &QuantisedProbe,
+        mated: f32,
+    ) -> f32 {
+        let CodedPerson { scale, offset, .. } = self.entries[place];
         let own = if self.has_own_precisions { self.own_precisions[place] * mated } else { 0.0 };
         probe.bound(simd, &self.codes[self.codes_of(place)], scale) + offset + own
     }

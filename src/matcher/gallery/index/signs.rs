@@ -43,9 +43,9 @@ impl Default for SignLine {
 /// and the factor of their signs' sum in the low one.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
-pub(super) struct Factors([u32; LANES]);
+pub(super) struct SignFactors([u32; LANES]);
 
-impl Default for Factors {
+impl Default for SignFactors {
     /// An empty lane has the lowest bound.
     fn default() -> Self {
         Self([f32::MIN.to_bits() & HIGH_HALF; LANES])
@@ -75,7 +75,7 @@ pub(super) struct Signs {
 
 impl Signs {
     pub(super) fn nobody() -> Self {
-        Self { bytes: [0; MAX_RANK / AXES_A_LINE], factors: Factors::default().0[0] }
+        Self { bytes: [0; MAX_RANK / AXES_A_LINE], factors: SignFactors::default().0[0] }
     }
 
     /// Of a score that is `offset` plus a dot product with `weights`.
@@ -91,14 +91,14 @@ impl Signs {
         Self { bytes, factors: raised(offset) & HIGH_HALF | raised(scale) >> 16 }
     }
 
-    pub(super) fn read(lines: &[SignLine], factors: &Factors, lane: usize) -> Self {
+    pub(super) fn read(lines: &[SignLine], factors: &SignFactors, lane: usize) -> Self {
         let mut signs = Self { factors: factors.0[lane], ..Self::nobody() };
         signs.bytes.iter_mut().zip(lines).for_each(|(byte, line)| *byte = line.0[byte_of(lane)]);
         signs
     }
 
     #[inline(always)]
-    pub(super) fn write(&self, lines: &mut [SignLine], factors: &mut Factors, lane: usize) {
+    pub(super) fn write(&self, lines: &mut [SignLine], factors: &mut SignFactors, lane: usize) {
         lines.iter_mut().zip(self.bytes).for_each(|(line, byte)| line.0[byte_of(lane)] = byte);
         factors.0[lane] = self.factors;
     }
@@ -107,17 +107,17 @@ impl Signs {
 /// For the low and the high half of a line's bytes.
 type LineTables = [[u8; 16]; 2];
 /// A sum for each lane of a block.
-pub(super) type Sums<S> = [u32x16<S>; 4];
+pub(super) type SignSums<S> = [u32x16<S>; 4];
 
 /// A probe, as its sum for each pattern of four signs.
-pub(super) struct Tables {
+pub(super) struct LookupTables {
     sums: [LineTables; MAX_RANK / AXES_A_LINE],
     /// A person's bound is their factor times `step * (sum + base)`.
     step: f32,
     base: f32,
 }
 
-impl Tables {
+impl LookupTables {
     #[inline(always)]
     pub(super) fn new<S: Simd>(simd: S, probe: &Rotated) -> Self {
         /// Each of a run's tables may round up by a half.
@@ -152,7 +152,7 @@ impl Tables {
         simd: S,
         probes: [&Self; N],
         lines: &[SignLine],
-    ) -> [Sums<S>; N] {
+    ) -> [SignSums<S>; N] {
         let (mut totals, mut first) = ([[u32x16::splat(simd, 0); 4]; N], 0);
         for run in lines.chunks(RUN) {
             let mut tables = [&[][..]; N];
@@ -174,7 +174,12 @@ impl Tables {
 
     /// The bounds of a block's people, from this probe's `totals`.
     #[inline(always)]
-    pub(super) fn bounds<S: Simd>(&self, simd: S, totals: Sums<S>, factors: &Factors) -> [f32x16<S>; 4] {
+    pub(super) fn bounds<S: Simd>(
+        &self,
+        simd: S,
+        totals: SignSums<S>,
+        factors: &SignFactors,
+    ) -> [f32x16<S>; 4] {
         let factors = factors.0.as_chunks().0;
         [
             self.bound(simd, totals[0], &factors[0]),
@@ -254,14 +259,14 @@ mod tests {
 
     fn bounds(kernels: Kernels, people: &[Rotated], probe: &Rotated) -> Vec<f32> {
         let (mut lines, mut factors) =
-            (vec![SignLine::default(); probe.direction().len() / AXES_A_LINE], Factors::default());
+            (vec![SignLine::default(); probe.direction().len() / AXES_A_LINE], SignFactors::default());
         let mut found = [[0.0; 16]; 4];
         vectorized!(kernels, simd => {
             for (lane, person) in people.iter().enumerate() {
                 Signs::new(simd, person, 0.0).write(&mut lines, &mut factors, lane);
             }
-            let tables = Tables::new(simd, probe);
-            let [sums] = Tables::sums(simd, [&tables], &lines);
+            let tables = LookupTables::new(simd, probe);
+            let [sums] = LookupTables::sums(simd, [&tables], &lines);
             for (found, bounds) in found.iter_mut().zip(tables.bounds(simd, sums, &factors)) {
                 bounds.store_array(found);
             }
