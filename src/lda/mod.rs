@@ -10,7 +10,7 @@ pub(crate) use self::train::fit;
 use crate::error::ensure;
 use crate::exec::buffer;
 use crate::plda::{
-    Likelihood, MAX_COLUMNS, MAX_RANK, Plda, Probes, Reference, TemplateMatrix, TemplateSize, are_moderate,
+    Likelihood, MAX_AXES, MAX_COLUMNS, Plda, Probes, Reference, TemplateMatrix, TemplateSize, are_moderate,
 };
 use crate::{Error, Result};
 
@@ -26,8 +26,8 @@ pub(crate) struct KnownClasses {
 }
 
 impl KnownClasses {
-    fn is_valid(&self, rank: usize) -> bool {
-        self.means.len() == self.rows.len() * rank
+    fn is_valid(&self, axis_count: usize) -> bool {
+        self.means.len() == self.rows.len() * axis_count
             && are_moderate(&self.means)
             && self.weights.len() == self.rows.len()
             && self.weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0)
@@ -40,12 +40,12 @@ impl KnownClasses {
 fn class_matrix(plda: &Plda, means: &[f32], rows: &[u64]) -> Result<TemplateMatrix> {
     let likelihood = Likelihood::new(plda.between(), &TemplateSize::WHOLE_ROWS, 1.0)?;
     let class = |(mean, &rows)| Reference { mean, size: TemplateSize::of_rows(rows), variance: 1.0 };
-    TemplateMatrix::new(&likelihood, means.chunks(plda.rank()).zip(rows).map(class))
+    TemplateMatrix::new(&likelihood, means.chunks(plda.axis_count()).zip(rows).map(class))
 }
 
 /// Writes each transformed row's score against each class. `scratch` holds two points for each row.
 fn score_classes(plda: &Plda, classes: &TemplateMatrix, rows: &[f32], scratch: &mut [f32], out: &mut [f64]) {
-    let len = rows.len() / plda.columns() * plda.rank();
+    let len = rows.len() / plda.columns() * plda.axis_count();
     let (values, squares) = scratch[..2 * len].split_at_mut(len);
     plda.project(rows, values);
     for (square, value) in squares.iter_mut().zip(&*values) {
@@ -68,7 +68,11 @@ impl TryFrom<(Plda, KnownClasses)> for Lda {
     type Error = Error;
 
     fn try_from((plda, known): (Plda, KnownClasses)) -> Result<Self> {
-        ensure!(known.is_valid(plda.rank()), Format, "the model is damaged: its classes do not fit its axes");
+        ensure!(
+            known.is_valid(plda.axis_count()),
+            Format,
+            "the model is damaged: its classes do not fit its axes"
+        );
         Ok(Self {
             matrix: class_matrix(&plda, &known.means, &known.rows)?,
             log_priors: buffer::collect(known.weights.iter().map(|&weight| libm::log(weight)))?,
@@ -96,10 +100,10 @@ impl Lda {
         let rows = cells.len() / plda.columns();
         let (mut on_stack, mut on_heap);
         let scratch: &mut [f32] = if rows == 1 {
-            on_stack = [0.0; MAX_COLUMNS + 2 * MAX_RANK];
+            on_stack = [0.0; MAX_COLUMNS + 2 * MAX_AXES];
             &mut on_stack
         } else {
-            on_heap = buffer::table(rows, plda.columns() + 2 * plda.rank())?;
+            on_heap = buffer::table(rows, plda.columns() + 2 * plda.axis_count())?;
             &mut on_heap
         };
         let (transformed, points) = scratch.split_at_mut(cells.len());

@@ -1,4 +1,4 @@
-//! Training. The squashing, the shrinkage and the rank are chosen by how well held-out rows are classified:
+//! Training. The squashing, the shrinkage and the number of axes are chosen by how well held-out rows are classified:
 //! telling known classes apart takes fewer axes than leaving room for new people.
 
 use super::{KnownClasses, Lda, class_matrix, posterior, score_classes};
@@ -30,7 +30,7 @@ const CURVES: [ColumnCurve; 2] = [ColumnCurve::NEARLY_STRAIGHT, ColumnCurve::Squ
 struct LdaSettings {
     curve: ColumnCurve,
     shrinkage: f64,
-    rank: usize,
+    axis_count: usize,
     temperature: f64,
 }
 
@@ -43,15 +43,18 @@ pub(crate) fn fit(
     exec: &Exec,
 ) -> Result<Lda> {
     let training_set = TrainingSet::load(data, columns, seed, exec)?;
-    let LdaSettings { curve, shrinkage, rank, temperature } = choose(&training_set, options, seed, exec)?;
+    let LdaSettings { curve, shrinkage, axis_count, temperature } =
+        choose(&training_set, options, seed, exec)?;
     let transform = Transform::new(&training_set.marginals, curve);
     let table = transform.table(&training_set.cells, exec)?;
     let statistics = statistics(&training_set, &table, &training_set.weights, exec)?;
-    let axes = Estimator::new(&statistics, curve, exec)?.ranked(shrinkage, exec)?.keep(rank, exec)?;
+    let axes = Estimator::new(&statistics, curve, exec)?
+        .discriminant_subspace(shrinkage, exec)?
+        .keep(axis_count, exec)?;
     let plda = model(transform, axes, shrinkage)?;
 
     let Statistics { samples: rows, class_weights: weights, .. } = statistics;
-    let mut means = buffer::table(rows.len(), plda.rank())?;
+    let mut means = buffer::table(rows.len(), plda.axis_count())?;
     plda.project(&statistics.means, &mut means);
     (plda, KnownClasses { means, rows, weights, temperature }).try_into()
 }
@@ -64,7 +67,7 @@ fn model(transform: Transform, axes: Axes, shrinkage: f64) -> Result<Plda> {
     Parameters { transform, axes, shrinkage, normalises_length: false }.try_into()
 }
 
-/// Searches the rank coarsely, then the curve, then the shrinkage, then the rank finely.
+/// Searches the number of axes coarsely, then the curve, then the shrinkage, then the number of axes finely.
 fn choose(
     training_set: &TrainingSet,
     options: &MatcherOptions,
@@ -74,31 +77,32 @@ fn choose(
     let shrinkages = options.shrinkage.map_or(SHRINKAGES.to_vec(), |given| vec![given]);
     let holdouts = holdouts(training_set, seed, exec)?;
     if holdouts.is_empty() {
-        let rank = options.rank.unwrap_or(LEADING_AXES);
-        return Ok(LdaSettings { curve: CURVES[0], shrinkage: shrinkages[0], rank, temperature: 1.0 });
+        let axis_count = options.rank.unwrap_or(LEADING_AXES);
+        return Ok(LdaSettings { curve: CURVES[0], shrinkage: shrinkages[0], axis_count, temperature: 1.0 });
     }
     let validation = |&curve| TransformedFolds::new(training_set, curve, &holdouts, exec);
     let validations = CURVES.iter().map(validation).collect::<Result<Vec<_>>>()?;
-    let ranks = |from: f64, to: f64, step: f64| match options.rank {
+    let axis_counts = |from: f64, to: f64, step: f64| match options.rank {
         Some(given) => vec![given],
-        None => falling_ranks(from, to, step),
+        None => falling_axis_counts(from, to, step),
     };
     let better = |a: ScoredSettings, b: ScoredSettings| if b.loss < a.loss { b } else { a };
 
-    let coarse = validations[0].best(shrinkages[0], &ranks(LEADING_AXES as f64, 1.0, 1.5), exec)?;
-    let rank = coarse.settings.rank;
-    let mut best = better(coarse, validations[1].best(shrinkages[0], &[rank], exec)?);
+    let coarse = validations[0].best(shrinkages[0], &axis_counts(LEADING_AXES as f64, 1.0, 1.5), exec)?;
+    let axis_count = coarse.settings.axis_count;
+    let mut best = better(coarse, validations[1].best(shrinkages[0], &[axis_count], exec)?);
     let validation = &validations[usize::from(best.settings.curve != CURVES[0])];
     for &shrinkage in &shrinkages[1..] {
-        best = better(best, validation.best(shrinkage, &[rank], exec)?);
+        best = better(best, validation.best(shrinkage, &[axis_count], exec)?);
     }
-    let fine = ranks(rank as f64 * 1.5, rank as f64 / 1.5, 1.1);
+    let fine = axis_counts(axis_count as f64 * 1.5, axis_count as f64 / 1.5, 1.1);
     Ok(validation.best(best.settings.shrinkage, &fine, exec)?.settings)
 }
 
-fn falling_ranks(from: f64, to: f64, step: f64) -> Vec<usize> {
-    let ranks = std::iter::successors(Some(from), |rank| Some(rank / step)).take_while(|&rank| rank >= to);
-    ranks.map(|rank| (rank.round() as usize).clamp(1, LEADING_AXES)).collect()
+fn falling_axis_counts(from: f64, to: f64, step: f64) -> Vec<usize> {
+    let axis_counts = std::iter::successors(Some(from), |axis_count| Some(axis_count / step))
+        .take_while(|&axis_count| axis_count >= to);
+    axis_counts.map(|axis_count| (axis_count.round() as usize).clamp(1, LEADING_AXES)).collect()
 }
 
 /// The position of the first lowest loss.
@@ -173,32 +177,43 @@ impl TransformedFolds {
         Ok(Self { curve, folds: folds.collect::<Result<_>>()?, transform })
     }
 
-    /// The best of `ranks`, which fall, at its best temperature.
-    fn best(&self, shrinkage: f64, ranks: &[usize], exec: &Exec) -> Result<ScoredSettings> {
+    /// The best of `axis_counts`, which fall, at its best temperature.
+    fn best(&self, shrinkage: f64, axis_counts: &[usize], exec: &Exec) -> Result<ScoredSettings> {
         let folds = &self.folds;
-        let ranked =
-            exec.map(folds.len(), || Ok(()), |(), fold| folds[fold].estimator.ranked(shrinkage, exec))?;
-        let available = ranked.iter().map(Subspace::rank).fold(1, usize::max);
-        let mut ranks = ranks.to_vec();
-        ranks.dedup_by_key(|rank| available.min(*rank));
+        let subspaces = exec.map(
+            folds.len(),
+            || Ok(()),
+            |(), fold| folds[fold].estimator.discriminant_subspace(shrinkage, exec),
+        )?;
+        let available = subspaces.iter().map(Subspace::axis_count).fold(1, usize::max);
+        let mut axis_counts = axis_counts.to_vec();
+        axis_counts.dedup_by_key(|axis_count| available.min(*axis_count));
         let losses = exec.map(
-            ranks.len() * folds.len(),
+            axis_counts.len() * folds.len(),
             || Ok(()),
             |(), task| {
-                let (rank, fold) = (ranks[task / folds.len()], task % folds.len());
-                folds[fold]
-                    .losses(&model(self.transform.clone(), ranked[fold].keep(rank, exec)?, shrinkage)?, exec)
+                let (axis_count, fold) = (axis_counts[task / folds.len()], task % folds.len());
+                folds[fold].losses(
+                    &model(self.transform.clone(), subspaces[fold].keep(axis_count, exec)?, shrinkage)?,
+                    exec,
+                )
             },
         )?;
-        let outcome = |(losses, &rank): (&[[f64; TEMPERATURES.len()]], &usize)| {
+        let outcome = |(losses, &axis_count): (&[[f64; TEMPERATURES.len()]], &usize)| {
             let total = |temperature: usize| losses.iter().map(|fold| fold[temperature]).sum::<f64>();
             let best = lowest((0..TEMPERATURES.len()).map(total));
             ScoredSettings {
                 loss: total(best),
-                settings: LdaSettings { curve: self.curve, shrinkage, rank, temperature: TEMPERATURES[best] },
+                settings: LdaSettings {
+                    curve: self.curve,
+                    shrinkage,
+                    axis_count,
+                    temperature: TEMPERATURES[best],
+                },
             }
         };
-        let mut outcomes: Vec<ScoredSettings> = losses.chunks(folds.len()).zip(&ranks).map(outcome).collect();
+        let mut outcomes: Vec<ScoredSettings> =
+            losses.chunks(folds.len()).zip(&axis_counts).map(outcome).collect();
         Ok(outcomes.swap_remove(lowest(outcomes.iter().map(|outcome| outcome.loss))))
     }
 }
@@ -252,11 +267,11 @@ impl RowFold {
     /// The Brier loss at each temperature. It is smoother than the error rate, and unlike the
     /// log loss no outlier can dominate it.
     fn losses(&self, plda: &Plda, exec: &Exec) -> Result<[f64; TEMPERATURES.len()]> {
-        let (rank, people) = (plda.rank(), self.rows.len());
-        let mut means = buffer::table(people, rank)?;
+        let (axis_count, people) = (plda.axis_count(), self.rows.len());
+        let mut means = buffer::table(people, axis_count)?;
         plda.project(&self.means, &mut means);
         let classes = class_matrix(plda, &means, &self.rows)?;
-        let (mut points, mut scores) = (buffer::table(BATCH, 2 * rank)?, buffer::table(BATCH, people)?);
+        let (mut points, mut scores) = (buffer::table(BATCH, 2 * axis_count)?, buffer::table(BATCH, people)?);
         let mut losses = [0.0; TEMPERATURES.len()];
         for (probes, truths) in self.probes.chunks(BATCH * plda.columns()).zip(self.truths.chunks(BATCH)) {
             score_classes(plda, &classes, probes, &mut points, &mut scores);

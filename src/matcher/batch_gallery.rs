@@ -78,7 +78,7 @@ impl<'a> BatchGallery<'a> {
         let refused = buffer::collect((0..people.len()).filter(|&person| templates[person].is_none()))?;
         let enrolled = buffer::collect((0..people.len()).filter(|&person| templates[person].is_some()))?;
         let mut origin = PointMoments::EMPTY;
-        origin.add_point(&vec![0.0; matcher.rank()]);
+        origin.add_point(&vec![0.0; matcher.axis_count()]);
         let nobody = Template::new(&origin, 1.0, ColumnMoments::default())?;
         let templates =
             buffer::collect(templates.into_iter().map(|it| it.unwrap_or_else(|| nobody.clone())))?;

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::data::Batches;
 use crate::data::Panel;
 use crate::exec::{Exec, buffer};
-use crate::plda::{BATCH, MAX_COLUMNS, MAX_RANK, Plda};
+use crate::plda::{BATCH, MAX_AXES, MAX_COLUMNS, Plda};
 
 /// A model, with the limits of the rows that it can judge.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,14 +51,14 @@ pub(super) struct Embedding<'a> {
 /// Room on the stack to embed one row.
 pub(super) struct Scratch {
     columns: [f32; MAX_COLUMNS],
-    point: [f32; MAX_RANK],
+    point: [f32; MAX_AXES],
     quality: [Quality; 1],
 }
 
 impl Scratch {
     pub(super) const EMPTY: Self = Self {
         columns: [0.0; MAX_COLUMNS],
-        point: [0.0; MAX_RANK],
+        point: [0.0; MAX_AXES],
         quality: [Quality {
             completeness: 0.0,
             gaps: 0,
@@ -74,7 +74,7 @@ impl Scratch {
         let plda = &embedder.plda;
         Embedding {
             columns: &self.columns[..plda.columns()],
-            point: &self.point[..plda.rank()],
+            point: &self.point[..plda.axis_count()],
             quality: self.quality[0],
         }
     }
@@ -83,7 +83,7 @@ impl Scratch {
 /// Many embedded rows.
 pub(super) struct Embeddings {
     width: usize,
-    rank: usize,
+    axis_count: usize,
     columns: Vec<f32>,
     points: Vec<f32>,
     qualities: Vec<Quality>,
@@ -107,7 +107,7 @@ impl Embeddings {
     pub(super) fn get(&self, row: usize) -> Embedding<'_> {
         Embedding {
             columns: &self.columns[row * self.width..][..self.width],
-            point: &self.points[row * self.rank..][..self.rank],
+            point: &self.points[row * self.axis_count..][..self.axis_count],
             quality: self.qualities[row],
         }
     }
@@ -121,7 +121,7 @@ impl Embedder {
     /// Embeds a row of the right width, without allocating.
     pub(super) fn one<'a>(&self, row: &[f64], scratch: &'a mut Scratch) -> Embedding<'a> {
         let Scratch { columns, point, quality } = scratch;
-        self.embed(row, &mut columns[..self.plda.columns()], &mut point[..self.plda.rank()], quality);
+        self.embed(row, &mut columns[..self.plda.columns()], &mut point[..self.plda.axis_count()], quality);
         scratch.get(self)
     }
 
@@ -135,7 +135,8 @@ impl Embedder {
     pub(super) fn many(&self, rows: &Panel, exec: &Exec) -> Result<Embeddings> {
         let mut all = self.allocate(rows.rows())?;
         let width = all.width;
-        let batches = all.columns.chunks_mut(BATCH * width).zip(all.points.chunks_mut(BATCH * all.rank));
+        let batches =
+            all.columns.chunks_mut(BATCH * width).zip(all.points.chunks_mut(BATCH * all.axis_count));
         let batches = batches.zip(all.qualities.chunks_mut(BATCH));
         Batches::new(rows, BATCH).run(
             batches,
@@ -150,12 +151,12 @@ impl Embedder {
     }
 
     fn allocate(&self, rows: usize) -> Result<Embeddings> {
-        let (width, rank) = (self.plda.columns(), self.plda.rank());
+        let (width, axis_count) = (self.plda.columns(), self.plda.axis_count());
         Ok(Embeddings {
             width,
-            rank,
+            axis_count,
             columns: buffer::table(rows, width)?,
-            points: buffer::table(rows, rank)?,
+            points: buffer::table(rows, axis_count)?,
             qualities: buffer::table(rows, 1)?,
         })
     }
@@ -173,7 +174,9 @@ impl Embedder {
         plda.project(columns, points);
 
         let rows = cells.chunks(width).zip(columns.chunks_mut(width));
-        for (((row, columns), point), quality) in rows.zip(points.chunks_mut(plda.rank())).zip(qualities) {
+        for (((row, columns), point), quality) in
+            rows.zip(points.chunks_mut(plda.axis_count())).zip(qualities)
+        {
             let missing = limits.missing(row, scratch);
             if !missing.is_empty() {
                 plda.impute(missing, columns, point);

@@ -60,7 +60,7 @@ use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::options::RunOptions;
 use crate::plda::{Likelihood, Reference, TemplateSize};
-pub use crate::plda::{MAX_COLUMNS, MAX_RANK};
+pub use crate::plda::{MAX_AXES as MAX_RANK, MAX_COLUMNS};
 use crate::{Dataset, Error, Monitor, Options, Result, store};
 
 /// A trained PLDA model with its calibration and thresholds. It holds no training person. Deserialising one checks it.
@@ -122,7 +122,7 @@ impl Matcher {
 
     /// The number of axes: the values in a template's mean.
     pub fn rank(&self) -> usize {
-        self.embedder().plda.rank()
+        self.axis_count()
     }
 
     /// The shrinkage that the axes were found with.
@@ -189,6 +189,10 @@ impl Matcher {
 
     fn embedder(&self) -> &Embedder {
         &self.learnt.embedder
+    }
+
+    fn axis_count(&self) -> usize {
+        self.embedder().plda.axis_count()
     }
 
     fn between(&self) -> &[f32] {

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::error::ensure;
 use crate::options::{Count, Options, options, positive_to};
-use crate::plda::MAX_RANK;
+use crate::plda::MAX_AXES;
 
 options! {
     /// How a matcher or a linear classifier is trained.
@@ -11,7 +11,7 @@ options! {
         /// How far correlations within a person are discounted; auto chooses by validation.
         shrinkage: Option<f64> = None, 0.0..=1.0;
         /// The most axes to keep; auto keeps those that tell people apart.
-        rank: Option<usize> = None, 1.0..=MAX_RANK as f64;
+        rank: Option<usize> = None, 1.0..=MAX_AXES as f64;
         /// People held out in turn, to choose the settings and the thresholds; auto is everyone, up to 2,000.
         /// With off, scores are not calibrated and thresholds rest on the model alone.
         threshold_people: Count = Count::Auto, 2.0..=10_000.0;

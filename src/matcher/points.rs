@@ -2,27 +2,27 @@
 
 use super::embedding::Embedding;
 use super::quality::spread_of;
-use crate::plda::{MAX_RANK, Plda};
+use crate::plda::{MAX_AXES, Plda};
 
 /// The running mean of some points, and their sum of squared deviations (Welford, 1962).
 pub(super) struct PointMoments {
     pub(super) rows: usize,
-    rank: usize,
+    axis_count: usize,
     /// The mean root of the rows' completeness.
     pub(super) reliability: f32,
     pub(super) gaps: u64,
-    means: [f32; MAX_RANK],
-    deviations: [f32; MAX_RANK],
+    means: [f32; MAX_AXES],
+    deviations: [f32; MAX_AXES],
 }
 
 impl PointMoments {
     pub(super) const EMPTY: Self = Self {
         rows: 0,
-        rank: 0,
+        axis_count: 0,
         reliability: 0.0,
         gaps: 0,
-        means: [0.0; MAX_RANK],
-        deviations: [0.0; MAX_RANK],
+        means: [0.0; MAX_AXES],
+        deviations: [0.0; MAX_AXES],
     };
 
     pub(super) fn of<'a>(rows: impl IntoIterator<Item = Embedding<'a>>) -> Self {
@@ -33,7 +33,7 @@ impl PointMoments {
 
     /// So many `rows` with this `mean`, and this `variance` on every axis.
     pub(super) fn with_moments(rows: usize, mean: &[f32], variance: f32, gaps: u64) -> Self {
-        let mut points = Self { rows, rank: mean.len(), gaps, ..Self::EMPTY };
+        let mut points = Self { rows, axis_count: mean.len(), gaps, ..Self::EMPTY };
         points.means[..mean.len()].copy_from_slice(mean);
         points.deviations[..mean.len()].fill(variance * rows as f32);
         points
@@ -46,7 +46,7 @@ impl PointMoments {
     }
 
     pub(super) fn add_point(&mut self, point: &[f32]) {
-        (self.rows, self.rank) = (self.rows + 1, point.len());
+        (self.rows, self.axis_count) = (self.rows + 1, point.len());
         let share = (self.rows as f32).recip();
         for ((mean, deviation), x) in self.means.iter_mut().zip(&mut self.deviations).zip(point) {
             let step = x - *mean;
@@ -56,12 +56,12 @@ impl PointMoments {
     }
 
     pub(super) fn mean(&self) -> &[f32] {
-        &self.means[..self.rank]
+        &self.means[..self.axis_count]
     }
 
     /// For each axis, the sum of the squared deviations from the mean.
     pub(super) fn deviations(&self) -> &[f32] {
-        &self.deviations[..self.rank]
+        &self.deviations[..self.axis_count]
     }
 
     /// On axes with these `between`-class variances. One row has none.

@@ -7,15 +7,15 @@ use super::sizes::ProbeSize;
 use super::template::Template;
 use super::{Matcher, Reason};
 use crate::error::ensure;
-use crate::plda::{MAX_COLUMNS, MAX_RANK, Probes};
+use crate::plda::{MAX_AXES, MAX_COLUMNS, Probes};
 use crate::{Matrix, Result};
 
 /// The mean of some embedded rows, on the stack.
 #[derive(Clone)]
 pub(super) struct Probe {
-    values: [f32; MAX_RANK],
-    squares: [f32; MAX_RANK],
-    rank: usize,
+    values: [f32; MAX_AXES],
+    squares: [f32; MAX_AXES],
+    axis_count: usize,
     pub(super) size: ProbeSize,
     /// The dependable columns that it lacks.
     pub(super) gaps: u64,
@@ -51,9 +51,9 @@ impl Probe {
     pub(super) fn of_size(points: &PointMoments, size: ProbeSize, rows: usize, scale: f32) -> Self {
         let (given, means, deviations) = (points.rows as f32, points.mean(), points.deviations());
         let surplus = (1.0 / rows as f32 - 1.0 / given) / (given - 1.0).max(1.0);
-        let (rank, gaps) = (means.len(), points.gaps);
-        let mut probe = Self { values: [0.0; MAX_RANK], squares: [0.0; MAX_RANK], rank, size, gaps };
-        for axis in 0..rank {
+        let (axis_count, gaps) = (means.len(), points.gaps);
+        let mut probe = Self { values: [0.0; MAX_AXES], squares: [0.0; MAX_AXES], axis_count, size, gaps };
+        for axis in 0..axis_count {
             probe.values[axis] = scale * means[axis];
             probe.squares[axis] = means[axis] * means[axis] + surplus * deviations[axis];
         }
@@ -61,7 +61,7 @@ impl Probe {
     }
 
     pub(super) fn get(&self) -> Probes<'_> {
-        Probes { values: &self.values[..self.rank], squares: &self.squares[..self.rank] }
+        Probes { values: &self.values[..self.axis_count], squares: &self.squares[..self.axis_count] }
     }
 }
 

@@ -76,12 +76,12 @@ impl Template {
     }
 
     /// Whether one from a file has so many axes and columns.
-    pub(super) fn is_valid(&self, rank: usize, columns: usize) -> bool {
+    pub(super) fn is_valid(&self, axis_count: usize, columns: usize) -> bool {
         let ColumnMoments { means, variances } = &self.columns;
         self.rows > 0
             && (1.0..=1e20).contains(&self.recent_rows)
             && (1e-3..=1e20).contains(&self.weight)
-            && [self.mean.len(), means.len(), variances.len()] == [rank, columns, columns]
+            && [self.mean.len(), means.len(), variances.len()] == [axis_count, columns, columns]
             && are_moderate(&self.mean)
             && are_moderate(means)
             && variances.iter().chain([&self.variance]).all(|variance| (0.0..f32::MAX).contains(variance))

@@ -151,7 +151,7 @@ impl Model {
         match &self.engine {
             Engine::Forest(_) => None,
             Engine::Matcher(matcher, _) => Some((matcher.rank(), matcher.shrinkage())),
-            Engine::Lda(lda) => Some((lda.plda.rank(), lda.plda.parameters.shrinkage)),
+            Engine::Lda(lda) => Some((lda.plda.axis_count(), lda.plda.parameters.shrinkage)),
         }
     }
 }

@@ -12,17 +12,17 @@ use crate::linalg::whitening;
 
 /// `statistics` are of field rows' points, and get the weight `share`, which is below 1.
 pub(crate) fn adapted(plda: &Plda, statistics: &Statistics, share: f64, exec: &Exec) -> Result<Plda> {
-    let (rank, columns, Axes { directions, origin, between }) =
-        (plda.rank(), plda.columns(), &plda.parameters.axes);
+    let (axis_count, columns, Axes { directions, origin, between }) =
+        (plda.axis_count(), plda.columns(), &plda.parameters.axes);
     let people = statistics.samples.iter().filter(|&&samples| samples > 0).count();
     let mean_noise = people as f64 / statistics.samples.iter().sum::<u64>() as f64;
     let mix = |old: f64, new: f64| (1.0 - share) * old + share * new;
-    let within = |i: usize, j: usize| statistics.within[i * rank + j];
-    let cells = whitening(rank, &|i, j| mix(f64::from(u8::from(i == j)), within(i, j)), exec)?;
-    let whitening = MatRef::from_column_major_slice(&cells, rank, rank);
-    let mixed_between = matrix(rank, rank, |i, j| {
+    let within = |i: usize, j: usize| statistics.within[i * axis_count + j];
+    let cells = whitening(axis_count, &|i, j| mix(f64::from(u8::from(i == j)), within(i, j)), exec)?;
+    let whitening = MatRef::from_column_major_slice(&cells, axis_count, axis_count);
+    let mixed_between = matrix(axis_count, axis_count, |i, j| {
         let old = if i == j { between[i].into() } else { 0.0 };
-        mix(old, statistics.between[i * rank + j] - mean_noise * within(i, j))
+        mix(old, statistics.between[i * axis_count + j] - mean_noise * within(i, j))
     })?;
     let whitened =
         product(whitening.transpose(), product(mixed_between.as_ref(), whitening, exec)?.as_ref(), exec)?;
@@ -30,7 +30,7 @@ pub(crate) fn adapted(plda: &Plda, statistics: &Statistics, share: f64, exec: &E
     let change = product(whitening, rotation.as_ref(), exec)?;
 
     let moved = |rows: usize, cells: &[f32]| {
-        let old: Mat<f64> = matrix(rows, rank, |i, axis| cells[axis * rows + i].into())?;
+        let old: Mat<f64> = matrix(rows, axis_count, |i, axis| cells[axis * rows + i].into())?;
         let new = product(old.as_ref(), change.as_ref(), exec)?;
         buffer::collect(new.col_iter().flat_map(|axis| axis.iter().map(|&cell| cell as f32)))
     };

@@ -3,7 +3,7 @@
 /// The most columns that a matcher or a linear classifier takes. Its training time grows with their cube.
 pub const MAX_COLUMNS: usize = 2_000;
 /// The most axes that either keeps.
-pub const MAX_RANK: usize = 512;
+pub const MAX_AXES: usize = 512;
 /// Rows handled together: enough to reuse a matrix, few enough to stay in the cache.
 pub(crate) const BATCH: usize = 32;
 

@@ -78,8 +78,8 @@ mod tests {
 
     #[test]
     fn a_subspace_gives_the_leading_pairs_of_the_whole_decomposition() {
-        for rank in [5, 150] {
-            let root = Mat::from_fn(150, rank, |i, j| {
+        for axis_count in [5, 150] {
+            let root = Mat::from_fn(150, axis_count, |i, j| {
                 libm::sin((i * i + 7 * i * j + j * j * j) as f64) / (j + 1) as f64
             });
             let matrix = &root * root.transpose();

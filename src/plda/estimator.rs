@@ -163,7 +163,7 @@ impl Estimator {
     }
 
     /// The directions that tell the training people apart, best first.
-    pub(crate) fn ranked(&self, shrinkage: f64, exec: &Exec) -> Result<Subspace<'_>> {
+    pub(crate) fn discriminant_subspace(&self, shrinkage: f64, exec: &Exec) -> Result<Subspace<'_>> {
         let Spectrum { whitening, variances, directions, .. } = self.spectrum(shrinkage, exec)?;
         // Scaled so that the people's means have the identity as their covariance.
         let coefficients =
@@ -239,24 +239,24 @@ pub(crate) struct Subspace<'a> {
 }
 
 impl Subspace<'_> {
-    pub(crate) fn rank(&self) -> usize {
+    pub(crate) fn axis_count(&self) -> usize {
         self.directions.ncols()
     }
 
-    /// Axes for classifying, which span the best `rank` directions or all if there are fewer. Shrinkage
+    /// Axes for classifying, which span the best `axis_count` directions or all if there are fewer. Shrinkage
     /// chose that subspace. Within it the variances are measured again, so that scores rely on real ones.
-    pub(crate) fn keep(&self, rank: usize, exec: &Exec) -> Result<Axes> {
+    pub(crate) fn keep(&self, axis_count: usize, exec: &Exec) -> Result<Axes> {
         /// Each axis gets this much more between-class variance, times columns / (columns + people), so that an
         /// estimate from few people cannot switch it off.
         const UNSEEN_VARIANCE: f64 = 0.6;
         let Estimator { scales, people, mean_noise, .. } = self.of;
-        let rank = rank.min(self.rank());
-        if rank == 0 {
+        let axis_count = axis_count.min(self.axis_count());
+        if axis_count == 0 {
             return Ok(self.of.no_axes());
         }
-        let (within, rotation) = eigen(self.within.submatrix(0, 0, rank, rank))?;
-        let whitening = matrix(rank, rank, |i, j| rotation[(i, j)] / within[j].sqrt())?;
-        let directions = product(self.directions.subcols(0, rank), whitening.as_ref(), exec)?;
+        let (within, rotation) = eigen(self.within.submatrix(0, 0, axis_count, axis_count))?;
+        let whitening = matrix(axis_count, axis_count, |i, j| rotation[(i, j)] / within[j].sqrt())?;
+        let directions = product(self.directions.subcols(0, axis_count), whitening.as_ref(), exec)?;
         let unseen = UNSEEN_VARIANCE * scales.len() as f64 / (scales.len() + people) as f64;
         let between = within.iter().map(|within| (within.recip() - mean_noise).max(0.0) + unseen);
         self.of.axes(directions.as_ref(), between.collect())

@@ -13,7 +13,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x8};
 use serde::{Deserialize, Serialize};
 
-use super::MAX_RANK;
+use super::MAX_AXES;
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
@@ -163,7 +163,7 @@ impl Likelihood {
         })
     }
 
-    pub(crate) fn rank(&self) -> usize {
+    pub(crate) fn axis_count(&self) -> usize {
         self.between.len()
     }
 
@@ -182,13 +182,14 @@ impl Likelihood {
     pub(crate) fn raw_score(&self, person: Reference, probe: Probes) -> f64 {
         /// Partial sums, which make the order of additions the same for any width of vector.
         const SUMS: usize = 8;
-        let rank = self.rank();
-        let (mean, values, squares) = (&person.mean[..rank], &probe.values[..rank], &probe.squares[..rank]);
+        let axis_count = self.axis_count();
+        let (mean, values, squares) =
+            (&person.mean[..axis_count], &probe.values[..axis_count], &probe.squares[..axis_count]);
         let (weight, precision) = (self.template_weights[person.size.index()], person.variance.recip());
         let mut sums = [0.0; SUMS];
         vectorized!(Kernels::chosen(), _simd => {
             let mut terms = [0.0; 8 * SUMS];
-            for first in (0..rank).step_by(terms.len()) {
+            for first in (0..axis_count).step_by(terms.len()) {
                 let axes = self.between[first..].iter().zip(&mean[first..]);
                 let probe = values[first..].iter().zip(&squares[first..]);
                 terms.fill(0.0);
@@ -209,19 +210,20 @@ impl Likelihood {
     /// terms that depend on the person.
     pub(crate) fn linear_form(&self, person: Reference, weights: &mut [f32]) -> PersonTerms {
         let (precision, line) = (person.variance.recip(), self.lines[person.size.index()]);
-        let (weight, rank) = (self.template_weights[person.size.index()], self.rank());
-        let (between, mean, weights) = (&self.between[..rank], &person.mean[..rank], &mut weights[..rank]);
-        let mut terms = [0.0; MAX_RANK];
+        let (weight, axis_count) = (self.template_weights[person.size.index()], self.axis_count());
+        let (between, mean, weights) =
+            (&self.between[..axis_count], &person.mean[..axis_count], &mut weights[..axis_count]);
+        let mut terms = [0.0; MAX_AXES];
         let sum = vectorized!(Kernels::chosen(), simd => {
-            let used = &mut terms[..rank];
-            for at in 0..rank {
+            let used = &mut terms[..axis_count];
+            for at in 0..axis_count {
                 let axis = AxisDistributions::new(between[at], weight, self.probe_noise);
                 let expected = axis.mean_weight * f64::from(mean[at]);
                 let exact = precision * axis.mated_precision * expected;
                 (weights[at], used[at]) = (line.slope * exact as f32, exact * expected);
             }
             let mut sums = f64x8::splat(simd, 0.0);
-            for terms in &terms.as_chunks().0[..rank.div_ceil(8)] {
+            for terms in &terms.as_chunks().0[..axis_count.div_ceil(8)] {
                 sums += f64x8::load_array_ref(simd, terms);
             }
             sums.reduce_sum()
@@ -255,7 +257,7 @@ impl Likelihood {
     }
 
     fn constant(&self, person: Reference) -> f64 {
-        self.log_determinants[person.size.index()] - self.rank() as f64 * libm::log(person.variance)
+        self.log_determinants[person.size.index()] - self.axis_count() as f64 * libm::log(person.variance)
     }
 }
 
@@ -299,11 +301,15 @@ impl TemplateMatrix {
         likelihood: &Likelihood,
         people: impl ExactSizeIterator<Item = Reference<'a>>,
     ) -> Result<Self> {
-        let rank = likelihood.rank();
-        let mut weights = buffer::table(people.len(), rank)?;
-        let forms = people.zip(weights.chunks_mut(rank));
+        let axis_count = likelihood.axis_count();
+        let mut weights = buffer::table(people.len(), axis_count)?;
+        let forms = people.zip(weights.chunks_mut(axis_count));
         let people = buffer::collect(forms.map(|(person, out)| likelihood.linear_form(person, out)))?;
-        Ok(Self { weights: Packed::from_columns(&weights, rank)?, people, likelihood: likelihood.clone() })
+        Ok(Self {
+            weights: Packed::from_columns(&weights, axis_count)?,
+            people,
+            likelihood: likelihood.clone(),
+        })
     }
 
     pub(crate) fn people(&self) -> usize {
@@ -317,7 +323,8 @@ impl TemplateMatrix {
                 *out = dot.into();
             }
         });
-        for (squares, out) in probes.squares.chunks(self.likelihood.rank()).zip(out.chunks_mut(self.people()))
+        for (squares, out) in
+            probes.squares.chunks(self.likelihood.axis_count()).zip(out.chunks_mut(self.people()))
         {
             let terms = self.likelihood.probe_terms(squares);
             for (out, &person) in out.iter_mut().zip(&self.people) {

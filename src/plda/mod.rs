@@ -18,7 +18,7 @@ mod transform;
 
 pub(crate) use self::adaptation::adapted;
 pub(crate) use self::capacity::{BATCH, are_moderate};
-pub use self::capacity::{MAX_COLUMNS, MAX_RANK};
+pub use self::capacity::{MAX_AXES, MAX_COLUMNS};
 pub(crate) use self::estimator::{Basis, Estimator, LEADING_AXES, Subspace};
 pub(crate) use self::likelihood::{
     AxisDistributions, CalibrationLine, Likelihood, PersonTerms, Probes, Reference, TEMPLATE_SIZES,

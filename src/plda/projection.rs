@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::capacity::{MAX_RANK, are_moderate};
+use super::capacity::{MAX_AXES, are_moderate};
 use super::transform::Transform;
 use crate::error::ensure;
 use crate::exec::simd::{Kernels, vectorized};
@@ -25,14 +25,14 @@ pub(crate) struct Axes {
 }
 
 impl Axes {
-    pub(crate) fn rank(&self) -> usize {
+    pub(crate) fn axis_count(&self) -> usize {
         self.between.len()
     }
 
     fn is_valid(&self, columns: usize) -> bool {
-        (1..=MAX_RANK).contains(&self.rank())
-            && self.directions.len() == self.rank() * columns
-            && self.origin.len() == self.rank()
+        (1..=MAX_AXES).contains(&self.axis_count())
+            && self.directions.len() == self.axis_count() * columns
+            && self.origin.len() == self.axis_count()
             && [&self.directions, &self.origin, &self.between].into_iter().all(|part| are_moderate(part))
             && self.between.iter().all(|&variance| variance >= 0.0)
     }
@@ -88,7 +88,7 @@ impl Plda {
         self.transform().columns()
     }
 
-    pub(crate) fn rank(&self) -> usize {
+    pub(crate) fn axis_count(&self) -> usize {
         self.precisions.len()
     }
 
@@ -105,7 +105,7 @@ impl Plda {
     /// Projects rows that are transformed already.
     pub(crate) fn project(&self, transformed: &[f32], points: &mut [f32]) {
         self.directions.multiply(transformed, points);
-        for point in points.chunks_mut(self.rank()) {
+        for point in points.chunks_mut(self.axis_count()) {
             for (x, origin) in point.iter_mut().zip(&self.parameters.axes.origin) {
                 *x = (*x - origin).clamp(-FARTHEST, FARTHEST);
             }
@@ -132,7 +132,7 @@ impl Plda {
 
     /// The within-class share of the total variance, averaged over the axes.
     pub(crate) fn within_share(&self) -> f32 {
-        self.precisions.iter().sum::<f32>() / self.rank() as f32
+        self.precisions.iter().sum::<f32>() / self.axis_count() as f32
     }
 
     /// How far a column's value lies from its conditional mean given the others.
@@ -148,10 +148,10 @@ impl Plda {
     /// The column, if any, whose value the others contradict: it is over five deviations from its conditional mean, and
     /// makes up over half of the point's squared length.
     pub(crate) fn outlying_column(&self, point: &[f32], length: f32) -> Option<usize> {
-        let total = length * length * self.rank() as f32;
+        let total = length * length * self.axis_count() as f32;
         let least = f32::max(25.0, total / 2.0);
         // The other columns of such a row are about as long as usual, so most rows need no search.
-        if total < least.max(1.5 * self.rank() as f32) {
+        if total < least.max(1.5 * self.axis_count() as f32) {
             return None;
         }
         let columns = (0..self.columns()).map(|column| (self.squared_deviations(point, column), column));
@@ -170,11 +170,11 @@ impl Plda {
         const SWEEPS: usize = 4;
         const LANES: usize = Packed::PIECE;
         // The pull toward the median stands in for the axes that were dropped, and steadies the sweeps.
-        let ridge = 0.1 + 4.0 * (self.columns() as f32 / self.rank() as f32 - 1.0).max(0.0);
-        let mut padded = [[0.0; LANES]; MAX_RANK / LANES];
+        let ridge = 0.1 + 4.0 * (self.columns() as f32 / self.axis_count() as f32 - 1.0).max(0.0);
+        let mut padded = [[0.0; LANES]; MAX_AXES / LANES];
         let mut precisions = padded;
-        padded.as_flattened_mut()[..self.rank()].copy_from_slice(point);
-        precisions.as_flattened_mut()[..self.rank()].copy_from_slice(&self.precisions);
+        padded.as_flattened_mut()[..self.axis_count()].copy_from_slice(point);
+        precisions.as_flattened_mut()[..self.axis_count()].copy_from_slice(&self.precisions);
         vectorized!(Kernels::chosen(), _simd => {
             for column in (0..SWEEPS).flat_map(|_| missing).map(|&column| usize::from(column)) {
                 let (mut slopes, mut curvatures) = ([0.0; LANES], [0.0; LANES]);

@@ -13,7 +13,7 @@ use crate::matcher::points::PointMoments;
 use crate::matcher::probe::Probe;
 use crate::matcher::sizes::ProbeSize;
 use crate::matcher::{GalleryOptions, Matcher, comparison};
-use crate::plda::{MAX_RANK, TEMPLATE_SIZES, TemplateSize};
+use crate::plda::{MAX_AXES, TEMPLATE_SIZES, TemplateSize};
 
 /// The simulated attempts of an audit of claims, and of one of searches, each of which is one trial.
 const ATTEMPTS: [usize; 2] = [256, 512];
@@ -203,11 +203,11 @@ impl Cohort {
                 (template.recent_rows / rows as f64 - 1.0).max(0.0) / (template.recent_rows - 1.0).max(1.0);
             let deviation = (share as f32 * template.variance).sqrt();
             let attempt = move |_| {
-                let (mut point, mut points) = ([0.0; MAX_RANK], PointMoments::EMPTY);
+                let (mut point, mut points) = ([0.0; MAX_AXES], PointMoments::EMPTY);
                 for (x, mean) in point.iter_mut().zip(&template.mean) {
                     *x = mean + deviation.copysign(random.random::<i32>() as f32);
                 }
-                points.add_point(&point[..matcher.rank()]);
+                points.add_point(&point[..matcher.axis_count()]);
                 Probe::of_size(&points, size, 1, 1.0)
             };
             (member, (0..(count / chosen).min(MOST_ATTEMPTS_EACH)).map(attempt))

@@ -7,7 +7,7 @@ use zeroize::Zeroize;
 use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
-use crate::plda::{Likelihood, MAX_RANK, PersonTerms, Probes, Reference};
+use crate::plda::{Likelihood, MAX_AXES, PersonTerms, Probes, Reference};
 
 /// The members in a block, one a lane.
 const LANES: usize = 32;
@@ -32,19 +32,19 @@ impl Drop for MemberBlock {
 pub(super) struct MemberCodes(Vec<MemberBlock>);
 
 impl MemberCodes {
-    pub(super) fn reserve(&mut self, members: usize, rank: usize) -> Result<()> {
+    pub(super) fn reserve(&mut self, members: usize, axis_count: usize) -> Result<()> {
         while self.0.len() * LANES < members {
             let mut block = MemberBlock::default();
-            block.pairs = buffer::filled([0; 2 * LANES], rank.div_ceil(2))?;
+            block.pairs = buffer::filled([0; 2 * LANES], axis_count.div_ceil(2))?;
             buffer::push(&mut self.0, block)?;
         }
         Ok(())
     }
 
     pub(super) fn set(&mut self, member: usize, likelihood: &Likelihood, person: Reference) {
-        let (block, lane, mut weights) = (&mut self.0[member / LANES], member % LANES, [0.0; MAX_RANK]);
+        let (block, lane, mut weights) = (&mut self.0[member / LANES], member % LANES, [0.0; MAX_AXES]);
         block.terms[lane] = likelihood.linear_form(person, &mut weights);
-        let (step, codes) = quantise(&weights[..likelihood.rank()], i8::MAX.into());
+        let (step, codes) = quantise(&weights[..likelihood.axis_count()], i8::MAX.into());
         block.steps[lane] = step;
         for (pair, codes) in block.pairs.iter_mut().zip(codes) {
             pair[2 * lane..][..2].copy_from_slice(&codes.map(|code| code as i8));
@@ -59,7 +59,7 @@ impl MemberCodes {
 
     /// Writes the first members' scores. The sums are of integers, so all kernels agree.
     pub(super) fn score(&self, likelihood: &Likelihood, probe: Probes, scores: &mut [f32]) {
-        // `MAX_RANK` products of 16 bits and 8 fit an `i32`.
+        // `MAX_AXES` products of 16 bits and 8 fit an `i32`.
         let (step, pairs) = quantise(probe.values, i16::MAX);
         let terms = likelihood.probe_terms(probe.squares);
         vectorized!(Kernels::chosen(), simd => {
@@ -84,9 +84,9 @@ impl MemberCodes {
 }
 
 /// The step at which the largest of `values` is `range` steps from 0, and their nearest steps in pairs.
-fn quantise(values: &[f32], range: i16) -> (f32, [[i16; 2]; MAX_RANK / 2]) {
+fn quantise(values: &[f32], range: i16) -> (f32, [[i16; 2]; MAX_AXES / 2]) {
     let largest = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
-    let (step, mut pairs) = ((largest / f32::from(range)).max(f32::MIN_POSITIVE), [[0; 2]; MAX_RANK / 2]);
+    let (step, mut pairs) = ((largest / f32::from(range)).max(f32::MIN_POSITIVE), [[0; 2]; MAX_AXES / 2]);
     for (code, value) in pairs.as_flattened_mut().iter_mut().zip(values) {
         *code = (value / step + 0.5_f32.copysign(*value)) as i16;
     }
@@ -104,8 +104,8 @@ mod tests {
     #[test]
     fn scores_are_near_the_exact_ones() {
         let random = &mut random::stream(1, &[]);
-        for rank in [1, 37, MAX_RANK] {
-            let mut point = || Vec::from_iter((0..rank).map(|_| random.random_range(-2.0..2.0_f32)));
+        for axis_count in [1, 37, MAX_AXES] {
+            let mut point = || Vec::from_iter((0..axis_count).map(|_| random.random_range(-2.0..2.0_f32)));
             let between = Vec::from_iter(point().iter().map(|it| it.abs()));
             let likelihood = Likelihood::new(&between, &TemplateSize::WHOLE_ROWS, 1.0).unwrap();
             let (means, values) = (Vec::from_iter((0..40).map(|_| point())), point());
@@ -115,14 +115,14 @@ mod tests {
                 variance: 1.0,
             };
             let (mut codes, mut scores) = (MemberCodes::default(), [0.0; 40]);
-            codes.reserve(40, rank).unwrap();
+            codes.reserve(40, axis_count).unwrap();
             (0..40).for_each(|at| codes.set(at, &likelihood, person(at)));
             let probe = Probes { values: &values, squares: &Vec::from_iter(values.iter().map(|x| x * x)) };
             codes.score(&likelihood, probe, &mut scores);
             for (at, score) in scores.into_iter().enumerate() {
                 assert!(
                     (f64::from(score) - likelihood.raw_score(person(at), probe)).abs()
-                        < 0.015 * (rank as f64).sqrt()
+                        < 0.015 * (axis_count as f64).sqrt()
                 );
             }
         }

@@ -74,7 +74,7 @@ impl Cohort {
         let sizes = matcher.learnt.sizes.probes();
         sizes
             .zip(&mut self.codes)
-            .try_for_each(|(_, it)| it.reserve(people.min(MOST_MEMBERS), matcher.rank()))
+            .try_for_each(|(_, it)| it.reserve(people.min(MOST_MEMBERS), matcher.axis_count()))
     }
 
     /// Catches up with `people`, who may have grown or shrunk at their end, and changed in the slot `changed`.

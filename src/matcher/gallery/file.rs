@@ -47,7 +47,7 @@ impl GalleryFile {
     }
 
     pub(super) fn roster(&self, matcher: &Matcher, stream: &mut PayloadReader) -> Result<Roster> {
-        let most = self.people.min(stream.left() / (size_of::<f32>() * matcher.rank()) as u64);
+        let most = self.people.min(stream.left() / (size_of::<f32>() * matcher.axis_count()) as u64);
         // The spare room keeps the next enrolment from copying everyone.
         let mut people = buffer::with_capacity((most + most / 16).try_into().unwrap_or(usize::MAX))?;
         buffer::prefer_huge_pages(&mut people);

@@ -392,7 +392,7 @@ impl Gallery {
         targets.target_forgery_rate = targets.target_forgery_rate.filter(|_| matcher.checks_forgeries());
         let usual_rows = conversion::median_rows(&self.read())?;
         let (new, work) =
-            (Self::new(matcher, &targets)?, data.rows().saturating_mul(self.matcher.rank().pow(2)));
+            (Self::new(matcher, &targets)?, data.rows().saturating_mul(self.matcher.axis_count().pow(2)));
         let matchers = [&*self.matcher, &*new.matcher];
         let (rates, lost_forests) = Exec::run(threads, work, monitor, |exec| {
             let converter = Converter::fit(matchers, data, (usual_rows, targets.target_fmr), exec)?;

@@ -33,7 +33,7 @@ impl Enrolment {
             if columns == 0 { "with" } else { "without" }
         );
         let is_sound = self.template.gaps & !matcher.embedder().limits.dependable == 0
-            && self.template.is_valid(matcher.rank(), columns)
+            && self.template.is_valid(matcher.axis_count(), columns)
             && self.forest.as_ref().is_none_or(|forest| forest.is_valid(matcher));
         ensure!(is_sound, Format, "a template is damaged: it does not fit the matcher");
         Ok(())

@@ -111,7 +111,7 @@ impl PersonalForest {
     /// Whether one from a file fits the matcher.
     pub(super) fn is_valid(&self, matcher: &Matcher) -> bool {
         self.voter.takes(matcher.columns())
-            && self.template.is_valid(matcher.rank(), 0)
+            && self.template.is_valid(matcher.axis_count(), 0)
             && self.thresholds.is_valid()
     }
 

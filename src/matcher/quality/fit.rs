@@ -48,7 +48,7 @@ pub(in crate::matcher) fn model_limits(training_set: &TrainingSet, plda: &Plda) 
     /// A column is dependable if no more than this share of the training rows lack it.
     const MOST_MISSING: f64 = 0.01;
     let marginals = &training_set.marginals;
-    let fits_mask = marginals.len() <= u64::BITS as usize && plda.rank() == marginals.len();
+    let fits_mask = marginals.len() <= u64::BITS as usize && plda.axis_count() == marginals.len();
     let dependable = (0..marginals.len()).filter(|&it| fits_mask && marginals[it].missing <= MOST_MISSING);
     Ok(QualityLimits {
         stuck_rows: stuck_rows(training_set)?,

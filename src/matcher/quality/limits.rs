@@ -99,14 +99,14 @@ impl QualityLimits {
     /// person, and the longest have thrice the variance that the model gives.
     pub(in crate::matcher) fn theoretical_lengths(plda: &Plda) -> [f32; 2] {
         // Wilson and Hilferty's approximation of χ² over its degrees of freedom, four deviations out.
-        let variance = 2.0 / (9.0 * plda.rank() as f32);
+        let variance = 2.0 / (9.0 * plda.axis_count() as f32);
         let [low, high] = [-4.0, 4.0].map(|z| (1.0 - variance + z * variance.sqrt()).max(0.0).powi(3));
         [(0.4 * plda.within_share() * low).sqrt(), (3.0 * high).sqrt()]
     }
 
     pub(in crate::matcher) fn is_valid(&self, plda: &Plda) -> bool {
         let columns = plda.columns();
-        let fits_mask = plda.rank() == columns && columns <= u64::BITS as usize;
+        let fits_mask = plda.axis_count() == columns && columns <= u64::BITS as usize;
         self.possible.is_valid(columns)
             && self.common.is_valid(columns)
             && self.stuck_rows.len() == columns

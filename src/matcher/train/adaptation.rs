@@ -54,7 +54,7 @@ pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Re
     let rows = FoldedPeople::load(data, &forgeries, Count::Auto, seed, &every_column, exec)?;
     let models = |set: &TrainingSet, shares: &[f64]| {
         let plda = refitted(old, set)?;
-        let mut points = buffer::table(set.cells.rows(), plda.rank())?;
+        let mut points = buffer::table(set.cells.rows(), plda.axis_count())?;
         plda.project(&plda.transform().table(&set.cells, exec)?, &mut points);
         let statistics = set.statistics(&points, rows.has_sessions, exec)?;
         shares.iter().map(|&share| plda::adapted(&plda, &statistics, share, exec)).collect::<Result<Vec<_>>>()

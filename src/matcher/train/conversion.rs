@@ -72,7 +72,7 @@ impl<'a> Converter<'a> {
         exec: &Exec,
     ) -> Result<Self> {
         let ([of_old, of_new], people) = embed([old, new], data, exec)?;
-        let (from, to) = ((of_old.points(), old.rank()), (of_new.points(), new.rank()));
+        let (from, to) = ((of_old.points(), old.axis_count()), (of_new.points(), new.axis_count()));
         let design = Design::rows(rows.min(16));
         let [inputs, outputs] = [from, to].map(|points| like_means(points, &people, design.rows));
         let (inputs, outputs) = ((&inputs?[..], from.1), (&outputs?[..], to.1));
@@ -90,14 +90,17 @@ impl<'a> Converter<'a> {
         );
 
         exec.stage(Stage::Validating, FOLDS.0)?;
-        let (mut converted, mut folds) = (buffer::table(of_old.iter().len(), new.rank())?, Vec::new());
+        let (mut converted, mut folds) = (buffer::table(of_old.iter().len(), new.axis_count())?, Vec::new());
         for fold in 0..FOLDS.0 {
             let mut others =
                 people.iter().enumerate().filter(|(at, _)| at % FOLDS.0 != fold).map(|(_, it)| it);
             let regression = Regression::fit(inputs, outputs, &rows_of(&mut others)?, exec)?;
             let tested = Vec::from_iter(people.iter().skip(fold).step_by(FOLDS.0).take(FOLDS.1).cloned());
             for row in tested.iter().flat_map(|person| person.sessions.iter().cloned().flatten()) {
-                regression.predict(of_old.get(row).point, &mut converted[row * new.rank()..][..new.rank()]);
+                regression.predict(
+                    of_old.get(row).point,
+                    &mut converted[row * new.axis_count()..][..new.axis_count()],
+                );
             }
             folds.push(tested);
             exec.advance(1)?;
@@ -153,7 +156,7 @@ impl<'a> Converter<'a> {
 
     pub(in crate::matcher) fn convert(&self, template: &Template) -> Result<Template> {
         let Self { old, new, .. } = self;
-        let (mut mean, mut columns) = (buffer::filled(0.0, new.rank())?, ColumnMoments::default());
+        let (mut mean, mut columns) = (buffer::filled(0.0, new.axis_count())?, ColumnMoments::default());
         self.of_points.predict(&template.mean, &mut mean);
         mean.iter_mut().for_each(|x| *x *= self.stretch);
         if let Some((regression, detector)) = self.of_columns.as_ref().zip(new.learnt.forgery.as_ref()) {
@@ -180,10 +183,15 @@ impl<'a> Converter<'a> {
 
 /// The points, moved toward their people's means until they vary as means of so many `rows` do, which is what the
 /// regression will get.
-fn like_means((points, rank): (&[f32], usize), people: &[HeldOutPerson], rows: usize) -> Result<Vec<f32>> {
+fn like_means(
+    (points, axis_count): (&[f32], usize),
+    people: &[HeldOutPerson],
+    rows: usize,
+) -> Result<Vec<f32>> {
     let (mut moved, kept) = (buffer::collect(points.iter().copied())?, (rows as f32).sqrt().recip());
     for person in people {
-        let places = || person.sessions.iter().cloned().flatten().map(|row| row * rank..(row + 1) * rank);
+        let places =
+            || person.sessions.iter().cloned().flatten().map(|row| row * axis_count..(row + 1) * axis_count);
         let mut own = PointMoments::EMPTY;
         places().for_each(|place| own.add_point(&points[place]));
         for place in places() {
@@ -252,7 +260,7 @@ impl ConversionTest<'_> {
             for people in &self.folds {
                 let trials = |points: &[f32], scale: f32| {
                     let points = buffer::collect(points.iter().map(|x| x * scale))?;
-                    Ok::<_, crate::Error>(Trials::new(points, matcher.rank(), people.clone(), 0.0))
+                    Ok::<_, crate::Error>(Trials::new(points, matcher.axis_count(), people.clone(), 0.0))
                 };
                 let (templates, of_probes) =
                     (trials(enrolled, stretch)?.means(self.design, 2, 0)?, trials(probing, 1.0)?);

@@ -13,7 +13,7 @@ use crate::matcher::MatcherOptions;
 use crate::matcher::calibration::NonMated;
 use crate::matcher::sizes::{Design, SizeGrid};
 use crate::plda::{
-    Axes, Basis, ColumnCurve, Estimator, Likelihood, MAX_RANK, Parameters, Plda, TrainingSet, Transform,
+    Axes, Basis, ColumnCurve, Estimator, Likelihood, MAX_AXES, Parameters, Plda, TrainingSet, Transform,
 };
 
 /// The rule's within-class shrinkage: the first with endless rows, plus the second with none. Half of that rise
@@ -107,7 +107,7 @@ impl Settings {
             between_shrinkage: BETWEEN_SHRINKAGE * columns / (columns + rows.people as f64),
             is_centred: true,
             normalises_length: rows.cells.columns() >= FEWEST_COLUMNS_TO_NORMALISE,
-            most_axes: options.rank.unwrap_or(MAX_RANK),
+            most_axes: options.rank.unwrap_or(MAX_AXES),
         }
     }
 }
@@ -281,7 +281,7 @@ impl FoldSearch<'_> {
             return Ok((estimate, best));
         }
         let basis = estimate.basis(settings, exec)?;
-        let mut points = buffer::table(self.held.cells.rows(), basis.axes.rank())?;
+        let mut points = buffer::table(self.held.cells.rows(), basis.axes.axis_count())?;
         Packed::from_columns(&basis.axes.directions, estimate.transform.columns())?.multiply_on_threads(
             &estimate.transform.table(&self.held.cells, exec)?,
             &mut points,
@@ -306,8 +306,8 @@ impl FoldSearch<'_> {
             if !settings.is_centred && !between.iter().all(|&it| it < FARTHEST_ORIGIN * FARTHEST_ORIGIN) {
                 return Ok(Vec::new());
             }
-            let mut points = buffer::table(all.len() / basis.axes.rank(), between.len())?;
-            for (point, whole) in points.chunks_mut(between.len()).zip(all.chunks(basis.axes.rank())) {
+            let mut points = buffer::table(all.len() / basis.axes.axis_count(), between.len())?;
+            for (point, whole) in points.chunks_mut(between.len()).zip(all.chunks(basis.axes.axis_count())) {
                 point.iter_mut().zip(whole).zip(&origin).for_each(|((x, whole), origin)| *x = whole - origin);
                 if settings.normalises_length {
                     let factor = Plda::length_on(&between, point).max(1e-6).recip();

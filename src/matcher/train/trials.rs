@@ -9,7 +9,7 @@ use crate::plda::{BATCH, Likelihood, Probes, Reference, TemplateMatrix, Template
 
 /// Some people's points, by session.
 pub(super) struct Trials {
-    rank: usize,
+    axis_count: usize,
     points: Vec<f32>,
     /// None is without a session.
     pub(super) people: Vec<HeldOutPerson>,
@@ -45,11 +45,16 @@ pub(super) enum Claim {
 }
 
 impl Trials {
-    /// `points` has a row of `rank` for each place in the sessions of `people`.
-    pub(super) fn new(points: Vec<f32>, rank: usize, people: Vec<HeldOutPerson>, session_share: f64) -> Self {
-        let mut trials = Self { rank, points, people, session_share, axes: Vec::new() };
-        let [mut sums, mut squares, mut within] = [(); 3].map(|()| vec![0.0; rank]);
-        let (mut rows, mut own) = (0, vec![0.0; rank]);
+    /// `points` has a row of `axis_count` for each place in the sessions of `people`.
+    pub(super) fn new(
+        points: Vec<f32>,
+        axis_count: usize,
+        people: Vec<HeldOutPerson>,
+        session_share: f64,
+    ) -> Self {
+        let mut trials = Self { axis_count, points, people, session_share, axes: Vec::new() };
+        let [mut sums, mut squares, mut within] = [(); 3].map(|()| vec![0.0; axis_count]);
+        let (mut rows, mut own) = (0, vec![0.0; axis_count]);
         for person in &trials.people {
             own.fill(0.0);
             let places = person.sessions.iter().cloned().flatten();
@@ -76,7 +81,7 @@ impl Trials {
             let of_means = squares[axis] / rows - centre * centre;
             AxisMoments { centre, between: (of_means - within * (1.0 - free / rows)).max(0.0), within }
         };
-        trials.axes = (0..rank).map(axis).collect();
+        trials.axes = (0..axis_count).map(axis).collect();
         trials
     }
 
@@ -87,26 +92,27 @@ impl Trials {
         people: &[HeldOutPerson],
         session_share: f64,
     ) -> Result<(Self, Vec<Quality>)> {
-        let (rank, qualities) =
-            (embedder.plda.rank(), buffer::collect(embedded.iter().map(|row| row.quality))?);
+        let (axis_count, qualities) =
+            (embedder.plda.axis_count(), buffer::collect(embedded.iter().map(|row| row.quality))?);
         let (mut points, mut kept, mut usual) = (embedded.into_points(), Vec::new(), Vec::new());
         for HeldOutPerson { class, sessions } in people {
             let mut person = HeldOutPerson { class: *class, sessions: Vec::new() };
             for session in sessions {
                 let start = usual.len();
                 for place in session.clone().filter(|&place| qualities[place].unusual.is_none()) {
-                    points.copy_within(place * rank..(place + 1) * rank, usual.len() * rank);
+                    points
+                        .copy_within(place * axis_count..(place + 1) * axis_count, usual.len() * axis_count);
                     buffer::push(&mut usual, qualities[place])?;
                 }
                 person.sessions.extend(Some(start..usual.len()).filter(|rows| !rows.is_empty()));
             }
             kept.extend(Some(person).filter(|person| !person.sessions.is_empty()));
         }
-        Ok((Self::new(points, rank, kept, session_share), usual))
+        Ok((Self::new(points, axis_count, kept, session_share), usual))
     }
 
     pub(super) fn point(&self, place: usize) -> &[f32] {
-        &self.points[place * self.rank..][..self.rank]
+        &self.points[place * self.axis_count..][..self.axis_count]
     }
 
     /// For each axis, the variance of all the points.
@@ -119,7 +125,7 @@ impl Trials {
     /// the mean stands in for it with those that there are.
     pub(super) fn means(&self, design: Design, each: usize, first: usize) -> Result<Means> {
         let mut means = Means::default();
-        let mut mean = vec![0.0; self.rank];
+        let mut mean = vec![0.0; self.axis_count];
         for (owner, HeldOutPerson { sessions, .. }) in self.people.iter().enumerate() {
             let count = design.sessions.min(sessions.len() - 1).max(1);
             let runs: usize = sessions.iter().map(|rows| rows.len().div_ceil(design.rows)).sum();
@@ -137,8 +143,8 @@ impl Trials {
                     noise += self.noise(Design::rows(rows)) / (count * count) as f32;
                 }
                 self.rescale(&mut mean, noise, self.noise(design));
-                buffer::reserve(&mut means.values, self.rank)?;
-                buffer::reserve(&mut means.squares, self.rank)?;
+                buffer::reserve(&mut means.values, self.axis_count)?;
+                buffer::reserve(&mut means.squares, self.axis_count)?;
                 means.values.extend_from_slice(&mean);
                 means.squares.extend(mean.iter().map(|x| x * x));
                 buffer::push(&mut means.sources, (owner, used))?;
@@ -175,10 +181,11 @@ impl Trials {
             return Ok(());
         }
         let references =
-            templates.values.chunks(self.rank).map(|mean| Reference { mean, size, variance: 1.0 });
+            templates.values.chunks(self.axis_count).map(|mean| Reference { mean, size, variance: 1.0 });
         let matrix = TemplateMatrix::new(likelihood, references)?;
         let mut scores = buffer::table(BATCH, matrix.people())?;
-        let batches = probes.values.chunks(BATCH * self.rank).zip(probes.squares.chunks(BATCH * self.rank));
+        let batches =
+            probes.values.chunks(BATCH * self.axis_count).zip(probes.squares.chunks(BATCH * self.axis_count));
         for ((values, squares), sources) in batches.zip(probes.sources.chunks(BATCH)) {
             matrix.score(Probes { values, squares }, &mut scores);
             for (&(prober, sessions), scores) in sources.iter().zip(scores.chunks(matrix.people())) {

@@ -6,12 +6,12 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i8x16, i16x16, i32x8};
 
 use super::rotation::{AXES_AT_ONCE, Rotated, largest, rounded, sum_of};
-use crate::plda::MAX_RANK;
+use crate::plda::MAX_AXES;
 
 const CODE_RANGE: f32 = i8::MAX as f32;
-/// [`MAX_RANK`] products of this and a code fit an `i32`.
+/// [`MAX_AXES`] products of this and a code fit an `i32`.
 const PROBE_RANGE: f32 = i16::MAX as f32;
-/// Exceeds |x − x̂|, which is at most √[`MAX_RANK`] / 2 / [`PROBE_RANGE`], together with the relative error of any
+/// Exceeds |x − x̂|, which is at most √[`MAX_AXES`] / 2 / [`PROBE_RANGE`], together with the relative error of any
 /// `f32` sum in the index.
 pub(super) const ROUNDING: f32 = 4.5e-4;
 
@@ -44,7 +44,7 @@ impl ByteScale {
 
 /// A probe in 16 bits an axis.
 pub(super) struct QuantisedProbe {
-    values: [[i16; AXES_AT_ONCE]; MAX_RANK / AXES_AT_ONCE],
+    values: [[i16; AXES_AT_ONCE]; MAX_AXES / AXES_AT_ONCE],
     step: f32,
     length: f32,
 }
@@ -53,7 +53,7 @@ impl QuantisedProbe {
     #[inline(always)]
     pub(super) fn new(probe: &Rotated) -> Self {
         let steps = PROBE_RANGE / largest(probe.direction()).max(f32::EPSILON);
-        let mut values = [[0; AXES_AT_ONCE]; MAX_RANK / AXES_AT_ONCE];
+        let mut values = [[0; AXES_AT_ONCE]; MAX_AXES / AXES_AT_ONCE];
         for (value, x) in values.as_flattened_mut().iter_mut().zip(probe.direction()) {
             *value = rounded(x * steps) as i16;
         }
@@ -86,22 +86,22 @@ mod tests {
     #[test]
     fn bounds_are_above_exact_products_and_close_on_every_kernel() {
         let random = &mut random::stream(1, &[]);
-        for (rank, reach) in [(1, 1.0), (37, 1e-6), (100, 3.0), (MAX_RANK, 1e5)] {
+        for (axis_count, reach) in [(1, 1.0), (37, 1e-6), (100, 3.0), (MAX_AXES, 1e5)] {
             let rotate =
-                |values: &[f32]| Rotation::new(rank).apply(Fallback::new(), values, &[1.0; MAX_RANK]);
-            let mut point = || Vec::from_iter((0..rank).map(|_| random.random_range(-reach..reach)));
+                |values: &[f32]| Rotation::new(axis_count).apply(Fallback::new(), values, &[1.0; MAX_AXES]);
+            let mut point = || Vec::from_iter((0..axis_count).map(|_| random.random_range(-reach..reach)));
             let (weights, mut codes) =
-                (point(), vec![ByteCodes::default(); Rotation::new(rank).axes() / AXES_AT_ONCE]);
+                (point(), vec![ByteCodes::default(); Rotation::new(axis_count).axes() / AXES_AT_ONCE]);
             let scale = ByteScale::encode(Fallback::new(), &rotate(&weights), &mut codes);
-            for probe in [point(), weights.clone(), vec![0.0; rank]] {
+            for probe in [point(), weights.clone(), vec![0.0; axis_count]] {
                 let exact: f64 = weights.iter().zip(&probe).map(|(&w, &x)| f64::from(w) * f64::from(x)).sum();
                 let quantised = QuantisedProbe::new(&rotate(&probe));
                 for kernels in Kernels::available() {
                     let gap =
                         f64::from(vectorized!(kernels, simd => quantised.bound(simd, &codes, scale))) - exact;
                     assert!(
-                        (0.0..0.01 * f64::from(rank as f32 * reach * reach)).contains(&gap),
-                        "rank {rank}: {gap}"
+                        (0.0..0.01 * f64::from(axis_count as f32 * reach * reach)).contains(&gap),
+                        "{axis_count} axes: {gap}"
                     );
                 }
             }

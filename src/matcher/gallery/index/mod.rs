@@ -19,7 +19,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::exec::buffer;
 use crate::exec::simd::{Kernels, vectorized};
-use crate::plda::{Likelihood, MAX_RANK, Reference, TEMPLATE_SIZES, TemplateSize};
+use crate::plda::{Likelihood, MAX_AXES, Reference, TEMPLATE_SIZES, TemplateSize};
 
 /// Where the person in a slot is.
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ impl Index {
         // The scales must not depend on who is enrolled, or a search would depend on when the index was made.
         let axes = likelihood.axes(TemplateSize::at(TEMPLATE_SIZES / 2));
         let scales = axes.map(|axis| (axis.mated_precision * axis.mean_weight).sqrt().max(1e-6) as f32);
-        let (probe_scales, rotation) = (buffer::collect(scales)?, Rotation::new(likelihood.rank()));
+        let (probe_scales, rotation) = (buffer::collect(scales)?, Rotation::new(likelihood.axis_count()));
         let mut index = Self {
             weight_scales: buffer::collect(probe_scales.iter().map(|scale| scale.recip()))?,
             probe_scales,
@@ -108,7 +108,7 @@ impl Index {
             buffer::push(&mut self.uncoded, slot)?;
             return Ok(Place { shelf: None, at: self.uncoded.len() as u32 - 1 });
         };
-        let weights = &mut [0.0; MAX_RANK][..likelihood.rank()];
+        let weights = &mut [0.0; MAX_AXES][..likelihood.axis_count()];
         let terms = likelihood.linear_form(person, weights);
         let at = vectorized!(Kernels::chosen(), simd => {
             let weights = self.rotation.apply(simd, weights, &self.weight_scales);

@@ -8,11 +8,11 @@ use fearless_simd::{f32x8, f32x16};
 use rand::RngExt;
 
 use crate::exec::random;
-use crate::plda::MAX_RANK;
+use crate::plda::MAX_AXES;
 
 /// A round takes one axis to all. After three, even a sparse vector has normal coordinates.
 const ROUNDS: usize = 3;
-const MOST_STAGES: usize = ROUNDS * MAX_RANK.ilog2() as usize;
+const MOST_STAGES: usize = ROUNDS * MAX_AXES.ilog2() as usize;
 /// A rotated vector's length is a multiple of this.
 pub(super) const AXES_AT_ONCE: usize = 16;
 /// Shorter vectors are padded, since the error of a sign code falls with the root of its length.
@@ -21,13 +21,13 @@ const FEWEST_AXES: usize = 64;
 pub(super) struct Rotation {
     axes: usize,
     /// Each stage starts one further on.
-    signs: [f32; MAX_RANK / 2 + MOST_STAGES + 1],
+    signs: [f32; MAX_AXES / 2 + MOST_STAGES + 1],
 }
 
 /// A vector as its length and its rotated direction.
 pub(super) struct Rotated {
     pub(super) length: f32,
-    direction: [f32; MAX_RANK],
+    direction: [f32; MAX_AXES],
     axes: usize,
 }
 
@@ -40,10 +40,10 @@ impl Rotated {
 }
 
 impl Rotation {
-    pub(super) fn new(rank: usize) -> Self {
+    pub(super) fn new(axis_count: usize) -> Self {
         let random = &mut random::stream(0, &[]);
         Self {
-            axes: rank.next_multiple_of(AXES_AT_ONCE).max(FEWEST_AXES),
+            axes: axis_count.next_multiple_of(AXES_AT_ONCE).max(FEWEST_AXES),
             signs: std::array::from_fn(|_| if random.random() { 1.0 } else { -1.0 }),
         }
     }
@@ -56,8 +56,8 @@ impl Rotation {
     #[inline(always)]
     pub(super) fn apply<S: Simd>(&self, simd: S, values: &[f32], scales: &[f32]) -> Rotated {
         let (axes, scales) = (self.axes, &scales[..values.len()]);
-        let mut rotated = Rotated { length: 0.0, direction: [0.0; MAX_RANK], axes };
-        let (direction, spare) = (&mut rotated.direction[..axes], &mut [0.0; MAX_RANK][..axes]);
+        let mut rotated = Rotated { length: 0.0, direction: [0.0; MAX_AXES], axes };
+        let (direction, spare) = (&mut rotated.direction[..axes], &mut [0.0; MAX_AXES][..axes]);
         for (at, x) in direction[..values.len()].iter_mut().enumerate() {
             *x = values[at] * scales[at];
         }
@@ -132,18 +132,18 @@ mod tests {
 
     #[test]
     fn dot_products_are_kept() {
-        for rank in [1, 64, 70, 192, MAX_RANK] {
-            let [a, b] =
-                [0.7, 1.9].map(|step| Vec::from_iter((1..=rank).map(|at| libm::sinf(at as f32 * step))));
+        for axis_count in [1, 64, 70, 192, MAX_AXES] {
+            let [a, b] = [0.7, 1.9]
+                .map(|step| Vec::from_iter((1..=axis_count).map(|at| libm::sinf(at as f32 * step))));
             let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-            let rotation = Rotation::new(rank);
+            let rotation = Rotation::new(axis_count);
             let (huge, tiny) = (
-                rotation.apply(Fallback::new(), &a, &[1e25; MAX_RANK]),
-                rotation.apply(Fallback::new(), &b, &[1e-25; MAX_RANK]),
+                rotation.apply(Fallback::new(), &a, &[1e25; MAX_AXES]),
+                rotation.apply(Fallback::new(), &b, &[1e-25; MAX_AXES]),
             );
             let found = huge.length * tiny.length * dot(huge.direction(), tiny.direction());
-            assert!((found - dot(&a, &b)).abs() < 1e-5 * rank as f32, "rank {rank}");
-            assert!((dot(huge.direction(), huge.direction()) - 1.0).abs() < 1e-5, "rank {rank}");
+            assert!((found - dot(&a, &b)).abs() < 1e-5 * axis_count as f32, "{axis_count} axes");
+            assert!((dot(huge.direction(), huge.direction()) - 1.0).abs() < 1e-5, "{axis_count} axes");
         }
     }
 }

@@ -14,7 +14,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u8x16, u8x64, u32x16};
 
 use super::rotation::{Rotated, rounded, sum_of};
-use crate::plda::MAX_RANK;
+use crate::plda::MAX_AXES;
 
 /// The people in a block, one a lane.
 pub(super) const LANES: usize = 64;
@@ -69,19 +69,19 @@ fn reach(axes: usize, noise: f32) -> f32 {
 
 /// One person's code.
 pub(super) struct Signs {
-    bytes: [u8; MAX_RANK / AXES_A_LINE],
+    bytes: [u8; MAX_AXES / AXES_A_LINE],
     factors: u32,
 }
 
 impl Signs {
     pub(super) fn nobody() -> Self {
-        Self { bytes: [0; MAX_RANK / AXES_A_LINE], factors: SignFactors::default().0[0] }
+        Self { bytes: [0; MAX_AXES / AXES_A_LINE], factors: SignFactors::default().0[0] }
     }
 
     /// Of a score that is `offset` plus a dot product with `weights`.
     #[inline(always)]
     pub(super) fn new<S: Simd>(simd: S, weights: &Rotated, offset: f32) -> Self {
-        let (direction, mut bytes) = (weights.direction(), [0; MAX_RANK / AXES_A_LINE]);
+        let (direction, mut bytes) = (weights.direction(), [0; MAX_AXES / AXES_A_LINE]);
         for (values, bytes) in direction.as_chunks().0.iter().zip(bytes.as_chunks_mut().0) {
             *bytes = (f32x16::load_array_ref(simd, values).simd_gt(0.0).to_bitmask() as u16).to_le_bytes();
         }
@@ -111,7 +111,7 @@ pub(super) type SignSums<S> = [u32x16<S>; 4];
 
 /// A probe, as its sum for each pattern of four signs.
 pub(super) struct LookupTables {
-    sums: [LineTables; MAX_RANK / AXES_A_LINE],
+    sums: [LineTables; MAX_AXES / AXES_A_LINE],
     /// A person's bound is their factor times `step * (sum + base)`.
     step: f32,
     base: f32,
@@ -130,7 +130,7 @@ impl LookupTables {
             (widest, total) = (widest.max(span), total + span);
         }
         let steps = RANGE / widest;
-        let mut sums = [[[0; 16]; 2]; MAX_RANK / AXES_A_LINE];
+        let mut sums = [[[0; 16]; 2]; MAX_AXES / AXES_A_LINE];
         let patterns = [0, 1, 2, 3].map(|bit| std::array::from_fn(|pattern| (pattern >> bit & 1) as f32));
         for (values, table) in direction.as_chunks::<AXES_A_TABLE>().0.iter().zip(sums.as_flattened_mut()) {
             let mut sum = f32x16::splat(simd, 0.0);
@@ -288,48 +288,48 @@ mod tests {
     fn a_bound_fails_at_most_once_in_10_000_times_where_it_is_tightest() {
         const PROBES: usize = 2000;
         let random = &mut random::stream(1, &[]);
-        for (rank, used) in [(64, 64), (80, 5), (144, 144), (MAX_RANK, 12)] {
-            let (rotation, mut failures, mut slack) = (Rotation::new(rank), 0, 0.0);
+        for (axis_count, used) in [(64, 64), (80, 5), (144, 144), (MAX_AXES, 12)] {
+            let (rotation, mut failures, mut slack) = (Rotation::new(axis_count), 0, 0.0);
             for _ in 0..PROBES {
-                let probe = at_angle(random, &[0.0; MAX_RANK], 0.0, used);
+                let probe = at_angle(random, &[0.0; MAX_AXES], 0.0, used);
                 let person = |_| {
                     rotation.apply(
                         Fallback::new(),
                         &at_angle(random, &probe, TANGENT.0, used),
-                        &[1.0; MAX_RANK],
+                        &[1.0; MAX_AXES],
                     )
                 };
                 let people = Vec::from_iter((0..LANES).map(person));
                 for bound in bounds(
                     Kernels::chosen(),
                     &people,
-                    &rotation.apply(Fallback::new(), &probe, &[1.0; MAX_RANK]),
+                    &rotation.apply(Fallback::new(), &probe, &[1.0; MAX_AXES]),
                 ) {
                     failures += usize::from(bound < TANGENT.0);
                     slack += f64::from(bound - TANGENT.0) / (PROBES * LANES) as f64;
                 }
             }
-            assert!(failures <= PROBES * LANES / 10_000, "rank {rank}: {failures} failures");
-            assert!(slack * (rank as f64).sqrt() < 3.0, "rank {rank}: {slack}");
+            assert!(failures <= PROBES * LANES / 10_000, "{axis_count} axes: {failures} failures");
+            assert!(slack * (axis_count as f64).sqrt() < 3.0, "{axis_count} axes: {slack}");
         }
     }
 
     #[test]
     fn every_kernel_gives_the_same_bits() {
         let random = &mut random::stream(2, &[]);
-        for rank in [3, 130, MAX_RANK] {
-            let rotation = Rotation::new(rank);
+        for axis_count in [3, 130, MAX_AXES] {
+            let rotation = Rotation::new(axis_count);
             let mut any = || {
                 rotation.apply(
                     Fallback::new(),
-                    &at_angle(random, &[0.0; MAX_RANK], 0.0, rank),
-                    &[3.0; MAX_RANK],
+                    &at_angle(random, &[0.0; MAX_AXES], 0.0, axis_count),
+                    &[3.0; MAX_AXES],
                 )
             };
             let (probe, people) = (any(), Vec::from_iter((0..LANES).map(|_| any())));
             let found =
                 Vec::from_iter(Kernels::available().into_iter().map(|it| bounds(it, &people, &probe)));
-            assert!(found.iter().all(|it| *it == found[0]), "rank {rank}");
+            assert!(found.iter().all(|it| *it == found[0]), "{axis_count} axes");
         }
     }
 }
