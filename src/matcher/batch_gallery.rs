@@ -124,7 +124,7 @@ impl<'a> BatchGallery<'a> {
     /// The scores and slots of so many people who score highest.
     fn nearest(&self, probe: &Probe, count: usize) -> Result<Vec<(f64, usize)>> {
         let mut scores = buffer::filled(0.0, self.templates.len())?;
-        self.sizes[probe.size.0].matrix.score(probe.get(), &mut scores);
+        self.sizes[probe.size.0].matrix.score(probe.as_slices(), &mut scores);
         let mut found = buffer::collect(self.enrolled.iter().map(|&person| scores[person]).zip(0..))?;
         found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
         found.truncate(count);
@@ -134,13 +134,13 @@ impl<'a> BatchGallery<'a> {
     /// Raises `thresholds` to the bounds that the enrolled people set for this probe.
     fn bound(&self, probe: &Probe, thresholds: &mut PersonalThresholds) -> Result<()> {
         let (matcher, lowest) = (self.matcher, thresholds.verify.iter().copied().fold(f64::MAX, f64::min));
-        let rivals = self.cohort.rivals(matcher, probe, self.targets.target_fmr, lowest);
+        let conformal = self.cohort.conformal_bound(matcher, probe, self.targets.target_fmr, lowest);
         let (_, of_claims) = self.cohort.audit_claims(matcher, self, probe.size, self.targets.target_fmr);
         let nearest = |probe: &Probe, count, _| self.nearest(probe, count);
         let of_searches = self.cohort.search_margin(matcher, self, probe.size, self.targets, &nearest)?;
         for (slot, &person) in self.enrolled.iter().enumerate() {
             thresholds.verify[person] =
-                (thresholds.verify[person] + of_claims).max(rivals.least_score(Some(slot)));
+                (thresholds.verify[person] + of_claims).max(conformal.least_score(Some(slot)));
             thresholds.identify[person] += of_searches;
         }
         Ok(())
@@ -165,8 +165,10 @@ impl<'a> BatchGallery<'a> {
         let (mut scores, mut index) = (buffer::table(probes.len(), people)?, 0);
         for alike in probes.chunk_by(|a, b| a.0.size == b.0.size) {
             let BySize { matrix, thresholds } = &self.sizes[alike[0].0.size.0];
-            let values = Vec::from_iter(alike.iter().flat_map(|(probe, _)| probe.get().values).copied());
-            let squares = Vec::from_iter(alike.iter().flat_map(|(probe, _)| probe.get().squares).copied());
+            let values =
+                Vec::from_iter(alike.iter().flat_map(|(probe, _)| probe.as_slices().values).copied());
+            let squares =
+                Vec::from_iter(alike.iter().flat_map(|(probe, _)| probe.as_slices().squares).copied());
             matrix.score(Probes { values: &values, squares: &squares }, &mut scores);
             for ((probe, is_faulty), scores) in alike.iter().zip(scores.chunks_mut(people)) {
                 // The matrix leaves no columns out.
@@ -203,20 +205,20 @@ impl<'a> BatchGallery<'a> {
                     matcher.likelihood(probe.size),
                     [matcher.reference(template)].into_iter(),
                 )?;
-                alone.score(probe.get(), &mut score);
+                alone.score(probe.as_slices(), &mut score);
             } else {
                 score = [comparison::score(matcher, template, probe)];
             }
             let threshold = comparison::threshold(matcher, template, probe, self.targets.target_fmr);
             let [score] = score;
-            let stands_out = || self.cohort.admits(matcher, self, (probe, Some(slot)), (score, threshold));
+            let passes_cohort = || self.cohort.admits(matcher, self, (probe, Some(slot)), (score, threshold));
             Ok(Some(decision::decide(
                 matcher,
                 template,
                 attempt,
                 (score, threshold),
                 self.targets.forgery_rate(),
-                stands_out,
+                passes_cohort,
             )))
         })
     }

@@ -22,8 +22,8 @@ pub(super) fn raw_score_of_row(matcher: &Matcher, template: &Template, row: Embe
 fn raw_score(matcher: &Matcher, template: &Template, probe: &Probe) -> f64 {
     let (likelihood, person) = (matcher.likelihood(probe.size), matcher.reference(template));
     match template.gaps | probe.gaps {
-        0 => likelihood.raw_score(person, probe.get()),
-        gaps => raw_score_without(gaps, &matcher.embedder().plda, likelihood, person, probe.get()),
+        0 => likelihood.raw_score(person, probe.as_slices()),
+        gaps => raw_score_without(gaps, &matcher.embedder().plda, likelihood, person, probe.as_slices()),
     }
 }
 

@@ -67,7 +67,7 @@ pub(super) fn check_forgery_by(
     Some(ForgeryCheck { score, threshold })
 }
 
-/// The verdict on an `attempt` that has this `score` against `template`. `stands_out` says whether the score
+/// The verdict on an `attempt` that has this `score` against `template`. `passes_cohort` says whether the score
 /// passes the gallery's own bound, and is asked only if that matters.
 pub(super) fn decide(
     matcher: &Matcher,
@@ -75,7 +75,7 @@ pub(super) fn decide(
     attempt: &Attempt,
     (score, threshold): (f64, Threshold),
     forgery_rate: f64,
-    stands_out: impl FnOnce() -> bool,
+    passes_cohort: impl FnOnce() -> bool,
 ) -> Decision {
     let forgery = check_forgery(matcher, template, attempt, forgery_rate);
     let reason = if let Some(fault) = attempt.fault {
@@ -84,7 +84,7 @@ pub(super) fn decide(
         Reason::Score
     } else if forgery.is_some_and(|check| !check.passes()) {
         Reason::Forgery
-    } else if !stands_out() {
+    } else if !passes_cohort() {
         Reason::Cohort
     } else {
         Reason::Accepted

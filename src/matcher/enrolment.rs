@@ -116,12 +116,12 @@ impl<'a> EnrolmentRows<'a> {
     }
 
     /// Fails if the rows are mixed, or any session's are more likely somebody else's than those of the person with this
-    /// `template`. `stands_out` says whether a probe's score, which has reached a threshold, passes the gallery's bound.
+    /// `template`. `passes_cohort` says whether a probe's score, which has reached a threshold, passes the gallery's bound.
     pub(super) fn check_owner(
         &self,
         template: &Template,
         targets: &GalleryOptions,
-        stands_out: impl Fn(&Probe, (f64, Threshold)) -> bool,
+        passes_cohort: impl Fn(&Probe, (f64, Threshold)) -> bool,
     ) -> Result<()> {
         let matcher = self.matcher;
         self.check_spread(false)?;
@@ -141,7 +141,7 @@ impl<'a> EnrolmentRows<'a> {
                 .is_some_and(|it| !it.passes())
             {
                 "they look forged".into()
-            } else if !stands_out(&probe, (score, least)) {
+            } else if !passes_cohort(&probe, (score, least)) {
                 "other enrolled people fit them as well".into()
             } else {
                 continue;

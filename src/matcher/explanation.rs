@@ -20,7 +20,8 @@ pub(super) fn explain(matcher: &Matcher, template: &Template, rows: &Matrix) -> 
         // For the mated density and the non-mated one: the slope and the curvature of minus its log.
         let mut sums = [[0.0, f64::MIN_POSITIVE]; 2];
         let axes = likelihood.axes(person.size).zip(plda.direction_of(column));
-        for ((axis, weight), (&value, &mean)) in axes.zip(attempt.probe.get().values.iter().zip(person.mean))
+        for ((axis, weight), (&value, &mean)) in
+            axes.zip(attempt.probe.as_slices().values.iter().zip(person.mean))
         {
             let (weight, value) = (f64::from(weight), f64::from(value));
             let mated = (axis.mated_precision / person.variance, value - axis.mean_weight * f64::from(mean));

@@ -60,7 +60,7 @@ impl Probe {
         probe
     }
 
-    pub(super) fn get(&self) -> Probes<'_> {
+    pub(super) fn as_slices(&self) -> Probes<'_> {
         Probes { values: &self.values[..self.axis_count], squares: &self.squares[..self.axis_count] }
     }
 }

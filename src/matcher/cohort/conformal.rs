@@ -12,14 +12,14 @@ const PLACES_IN_TARGETS: f64 = 3.0;
 const OWN_PLACES: usize = 2;
 
 /// One probe's scores against the cohort.
-pub(in crate::matcher) struct Rivals {
+pub(in crate::matcher) struct ConformalBound {
     sample: SystematicSample,
     scores: [f32; MOST_MEMBERS],
     /// The scores at the last place that passes, and at the next.
     at_cutoff: [f32; 2],
 }
 
-impl Rivals {
+impl ConformalBound {
     /// The least score that lies high enough. `slot` is the claimed person's. A template has none, and may be any
     /// member's.
     pub(in crate::matcher) fn least_score(&self, slot: Option<usize>) -> f64 {
@@ -31,16 +31,16 @@ impl Rivals {
 
 impl Cohort {
     /// At the target `fmr`, for claims that score `lowest` or more. Nothing is allocated.
-    pub(in crate::matcher) fn rivals(
+    pub(in crate::matcher) fn conformal_bound(
         &self,
         matcher: &Matcher,
         probe: &Probe,
         fmr: f64,
         lowest: f64,
-    ) -> Rivals {
-        let mut rivals =
-            Rivals { sample: self.sample, scores: [0.0; MOST_MEMBERS], at_cutoff: [f32::MIN; 2] };
-        let scores = self.score(matcher, probe, &mut rivals.scores);
+    ) -> ConformalBound {
+        let mut conformal =
+            ConformalBound { sample: self.sample, scores: [0.0; MOST_MEMBERS], at_cutoff: [f32::MIN; 2] };
+        let scores = self.score(matcher, probe, &mut conformal.scores);
         let places = OWN_PLACES.max((PLACES_IN_TARGETS * fmr * scores.len() as f64).round() as usize);
         let (mut highest, mut count) = ([0.0; MOST_MEMBERS], 0);
         for &score in scores.iter().filter(|&&score| f64::from(score) >= lowest) {
@@ -48,8 +48,8 @@ impl Cohort {
             count += 1;
         }
         highest[..count].sort_unstable_by(|a, b| b.total_cmp(a));
-        rivals.at_cutoff =
+        conformal.at_cutoff =
             [places - 1, places].map(|place| highest[..count].get(place).copied().unwrap_or(f32::MIN));
-        rivals
+        conformal
     }
 }

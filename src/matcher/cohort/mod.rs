@@ -114,7 +114,7 @@ impl Cohort {
         (score, threshold): (f64, Threshold),
     ) -> bool {
         score >= threshold.score + self.audit_claims(matcher, people, probe.size, threshold.fmr).1
-            && score >= self.rivals(matcher, probe, threshold.fmr, score).least_score(slot)
+            && score >= self.conformal_bound(matcher, probe, threshold.fmr, score).least_score(slot)
     }
 
     /// Each member's score, in the start of `scores`.
@@ -125,7 +125,7 @@ impl Cohort {
         scores: &'a mut [f32; MOST_MEMBERS],
     ) -> &'a mut [f32] {
         let scores = &mut scores[..self.sample.members];
-        self.codes[probe.size.0].score(matcher.likelihood(probe.size), probe.get(), scores);
+        self.codes[probe.size.0].score(matcher.likelihood(probe.size), probe.as_slices(), scores);
         scores
     }
 }

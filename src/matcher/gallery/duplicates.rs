@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::best::{Query, best};
 use super::person::Person;
 use super::roster::Roster;
+use super::top_k::{Query, top_k};
 use crate::Result;
 use crate::exec::buffer;
 use crate::matcher::probe::Probe;
@@ -67,7 +67,7 @@ pub(super) fn find(
             probe: Probe::of_template(matcher, &person.enrolment.template),
             fmr,
         }))?;
-    for (query, others) in queries.iter().zip(best(roster, matcher, &queries, usize::MAX)?) {
+    for (query, others) in queries.iter().zip(top_k(roster, matcher, &queries, usize::MAX)?) {
         for other in others {
             let mut ids = [query.person, other.person].map(|person| person.id.clone());
             ids.sort_unstable();

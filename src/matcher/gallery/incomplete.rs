@@ -3,7 +3,7 @@
 //! Among complete templates of one size, a score falls with one [`Distance`]. So one exact score for each size gives
 //! a bound on all the others, at the cost of a few dot products each.
 
-use super::index::Seeker;
+use super::index::Collector;
 use super::person::Person;
 use crate::Result;
 use crate::exec::buffer;
@@ -24,12 +24,12 @@ struct ScoreBound {
     floor: f64,
 }
 
-/// Has `seeker`, whose probe this is, visit the people who may reach its floor and its cutoff.
+/// Has `collector`, whose probe this is, visit the people who may reach its floor and its cutoff.
 pub(super) fn scan(
     matcher: &Matcher,
     people: &[Person],
     probe: &Probe,
-    seeker: &mut dyn Seeker,
+    collector: &mut dyn Collector,
 ) -> Result<()> {
     let (plda, likelihood) = (&matcher.embedder().plda, matcher.likelihood(probe.size));
     let mut bounds: Vec<Option<ScoreBound>> = buffer::collect((0..TEMPLATE_SIZES).map(|_| None))?;
@@ -45,17 +45,17 @@ pub(super) fn scan(
                 let bound = match &mut bounds[size.index()] {
                     Some(bound) => bound,
                     unknown => {
-                        let distance = Distance::new(probe.gaps, plda, likelihood.axes(size), probe.get().values)?;
+                        let distance = Distance::new(probe.gaps, plda, likelihood.axes(size), probe.as_slices().values)?;
                         let slope = 0.5 * f64::from(likelihood.lines[size.index()].slope);
                         let highest = comparison::score(matcher, template, probe) + slope * distance.range(mean)[1];
-                        unknown.insert(ScoreBound { distance, slope, highest, floor: seeker.floor(size) })
+                        unknown.insert(ScoreBound { distance, slope, highest, floor: collector.floor(size) })
                     }
                 };
                 if bound.highest - bound.slope * bound.distance.range(mean)[0] < cutoff.max(bound.floor) {
                     continue;
                 }
             }
-            cutoff = seeker.visit(slot)?;
+            cutoff = collector.visit(slot)?;
         }
         Ok(())
     })

@@ -3,7 +3,6 @@
 //! [`Gallery`] has every public call, and takes the locks. Its `roster` holds each `person`, with the `indexes` and the
 //! cohort that follow them. A `search` and the look for `duplicates` are each a query for the `best` people.
 
-mod best;
 #[cfg(feature = "cli")]
 pub(super) mod contents;
 mod conversion;
@@ -17,11 +16,11 @@ mod personal_forest;
 mod roster;
 mod search;
 mod stored;
+mod top_k;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use self::best::PROBES_A_PASS;
 pub use self::conversion::Conversion;
 pub use self::duplicates::Duplicate;
 use self::file::GalleryFile;
@@ -30,6 +29,7 @@ use self::personal_forest::PersonalForest;
 use self::roster::Roster;
 pub(crate) use self::search::Listing;
 pub use self::search::{Candidate, Search};
+use self::top_k::PROBES_A_PASS;
 use super::enrolment::EnrolmentRows;
 use super::probe::Attempt;
 use super::sizes::ProbeSize;

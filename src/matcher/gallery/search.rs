@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::best::{Admitted, Query, best, reaching};
 use super::person::Person;
 use super::roster::Roster;
+use super::top_k::{Admitted, Query, reaching, top_k};
 use crate::Result;
 use crate::error::ensure;
 use crate::exec::buffer;
@@ -72,7 +72,7 @@ pub(super) fn run(
             open.push(search);
         }
     }
-    for ((query, search), found) in queries.iter().zip(open).zip(best(roster, matcher, &queries, count)?) {
+    for ((query, search), found) in queries.iter().zip(open).zip(top_k(roster, matcher, &queries, count)?) {
         let candidate = |Admitted { score, person, outcome, .. }: Admitted<Option<Decision>>| Candidate {
             id: person.id.clone(),
             decision: outcome.unwrap_or_else(|| query.decide(score, query.threshold(person), person)),
@@ -105,14 +105,14 @@ impl AttemptQuery<'_> {
 
     fn decide(&self, score: f64, threshold: Threshold, person: &Person) -> Decision {
         let template = &person.enrolment.template;
-        let stands_out = || score >= threshold.score + self.margin;
+        let passes_cohort = || score >= threshold.score + self.margin;
         decision::decide(
             self.matcher,
             template,
             self.attempt,
             (score, threshold),
             self.forgery_rate,
-            stands_out,
+            passes_cohort,
         )
     }
 }

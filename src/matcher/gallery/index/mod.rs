@@ -2,19 +2,19 @@
 //!
 //! For one size of attempt, a score is a dot product of the probe with the person's weights, plus a term for the
 //! person and one for the size of their template. After a `rotation`, the weights are kept as `signs` and as `bytes`,
-//! on a `shelf` for each size of template. Each code bounds the score from above. A `scan` reads everyone's signs,
+//! in a `bucket` for each size of template. Each code bounds the score from above. A `scan` reads everyone's signs,
 //! then the bytes of those who pass, and leaves a few people to be scored exactly.
 
+mod bucket;
 mod bytes;
 mod rotation;
 mod scan;
-mod shelf;
 mod signs;
 
+use self::bucket::Bucket;
 use self::bytes::ROUNDING;
 use self::rotation::Rotation;
-pub(super) use self::scan::Seeker;
-use self::shelf::Shelf;
+pub(super) use self::scan::Collector;
 use crate::Result;
 use crate::error::ensure;
 use crate::exec::buffer;
@@ -25,7 +25,7 @@ use crate::plda::{Likelihood, MAX_AXES, Reference, TEMPLATE_SIZES, TemplateSize}
 #[derive(Clone, Copy)]
 struct Place {
     /// `None` for the uncoded.
-    shelf: Option<TemplateSize>,
+    bucket: Option<TemplateSize>,
     at: u32,
 }
 
@@ -37,7 +37,7 @@ pub(super) struct Index {
     /// in the weights as in the probes, so the weights are divided by what the probes are multiplied by.
     probe_scales: Vec<f32>,
     weight_scales: Vec<f32>,
-    shelves: [Shelf; TEMPLATE_SIZES],
+    buckets: [Bucket; TEMPLATE_SIZES],
     /// Slots.
     uncoded: Vec<u32>,
     places: Vec<Place>,
@@ -57,12 +57,12 @@ impl Index {
         let mut index = Self {
             weight_scales: buffer::collect(probe_scales.iter().map(|scale| scale.recip()))?,
             probe_scales,
-            shelves: std::array::from_fn(|_| Shelf::new(rotation.axes())),
+            buckets: std::array::from_fn(|_| Bucket::new(rotation.axes())),
             rotation,
             uncoded: Vec::new(),
             places: buffer::with_capacity(people.len())?,
         };
-        index.shelves.iter_mut().zip(counts).try_for_each(|(shelf, count)| shelf.reserve(count))?;
+        index.buckets.iter_mut().zip(counts).try_for_each(|(bucket, count)| bucket.reserve(count))?;
         people.try_for_each(|person| index.push(likelihood, person))?;
         Ok(index)
     }
@@ -75,7 +75,7 @@ impl Index {
             "a search takes at most {} people",
             u32::MAX
         );
-        let place = self.shelve(self.places.len() as u32, likelihood, person)?;
+        let place = self.insert(self.places.len() as u32, likelihood, person)?;
         buffer::push(&mut self.places, place)
     }
 
@@ -86,7 +86,7 @@ impl Index {
         person: Option<Reference>,
     ) -> Result<()> {
         self.erase(slot);
-        self.places[slot] = self.shelve(slot as u32, likelihood, person)?;
+        self.places[slot] = self.insert(slot as u32, likelihood, person)?;
         Ok(())
     }
 
@@ -95,32 +95,32 @@ impl Index {
         self.erase(slot);
         self.places.swap_remove(slot);
         match self.places.get(slot) {
-            Some(&Place { shelf: Some(size), at }) => {
-                self.shelves[size.index()].set_slot(at as usize, slot as u32)
+            Some(&Place { bucket: Some(size), at }) => {
+                self.buckets[size.index()].set_slot(at as usize, slot as u32)
             }
-            Some(&Place { shelf: None, at }) => self.uncoded[at as usize] = slot as u32,
+            Some(&Place { bucket: None, at }) => self.uncoded[at as usize] = slot as u32,
             None => {}
         }
     }
 
-    fn shelve(&mut self, slot: u32, likelihood: &Likelihood, person: Option<Reference>) -> Result<Place> {
+    fn insert(&mut self, slot: u32, likelihood: &Likelihood, person: Option<Reference>) -> Result<Place> {
         let Some(person) = person else {
             buffer::push(&mut self.uncoded, slot)?;
-            return Ok(Place { shelf: None, at: self.uncoded.len() as u32 - 1 });
+            return Ok(Place { bucket: None, at: self.uncoded.len() as u32 - 1 });
         };
         let weights = &mut [0.0; MAX_AXES][..likelihood.axis_count()];
         let terms = likelihood.linear_form(person, weights);
         let at = vectorized!(Kernels::chosen(), simd => {
             let weights = self.rotation.apply(simd, weights, &self.weight_scales);
-            self.shelves[person.size.index()].push(simd, slot, &weights, raised(terms.offset), terms.precision)
+            self.buckets[person.size.index()].push(simd, slot, &weights, raised(terms.offset), terms.precision)
         })?;
-        Ok(Place { shelf: Some(person.size), at: at as u32 })
+        Ok(Place { bucket: Some(person.size), at: at as u32 })
     }
 
     fn erase(&mut self, slot: usize) {
-        let Place { shelf, at } = self.places[slot];
-        let moved = match shelf {
-            Some(size) => self.shelves[size.index()].swap_remove(at as usize),
+        let Place { bucket, at } = self.places[slot];
+        let moved = match bucket {
+            Some(size) => self.buckets[size.index()].swap_remove(at as usize),
             None => {
                 self.uncoded.swap_remove(at as usize);
                 self.uncoded.get(at as usize).map(|&slot| slot as usize)

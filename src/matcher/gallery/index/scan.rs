@@ -22,7 +22,7 @@ const TILE_BYTES: usize = 16 << 10;
 const TOGETHER: usize = 4;
 /// The blocks whose best person goes first, beyond the number of people sought. The best bound need not be that of
 /// the best score.
-const SPARE_LEADERS: usize = 3;
+const SPARE_HITS: usize = 3;
 /// Reading a block's signs again costs about as much as reading the bytes of so many people.
 const LANES_A_RESCAN: u32 = 2;
 /// The people whose bytes are on their way from memory at once.
@@ -30,7 +30,7 @@ const IN_FLIGHT: usize = 12;
 const QUEUE: usize = (IN_FLIGHT + LANES).next_power_of_two();
 
 /// One probe's search.
-pub(in crate::matcher::gallery) trait Seeker {
+pub(in crate::matcher::gallery) trait Collector {
     fn probe(&self) -> Probes<'_>;
     /// The most people that it keeps.
     fn count(&self) -> usize;
@@ -45,14 +45,14 @@ pub(in crate::matcher::gallery) trait Seeker {
 struct Hit {
     /// The best bound on a whole score.
     best: f32,
-    shelf: u32,
+    bucket: u32,
     block: usize,
     lanes: u64,
 }
 
-/// A probe's part of its scores against one shelf.
+/// A probe's part of its scores against one bucket.
 #[derive(Clone, Copy, Default)]
-struct ShelfTerms {
+struct BucketTerms {
     /// What a person's own precision scales.
     mated: f32,
     /// What completes a bound.
@@ -60,7 +60,7 @@ struct ShelfTerms {
     floor: f32,
 }
 
-impl ShelfTerms {
+impl BucketTerms {
     /// What a bound has to reach.
     #[inline(always)]
     fn needed(self, cutoff: f32) -> f32 {
@@ -71,52 +71,53 @@ impl ShelfTerms {
 struct Scan {
     tables: LookupTables,
     quantised: QuantisedProbe,
-    terms: [ShelfTerms; TEMPLATE_SIZES],
+    terms: [BucketTerms; TEMPLATE_SIZES],
     hits: Vec<Hit>,
 }
 
 impl Index {
-    /// Has each seeker visit the people who may reach its floor and its cutoff, once each. A person who does reach
+    /// Has each collector visit the people who may reach its floor and its cutoff, once each. A person who does reach
     /// them is passed over at most once in 10,000 times, and on every kernel alike.
     pub(in crate::matcher::gallery) fn scan(
         &self,
         kernels: Kernels,
         likelihood: &Likelihood,
-        seekers: &mut [&mut dyn Seeker],
+        collectors: &mut [&mut dyn Collector],
     ) -> Result<()> {
-        let mut scans =
-            buffer::collect(seekers.iter().map(|seeker| self.prepare(kernels, likelihood, *seeker)))?;
+        let mut scans = buffer::collect(
+            collectors.iter().map(|collector| self.prepare(kernels, likelihood, *collector)),
+        )?;
         let tile = TILE_BYTES * 8 / (self.rotation.axes() * LANES);
-        for (shelf, blocks) in self.shelves.iter().map(|shelf| shelf.blocks()).enumerate() {
+        for (bucket, blocks) in self.buckets.iter().map(|bucket| bucket.blocks()).enumerate() {
             for first in (0..blocks).step_by(tile) {
                 let tile = first..blocks.min(first + tile);
                 scans.iter_mut().try_for_each(|scan| buffer::reserve(&mut scan.hits, tile.len()))?;
                 let (groups, rest) = scans.as_chunks_mut::<TOGETHER>();
                 for group in groups {
-                    vectorized!(kernels, simd => self.find_hits(simd, shelf, tile.clone(), group));
+                    vectorized!(kernels, simd => self.find_hits(simd, bucket, tile.clone(), group));
                 }
                 for scan in rest {
-                    vectorized!(kernels, simd => self.find_hits(simd, shelf, tile.clone(), std::array::from_mut(scan)));
+                    vectorized!(kernels, simd => self.find_hits(simd, bucket, tile.clone(), std::array::from_mut(scan)));
                 }
             }
         }
-        for (scan, seeker) in scans.iter_mut().zip(seekers) {
-            vectorized!(kernels, simd => self.refine(simd, scan, *seeker))?;
+        for (scan, collector) in scans.iter_mut().zip(collectors) {
+            vectorized!(kernels, simd => self.refine(simd, scan, *collector))?;
             for &slot in &self.uncoded {
-                seeker.visit(slot as usize)?;
+                collector.visit(slot as usize)?;
             }
         }
         Ok(())
     }
 
-    fn prepare(&self, kernels: Kernels, likelihood: &Likelihood, seeker: &dyn Seeker) -> Scan {
-        let Probes { values, squares } = seeker.probe();
-        let (all, mut terms) = (likelihood.probe_terms(squares), [ShelfTerms::default(); TEMPLATE_SIZES]);
-        for size in (0..TEMPLATE_SIZES).filter(|&size| self.shelves[size].len() > 0) {
-            terms[size] = ShelfTerms {
+    fn prepare(&self, kernels: Kernels, likelihood: &Likelihood, collector: &dyn Collector) -> Scan {
+        let Probes { values, squares } = collector.probe();
+        let (all, mut terms) = (likelihood.probe_terms(squares), [BucketTerms::default(); TEMPLATE_SIZES]);
+        for size in (0..TEMPLATE_SIZES).filter(|&size| self.buckets[size].len() > 0) {
+            terms[size] = BucketTerms {
                 mated: all.mated[size],
                 rest: raised(all.mated[size]) + raised(all.non_mated[size]),
-                floor: lowered(seeker.floor(TemplateSize::at(size))),
+                floor: lowered(collector.floor(TemplateSize::at(size))),
             };
         }
         vectorized!(kernels, simd => {
@@ -133,18 +134,18 @@ impl Index {
         blocks: Range<usize>,
         scans: &mut [Scan; N],
     ) {
-        let shelf = &self.shelves[size];
+        let bucket = &self.buckets[size];
         for block in blocks {
-            let sums = shelf.sums(simd, block, scans.each_ref().map(|scan| &scan.tables));
+            let sums = bucket.sums(simd, block, scans.each_ref().map(|scan| &scan.tables));
             for (probe, scan) in scans.iter_mut().enumerate() {
                 let terms = scan.terms[size];
-                let bounds = shelf.first_bounds(simd, block, (&scan.tables, sums[probe]), terms.mated);
+                let bounds = bucket.first_bounds(simd, block, (&scan.tables, sums[probe]), terms.mated);
                 let (highest, needed) = (highest_of(bounds), terms.floor - terms.rest);
                 if highest.simd_ge(needed).any_true() {
-                    let lanes = reaching(bounds, needed) & shelf.lanes_of(block);
+                    let lanes = reaching(bounds, needed) & bucket.lanes_of(block);
                     scan.hits.push(Hit {
                         best: highest.reduce_max() + terms.rest,
-                        shelf: size as u32,
+                        bucket: size as u32,
                         block,
                         lanes,
                     });
@@ -154,41 +155,41 @@ impl Index {
     }
 
     #[inline(always)]
-    fn refine<S: Simd>(&self, simd: S, scan: &mut Scan, seeker: &mut dyn Seeker) -> Result<()> {
+    fn refine<S: Simd>(&self, simd: S, scan: &mut Scan, collector: &mut dyn Collector) -> Result<()> {
         let Scan { tables, quantised, terms, hits } = scan;
         let mut cutoff = f32::NEG_INFINITY;
-        let leaders = leaders(hits, seeker.count())?;
-        // A leader is looked at twice: for its best person, and later for the rest.
+        let promising = most_promising(hits, collector.count())?;
+        // A promising hit is looked at twice: for its best person, and later for the rest.
         let (mut waiting, mut queued, mut done) = ([(0, 0); QUEUE], 0, 0);
-        let turns = leaders.len() + hits.len();
+        let turns = promising.len() + hits.len();
         for turn in 0..=turns {
-            let is_leader = turn < leaders.len();
-            let at = if is_leader { leaders[turn] } else { turn - leaders.len() };
+            let is_promising = turn < promising.len();
+            let at = if is_promising { promising[turn] } else { turn - promising.len() };
             if let Some(hit) = hits.get_mut(at).filter(|it| it.best >= cutoff) {
-                let (size, mut lanes) = (hit.shelf as usize, hit.lanes);
-                let (shelf, terms) = (&self.shelves[size], terms[size]);
-                if lanes.count_ones() > LANES_A_RESCAN && (is_leader || cutoff > terms.floor) {
-                    let [sums] = shelf.sums(simd, hit.block, [tables]);
-                    let bounds = shelf.first_bounds(simd, hit.block, (tables, sums), terms.mated);
+                let (size, mut lanes) = (hit.bucket as usize, hit.lanes);
+                let (bucket, terms) = (&self.buckets[size], terms[size]);
+                if lanes.count_ones() > LANES_A_RESCAN && (is_promising || cutoff > terms.floor) {
+                    let [sums] = bucket.sums(simd, hit.block, [tables]);
+                    let bounds = bucket.first_bounds(simd, hit.block, (tables, sums), terms.mated);
                     lanes &= reaching(
                         bounds,
-                        if is_leader { highest_of(bounds).reduce_max() } else { terms.needed(cutoff) },
+                        if is_promising { highest_of(bounds).reduce_max() } else { terms.needed(cutoff) },
                     );
                 }
                 hit.lanes &= !lanes;
                 while lanes != 0 {
                     let place = hit.block * LANES + lanes.trailing_zeros() as usize;
-                    shelf.prefetch_bytes(place);
+                    bucket.prefetch_bytes(place);
                     waiting[queued % QUEUE] = (size, place);
                     (queued, lanes) = (queued + 1, lanes & (lanes - 1));
                 }
             }
-            let in_flight = if is_leader || turn == turns { 0 } else { IN_FLIGHT };
+            let in_flight = if is_promising || turn == turns { 0 } else { IN_FLIGHT };
             while done + in_flight < queued {
                 let (size, place) = waiting[done % QUEUE];
-                let (shelf, terms) = (&self.shelves[size], terms[size]);
-                if shelf.second_bound(simd, place, quantised, terms.mated) >= terms.needed(cutoff) {
-                    cutoff = lowered(seeker.visit(shelf.slot(place))?);
+                let (bucket, terms) = (&self.buckets[size], terms[size]);
+                if bucket.second_bound(simd, place, quantised, terms.mated) >= terms.needed(cutoff) {
+                    cutoff = lowered(collector.visit(bucket.slot(place))?);
                 }
                 done += 1;
             }
@@ -198,11 +199,11 @@ impl Index {
 }
 
 /// The places of the most promising `hits`, best first, for a search that keeps `count` people.
-fn leaders(hits: &[Hit], count: usize) -> Result<Vec<usize>> {
+fn most_promising(hits: &[Hit], count: usize) -> Result<Vec<usize>> {
     if count >= hits.len() {
         return Ok(Vec::new());
     }
-    let wanted = count + SPARE_LEADERS;
+    let wanted = count + SPARE_HITS;
     let keep_best = |places: &mut Vec<usize>| {
         places.sort_unstable_by(|&a, &b| hits[b].best.total_cmp(&hits[a].best));
         places.truncate(wanted);

@@ -15,9 +15,9 @@ use crate::exec::simd::prefetch;
 
 /// A list that leaves no copy of its items behind, when it moves or is dropped.
 #[derive(Default)]
-struct Erasing<T: Copy>(Vec<T>);
+struct ZeroizingVec<T: Copy>(Vec<T>);
 
-impl<T: Copy + Default> Erasing<T> {
+impl<T: Copy + Default> ZeroizingVec<T> {
     /// Lengthens it to at least `len`.
     fn grow(&mut self, len: usize) -> Result<()> {
         if len > self.0.capacity() {
@@ -31,7 +31,7 @@ impl<T: Copy + Default> Erasing<T> {
     }
 }
 
-impl<T: Copy> Drop for Erasing<T> {
+impl<T: Copy> Drop for ZeroizingVec<T> {
     fn drop(&mut self) {
         let len = self.0.len();
         self.0.clear();
@@ -39,7 +39,7 @@ impl<T: Copy> Drop for Erasing<T> {
     }
 }
 
-impl<T: Copy> Deref for Erasing<T> {
+impl<T: Copy> Deref for ZeroizingVec<T> {
     type Target = [T];
 
     #[inline(always)]
@@ -48,7 +48,7 @@ impl<T: Copy> Deref for Erasing<T> {
     }
 }
 
-impl<T: Copy> DerefMut for Erasing<T> {
+impl<T: Copy> DerefMut for ZeroizingVec<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.0
@@ -63,21 +63,21 @@ struct CodedPerson {
     slot: u32,
 }
 
-/// A person's place on a shelf is a block of [`LANES`] people, and a lane in it.
+/// A person's place in a bucket is a block of [`LANES`] people, and a lane in it.
 #[derive(Default)]
-pub(super) struct Shelf {
+pub(super) struct Bucket {
     axes: usize,
     len: usize,
-    lines: Erasing<SignLine>,
-    factors: Erasing<SignFactors>,
-    codes: Erasing<ByteCodes>,
-    entries: Erasing<CodedPerson>,
+    lines: ZeroizingVec<SignLine>,
+    factors: ZeroizingVec<SignFactors>,
+    codes: ZeroizingVec<ByteCodes>,
+    entries: ZeroizingVec<CodedPerson>,
     /// How far each person's 1/τ is above 1.
-    own_precisions: Erasing<f32>,
+    own_precisions: ZeroizingVec<f32>,
     has_own_precisions: bool,
 }
 
-impl Shelf {
+impl Bucket {
     pub(super) fn new(axes: usize) -> Self {
         Self { axes, ..Self::default() }
     }
@@ -237,12 +237,12 @@ mod tests {
     #[test]
     fn a_removed_person_leaves_no_trace() {
         let (simd, rotation) = (fearless_simd::Fallback::new(), Rotation::new(3));
-        let shelf_of = |slots: &[u32]| {
-            let mut shelf = Shelf::new(rotation.axes());
-            shelf.reserve(3).unwrap();
+        let bucket_of = |slots: &[u32]| {
+            let mut bucket = Bucket::new(rotation.axes());
+            bucket.reserve(3).unwrap();
             for &slot in slots {
                 let own = slot as f32;
-                shelf
+                bucket
                     .push(
                         simd,
                         slot,
@@ -252,16 +252,16 @@ mod tests {
                     )
                     .unwrap();
             }
-            shelf
+            bucket
         };
-        let contents = |shelf: &Shelf| {
-            let Shelf { lines, factors, codes, entries, own_precisions, .. } = shelf;
+        let contents = |bucket: &Bucket| {
+            let Bucket { lines, factors, codes, entries, own_precisions, .. } = bucket;
             format!("{:?}", (&lines.0, &factors.0, &codes.0, &entries.0, &own_precisions.0))
         };
-        let mut shelf = shelf_of(&[1, 2, 3]);
-        assert_eq!(shelf.swap_remove(0), Some(3));
-        assert_eq!(contents(&shelf), contents(&shelf_of(&[3, 2])));
-        assert_eq!(shelf.swap_remove(1), None);
-        assert_eq!(contents(&shelf), contents(&shelf_of(&[3])));
+        let mut bucket = bucket_of(&[1, 2, 3]);
+        assert_eq!(bucket.swap_remove(0), Some(3));
+        assert_eq!(contents(&bucket), contents(&bucket_of(&[3, 2])));
+        assert_eq!(bucket.swap_remove(1), None);
+        assert_eq!(contents(&bucket), contents(&bucket_of(&[3])));
     }
 }

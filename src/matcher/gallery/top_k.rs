@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use super::incomplete;
-use super::index::Seeker;
+use super::index::Collector;
 use super::person::Person;
 use super::roster::Roster;
 use crate::Result;
@@ -57,7 +57,7 @@ impl<V> PartialEq for Admitted<'_, V> {
 impl<V> Eq for Admitted<'_, V> {}
 
 /// The best that one query has admitted so far.
-struct Leaders<'a, 'q, Q: Query> {
+struct TopK<'a, 'q, Q: Query> {
     matcher: &'a Matcher,
     people: &'a [Person],
     query: &'q Q,
@@ -65,15 +65,15 @@ struct Leaders<'a, 'q, Q: Query> {
     found: BinaryHeap<Admitted<'a, Q::Outcome>>,
 }
 
-impl<Q: Query> Leaders<'_, '_, Q> {
+impl<Q: Query> TopK<'_, '_, Q> {
     fn cutoff(&self) -> f64 {
         self.found.peek().filter(|_| self.found.len() == self.count).map_or(f64::NEG_INFINITY, |it| it.score)
     }
 }
 
-impl<Q: Query> Seeker for Leaders<'_, '_, Q> {
+impl<Q: Query> Collector for TopK<'_, '_, Q> {
     fn probe(&self) -> Probes<'_> {
-        self.query.probe().get()
+        self.query.probe().as_slices()
     }
 
     fn count(&self) -> usize {
@@ -103,9 +103,9 @@ impl<Q: Query> Seeker for Leaders<'_, '_, Q> {
 }
 
 /// Admits whoever reaches one score.
-struct Reaching<'a>(&'a Probe, f64);
+struct FloorQuery<'a>(&'a Probe, f64);
 
-impl Query for Reaching<'_> {
+impl Query for FloorQuery<'_> {
     type Outcome = ();
 
     fn probe(&self) -> &Probe {
@@ -130,29 +130,33 @@ pub(super) fn reaching(
     floor: f64,
 ) -> Result<Vec<(f64, usize)>> {
     buffer::collect(
-        best(roster, matcher, &[Reaching(probe, floor)], count)?.flatten().map(|it| (it.score, it.slot)),
+        top_k(roster, matcher, &[FloorQuery(probe, floor)], count)?.flatten().map(|it| (it.score, it.slot)),
     )
 }
 
 /// For each query, the `count` best people that it admits, best first and with their exact scores.
-pub(super) fn best<'a, Q: Query>(
+pub(super) fn top_k<'a, Q: Query>(
     roster: &'a Roster,
     matcher: &'a Matcher,
     queries: &[Q],
     count: usize,
 ) -> Result<impl Iterator<Item = Vec<Admitted<'a, Q::Outcome>>>> {
     let people = roster.people();
-    let start = |query| Leaders { matcher, people, query, count, found: BinaryHeap::new() };
+    let start = |query| TopK { matcher, people, query, count, found: BinaryHeap::new() };
     let mut all = buffer::collect(queries.iter().map(start))?;
     for size in matcher.learnt.sizes.probes() {
         let alike = all.iter_mut().filter(|it| (it.query.probe().size, it.query.probe().gaps) == (size, 0));
-        let mut seekers = buffer::collect(alike.map(|it| it as &mut dyn Seeker))?;
-        if !seekers.is_empty() {
-            roster.index(matcher, size)?.scan(Kernels::chosen(), matcher.likelihood(size), &mut seekers)?;
+        let mut collectors = buffer::collect(alike.map(|it| it as &mut dyn Collector))?;
+        if !collectors.is_empty() {
+            roster.index(matcher, size)?.scan(
+                Kernels::chosen(),
+                matcher.likelihood(size),
+                &mut collectors,
+            )?;
         }
     }
-    for leaders in all.iter_mut().filter(|it| it.query.probe().gaps != 0) {
-        incomplete::scan(matcher, people, leaders.query.probe(), leaders)?;
+    for top in all.iter_mut().filter(|it| it.query.probe().gaps != 0) {
+        incomplete::scan(matcher, people, top.query.probe(), top)?;
     }
-    Ok(all.into_iter().map(|leaders| leaders.found.into_sorted_vec()))
+    Ok(all.into_iter().map(|top| top.found.into_sorted_vec()))
 }
