@@ -9,12 +9,10 @@ use crate::Result;
 use crate::exec::buffer;
 use crate::exec::random::Random;
 
-impl Distribution {
-    fn draw(self, random: &mut Random) -> f64 {
-        match self {
-            Self::Normal => random.sample(StandardNormal),
-            Self::Uniform => (random.random::<f64>() - 0.5) * libm::sqrt(12.0),
-        }
+fn sample(distribution: Distribution, random: &mut Random) -> f64 {
+    match distribution {
+        Distribution::Normal => random.sample(StandardNormal),
+        Distribution::Uniform => (random.random::<f64>() - 0.5) * libm::sqrt(12.0),
     }
 }
 
@@ -55,7 +53,7 @@ pub(super) fn draw(
             scale = 0.5 + random.random::<f64>();
         }
         rows.fill_with(|| {
-            ((location + width * scale * options.sampling_distribution.draw(random)) / spread) as f32
+            ((location + width * scale * sample(options.sampling_distribution, random)) / spread) as f32
         });
     }
     Ok(())
@@ -65,7 +63,7 @@ fn locations(options: &SynthOptions, sharing: usize, random: &mut Random) -> Res
     let (classes, mut location) = (options.n_classes, 0.0);
     let mut locations = buffer::collect((0..classes).map(|class| {
         if class == 0 || run_ends(random, sharing, classes) {
-            location = options.location_distribution.draw(random);
+            location = sample(options.location_distribution, random);
         }
         location
     }))?;

@@ -6,7 +6,7 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::{Cohort, MOST_MEMBERS, Templates};
+use super::members::{MOST_MEMBERS, Members, Templates};
 use crate::Result;
 use crate::exec::random;
 use crate::matcher::points::PointMoments;
@@ -98,121 +98,111 @@ fn is_second_id(score: f64, own: f64, next: f64) -> bool {
     own > next && score > own.midpoint(next)
 }
 
-impl Cohort {
-    /// For attempts of one `size`: the FMR at the thresholds for `target`, and how far beyond them a claim's score must
-    /// lie, which is 0 unless that is far above. Nothing is allocated.
-    pub(in crate::matcher) fn audit_claims(
-        &self,
-        matcher: &Matcher,
-        people: &dyn Templates,
-        size: ProbeSize,
-        target: f64,
-    ) -> (ImpliedFmr, f64) {
-        *self.claims[size.0].get_or_init(|| {
-            let mut highest = Highest::NONE;
-            let members = self.sample.members;
-            let (by_size, mut thresholds) = (thresholds(matcher, size, target), [0.0; MOST_MEMBERS]);
-            for (member, threshold) in thresholds[..members].iter_mut().enumerate() {
-                *threshold =
-                    by_size[matcher.size_of(people.template(self.sample.slot(member))).index()] as f32;
-            }
-            let (mut tally, mut trials, scores) = (Tally::default(), 0, &mut [0.0; MOST_MEMBERS]);
-            for (member, attempts) in self.attempts(matcher, people, size, ATTEMPTS[0]) {
-                let mut matches = 0;
-                for probe in attempts {
-                    let margins = self.score(matcher, &probe, scores);
-                    margins.iter_mut().zip(&thresholds).for_each(|(score, threshold)| *score -= threshold);
-                    let (own, mut best) = (std::mem::replace(&mut margins[member], f32::MIN), [f32::MIN; 2]);
-                    let mut count = |margin: f32| {
-                        if margin >= 0.0 {
-                            highest.push(margin);
-                            matches += 1;
-                        }
-                    };
-                    for &margin in margins.iter().filter(|&&margin| margin >= 0.0) {
-                        count(best[0].min(margin));
-                        best = [best[0].max(margin), best[1].max(best[0].min(margin))];
-                    }
-                    if !is_second_id(best[0].into(), own.into(), best[1].max(0.0).into()) {
-                        count(best[0]);
-                    }
-                    trials += members - 1;
-                }
-                tally.add(matches);
-            }
-            let expected = FAR_ABOVE * target * trials as f64;
-            let is_far_above = trials > 0 && tally.exceeds(expected);
-            let margin = if is_far_above { highest.beyond(expected) } else { 0.0 };
-            (ImpliedFmr { fmr: (trials > 0).then(|| tally.sum / trials as f64), is_far_above }, margin)
-        })
+/// The members' FMR against each other, and the margin that claims need if it is far above `target`.
+pub(super) fn claims(
+    cohort: &Members,
+    matcher: &Matcher,
+    people: &dyn Templates,
+    size: ProbeSize,
+    target: f64,
+) -> (ImpliedFmr, f64) {
+    let mut highest = Highest::NONE;
+    let members = cohort.sample.members;
+    let (by_size, mut thresholds) = (thresholds(matcher, size, target), [0.0; MOST_MEMBERS]);
+    for (member, threshold) in thresholds[..members].iter_mut().enumerate() {
+        *threshold = by_size[matcher.size_of(people.template(cohort.sample.slot(member))).index()] as f32;
     }
-
-    /// How far beyond its threshold a search's score must lie, for attempts of one `size`. It is 0 unless the members,
-    /// each searched for among all the others, show that too many strangers would be named.
-    pub(in crate::matcher) fn search_margin(
-        &self,
-        matcher: &Matcher,
-        people: &dyn Templates,
-        size: ProbeSize,
-        targets: &GalleryOptions,
-        nearest: FindNearest,
-    ) -> Result<f64> {
-        if let Some(&margin) = self.search_margins[size.0].get() {
-            return Ok(margin);
-        }
-        let thresholds = thresholds(matcher, size, targets.fmr_among(people.count()));
-        let threshold = |slot: usize| thresholds[matcher.size_of(people.template(slot)).index()];
-        let lowest = thresholds.into_iter().fold(f64::MAX, f64::min);
-        let (mut tally, mut searches, mut highest) = (Tally::default(), 0.0, Highest::NONE);
-        for (member, attempts) in self.attempts(matcher, people, size, ATTEMPTS[1]) {
-            let (owner, before) = (self.sample.slot(member), highest.len);
-            for probe in attempts {
-                let own = comparison::score(matcher, people.template(owner), &probe) - threshold(owner);
-                let others = nearest(&probe, 3, lowest)?.into_iter().filter(|&(_, slot)| slot != owner);
-                let mut others = others.map(|(score, slot)| (score - threshold(slot)).max(0.0));
-                let [best, next] = [(); 2].map(|()| others.next().unwrap_or(0.0));
-                let margin = if is_second_id(best, own, next) { next } else { best };
-                if margin > 0.0 {
-                    highest.push(margin as f32);
+    let (mut tally, mut trials, scores) = (Tally::default(), 0, &mut [0.0; MOST_MEMBERS]);
+    for (member, attempts) in simulated_attempts(cohort, matcher, people, size, ATTEMPTS[0]) {
+        let mut matches = 0;
+        for probe in attempts {
+            let margins = cohort.score(matcher, &probe, scores);
+            margins.iter_mut().zip(&thresholds).for_each(|(score, threshold)| *score -= threshold);
+            let (own, mut best) = (std::mem::replace(&mut margins[member], f32::MIN), [f32::MIN; 2]);
+            let mut count = |margin: f32| {
+                if margin >= 0.0 {
+                    highest.push(margin);
+                    matches += 1;
                 }
-                searches += 1.0;
-            }
-            tally.add(highest.len - before);
-        }
-        let expected = targets.target_fpir * searches;
-        let margin = if tally.exceeds(expected) { highest.beyond(expected) } else { 0.0 };
-        Ok(*self.search_margins[size.0].get_or_init(|| margin))
-    }
-
-    /// About `count` simulated attempts in all, by member.
-    fn attempts<'a>(
-        &'a self,
-        matcher: &'a Matcher,
-        people: &'a dyn Templates,
-        size: ProbeSize,
-        count: usize,
-    ) -> impl Iterator<Item = (usize, impl Iterator<Item = Probe>)> {
-        let (members, rows) = (self.sample.members, matcher.learnt.sizes.rows_of(size));
-        let chosen = members.min(count);
-        (0..chosen).map(move |turn| {
-            let member = turn * members / chosen;
-            let (template, mut random) =
-                (people.template(self.sample.slot(member)), random::stream(0, &[turn as u64]));
-            // The variance of a mean of so many of the enrolled rows, drawn without replacement.
-            let share =
-                (template.recent_rows / rows as f64 - 1.0).max(0.0) / (template.recent_rows - 1.0).max(1.0);
-            let deviation = (share as f32 * template.variance).sqrt();
-            let attempt = move |_| {
-                let (mut point, mut points) = ([0.0; MAX_AXES], PointMoments::EMPTY);
-                for (x, mean) in point.iter_mut().zip(&template.mean) {
-                    *x = mean + deviation.copysign(random.random::<i32>() as f32);
-                }
-                points.add_point(&point[..matcher.axis_count()]);
-                Probe::of_size(&points, size, 1, 1.0)
             };
-            (member, (0..(count / chosen).min(MOST_ATTEMPTS_EACH)).map(attempt))
-        })
+            for &margin in margins.iter().filter(|&&margin| margin >= 0.0) {
+                count(best[0].min(margin));
+                best = [best[0].max(margin), best[1].max(best[0].min(margin))];
+            }
+            if !is_second_id(best[0].into(), own.into(), best[1].max(0.0).into()) {
+                count(best[0]);
+            }
+            trials += members - 1;
+        }
+        tally.add(matches);
     }
+    let expected = FAR_ABOVE * target * trials as f64;
+    let is_far_above = trials > 0 && tally.exceeds(expected);
+    let margin = if is_far_above { highest.beyond(expected) } else { 0.0 };
+    (ImpliedFmr { fmr: (trials > 0).then(|| tally.sum / trials as f64), is_far_above }, margin)
+}
+
+/// The margin that searches need. It is 0 unless the members, each searched for among all the others, show that too
+/// many strangers would be named.
+pub(super) fn search_margin(
+    cohort: &Members,
+    matcher: &Matcher,
+    people: &dyn Templates,
+    size: ProbeSize,
+    targets: &GalleryOptions,
+    nearest: FindNearest,
+) -> Result<f64> {
+    let thresholds = thresholds(matcher, size, targets.fmr_among(people.count()));
+    let threshold = |slot: usize| thresholds[matcher.size_of(people.template(slot)).index()];
+    let lowest = thresholds.into_iter().fold(f64::MAX, f64::min);
+    let (mut tally, mut searches, mut highest) = (Tally::default(), 0.0, Highest::NONE);
+    for (member, attempts) in simulated_attempts(cohort, matcher, people, size, ATTEMPTS[1]) {
+        let (owner, before) = (cohort.sample.slot(member), highest.len);
+        for probe in attempts {
+            let own = comparison::score(matcher, people.template(owner), &probe) - threshold(owner);
+            let others = nearest(&probe, 3, lowest)?.into_iter().filter(|&(_, slot)| slot != owner);
+            let mut others = others.map(|(score, slot)| (score - threshold(slot)).max(0.0));
+            let [best, next] = [(); 2].map(|()| others.next().unwrap_or(0.0));
+            let margin = if is_second_id(best, own, next) { next } else { best };
+            if margin > 0.0 {
+                highest.push(margin as f32);
+            }
+            searches += 1.0;
+        }
+        tally.add(highest.len - before);
+    }
+    let expected = targets.target_fpir * searches;
+    Ok(if tally.exceeds(expected) { highest.beyond(expected) } else { 0.0 })
+}
+
+/// About `count` simulated attempts in all, by member.
+fn simulated_attempts<'a>(
+    cohort: &'a Members,
+    matcher: &'a Matcher,
+    people: &'a dyn Templates,
+    size: ProbeSize,
+    count: usize,
+) -> impl Iterator<Item = (usize, impl Iterator<Item = Probe>)> {
+    let (members, rows) = (cohort.sample.members, matcher.learnt.sizes.rows_of(size));
+    let chosen = members.min(count);
+    (0..chosen).map(move |turn| {
+        let member = turn * members / chosen;
+        let (template, mut random) =
+            (people.template(cohort.sample.slot(member)), random::stream(0, &[turn as u64]));
+        // The variance of a mean of so many of the enrolled rows, drawn without replacement.
+        let share =
+            (template.recent_rows / rows as f64 - 1.0).max(0.0) / (template.recent_rows - 1.0).max(1.0);
+        let deviation = (share as f32 * template.variance).sqrt();
+        let attempt = move |_| {
+            let (mut point, mut points) = ([0.0; MAX_AXES], PointMoments::EMPTY);
+            for (x, mean) in point.iter_mut().zip(&template.mean) {
+                *x = mean + deviation.copysign(random.random::<i32>() as f32);
+            }
+            points.add_point(&point[..matcher.axis_count()]);
+            Probe::of_size(&points, size, 1, 1.0)
+        };
+        (member, (0..(count / chosen).min(MOST_ATTEMPTS_EACH)).map(attempt))
+    })
 }
 
 fn thresholds(matcher: &Matcher, size: ProbeSize, fmr: f64) -> [f64; TEMPLATE_SIZES] {

@@ -1,7 +1,7 @@
 //! The conformal bound: a claim must lie near the top of its probe's scores against the cohort. Whatever the device,
 //! a stranger is as likely to have any place as the members are.
 
-use super::{Cohort, MOST_MEMBERS, SystematicSample};
+use super::members::{MOST_MEMBERS, Members, SystematicSample};
 use crate::matcher::Matcher;
 use crate::matcher::probe::Probe;
 
@@ -20,27 +20,11 @@ pub(in crate::matcher) struct ConformalBound {
 }
 
 impl ConformalBound {
-    /// The least score that lies high enough. `slot` is the claimed person's. A template has none, and may be any
-    /// member's.
-    pub(in crate::matcher) fn least_score(&self, slot: Option<usize>) -> f64 {
-        let is_high = |member: usize| self.scores[member] >= self.at_cutoff[0];
-        let is_among_the_best = slot.is_none_or(|slot| self.sample.member(slot).is_some_and(is_high));
-        self.at_cutoff[usize::from(is_among_the_best)].next_up().into()
-    }
-}
-
-impl Cohort {
-    /// At the target `fmr`, for claims that score `lowest` or more. Nothing is allocated.
-    pub(in crate::matcher) fn conformal_bound(
-        &self,
-        matcher: &Matcher,
-        probe: &Probe,
-        fmr: f64,
-        lowest: f64,
-    ) -> ConformalBound {
-        let mut conformal =
-            ConformalBound { sample: self.sample, scores: [0.0; MOST_MEMBERS], at_cutoff: [f32::MIN; 2] };
-        let scores = self.score(matcher, probe, &mut conformal.scores);
+    /// Scores under `lowest` are not sorted, since no claim is that low.
+    pub(super) fn new(members: &Members, matcher: &Matcher, probe: &Probe, fmr: f64, lowest: f64) -> Self {
+        let mut bound =
+            Self { sample: members.sample, scores: [0.0; MOST_MEMBERS], at_cutoff: [f32::MIN; 2] };
+        let scores = members.score(matcher, probe, &mut bound.scores);
         let places = OWN_PLACES.max((PLACES_IN_TARGETS * fmr * scores.len() as f64).round() as usize);
         let (mut highest, mut count) = ([0.0; MOST_MEMBERS], 0);
         for &score in scores.iter().filter(|&&score| f64::from(score) >= lowest) {
@@ -48,8 +32,16 @@ impl Cohort {
             count += 1;
         }
         highest[..count].sort_unstable_by(|a, b| b.total_cmp(a));
-        conformal.at_cutoff =
+        bound.at_cutoff =
             [places - 1, places].map(|place| highest[..count].get(place).copied().unwrap_or(f32::MIN));
-        conformal
+        bound
+    }
+
+    /// The least score that lies high enough. `slot` is the claimed person's. A template has none, and may be any
+    /// member's.
+    pub(in crate::matcher) fn least_score(&self, slot: Option<usize>) -> f64 {
+        let is_high = |member: usize| self.scores[member] >= self.at_cutoff[0];
+        let is_among_the_best = slot.is_none_or(|slot| self.sample.member(slot).is_some_and(is_high));
+        self.at_cutoff[usize::from(is_among_the_best)].next_up().into()
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use super::incomplete;
-use super::index::Collector;
+use super::index::{self, Collector};
 use super::person::Person;
 use super::roster::Roster;
 use crate::Result;
@@ -148,7 +148,8 @@ pub(super) fn top_k<'a, Q: Query>(
         let alike = all.iter_mut().filter(|it| (it.query.probe().size, it.query.probe().gaps) == (size, 0));
         let mut collectors = buffer::collect(alike.map(|it| it as &mut dyn Collector))?;
         if !collectors.is_empty() {
-            roster.index(matcher, size)?.scan(
+            index::scan(
+                roster.index(matcher, size)?,
                 Kernels::chosen(),
                 matcher.likelihood(size),
                 &mut collectors,

@@ -14,7 +14,7 @@ mod signs;
 use self::bucket::Bucket;
 use self::bytes::ROUNDING;
 use self::rotation::Rotation;
-pub(super) use self::scan::Collector;
+pub(super) use self::scan::{Collector, scan};
 use crate::Result;
 use crate::error::ensure;
 use crate::exec::buffer;

@@ -75,127 +75,124 @@ struct Scan {
     hits: Vec<Hit>,
 }
 
-impl Index {
-    /// Has each collector visit the people who may reach its floor and its cutoff, once each. A person who does reach
-    /// them is passed over at most once in 10,000 times, and on every kernel alike.
-    pub(in crate::matcher::gallery) fn scan(
-        &self,
-        kernels: Kernels,
-        likelihood: &Likelihood,
-        collectors: &mut [&mut dyn Collector],
-    ) -> Result<()> {
-        let mut scans = buffer::collect(
-            collectors.iter().map(|collector| self.prepare(kernels, likelihood, *collector)),
-        )?;
-        let tile = TILE_BYTES * 8 / (self.rotation.axes() * LANES);
-        for (bucket, blocks) in self.buckets.iter().map(|bucket| bucket.blocks()).enumerate() {
-            for first in (0..blocks).step_by(tile) {
-                let tile = first..blocks.min(first + tile);
-                scans.iter_mut().try_for_each(|scan| buffer::reserve(&mut scan.hits, tile.len()))?;
-                let (groups, rest) = scans.as_chunks_mut::<TOGETHER>();
-                for group in groups {
-                    vectorized!(kernels, simd => self.find_hits(simd, bucket, tile.clone(), group));
-                }
-                for scan in rest {
-                    vectorized!(kernels, simd => self.find_hits(simd, bucket, tile.clone(), std::array::from_mut(scan)));
-                }
+/// Has each collector visit the people who may reach its floor and its cutoff, once each. A person who does reach
+/// them is passed over at most once in 10,000 times, and on every kernel alike.
+pub(in crate::matcher::gallery) fn scan(
+    index: &Index,
+    kernels: Kernels,
+    likelihood: &Likelihood,
+    collectors: &mut [&mut dyn Collector],
+) -> Result<()> {
+    let mut scans =
+        buffer::collect(collectors.iter().map(|collector| prepare(index, kernels, likelihood, *collector)))?;
+    let tile = TILE_BYTES * 8 / (index.rotation.axes() * LANES);
+    for (bucket, blocks) in index.buckets.iter().map(|bucket| bucket.blocks()).enumerate() {
+        for first in (0..blocks).step_by(tile) {
+            let tile = first..blocks.min(first + tile);
+            scans.iter_mut().try_for_each(|scan| buffer::reserve(&mut scan.hits, tile.len()))?;
+            let (groups, rest) = scans.as_chunks_mut::<TOGETHER>();
+            for group in groups {
+                vectorized!(kernels, simd => find_hits(index, simd, bucket, tile.clone(), group));
+            }
+            for scan in rest {
+                vectorized!(kernels, simd => find_hits(index, simd, bucket, tile.clone(), std::array::from_mut(scan)));
             }
         }
-        for (scan, collector) in scans.iter_mut().zip(collectors) {
-            vectorized!(kernels, simd => self.refine(simd, scan, *collector))?;
-            for &slot in &self.uncoded {
-                collector.visit(slot as usize)?;
-            }
-        }
-        Ok(())
     }
+    for (scan, collector) in scans.iter_mut().zip(collectors) {
+        vectorized!(kernels, simd => refine(index, simd, scan, *collector))?;
+        for &slot in &index.uncoded {
+            collector.visit(slot as usize)?;
+        }
+    }
+    Ok(())
+}
 
-    fn prepare(&self, kernels: Kernels, likelihood: &Likelihood, collector: &dyn Collector) -> Scan {
-        let Probes { values, squares } = collector.probe();
-        let (all, mut terms) = (likelihood.probe_terms(squares), [BucketTerms::default(); TEMPLATE_SIZES]);
-        for size in (0..TEMPLATE_SIZES).filter(|&size| self.buckets[size].len() > 0) {
-            terms[size] = BucketTerms {
-                mated: all.mated[size],
-                rest: raised(all.mated[size]) + raised(all.non_mated[size]),
-                floor: lowered(collector.floor(TemplateSize::at(size))),
-            };
-        }
-        vectorized!(kernels, simd => {
-            let probe = self.rotation.apply(simd, values, &self.probe_scales);
-            Scan { tables: LookupTables::new(simd, &probe), quantised: QuantisedProbe::new(&probe), terms, hits: Vec::new() }
-        })
+fn prepare(index: &Index, kernels: Kernels, likelihood: &Likelihood, collector: &dyn Collector) -> Scan {
+    let Probes { values, squares } = collector.probe();
+    let (all, mut terms) = (likelihood.probe_terms(squares), [BucketTerms::default(); TEMPLATE_SIZES]);
+    for size in (0..TEMPLATE_SIZES).filter(|&size| index.buckets[size].len() > 0) {
+        terms[size] = BucketTerms {
+            mated: all.mated[size],
+            rest: raised(all.mated[size]) + raised(all.non_mated[size]),
+            floor: lowered(collector.floor(TemplateSize::at(size))),
+        };
     }
+    vectorized!(kernels, simd => {
+        let probe = index.rotation.apply(simd, values, &index.probe_scales);
+        Scan { tables: LookupTables::new(simd, &probe), quantised: QuantisedProbe::new(&probe), terms, hits: Vec::new() }
+    })
+}
 
-    #[inline(always)]
-    fn find_hits<S: Simd, const N: usize>(
-        &self,
-        simd: S,
-        size: usize,
-        blocks: Range<usize>,
-        scans: &mut [Scan; N],
-    ) {
-        let bucket = &self.buckets[size];
-        for block in blocks {
-            let sums = bucket.sums(simd, block, scans.each_ref().map(|scan| &scan.tables));
-            for (probe, scan) in scans.iter_mut().enumerate() {
-                let terms = scan.terms[size];
-                let bounds = bucket.first_bounds(simd, block, (&scan.tables, sums[probe]), terms.mated);
-                let (highest, needed) = (highest_of(bounds), terms.floor - terms.rest);
-                if highest.simd_ge(needed).any_true() {
-                    let lanes = reaching(bounds, needed) & bucket.lanes_of(block);
-                    scan.hits.push(Hit {
-                        best: highest.reduce_max() + terms.rest,
-                        bucket: size as u32,
-                        block,
-                        lanes,
-                    });
-                }
+#[inline(always)]
+fn find_hits<S: Simd, const N: usize>(
+    index: &Index,
+    simd: S,
+    size: usize,
+    blocks: Range<usize>,
+    scans: &mut [Scan; N],
+) {
+    let bucket = &index.buckets[size];
+    for block in blocks {
+        let sums = bucket.sums(simd, block, scans.each_ref().map(|scan| &scan.tables));
+        for (probe, scan) in scans.iter_mut().enumerate() {
+            let terms = scan.terms[size];
+            let bounds = bucket.first_bounds(simd, block, (&scan.tables, sums[probe]), terms.mated);
+            let (highest, needed) = (highest_of(bounds), terms.floor - terms.rest);
+            if highest.simd_ge(needed).any_true() {
+                let lanes = reaching(bounds, needed) & bucket.lanes_of(block);
+                scan.hits.push(Hit {
+                    best: highest.reduce_max() + terms.rest,
+                    bucket: size as u32,
+                    block,
+                    lanes,
+                });
             }
         }
     }
+}
 
-    #[inline(always)]
-    fn refine<S: Simd>(&self, simd: S, scan: &mut Scan, collector: &mut dyn Collector) -> Result<()> {
-        let Scan { tables, quantised, terms, hits } = scan;
-        let mut cutoff = f32::NEG_INFINITY;
-        let promising = most_promising(hits, collector.count())?;
-        // A promising hit is looked at twice: for its best person, and later for the rest.
-        let (mut waiting, mut queued, mut done) = ([(0, 0); QUEUE], 0, 0);
-        let turns = promising.len() + hits.len();
-        for turn in 0..=turns {
-            let is_promising = turn < promising.len();
-            let at = if is_promising { promising[turn] } else { turn - promising.len() };
-            if let Some(hit) = hits.get_mut(at).filter(|it| it.best >= cutoff) {
-                let (size, mut lanes) = (hit.bucket as usize, hit.lanes);
-                let (bucket, terms) = (&self.buckets[size], terms[size]);
-                if lanes.count_ones() > LANES_A_RESCAN && (is_promising || cutoff > terms.floor) {
-                    let [sums] = bucket.sums(simd, hit.block, [tables]);
-                    let bounds = bucket.first_bounds(simd, hit.block, (tables, sums), terms.mated);
-                    lanes &= reaching(
-                        bounds,
-                        if is_promising { highest_of(bounds).reduce_max() } else { terms.needed(cutoff) },
-                    );
-                }
-                hit.lanes &= !lanes;
-                while lanes != 0 {
-                    let place = hit.block * LANES + lanes.trailing_zeros() as usize;
-                    bucket.prefetch_bytes(place);
-                    waiting[queued % QUEUE] = (size, place);
-                    (queued, lanes) = (queued + 1, lanes & (lanes - 1));
-                }
+#[inline(always)]
+fn refine<S: Simd>(index: &Index, simd: S, scan: &mut Scan, collector: &mut dyn Collector) -> Result<()> {
+    let Scan { tables, quantised, terms, hits } = scan;
+    let mut cutoff = f32::NEG_INFINITY;
+    let promising = most_promising(hits, collector.count())?;
+    // A promising hit is looked at twice: for its best person, and later for the rest.
+    let (mut waiting, mut queued, mut done) = ([(0, 0); QUEUE], 0, 0);
+    let turns = promising.len() + hits.len();
+    for turn in 0..=turns {
+        let is_promising = turn < promising.len();
+        let at = if is_promising { promising[turn] } else { turn - promising.len() };
+        if let Some(hit) = hits.get_mut(at).filter(|it| it.best >= cutoff) {
+            let (size, mut lanes) = (hit.bucket as usize, hit.lanes);
+            let (bucket, terms) = (&index.buckets[size], terms[size]);
+            if lanes.count_ones() > LANES_A_RESCAN && (is_promising || cutoff > terms.floor) {
+                let [sums] = bucket.sums(simd, hit.block, [tables]);
+                let bounds = bucket.first_bounds(simd, hit.block, (tables, sums), terms.mated);
+                lanes &= reaching(
+                    bounds,
+                    if is_promising { highest_of(bounds).reduce_max() } else { terms.needed(cutoff) },
+                );
             }
-            let in_flight = if is_promising || turn == turns { 0 } else { IN_FLIGHT };
-            while done + in_flight < queued {
-                let (size, place) = waiting[done % QUEUE];
-                let (bucket, terms) = (&self.buckets[size], terms[size]);
-                if bucket.second_bound(simd, place, quantised, terms.mated) >= terms.needed(cutoff) {
-                    cutoff = lowered(collector.visit(bucket.slot(place))?);
-                }
-                done += 1;
+            hit.lanes &= !lanes;
+            while lanes != 0 {
+                let place = hit.block * LANES + lanes.trailing_zeros() as usize;
+                bucket.prefetch_bytes(place);
+                waiting[queued % QUEUE] = (size, place);
+                (queued, lanes) = (queued + 1, lanes & (lanes - 1));
             }
         }
-        Ok(())
+        let in_flight = if is_promising || turn == turns { 0 } else { IN_FLIGHT };
+        while done + in_flight < queued {
+            let (size, place) = waiting[done % QUEUE];
+            let (bucket, terms) = (&index.buckets[size], terms[size]);
+            if bucket.second_bound(simd, place, quantised, terms.mated) >= terms.needed(cutoff) {
+                cutoff = lowered(collector.visit(bucket.slot(place))?);
+            }
+            done += 1;
+        }
     }
+    Ok(())
 }
 
 /// The places of the most promising `hits`, best first, for a search that keeps `count` people.
