@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::file::{GalleryFile, decode_template};
+use super::file::{GalleryFile, decode_unchecked_template};
 use super::person::Enrolment;
 use crate::Result;
 use crate::exec::buffer;
@@ -31,7 +31,7 @@ impl GalleryContents {
             has_forest: forest.is_some(),
         };
         if kind == Kind::Template {
-            let (fingerprint, enrolment) = store::load(path, kind, decode_template)?;
+            let (fingerprint, enrolment) = store::load(path, kind, decode_unchecked_template)?;
             return Ok(Self { fingerprint, targets: None, people: vec![describe(None, enrolment)] });
         }
         PayloadReader::load(path, kind, |stream| {

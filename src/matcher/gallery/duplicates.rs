@@ -1,15 +1,17 @@
 //! Finding one person under two ids.
 
+use std::sync::RwLockReadGuard;
+
 use serde::{Deserialize, Serialize};
 
 use super::person::Person;
 use super::roster::Roster;
-use super::top_k::{Query, top_k};
-use crate::Result;
-use crate::exec::buffer;
+use super::top_k::{PROBES_A_PASS, Query, top_k};
+use crate::exec::{Exec, buffer};
 use crate::matcher::probe::Probe;
 use crate::matcher::{Matcher, Threshold, comparison};
 use crate::plda::TemplateSize;
+use crate::{Result, Stage};
 
 /// Two ids that look like one person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,8 +54,30 @@ impl Query for DuplicateQuery<'_> {
     }
 }
 
+/// The pairs among `ids`, best first. The `roster` is locked for one pass at a time, and whoever has been removed by
+/// then is skipped.
+pub(super) fn among<'a>(
+    matcher: &Matcher,
+    roster: &(dyn Fn() -> RwLockReadGuard<'a, Roster> + Sync),
+    ids: &[String],
+    false_pairs: f64,
+    exec: &Exec,
+) -> Result<Vec<Duplicate>> {
+    let pairs = 0.5 * ids.len() as f64 * ids.len().saturating_sub(1) as f64;
+    let fmr = (false_pairs / pairs).clamp(f64::MIN_POSITIVE, 0.5);
+    exec.stage(Stage::Predicting, ids.len())?;
+    let pass = |found: &mut Vec<Duplicate>, ids: &[String]| {
+        find(matcher, &roster(), ids, fmr, found)?;
+        exec.advance(ids.len())
+    };
+    let found = exec.for_each(ids.chunks(PROBES_A_PASS), || Ok(Vec::new()), pass)?;
+    let mut found = buffer::collect(found.into_iter().flatten())?;
+    found.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.ids.cmp(&b.ids)));
+    Ok(found)
+}
+
 /// Adds to `found` the pairs that pass at the rate `fmr`, and whose probe is one of `ids`.
-pub(super) fn find(
+fn find(
     matcher: &Matcher,
     roster: &Roster,
     ids: &[String],

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::person::{Enrolment, Person};
 use super::roster::Roster;
 use super::stored::{Version1, Version2};
+use crate::error::ensure;
 use crate::exec::buffer;
 use crate::matcher::{GalleryOptions, Matcher};
 use crate::store::{self, Kind, PayloadReader};
@@ -12,19 +13,26 @@ use crate::{Error, Options, Result};
 
 /// What a gallery's file holds.
 pub(super) fn gallery_payload<'a>(
-    fingerprint: u32,
+    matcher: &Matcher,
     targets: &GalleryOptions,
     people: &'a [Person],
 ) -> impl Serialize + use<'a> {
-    (fingerprint, targets.target_fmr, targets.target_fpir, targets.target_forgery_rate, people)
+    (matcher.fingerprint(), targets.target_fmr, targets.target_fpir, targets.target_forgery_rate, people)
 }
 
-pub(super) fn encode_template(fingerprint: u32, enrolment: &Enrolment) -> Result<Vec<u8>> {
-    store::encode(Kind::Template, &(fingerprint, enrolment))
+pub(super) fn encode_template(matcher: &Matcher, enrolment: &Enrolment) -> Result<Vec<u8>> {
+    store::encode(Kind::Template, &(matcher.fingerprint(), enrolment))
 }
 
-/// The matcher's fingerprint, and the person.
-pub(super) fn decode_template(bytes: &[u8]) -> Result<(u32, Enrolment)> {
+pub(super) fn decode_template(matcher: &Matcher, bytes: &[u8]) -> Result<Enrolment> {
+    let (fingerprint, enrolment) = decode_unchecked_template(bytes)?;
+    check_fingerprint(matcher, fingerprint, Kind::Template)?;
+    enrolment.validate(matcher)?;
+    Ok(enrolment)
+}
+
+/// The fingerprint of its matcher, and the person.
+pub(super) fn decode_unchecked_template(bytes: &[u8]) -> Result<(u32, Enrolment)> {
     PayloadReader::decode(bytes, Kind::Template, |stream| Ok((stream.take()?, take_enrolment(stream)?)))
 }
 
@@ -47,6 +55,7 @@ impl GalleryFile {
     }
 
     pub(super) fn roster(&self, matcher: &Matcher, stream: &mut PayloadReader) -> Result<Roster> {
+        check_fingerprint(matcher, self.fingerprint, Kind::Gallery)?;
         let most = self.people.min(stream.left() / (size_of::<f32>() * matcher.axis_count()) as u64);
         // The spare room keeps the next enrolment from copying everyone.
         let mut people = buffer::with_capacity((most + most / 16).try_into().unwrap_or(usize::MAX))?;
@@ -85,6 +94,12 @@ fn take_enrolment(stream: &mut PayloadReader) -> Result<Enrolment> {
         2 => Ok(stream.take::<Version2>()?.migrated()),
         _ => stream.take(),
     }
+}
+
+fn check_fingerprint(matcher: &Matcher, found: u32, kind: Kind) -> Result<()> {
+    let (own, name) = (matcher.fingerprint(), kind.name());
+    ensure!(found == own, Format, "the {name} was made for another matcher: {found:08x}, not {own:08x}");
+    Ok(())
 }
 
 fn damaged(cause: Error) -> Error {

@@ -1,8 +1,14 @@
 //! Enrolled people, and decisions about probes.
 //!
-//! [`Gallery`] has every public call, and takes the locks. Its `roster` holds each `person`, with the `indexes` and the
-//! cohort that follow them. A `search` and the look for `duplicates` are each a query for the `best` people.
+//! [`Gallery`] has every public call. It checks the arguments and takes the locks, and the work is done elsewhere:
+//!
+//! - The `roster` holds each `person`, and keeps the `indexes` and the cohort in step with them.
+//! - A `claim` is one to one: a verification, or an update.
+//! - A `search` and the look for `duplicates` are one to many. Each is a query for the `top_k` people, whom an `index`
+//!   finds, or `incomplete` if the probe has gaps.
+//! - `file` reads and writes galleries and templates, and `stored` their earlier formats.
 
+mod claim;
 #[cfg(feature = "cli")]
 pub(super) mod contents;
 mod conversion;
@@ -21,6 +27,7 @@ mod top_k;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use self::claim::Claim;
 pub use self::conversion::Conversion;
 pub use self::duplicates::Duplicate;
 use self::file::GalleryFile;
@@ -29,22 +36,18 @@ use self::personal_forest::PersonalForest;
 use self::roster::Roster;
 pub(crate) use self::search::Listing;
 pub use self::search::{Candidate, Search};
-use self::top_k::PROBES_A_PASS;
 use super::enrolment::EnrolmentRows;
 use super::probe::Attempt;
 use super::sizes::ProbeSize;
 use super::template::Template;
 use super::train::Converter;
-use super::{
-    Agreement, Decision, GalleryOptions, ImpliedFmr, Matcher, Sessions, Threshold, comparison, decision,
-    explanation,
-};
+use super::{Agreement, Decision, GalleryOptions, ImpliedFmr, Matcher, Sessions, Threshold, explanation};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
 use crate::forest::ForestOptions;
 use crate::options::RunOptions;
 use crate::store::{self, Kind, PayloadReader};
-use crate::{Dataset, Matrix, Monitor, Options, Order, Result, Stage};
+use crate::{Dataset, Matrix, Monitor, Options, Order, Result};
 
 /// People enrolled with one matcher. Any threads may share it, and match while another enrols.
 ///
@@ -188,7 +191,7 @@ impl Gallery {
         let mut roster = self.write();
         let slot = roster.slot(id)?;
         let updated =
-            self.updated(&roster, (&roster.people()[slot].enrolment, Some(slot)), &newer, half_life)?;
+            self.claim(&roster, &roster.people()[slot].enrolment, Some(slot)).updated(&newer, half_life)?;
         roster.replace(&self.matcher, slot, updated);
         Ok(())
     }
@@ -209,7 +212,7 @@ impl Gallery {
         let attempt = Attempt::new(&self.matcher, rows)?;
         let roster = self.read();
         let slot = roster.slot(id)?;
-        Ok(self.decide_claim(&roster, (&roster.people()[slot].enrolment, Some(slot)), &attempt))
+        Ok(self.claim(&roster, &roster.people()[slot].enrolment, Some(slot)).decide(&attempt))
     }
 
     /// Is `probe` the person of this template? The gallery's people, if it has any, bound the claim as in
@@ -220,8 +223,9 @@ impl Gallery {
 
     /// As [`verify_rows`](Self::verify_rows), against a template.
     pub fn verify_template_rows(&self, template: &[u8], rows: &Matrix) -> Result<Decision> {
-        let (enrolment, attempt) = (self.decode_template(template)?, Attempt::new(&self.matcher, rows)?);
-        Ok(self.decide_claim(&self.read(), (&enrolment, None), &attempt))
+        let (enrolment, attempt) =
+            (file::decode_template(&self.matcher, template)?, Attempt::new(&self.matcher, rows)?);
+        Ok(self.claim(&self.read(), &enrolment, None).decide(&attempt))
     }
 
     /// For each column of the training data, what it says about the claim that `rows` are this person: its log
@@ -313,28 +317,12 @@ impl Gallery {
         monitor: &Monitor,
     ) -> Result<Vec<Search>> {
         search::check_count(count)?;
+        let pass = |attempts: &[Attempt], searches: &mut [Search]| {
+            search::run((&self.matcher, &self.read(), &self.options()), attempts, count, listing, searches)
+        };
         let mut searches = buffer::filled(Search::NOBODY, attempts)?;
         self.run_searches(attempts, threads, monitor, |exec| {
-            exec.stage(Stage::Predicting, attempts)?;
-            let search = |(): &mut (), (batch, searches): (usize, &mut [Search])| {
-                let mut rows = buffer::with_capacity(searches.len())?;
-                for attempt in (batch * PROBES_A_PASS..).take(searches.len()) {
-                    rows.push(rows_of(attempt)?);
-                }
-                let mut attempts = buffer::with_capacity(rows.len())?;
-                for rows in &rows {
-                    attempts.push(Attempt::new(&self.matcher, rows)?);
-                }
-                search::run(
-                    (&self.matcher, &self.read(), &self.options()),
-                    &attempts,
-                    count,
-                    listing,
-                    searches,
-                )?;
-                exec.advance(searches.len())
-            };
-            exec.for_each(searches.chunks_mut(PROBES_A_PASS).enumerate(), || Ok(()), search)
+            search::in_passes(&self.matcher, rows_of, &pass, &mut searches, exec)
         })?;
         Ok(searches)
     }
@@ -360,19 +348,9 @@ impl Gallery {
              and convert the gallery first"
         );
         let ids = self.ids()?;
-        let pairs = 0.5 * ids.len() as f64 * ids.len().saturating_sub(1) as f64;
-        let fmr = (false_pairs / pairs).clamp(f64::MIN_POSITIVE, 0.5);
-        let found = self.run_searches(ids.len(), threads, monitor, |exec: &Exec| {
-            exec.stage(Stage::Predicting, ids.len())?;
-            let find = |found: &mut Vec<Duplicate>, ids: &[String]| {
-                duplicates::find(&self.matcher, &self.read(), ids, fmr, found)?;
-                exec.advance(ids.len())
-            };
-            exec.for_each(ids.chunks(PROBES_A_PASS), || Ok(Vec::new()), find)
-        })?;
-        let mut found = buffer::collect(found.into_iter().flatten())?;
-        found.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.ids.cmp(&b.ids)));
-        Ok(found)
+        self.run_searches(ids.len(), threads, monitor, |exec| {
+            duplicates::among(&self.matcher, &|| self.read(), &ids, false_pairs, exec)
+        })
     }
 
     /// The same people and targets, for a retrained or adapted `matcher`. This gallery stays as it is.
@@ -406,7 +384,7 @@ impl Gallery {
 
     /// A template of `rows`, for a product that keeps its own database. Nobody is enrolled.
     pub fn make_template<'a>(&self, rows: impl Into<Sessions<'a>>) -> Result<Vec<u8>> {
-        self.encode_template(&Enrolment { template: self.template_of(rows)?, forest: None })
+        file::encode_template(&self.matcher, &Enrolment { template: self.template_of(rows)?, forest: None })
     }
 
     /// A `template` with `rows` added, as by [`update`](Self::update). Nobody is enrolled.
@@ -416,24 +394,30 @@ impl Gallery {
         rows: impl Into<Sessions<'a>>,
         half_life: f64,
     ) -> Result<Vec<u8>> {
-        let (old, newer) = (self.decode_template(template)?, EnrolmentRows::new(&self.matcher, rows.into())?);
-        self.encode_template(&self.updated(&self.read(), (&old, None), &newer, half_life)?)
+        let (old, newer) = (
+            file::decode_template(&self.matcher, template)?,
+            EnrolmentRows::new(&self.matcher, rows.into())?,
+        );
+        file::encode_template(
+            &self.matcher,
+            &self.claim(&self.read(), &old, None).updated(&newer, half_life)?,
+        )
     }
 
     /// A person's template. It does not hold their id.
     pub fn export_template(&self, id: &str) -> Result<Vec<u8>> {
-        self.encode_template(self.read().get(id)?)
+        file::encode_template(&self.matcher, self.read().get(id)?)
     }
 
     /// Enrols a new person from a template.
     pub fn import_template(&self, id: &str, template: &[u8]) -> Result<()> {
-        self.insert(id, self.decode_template(template)?)
+        self.insert(id, file::decode_template(&self.matcher, template)?)
     }
 
     /// The bytes of its file: the target rates and the people, without the matcher.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let (fingerprint, roster) = (self.matcher.fingerprint(), self.read());
-        store::encode(Kind::Gallery, &file::gallery_payload(fingerprint, &self.options(), roster.people()))
+        let roster = self.read();
+        store::encode(Kind::Gallery, &file::gallery_payload(&self.matcher, &self.options(), roster.people()))
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote with the same matcher.
@@ -445,10 +429,10 @@ impl Gallery {
     pub fn save(&self, path: &Path) -> Result<()> {
         let _alone = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
         store::replace_privately(path, |file| {
-            let (fingerprint, roster) = (self.matcher.fingerprint(), self.read());
+            let roster = self.read();
             store::write(
                 Kind::Gallery,
-                &file::gallery_payload(fingerprint, &self.options(), roster.people()),
+                &file::gallery_payload(&self.matcher, &self.options(), roster.people()),
                 file,
                 path,
             )
@@ -462,7 +446,6 @@ impl Gallery {
 
     fn from_stream(matcher: Arc<Matcher>, stream: &mut PayloadReader) -> Result<Self> {
         let file = GalleryFile::open(stream)?;
-        check_fingerprint(&matcher, file.fingerprint, Kind::Gallery)?;
         let roster = file.roster(&matcher, stream)?;
         Ok(Self {
             matcher,
@@ -472,25 +455,8 @@ impl Gallery {
         })
     }
 
-    /// `slot` is the claimed person's, if they are enrolled.
-    fn decide_claim(
-        &self,
-        roster: &Roster,
-        (claimed, slot): (&Enrolment, Option<usize>),
-        attempt: &Attempt,
-    ) -> Decision {
-        let (Enrolment { template, forest }, probe) = (claimed, &attempt.probe);
-        let (matcher, targets) = (&*self.matcher, self.options());
-        let fmr = targets.target_fmr;
-        let (score, threshold) = (
-            comparison::score(matcher, template, probe),
-            comparison::threshold(matcher, template, probe, fmr),
-        );
-        let scored = forest.as_ref().map_or((score, threshold), |forest| forest.score(matcher, attempt, fmr));
-        decision::decide(matcher, template, attempt, scored, targets.forgery_rate(), || {
-            // A forest may accept a row that the template does not. It then counts as one that just passes.
-            roster.cohort.admits(matcher, roster, (probe, slot), (score.max(threshold.score), threshold))
-        })
+    fn claim<'a>(&'a self, roster: &'a Roster, enrolment: &'a Enrolment, slot: Option<usize>) -> Claim<'a> {
+        Claim { matcher: &self.matcher, roster, targets: self.options(), enrolment, slot }
     }
 
     /// Runs a `job` of so many `searches`.
@@ -505,28 +471,6 @@ impl Gallery {
         Exec::run(threads, searches.saturating_mul(self.len() + 10 * self.matcher.columns()), monitor, job)
     }
 
-    /// `slot` is the person's, if they are enrolled.
-    fn updated(
-        &self,
-        roster: &Roster,
-        (old, slot): (&Enrolment, Option<usize>),
-        newer: &EnrolmentRows,
-        half_life: f64,
-    ) -> Result<Enrolment> {
-        ensure!(
-            old.forest.is_none(),
-            Argument,
-            "a person's forest cannot learn from more rows; remove them and enrol them again, from the old rows and the new"
-        );
-        ensure!(half_life > 0.0, Argument, "a half-life is a number of rows above 0, not {half_life}");
-        let (targets, mut template) = (self.options(), old.template.clone());
-        newer.check_owner(&template, &targets, |probe, scored| {
-            roster.cohort.admits(&self.matcher, roster, (probe, slot), scored)
-        })?;
-        newer.update(&mut template, half_life, targets.target_fmr)?;
-        Ok(Enrolment { template, forest: None })
-    }
-
     fn template_of<'a>(&self, rows: impl Into<Sessions<'a>>) -> Result<Template> {
         EnrolmentRows::new(&self.matcher, rows.into())?.template(false)
     }
@@ -535,17 +479,6 @@ impl Gallery {
         let mut roster = self.write();
         let id = roster.new_id(id)?;
         roster.insert(&self.matcher, Person { id, enrolment })
-    }
-
-    fn encode_template(&self, enrolment: &Enrolment) -> Result<Vec<u8>> {
-        file::encode_template(self.matcher.fingerprint(), enrolment)
-    }
-
-    fn decode_template(&self, bytes: &[u8]) -> Result<Enrolment> {
-        let (fingerprint, enrolment) = file::decode_template(bytes)?;
-        check_fingerprint(&self.matcher, fingerprint, Kind::Template)?;
-        enrolment.validate(&self.matcher)?;
-        Ok(enrolment)
     }
 
     fn read(&self) -> RwLockReadGuard<'_, Roster> {
@@ -559,10 +492,4 @@ impl Gallery {
 
 fn one_row(probe: &[f64]) -> Result<Matrix<'_>> {
     Matrix::new(probe, 1, probe.len(), Order::RowMajor)
-}
-
-fn check_fingerprint(matcher: &Matcher, found: u32, kind: Kind) -> Result<()> {
-    let (own, name) = (matcher.fingerprint(), kind.name());
-    ensure!(found == own, Format, "the {name} was made for another matcher: {found:08x}, not {own:08x}");
-    Ok(())
 }

@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::person::Person;
 use super::roster::Roster;
-use super::top_k::{Admitted, Query, reaching, top_k};
-use crate::Result;
+use super::top_k::{Admitted, PROBES_A_PASS, Query, reaching, top_k};
 use crate::error::ensure;
-use crate::exec::buffer;
+use crate::exec::{Exec, buffer};
 use crate::matcher::probe::{Attempt, Probe};
 use crate::matcher::{Decision, GalleryOptions, Matcher, Reason, Threshold, comparison, decision};
 use crate::plda::TemplateSize;
+use crate::{Matrix, Result, Stage};
 
 /// A person that a search found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,6 +80,31 @@ pub(super) fn run(
         search.candidates = buffer::collect(found.into_iter().map(candidate))?;
     }
     Ok(())
+}
+
+/// Fills `searches` a few attempts at a time. Each `pass` takes the gallery's lock anew, so enrolments need not wait
+/// for all of them.
+pub(super) fn in_passes<'a>(
+    matcher: &Matcher,
+    rows_of: &(dyn Fn(usize) -> Result<Matrix<'a>> + Sync),
+    pass: &(impl Fn(&[Attempt], &mut [Search]) -> Result<()> + Sync),
+    searches: &mut [Search],
+    exec: &Exec,
+) -> Result<()> {
+    exec.stage(Stage::Predicting, searches.len())?;
+    let search = |(): &mut (), (batch, searches): (usize, &mut [Search])| {
+        let mut rows = buffer::with_capacity(searches.len())?;
+        for attempt in (batch * PROBES_A_PASS..).take(searches.len()) {
+            rows.push(rows_of(attempt)?);
+        }
+        let mut attempts = buffer::with_capacity(rows.len())?;
+        for rows in &rows {
+            attempts.push(Attempt::new(matcher, rows)?);
+        }
+        pass(&attempts, searches)?;
+        exec.advance(searches.len())
+    };
+    exec.for_each(searches.chunks_mut(PROBES_A_PASS).enumerate(), || Ok(()), search).map(drop)
 }
 
 pub(super) fn check_count(count: usize) -> Result<()> {
