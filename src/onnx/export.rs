@@ -7,10 +7,9 @@ use prost::Message;
 use serde_json::json;
 
 use super::ensemble::Ensemble;
-use super::graph::ML_DOMAIN;
+use super::graph::{GraphProto, ML_DOMAIN, ModelProto};
 use super::proto::{
-    DOUBLE, FLOAT, GraphProto, INT64, ModelProto, OperatorSetIdProto, STRING, StringStringEntryProto,
-    ValueInfoProto,
+    DOUBLE, FLOAT, INT64, OperatorSetIdProto, STRING, StringStringEntryProto, ValueInfoProto,
 };
 use crate::data::Classes;
 use crate::error::{ensure, fail};

@@ -1,8 +1,42 @@
-//! Building a graph, an operator at a time. Values go by their names.
+//! A model and its graph, which is built an operator at a time. Values go by their names.
 
-use super::proto::{AttributeProto, GraphProto, NodeProto, TensorProto};
+use prost::Message;
+
+use super::proto::{
+    AttributeProto, NodeProto, OperatorSetIdProto, StringStringEntryProto, TensorProto, ValueInfoProto,
+};
 
 pub(super) const ML_DOMAIN: &str = "ai.onnx.ml";
+
+#[derive(Message)]
+pub(super) struct ModelProto {
+    #[prost(int64, tag = "1")]
+    pub(super) ir_version: i64,
+    #[prost(string, tag = "2")]
+    pub(super) producer_name: String,
+    #[prost(string, tag = "3")]
+    pub(super) producer_version: String,
+    #[prost(message, required, tag = "7")]
+    pub(super) graph: GraphProto,
+    #[prost(message, repeated, tag = "8")]
+    pub(super) opset_import: Vec<OperatorSetIdProto>,
+    #[prost(message, repeated, tag = "14")]
+    pub(super) metadata_props: Vec<StringStringEntryProto>,
+}
+
+#[derive(Message)]
+pub(super) struct GraphProto {
+    #[prost(message, repeated, tag = "1")]
+    pub(super) node: Vec<NodeProto>,
+    #[prost(string, tag = "2")]
+    pub(super) name: String,
+    #[prost(message, repeated, tag = "5")]
+    pub(super) initializer: Vec<TensorProto>,
+    #[prost(message, repeated, tag = "11")]
+    pub(super) input: Vec<ValueInfoProto>,
+    #[prost(message, repeated, tag = "12")]
+    pub(super) output: Vec<ValueInfoProto>,
+}
 
 impl GraphProto {
     /// Adds a vector. One of a single item broadcasts to any shape.

@@ -1,4 +1,4 @@
-//! The messages of `onnx.proto` that a model needs, each with just the fields that are written.
+//! The messages of `onnx.proto` that a `graph` is made of, each with just the fields that are written.
 
 use prost::Message;
 
@@ -7,22 +7,6 @@ pub(super) const FLOAT: i32 = 1;
 pub(super) const INT64: i32 = 7;
 pub(super) const STRING: i32 = 8;
 pub(super) const DOUBLE: i32 = 11;
-
-#[derive(Message)]
-pub(super) struct ModelProto {
-    #[prost(int64, tag = "1")]
-    pub(super) ir_version: i64,
-    #[prost(string, tag = "2")]
-    pub(super) producer_name: String,
-    #[prost(string, tag = "3")]
-    pub(super) producer_version: String,
-    #[prost(message, required, tag = "7")]
-    pub(super) graph: GraphProto,
-    #[prost(message, repeated, tag = "8")]
-    pub(super) opset_import: Vec<OperatorSetIdProto>,
-    #[prost(message, repeated, tag = "14")]
-    pub(super) metadata_props: Vec<StringStringEntryProto>,
-}
 
 #[derive(Message)]
 pub(super) struct OperatorSetIdProto {
@@ -38,20 +22,6 @@ pub(super) struct StringStringEntryProto {
     pub(super) key: String,
     #[prost(string, tag = "2")]
     pub(super) value: String,
-}
-
-#[derive(Message)]
-pub(super) struct GraphProto {
-    #[prost(message, repeated, tag = "1")]
-    pub(super) node: Vec<NodeProto>,
-    #[prost(string, tag = "2")]
-    pub(super) name: String,
-    #[prost(message, repeated, tag = "5")]
-    pub(super) initializer: Vec<TensorProto>,
-    #[prost(message, repeated, tag = "11")]
-    pub(super) input: Vec<ValueInfoProto>,
-    #[prost(message, repeated, tag = "12")]
-    pub(super) output: Vec<ValueInfoProto>,
 }
 
 #[derive(Message)]
