@@ -18,8 +18,9 @@ pub(crate) struct BatchGallery<'a> {
     cells: &'a Panel<'a>,
     targets: &'a GalleryOptions,
     templates: Vec<Template>,
-    /// The people whose rows were refused, and the others, whose place here is their slot in a gallery.
+    /// The people whose rows were refused. Each has a blank template, so that the others keep their places.
     refused: Vec<usize>,
+    /// The others. Their place here is their slot in a gallery.
     enrolled: Vec<usize>,
     cohort: Cohort,
     /// The people whose templates have gaps.

@@ -19,13 +19,13 @@ pub(super) struct Embedder {
 /// How far a row's point can be relied on.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Quality {
-    /// The row's [completeness](Limits::completeness): below 1 if it lacks more values than training rows do.
+    /// The row's [completeness](QualityLimits::completeness): below 1 if it lacks more values than training rows do.
     pub(super) completeness: f32,
-    /// The [dependable](Limits::dependable) columns that it lacks.
+    /// The [dependable](QualityLimits::dependable) columns that it lacks.
     pub(super) gaps: u64,
     /// The point's [length](Plda::length) before it was normalised.
     pub(super) length: f32,
-    /// The row's [share of rare values](Limits::rare_share).
+    /// The row's [share of rare values](QualityLimits::rare_share).
     pub(super) rare: f32,
     pub(super) unusual: Option<Unusual>,
     /// The [outlying column](Plda::outlying_column), which was imputed.

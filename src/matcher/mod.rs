@@ -8,6 +8,9 @@
 //! become a `template`, and an attempt's rows a `probe`. Their `comparison` gives a score, which `calibration` has made
 //! a likelihood ratio with a threshold, and `decision` adds the other checks. A comparison is *mated* if both are
 //! of one person.
+//!
+//! A mean's *weight* is the number of independent rows that it is worth. Its *size* is that weight rounded to one of
+//! the `sizes` that have thresholds. A gallery's *cohort* is a sample of its people, which sets a bound of its own.
 
 mod batch_gallery;
 mod calibration;
@@ -195,6 +198,7 @@ impl Matcher {
         self.embedder().plda.axis_count()
     }
 
+    /// The variance between people on each axis. That within a person is 1.
     fn between(&self) -> &[f32] {
         self.embedder().plda.between()
     }
@@ -207,6 +211,7 @@ impl Matcher {
         self.learnt.sizes.template(template.weight)
     }
 
+    /// A template as the likelihood takes it.
     fn reference<'a>(&self, template: &'a Template) -> Reference<'a> {
         let variance = self.learnt.earlier_scoring.map_or(1.0, |scoring| scoring.own_variance(template));
         Reference { mean: &template.mean, size: self.size_of(template), variance }

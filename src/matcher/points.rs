@@ -10,6 +10,7 @@ pub(super) struct PointMoments {
     axis_count: usize,
     /// The mean root of the rows' completeness.
     pub(super) reliability: f32,
+    /// A bit for each column that any of the rows lacks, as for a template.
     pub(super) gaps: u64,
     means: [f32; MAX_AXES],
     deviations: [f32; MAX_AXES],

@@ -14,10 +14,11 @@ use crate::{Matrix, Result};
 #[derive(Clone)]
 pub(super) struct Probe {
     values: [f32; MAX_AXES],
+    /// Above the squares of `values` if there are [surplus rows](Self::of_size).
     squares: [f32; MAX_AXES],
     axis_count: usize,
     pub(super) size: ProbeSize,
-    /// The dependable columns that it lacks.
+    /// A bit for each column that it lacks, as for a [template](Template::gaps).
     pub(super) gaps: u64,
 }
 

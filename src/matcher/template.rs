@@ -22,7 +22,7 @@ pub(super) struct Template {
     pub(super) mean: Vec<f32>,
     /// The variance of the points about their mean, averaged over the axes.
     pub(super) variance: f32,
-    /// The dependable columns that its rows lacked.
+    /// A bit for each column that its rows lacked, among those that nearly all training rows had.
     pub(super) gaps: u64,
     /// The transformed columns, which only a check for forgeries needs. Otherwise it is empty.
     pub(super) columns: ColumnMoments,

@@ -15,15 +15,19 @@ use crate::matcher::sizes::ProbeSize;
 use crate::matcher::{GalleryOptions, Matcher, comparison};
 use crate::plda::{MAX_AXES, TEMPLATE_SIZES, TemplateSize};
 
-/// The simulated attempts of an audit of claims, and of one of searches, each of which is one trial.
-const ATTEMPTS: [usize; 2] = [256, 512];
+/// The simulated attempts of an audit of claims. Each is a trial against every other member.
+const CLAIM_ATTEMPTS: usize = 256;
+/// Those of an audit of searches. Each is only one trial.
+const SEARCH_ATTEMPTS: usize = 512;
 /// More attempts of one person say little more.
 const MOST_ATTEMPTS_EACH: usize = 8;
 /// A sound threshold can be off by this factor among other people.
 const FAR_ABOVE: f64 = 2.0;
 /// A tail is fitted to this many times the false matches that it aims at, within these limits. Further down, scores
 /// thin out more slowly than at the top, and would make it far too strict.
-const TAIL: (f64, [usize; 2]) = (4.0, [24, 1023]);
+const TAIL_FACTOR: f64 = 4.0;
+const SHORTEST_TAIL: usize = 24;
+const LONGEST_TAIL: usize = 1023;
 
 /// The false match rate of a gallery's people among each other, at the matcher's thresholds alone.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,13 +68,13 @@ impl Tally {
 }
 
 /// The highest margins by which false matches passed their thresholds.
-struct Highest {
-    margins: [f32; 2 * (TAIL.1[1] + 1)],
+struct HighestMargins {
+    margins: [f32; 2 * (LONGEST_TAIL + 1)],
     len: usize,
 }
 
-impl Highest {
-    const NONE: Self = Self { margins: [0.0; 2 * (TAIL.1[1] + 1)], len: 0 };
+impl HighestMargins {
+    const NONE: Self = Self { margins: [0.0; 2 * (LONGEST_TAIL + 1)], len: 0 };
 
     fn push(&mut self, margin: f32) {
         if self.len == self.margins.len() {
@@ -85,7 +89,7 @@ impl Highest {
     fn beyond(mut self, expected: f64) -> f64 {
         let margins = &mut self.margins[..self.len];
         margins.sort_unstable_by(|a, b| b.total_cmp(a));
-        let above = ((TAIL.0 * expected) as usize).clamp(TAIL.1[0], TAIL.1[1]).min(margins.len());
+        let above = ((TAIL_FACTOR * expected) as usize).clamp(SHORTEST_TAIL, LONGEST_TAIL).min(margins.len());
         let base = margins.get(above).copied().unwrap_or(0.0);
         let scale =
             margins[..above].iter().map(|margin| f64::from(margin - base)).sum::<f64>() / above as f64;
@@ -106,14 +110,14 @@ pub(super) fn claims(
     size: ProbeSize,
     target: f64,
 ) -> (ImpliedFmr, f64) {
-    let mut highest = Highest::NONE;
+    let mut highest = HighestMargins::NONE;
     let members = cohort.sample.members;
     let (by_size, mut thresholds) = (thresholds(matcher, size, target), [0.0; MOST_MEMBERS]);
     for (member, threshold) in thresholds[..members].iter_mut().enumerate() {
         *threshold = by_size[matcher.size_of(people.template(cohort.sample.slot(member))).index()] as f32;
     }
     let (mut tally, mut trials, scores) = (Tally::default(), 0, &mut [0.0; MOST_MEMBERS]);
-    for (member, attempts) in simulated_attempts(cohort, matcher, people, size, ATTEMPTS[0]) {
+    for (member, attempts) in simulated_attempts(cohort, matcher, people, size, CLAIM_ATTEMPTS) {
         let mut matches = 0;
         for probe in attempts {
             let margins = cohort.score(matcher, &probe, scores);
@@ -125,6 +129,7 @@ pub(super) fn claims(
                     matches += 1;
                 }
             };
+            // The best match is counted last, and only if it is not the member under a second id.
             for &margin in margins.iter().filter(|&&margin| margin >= 0.0) {
                 count(best[0].min(margin));
                 best = [best[0].max(margin), best[1].max(best[0].min(margin))];
@@ -155,8 +160,8 @@ pub(super) fn search_margin(
     let thresholds = thresholds(matcher, size, targets.fmr_among(people.count()));
     let threshold = |slot: usize| thresholds[matcher.size_of(people.template(slot)).index()];
     let lowest = thresholds.into_iter().fold(f64::MAX, f64::min);
-    let (mut tally, mut searches, mut highest) = (Tally::default(), 0.0, Highest::NONE);
-    for (member, attempts) in simulated_attempts(cohort, matcher, people, size, ATTEMPTS[1]) {
+    let (mut tally, mut searches, mut highest) = (Tally::default(), 0.0, HighestMargins::NONE);
+    for (member, attempts) in simulated_attempts(cohort, matcher, people, size, SEARCH_ATTEMPTS) {
         let (owner, before) = (cohort.sample.slot(member), highest.len);
         for probe in attempts {
             let own = comparison::score(matcher, people.template(owner), &probe) - threshold(owner);
@@ -217,7 +222,7 @@ mod tests {
     fn exponential_margins_give_their_quantile() {
         let quantile = |place: f64| -3.0 * libm::log(place / 5000.0);
         for expected in [0.1, 50.0] {
-            let mut highest = Highest::NONE;
+            let mut highest = HighestMargins::NONE;
             (0..5000).for_each(|at| highest.push(quantile(f64::from(at * 7 % 5000) + 0.5) as f32));
             assert!((highest.beyond(expected) - quantile(expected)).abs() < 0.2);
         }

@@ -11,7 +11,7 @@ const PLACES_IN_TARGETS: f64 = 3.0;
 /// One person may have two ids.
 const OWN_PLACES: usize = 2;
 
-/// One probe's scores against the cohort.
+/// The bound for one probe, from its scores against the cohort.
 pub(in crate::matcher) struct ConformalBound {
     sample: SystematicSample,
     scores: [f32; MOST_MEMBERS],
@@ -42,6 +42,7 @@ impl ConformalBound {
     pub(in crate::matcher) fn least_score(&self, slot: Option<usize>) -> f64 {
         let is_high = |member: usize| self.scores[member] >= self.at_cutoff[0];
         let is_among_the_best = slot.is_none_or(|slot| self.sample.member(slot).is_some_and(is_high));
+        // The claimed person's own score must not count against them, so the bound moves down a place.
         self.at_cutoff[usize::from(is_among_the_best)].next_up().into()
     }
 }

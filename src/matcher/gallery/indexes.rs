@@ -57,7 +57,7 @@ impl Indexes {
     }
 }
 
-/// A template with gaps has a score of another form.
+/// `None` for a template with gaps, whose score is no dot product that the index could bound.
 fn coded<'a>(matcher: &Matcher, person: &'a Person) -> Option<Reference<'a>> {
     let template = &person.enrolment.template;
     (template.gaps == 0).then(|| matcher.reference(template))

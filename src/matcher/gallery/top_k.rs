@@ -28,7 +28,7 @@ pub(super) trait Query {
     fn admit(&self, score: f64, person: &Person) -> Option<Self::Outcome>;
 }
 
-/// The better of two is the lesser. Equal scores go by id.
+/// A person whom a query admitted. The better of two is the lesser, so a heap has the worst on top. Ties go by id.
 pub(super) struct Admitted<'a, V> {
     pub(super) score: f64,
     slot: usize,
@@ -66,6 +66,7 @@ struct TopK<'a, 'q, Q: Query> {
 }
 
 impl<Q: Query> TopK<'_, '_, Q> {
+    /// The k-th best score, once there are k. Unlike a query's floor, it rises as the search goes on.
     fn cutoff(&self) -> f64 {
         self.found.peek().filter(|_| self.found.len() == self.count).map_or(f64::NEG_INFINITY, |it| it.score)
     }

@@ -80,7 +80,7 @@ pub(crate) fn adapt(old: &Matcher, data: &Dataset, seed: u64, exec: &Exec) -> Re
         plda: model(&rows.whole)?,
         of_folds: exec.map(rows.folds.len(), || Ok(()), |(), fold| model(&rows.folds[fold].kept))?,
         sizes: old.learnt.sizes.clone(),
-        known_share: if rows.has_sessions { old.session_share() } else { 0.0 },
+        known_session_share: if rows.has_sessions { old.session_share() } else { 0.0 },
     };
     rows.measure(models, (best == 0.0).then_some(&old.learnt.calibration), exec)
 }

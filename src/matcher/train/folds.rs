@@ -1,4 +1,7 @@
-//! Cross-validation folds that hold out whole people.
+//! Cross-validation folds that hold out whole people, since a matcher serves people whom it never saw.
+//!
+//! A *round* shuffles the people and deals them into parts. Each part that is held out makes a fold. Only people of
+//! one fold are compared, because each fold has a model of its own.
 
 use crate::data::people;
 use crate::error::ensure;
@@ -22,14 +25,16 @@ pub(crate) type Select<'a> = &'a dyn Fn(&Dataset) -> Result<Vec<usize>>;
 /// Who is held out in each fold.
 #[derive(Default)]
 pub(super) struct Partition {
+    /// Everyone who has rows, held out or not.
     people: usize,
+    /// The classes that each fold holds out, round after round.
     folds: Vec<Vec<usize>>,
     /// A round holds nobody out twice. Few people are divided several times, so that more pairs meet.
     pub(super) folds_a_round: usize,
 }
 
 impl Partition {
-    /// `returning` says which classes have several sessions.
+    /// Holds out the `asked` number of people in a round. `returning` says which classes have several sessions.
     pub(super) fn draw(
         data: &Dataset,
         forgeries: &Dataset,
@@ -50,31 +55,33 @@ impl Partition {
             Option,
             "threshold-people {wanted} needs {needed} people, but there are {people}"
         );
+        // Up to two fifths of the people are held out at once, and more in turns.
+        let is_one_fold = 2 * people >= 5 * wanted;
         // A smaller fold holds fewer pairs, and a larger one leaves a model less like the final one.
         let (parts, rounds) = match people {
-            _ if 2 * people >= 5 * wanted => (people / wanted, 1),
+            _ if is_one_fold => (people / wanted, 1),
             ..12 => (2, 4),
             12..40 => (3, 4),
             40..100 => (3, 3),
             _ => (3, 1),
         };
-        let folds_a_round = if 2 * people >= 5 * wanted { 1 } else { (wanted * parts).div_ceil(people) };
+        // Another round would hold out other people, and so more than are wanted.
+        let rounds = if wanted == people { rounds } else { 1 };
+        let folds_a_round = if is_one_fold { 1 } else { (wanted * parts).div_ceil(people) };
 
         let (forged, random) =
             (forgeries.required_labels()?.counts()?, &mut RandomStream::People.stream(seed));
         let mut folds = Vec::new();
-        for _ in 0..if wanted == people { rounds } else { 1 } {
+        for _ in 0..rounds {
             let shuffled = people::shuffled(labels, random)?;
             // Those who were forged, and then those who returned, are dealt first, so that each fold gets its share.
             let turn =
                 |person: usize| (forged[person] == 0, returning.is_some_and(|returns| !returns[person]));
             let mut order = buffer::collect(shuffled.into_iter().enumerate())?;
             order.sort_unstable_by_key(|&(place, person)| (turn(person), place));
-            for (fold, mut held) in people::deal(&buffer::collect(order.into_iter().map(|it| it.1))?, parts)?
-                .into_iter()
-                .take(folds_a_round)
-                .enumerate()
-            {
+            let order = buffer::collect(order.into_iter().map(|(_, person)| person))?;
+            for (fold, mut held) in people::deal(&order, parts)?.into_iter().take(folds_a_round).enumerate() {
+                // The folds share the wanted people evenly, but each needs a pair to compare.
                 held.truncate(((wanted + folds_a_round - 1 - fold) / folds_a_round).max(2));
                 folds.push(held);
             }
@@ -90,6 +97,7 @@ impl Partition {
         }
     }
 
+    /// The held-out people, and the share of their pairs that can be expected to meet in a fold of some round.
     pub(super) fn evidence(&self) -> Evidence {
         let pairs = |people: usize| people as f64 * (people as f64 - 1.0);
         let round = &self.folds[..self.folds_a_round];
@@ -132,9 +140,10 @@ impl Partition {
 }
 
 pub(in crate::matcher) struct PeopleFold<'a> {
+    /// The rows that the fold's model learns from, on the columns that its own screen chose.
     pub(in crate::matcher) kept: TrainingSet<'a>,
-    /// The other rows, on the same columns.
+    /// The held-out rows, on the same columns.
     pub(super) held: Dataset<'a>,
-    /// Their classes.
+    /// The held-out people, as classes.
     pub(in crate::matcher) people: Vec<usize>,
 }

@@ -12,22 +12,24 @@ use crate::{Dataset, Result};
 /// The most sessions of one person that are taken.
 const MOST_SESSIONS: usize = 8;
 
-/// How many rows to take: about so many in all, but of a session at least so many.
+/// How many rows to take.
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
+    /// About so many in all, shared evenly by the people.
     pub(super) rows: usize,
+    /// A session that has so many gives them, even if that makes more in all.
     pub(super) session_rows: usize,
 }
 
 #[derive(Clone)]
 pub(super) struct HeldOutPerson {
     pub(super) class: usize,
-    /// The places of their rows, for each session in random order. None is empty.
+    /// Each session's rows in [`HeldOutPeople::cells`]. The sessions are in random order, and none is empty.
     pub(super) sessions: Vec<Range<usize>>,
 }
 
-/// Each person's `sessions` are ranges of the rows of `cells`.
 pub(super) struct HeldOutPeople<'a> {
+    /// The rows that were taken, person after person.
     pub(super) cells: Panel<'a>,
     pub(super) people: Vec<HeldOutPerson>,
 }
@@ -64,7 +66,8 @@ impl<'a> HeldOutPeople<'a> {
             for rows in sessions {
                 let count = rows.len().min(most);
                 buffer::reserve(&mut taken_rows, count)?;
-                taken_rows.extend_from_slice(&rows[random::below(random, rows.len() - count + 1)..][..count]);
+                let first = random::below(random, rows.len() - count + 1);
+                taken_rows.extend_from_slice(&rows[first..][..count]);
                 person.sessions.push(taken_rows.len() - count..taken_rows.len());
             }
             buffer::push(&mut taken, person)?;

@@ -95,7 +95,11 @@ pub(crate) fn fit<'a>(
     let measured_share = session_share.map(|share| share.clamp(0.0, SESSION_SHARES.1));
     let sizes =
         SizeGrid::new(measured_share.map_or(ASSUMED_SESSION_SHARE, |share| share.max(SESSION_SHARES.0)));
-    rows.measure(Models { plda, of_folds, sizes, known_share: measured_share.unwrap_or(0.0) }, None, exec)
+    rows.measure(
+        Models { plda, of_folds, sizes, known_session_share: measured_share.unwrap_or(0.0) },
+        None,
+        exec,
+    )
 }
 
 /// Labelled rows, divided into folds of people.
@@ -115,8 +119,8 @@ struct Models {
     plda: Plda,
     of_folds: Vec<Plda>,
     sizes: SizeGrid,
-    /// The share of a session that the held-out rows are known to have.
-    known_share: f64,
+    /// The share of a person's variance that was measured to be their session's, or 0. That in `sizes` may be assumed.
+    known_session_share: f64,
 }
 
 impl<'a> FoldedPeople<'a> {
@@ -163,13 +167,15 @@ impl<'a> FoldedPeople<'a> {
     /// Calibrates `models` on the held-out people, and sets the thresholds and limits.
     fn measure(&self, models: Models, earlier: Option<&Calibration>, exec: &Exec) -> Result<Trained> {
         let &Self { ref data, ref forgeries, ref whole, ref folds, has_sessions, seed, .. } = self;
-        let Models { plda, of_folds, sizes, known_share } = models;
+        let Models { plda, of_folds, sizes, known_session_share } = models;
         let mut learnt = unmeasured(plda, sizes, whole)?;
-        let embed =
-            |embedder: &Embedder, data: &Dataset, people: &[usize]| -> Result<(Trials, Vec<Quality>)> {
-                let held = HeldOutPeople::load(data, people, has_sessions, HELD_OUT_ROWS, seed, exec)?;
-                Trials::of_usual(embedder, embedder.many(&held.cells, exec)?, &held.people, known_share)
-            };
+        let embed = |embedder: &Embedder,
+                     data: &Dataset,
+                     people: &[usize]|
+         -> Result<(Trials, Vec<Quality>)> {
+            let held = HeldOutPeople::load(data, people, has_sessions, HELD_OUT_ROWS, seed, exec)?;
+            Trials::of_usual(embedder, embedder.many(&held.cells, exec)?, &held.people, known_session_share)
+        };
         let embedder = |(fold, plda): (&PeopleFold, Plda)| {
             Ok(Embedder { plda, limits: quality::fit::value_limits(&fold.kept)? })
         };

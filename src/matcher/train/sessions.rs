@@ -5,8 +5,10 @@ use crate::exec::buffer;
 use crate::plda::TrainingSet;
 use crate::{Dataset, Labels, Result};
 
-/// The variance between sessions is measured if this share of the people, and no fewer than so many, have several.
-const FEWEST_RETURNING: (f64, usize) = (0.1, 6);
+/// The variance between sessions is measured if this share of the people have several.
+const LEAST_RETURNING_SHARE: f64 = 0.1;
+/// They must also be so many, or everyone.
+const FEWEST_RETURNING: usize = 6;
 
 /// The same rows, where no two people share a group.
 pub(super) fn with_own_groups<'a>(data: Dataset<'a>) -> Result<Dataset<'a>> {
@@ -26,7 +28,7 @@ pub(super) fn returning(data: &Dataset) -> Result<Option<Vec<bool>>> {
     let (people, count) =
         (members.iter().filter(|it| !it.is_empty()).count(), returns.iter().filter(|&&it| it).count());
     let are_enough =
-        count as f64 >= FEWEST_RETURNING.0 * people as f64 && count >= FEWEST_RETURNING.1.min(people);
+        count as f64 >= LEAST_RETURNING_SHARE * people as f64 && count >= FEWEST_RETURNING.min(people);
     // Most rows must have a fellow in their session to show what they share with it.
     let alone = groups.counts()?.into_iter().filter(|&rows| rows == 1).count();
     Ok((are_enough && 2 * alone < data.rows()).then_some(returns))

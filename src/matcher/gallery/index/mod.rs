@@ -4,6 +4,8 @@
 //! person and one for the size of their template. After a `rotation`, the weights are kept as `signs` and as `bytes`,
 //! in a `bucket` for each size of template. Each code bounds the score from above. A `scan` reads everyone's signs,
 //! then the bytes of those who pass, and leaves a few people to be scored exactly.
+//!
+//! *Weights* here are the coefficients of that dot product, and not what a template's rows are worth.
 
 mod bucket;
 mod bytes;
@@ -38,7 +40,7 @@ pub(super) struct Index {
     probe_scales: Vec<f32>,
     weight_scales: Vec<f32>,
     buckets: [Bucket; TEMPLATE_SIZES],
-    /// Slots.
+    /// The slots of the people who have no codes.
     uncoded: Vec<u32>,
     places: Vec<Place>,
 }

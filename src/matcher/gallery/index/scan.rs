@@ -29,14 +29,14 @@ const LANES_A_RESCAN: u32 = 2;
 const IN_FLIGHT: usize = 12;
 const QUEUE: usize = (IN_FLIGHT + LANES).next_power_of_two();
 
-/// One probe's search.
+/// Gathers the best people for one probe. A scan gives it only those whose bounds it cannot rule out.
 pub(in crate::matcher::gallery) trait Collector {
     fn probe(&self) -> Probes<'_>;
     /// The most people that it keeps.
     fn count(&self) -> usize;
     /// The lowest score that it takes from a template of this size.
     fn floor(&self, size: TemplateSize) -> f64;
-    /// Scores the person in `slot`. Returns the lowest score that it still takes from anybody.
+    /// Scores the person in `slot`. Returns its *cutoff*: the lowest score that it still takes from anybody.
     fn visit(&mut self, slot: usize) -> Result<f64>;
 }
 
@@ -68,6 +68,7 @@ impl BucketTerms {
     }
 }
 
+/// One probe in the forms that the two bounds take, and the hits of its first.
 struct Scan {
     tables: LookupTables,
     quantised: QuantisedProbe,
@@ -124,6 +125,7 @@ fn prepare(index: &Index, kernels: Kernels, likelihood: &Likelihood, collector: 
     })
 }
 
+/// The first stage: notes the `blocks` of one bucket in which a bound from the signs reaches a probe's floor.
 #[inline(always)]
 fn find_hits<S: Simd, const N: usize>(
     index: &Index,
@@ -152,6 +154,7 @@ fn find_hits<S: Simd, const N: usize>(
     }
 }
 
+/// The second stage: bounds the people of each hit by their bytes, and has the collector score those who pass.
 #[inline(always)]
 fn refine<S: Simd>(index: &Index, simd: S, scan: &mut Scan, collector: &mut dyn Collector) -> Result<()> {
     let Scan { tables, quantised, terms, hits } = scan;
