@@ -116,7 +116,7 @@ impl<'a> EnrolmentRows<'a> {
     }
 
     /// Fails if the rows are mixed, or any session's are more likely somebody else's than those of the person with this
-    /// `template`. `passes_cohort` says whether a probe's score, which has reached a threshold, passes the gallery's bound.
+    /// `template`. `passes_cohort` says whether a score that has reached its threshold passes the gallery's bound.
     pub(super) fn check_owner(
         &self,
         template: &Template,

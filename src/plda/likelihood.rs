@@ -194,7 +194,8 @@ impl Likelihood {
                 let probe = values[first..].iter().zip(&squares[first..]);
                 terms.fill(0.0);
                 for ((term, (&between, &mean)), (&value, &square)) in terms.iter_mut().zip(axes).zip(probe) {
-                    *term = AxisDistributions::new(between, weight, self.probe_noise).term(mean, precision, value, square);
+                    let axis = AxisDistributions::new(between, weight, self.probe_noise);
+                    *term = axis.term(mean, precision, value, square);
                 }
                 for terms in terms.as_chunks::<SUMS>().0 {
                     for (sum, term) in sums.iter_mut().zip(terms) {

@@ -1,8 +1,8 @@
 //! Bounds from a gallery's own people, which hold where the matcher's thresholds no longer do.
 //!
-//! The *cohort* is a sample of the enrolled people, its `members`. A probe's scores against them need no labels, and move with any
-//! change of device. A claim must be near their top (`conformal`). And where an `audit` of the members
-//! against each other shows that a threshold fails, a claim must also pass it by a margin.
+//! The *cohort* is a sample of the enrolled people, its `members`. A probe's scores against them need no labels,
+//! and move with any change of device. A claim must be near their top (`conformal`). And where an `audit` of the
+//! members against each other shows that a threshold fails, a claim must also pass it by a margin.
 
 mod audit;
 mod codes;

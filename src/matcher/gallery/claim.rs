@@ -9,7 +9,7 @@ use crate::matcher::probe::{Attempt, Probe};
 use crate::matcher::{Decision, GalleryOptions, Matcher, Threshold, comparison, decision};
 
 /// The claimed person, and the gallery that judges the claim.
-pub(super) struct Claim<'a> {
+pub(super) struct IdentityClaim<'a> {
     pub(super) matcher: &'a Matcher,
     pub(super) roster: &'a Roster,
     pub(super) targets: GalleryOptions,
@@ -18,7 +18,7 @@ pub(super) struct Claim<'a> {
     pub(super) slot: Option<usize>,
 }
 
-impl Claim<'_> {
+impl IdentityClaim<'_> {
     pub(super) fn decide(&self, attempt: &Attempt) -> Decision {
         let Enrolment { template, forest } = self.enrolment;
         let (matcher, probe, fmr) = (self.matcher, &attempt.probe, self.targets.target_fmr);

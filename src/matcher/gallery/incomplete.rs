@@ -45,7 +45,8 @@ pub(super) fn scan(
                 let bound = match &mut bounds[size.index()] {
                     Some(bound) => bound,
                     unknown => {
-                        let distance = Distance::new(probe.gaps, plda, likelihood.axes(size), probe.as_slices().values)?;
+                        let values = probe.as_slices().values;
+                        let distance = Distance::new(probe.gaps, plda, likelihood.axes(size), values)?;
                         let slope = 0.5 * f64::from(likelihood.lines[size.index()].slope);
                         let highest = comparison::score(matcher, template, probe) + slope * distance.range(mean)[1];
                         unknown.insert(ScoreBound { distance, slope, highest, floor: collector.floor(size) })

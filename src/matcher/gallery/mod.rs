@@ -27,7 +27,7 @@ mod top_k;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use self::claim::Claim;
+use self::claim::IdentityClaim;
 pub use self::conversion::Conversion;
 pub use self::duplicates::Duplicate;
 use self::file::GalleryFile;
@@ -455,8 +455,13 @@ impl Gallery {
         })
     }
 
-    fn claim<'a>(&'a self, roster: &'a Roster, enrolment: &'a Enrolment, slot: Option<usize>) -> Claim<'a> {
-        Claim { matcher: &self.matcher, roster, targets: self.options(), enrolment, slot }
+    fn claim<'a>(
+        &'a self,
+        roster: &'a Roster,
+        enrolment: &'a Enrolment,
+        slot: Option<usize>,
+    ) -> IdentityClaim<'a> {
+        IdentityClaim { matcher: &self.matcher, roster, targets: self.options(), enrolment, slot }
     }
 
     /// Runs a `job` of so many `searches`.

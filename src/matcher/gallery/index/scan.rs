@@ -121,7 +121,8 @@ fn prepare(index: &Index, kernels: Kernels, likelihood: &Likelihood, collector: 
     }
     vectorized!(kernels, simd => {
         let probe = index.rotation.apply(simd, values, &index.probe_scales);
-        Scan { tables: LookupTables::new(simd, &probe), quantised: QuantisedProbe::new(&probe), terms, hits: Vec::new() }
+        let (tables, quantised) = (LookupTables::new(simd, &probe), QuantisedProbe::new(&probe));
+        Scan { tables, quantised, terms, hits: Vec::new() }
     })
 }
 
