@@ -1,7 +1,7 @@
 # Each target installs what it needs on Debian or Ubuntu, apart from Rust itself.
 #
 # make test           the lints and the tests: lint, test-rust, test-c and test-python
-# make test-release   what is shipped: the installed tree, the embedded library's size, the wheel
+# make test-release   what is shipped: the installed tree, valgrind, the embedded library's size, the wheel
 # make test-oldest    the wheel beside the oldest Python packages that it allows; part of test-release
 # make bench          rfms beside its peers: make bench [DATA=folder] [SECTIONS="paper fitting"]
 # make dist           the wheel, and the C archives for Linux and Windows, in dist/
@@ -51,10 +51,10 @@ lint: tools $(VENV)/installed
 	$(VENV)/bin/mypy
 	cargo clippy --locked --all-targets -- -D warnings
 
-# The one build that the tests of Rust, C and Python share. With --examples, Cargo gives the dependencies
+# The one build that the tests of Rust, C and Python share. With a test among its targets, Cargo gives the dependencies
 # the features that they have in `cargo test`, which therefore builds none of this again.
 library: tools
-	cargo build --locked --lib --bins --examples
+	cargo build --locked --lib --bins --test cli
 
 test-rust: library
 	cargo test --locked
@@ -77,7 +77,7 @@ release: tools
 	$(CMAKE_BUILD) $(BUILD)/release --target rfms_command
 
 test-install: release
-	$(CMAKE_BUILD) $(BUILD)/release --target c_test_reload
+	$(CMAKE_BUILD) $(BUILD)/release --parallel $(JOBS) --target c_release_tests
 	$(CTEST) --test-dir $(BUILD)/release --label-regex release
 
 check-fuzz: tools

@@ -19,7 +19,6 @@
 //! # Ok::<(), rfms::Error>(())
 //! ```
 
-mod arrays;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod data;
@@ -35,8 +34,6 @@ mod linalg;
 pub mod matcher;
 pub mod metrics;
 pub mod model;
-#[cfg(feature = "io")]
-mod onnx;
 pub mod options;
 mod pipeline;
 mod plda;

@@ -7,8 +7,8 @@ use super::filled::SparseRows;
 use crate::Result;
 use crate::exec::{Exec, buffer};
 
-/// A sparse matrix that is fuller than this is quicker to read whole.
-const FULLEST: f64 = 1.0 / 32.0;
+/// Rows with fewer cells than this for each that is not zero are quicker to read whole.
+pub(crate) const CELLS_A_FILLED: usize = 32;
 
 /// Rows, cut into batches that threads take in turn.
 pub(crate) struct Batches<'a> {
@@ -79,7 +79,9 @@ impl<'a> Batches<'a> {
 
     /// The same, but a matrix that is sparse enough is not expanded.
     pub(crate) fn or_sparse(self) -> Result<Self> {
-        let Some(filled) = self.panel.filled()?.filter(|filled| filled.share() <= FULLEST) else {
+        let Some(filled) =
+            self.panel.filled()?.filter(|filled| filled.share() * CELLS_A_FILLED as f64 <= 1.0)
+        else {
             return Ok(self);
         };
         let rows = SparseRows::from_columns(self.panel.rows(), self.panel.columns(), &|column, cells| {

@@ -3,10 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::dependence::Dependence;
+use ndarray::Array2;
+
+use super::arrays::shaped;
+use super::findings::{Copies, Dependence, Derived};
 use super::matrix::check_shape;
 use super::panel::{Picks, all, pick};
-use super::shared_ranks::SharedRanks;
+use super::ranks::SharedRanks;
 use super::source::Computed;
 use super::text::{canonical_text, plain_name};
 use super::{ColumnSource, Labels, Matrix, Order, Panel, Schema, Store};
@@ -18,16 +21,6 @@ use crate::{Error, Monitor, Result};
 enum Cells<'a> {
     Resident(Matrix<'a>),
     Stored(Arc<dyn Store + 'a>),
-}
-
-/// What is known about rows that are copies of each other.
-#[derive(Clone)]
-pub(super) enum Copies {
-    /// Nobody has looked yet.
-    Unknown,
-    None,
-    /// For each row, a number that just its copies share.
-    Sets(Picks),
 }
 
 /// Features, and optionally labels, weights, groups, times and marks of forgery. Clones and subsets never copy cells.
@@ -304,6 +297,41 @@ impl<'a> Dataset<'a> {
         Self { shared_ranks: Some(ranks), ..self.clone() }
     }
 
+    /// What the check for dependent rows found that no division of the rows puts right.
+    pub(crate) fn derived(&self) -> Option<&Derived> {
+        self.dependence()?.derived.as_ref()
+    }
+
+    /// Fails if that would flatter `what`, which the user would `act` to get.
+    pub(crate) fn refuse_derived(&self, what: &str, act: &str) -> Result<()> {
+        match self.derived() {
+            Some(found) => fail!(Data, "{found}, which would flatter {what}; {act} {}", Derived::ADVICE),
+            None => Ok(()),
+        }
+    }
+
+    /// The same rows with their blocks as groups, if they have blocks.
+    pub(crate) fn in_blocks(&self) -> Result<Option<Self>> {
+        let blocks = self.dependence().and_then(|found| found.blocks.clone());
+        blocks.map(|blocks| self.clone().with_groups(blocks)).transpose()
+    }
+
+    /// A note, if held-out rows come in blocks.
+    pub(crate) fn blocks_note(&self) -> Option<String> {
+        self.dependence()?.blocks.as_ref().filter(|_| self.times().is_none())?;
+        let note = "Neighbouring rows are alike, so they were held out in consecutive blocks. To test on later \
+                    rows alone, give their time.";
+        Some(note.into())
+    }
+
+    pub(crate) fn are_copies_known(&self) -> bool {
+        !matches!(self.copies(), Copies::Unknown)
+    }
+
+    pub(crate) fn shares_ranks(&self) -> bool {
+        self.shared_ranks().is_some()
+    }
+
     /// The rows' and the columns' positions in the matrix or store.
     pub(super) fn positions(&self) -> (&[u32], &[u32]) {
         (&self.rows, &self.columns)
@@ -397,6 +425,31 @@ impl<'a> Dataset<'a> {
     fn check_one_a_row(&self, len: usize, what: &str) -> Result<()> {
         ensure!(len == self.rows(), Argument, "{len} {what} for {} rows", self.rows());
         Ok(())
+    }
+
+    /// Unnamed numeric features from an `Array2`, a reference to one, or a view.
+    ///
+    /// ```
+    /// use rfms::ndarray::{Array1, Array2};
+    /// use rfms::{Dataset, Labels, Monitor, Rows, TrainOptions};
+    ///
+    /// let y = Array1::from_shape_fn(40, |row| row as i32 % 2);
+    /// let x = Array2::from_shape_fn((40, 3), |(row, column)| (100 * (row % 2) + row + column) as f32);
+    /// let data = Dataset::from_ndarray(&x)?.with_labels(Labels::from_ndarray(y.view())?)?;
+    /// let model = rfms::train(&data, &TrainOptions::default(), &Monitor::default())?;
+    ///
+    /// let probabilities = model.probabilities_ndarray(Rows::Full(&x.view().try_into()?), 0, &Monitor::default())?;
+    /// assert_eq!(probabilities.dim(), (40, 2));
+    /// assert!(probabilities[[1, 1]] > 0.9);
+    /// # Ok::<(), rfms::Error>(())
+    /// ```
+    pub fn from_ndarray(features: impl TryInto<Matrix<'a>, Error = Error>) -> Result<Self> {
+        Self::new(features.try_into()?)
+    }
+
+    /// A copy of the cells.
+    pub fn to_ndarray(&self, monitor: &Monitor) -> Result<Array2<f64>> {
+        shaped(self.to_rows(monitor)?, self.rows(), self.columns())
     }
 }
 

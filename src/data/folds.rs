@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use rand::seq::SliceRandom;
 
-use super::{Dataset, Labels};
+use super::{Dataset, Labels, copies};
 use crate::Result;
 use crate::error::ensure;
 use crate::exec::buffer;
@@ -29,7 +29,7 @@ impl Folds {
     /// At most `count` periods that follow the first third of the rows. No time is divided, and a group or a set of
     /// copies is tested only in the period where it first occurs.
     fn forward(data: &Dataset, times: &[f64], count: usize) -> Result<Self> {
-        let (order, rows, units) = (data.rows_in_time()?, data.rows(), data.units()?);
+        let (order, rows, units) = (data.rows_in_time()?, data.rows(), copies::units(data)?);
         let (first, count) = (rows.div_ceil(3), count.min(rows));
         let start_of = |fold: usize| first + ((rows - first) as u64 * fold as u64 / count as u64) as usize;
         let (mut periods, mut of_row) = (buffer::filled(0, rows)?, buffer::filled(usize::MAX, rows)?);
@@ -69,10 +69,10 @@ impl Folds {
 
     /// Exactly `count` folds, none of them empty.
     pub(crate) fn new(data: &Dataset, count: usize, random: &mut Random) -> Result<Self> {
-        let units = match data.in_blocks()?.map(|blocked| blocked.units()).transpose()? {
+        let units = match data.in_blocks()?.map(|blocked| copies::units(&blocked)).transpose()? {
             Some(blocks) if count <= count_units(data, blocks.as_ref())? => blocks,
-            Some(_) => data.clone().with_groups(consecutive(data, count)?)?.units()?,
-            None => data.units()?,
+            Some(_) => copies::units(&data.clone().with_groups(consecutive(data, count)?)?)?,
+            None => copies::units(data)?,
         };
         let most = count_units(data, units.as_ref())?;
         let what = if data.groups().is_some() { "groups" } else { "different rows" };
@@ -87,7 +87,7 @@ impl Folds {
 
     /// The most folds that `data` can fill.
     pub(crate) fn most(data: &Dataset) -> Result<usize> {
-        count_units(data, data.units()?.as_ref())
+        count_units(data, copies::units(data)?.as_ref())
     }
 
     pub(crate) fn count(&self) -> usize {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
@@ -136,6 +137,11 @@ impl Labels {
 
     pub(crate) fn select(&self, rows: &[usize]) -> Result<Self> {
         Ok(Self { classes: self.classes.clone(), indexes: pick(&self.indexes, rows)? })
+    }
+
+    /// Labels that are whole numbers, whatever their strides.
+    pub fn from_ndarray<T: Copy + Into<i64>>(labels: ArrayView1<T>) -> Result<Self> {
+        Self::from_integers(&buffer::collect(labels.iter().map(|&label| label.into()))?)
     }
 }
 

@@ -1,11 +1,13 @@
 //! Rows and columns: where they are stored, what they mean, and their ranks.
 
+mod arrays;
 mod batches;
 mod class_order;
-mod copies;
+pub(crate) mod copies;
 mod dataset;
-mod dependence;
+pub(crate) mod dependence;
 mod filled;
+mod findings;
 mod folds;
 mod hash;
 mod labels;
@@ -17,19 +19,20 @@ mod panel;
 pub(crate) mod people;
 pub(crate) mod ranker;
 pub(crate) mod ranks;
+mod repeats;
 mod schema;
-mod shared_ranks;
+pub(crate) mod shared_ranks;
 mod sorter;
 mod source;
 mod sparse;
 pub(crate) mod text;
 
-pub(crate) use batches::{Batch, Batches, WholeRow};
+pub(crate) use arrays::shaped;
+pub(crate) use batches::{Batch, Batches, CELLS_A_FILLED, WholeRow};
 pub(crate) use class_order::ClassOrder;
-pub(crate) use copies::COMMON;
 pub use dataset::Dataset;
-pub(crate) use dependence::{Derived, find_derived_across, spread_columns};
 pub(crate) use filled::SparseRows;
+pub(crate) use findings::Derived;
 pub(crate) use folds::Folds;
 pub(crate) use hash::hash_of_row;
 pub use labels::{Classes, Labels};

@@ -146,3 +146,12 @@ impl Ranked {
         })
     }
 }
+
+/// Ranked columns that the subsets of a dataset share. Both lists go by a row's or column's position in the matrix or store.
+pub(super) struct SharedRanks {
+    /// Each row's place in the ranked columns.
+    pub(super) places: Vec<u32>,
+    pub(super) columns: Vec<Option<Ranked>>,
+    /// The length of a ranked column.
+    pub(super) rows: usize,
+}

@@ -139,11 +139,16 @@ impl PooledPredictions {
                 self.classes.len() as u32 - 1
             })
         }))?;
-        let results =
-            model.predict_rows(Rows::Table(test), Wanted::Top(1), 1, exec, |probabilities, result| {
+        let results = model.inference()?.predict_rows(
+            Rows::Table(test),
+            Wanted::Top(1),
+            1,
+            exec,
+            |probabilities, result| {
                 result[0] = (model.decision.label(probabilities).class, probabilities.all[self.positive]);
                 Ok(())
-            })?;
+            },
+        )?;
         for (row, (predicted, score)) in results.into_iter().enumerate() {
             buffer::push(&mut self.truth, indexes[labels.indexes()[row] as usize])?;
             buffer::push(&mut self.predicted, predicted)?;

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 
 use crate::Result;
-use crate::data::{COMMON, Dataset, Labels, WholeRow, find_derived_across, hash_of_row, spread_columns};
+use crate::data::copies::{self, COMMON};
+use crate::data::dependence::{find_derived_across, spread_columns};
+use crate::data::{Dataset, Labels, WholeRow, hash_of_row};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::model::{Inputs, Rows};
@@ -70,7 +72,8 @@ pub(super) fn unseen_rows(
         let error =
             libm::sqrt(single * (1.0 - single) * (2.0 / training.rows() as f64 + 1.0 / test.rows() as f64));
         let is_usual = repeats.len() as f64 / test.rows() as f64 <= 1.0 - single + EXCESS * error;
-        let copies = training.select_rows(&both)?.find_copies(
+        let copies = copies::find(
+            &training.select_rows(&both)?,
             inputs.columns(),
             if is_usual { PLAUSIBLE } else { COMMON },
             exec,

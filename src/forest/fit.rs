@@ -13,7 +13,7 @@ use crate::error::{ensure, fail};
 use crate::exec::{Exec, Stage, buffer};
 use crate::serve::Forest;
 use crate::shap::LeafCounts;
-use crate::tree::{Block, Criterion, Draw, Extension, GrowthPlan, Limits, Sampler, Search};
+use crate::tree::{Block, Criterion, CutSearch, Draw, Extension, GrowthPlan, Limits, Sampler};
 
 /// What to grow.
 #[derive(Clone, Copy)]
@@ -38,45 +38,38 @@ pub(crate) struct Fitted {
     pub(crate) kinds: Vec<TreeKind>,
 }
 
-impl Forest {
-    /// `data` is [`Dataset::learnable`].
-    pub(crate) fn fit(data: &Dataset, recipe: Recipe, exec: &Exec) -> Result<Fitted> {
-        Self::fit_like(data, recipe, &[], exec)
+/// `data` is [`Dataset::learnable`].
+pub(crate) fn fit(data: &Dataset, recipe: Recipe, exec: &Exec) -> Result<Fitted> {
+    fit_like(data, recipe, &[], exec)
+}
+
+/// With the `chosen` kinds of tree of an earlier fit to the same recipe, if there are any.
+pub(crate) fn fit_like(data: &Dataset, recipe: Recipe, chosen: &[TreeKind], exec: &Exec) -> Result<Fitted> {
+    let (options, labels) = (recipe.options, data.required_labels()?);
+    let defaults = if recipe.tuned { tuned_limits(data.rows()) } else { Limits::FULL };
+    let limits = defaults.overridden_by(&options.growth);
+    exec.stage(Stage::Training, limits.trees)?;
+
+    let order = ClassOrder::new(labels.indexes())?;
+    let weights = draw_weights(labels, data.weights(), &options.class_weights)?;
+    let draw = choose_draw(&recipe, &order, weights.is_some(), limits.sampling)?;
+    let sampler = Sampler::of(data, &order, draw, weights.as_deref())?;
+    let coverage = Coverage::of(&sampler, &order, data.weights())?;
+    if options.permutation_importance
+        && let Coverage::Lacks(class) = coverage
+    {
+        fail!(
+            Option,
+            "permutation-importance needs out-of-bag rows, and the weights put all of class '{}' into \
+             nearly every tree; sampling 'balanced' does not",
+            labels.classes().name(class as usize)
+        );
     }
-
-    /// With the `chosen` kinds of tree of an earlier fit to the same recipe, if there are any.
-    pub(crate) fn fit_like(
-        data: &Dataset,
-        recipe: Recipe,
-        chosen: &[TreeKind],
-        exec: &Exec,
-    ) -> Result<Fitted> {
-        let (options, labels) = (recipe.options, data.required_labels()?);
-        let defaults = if recipe.tuned { tuned_limits(data.rows()) } else { Limits::FULL };
-        let limits = defaults.overridden_by(&options.growth);
-        exec.stage(Stage::Training, limits.trees)?;
-
-        let order = ClassOrder::new(labels.indexes())?;
-        let weights = draw_weights(labels, data.weights(), &options.class_weights)?;
-        let draw = choose_draw(&recipe, &order, weights.is_some(), limits.sampling)?;
-        let sampler = Sampler::of(data, &order, draw, weights.as_deref())?;
-        let coverage = Coverage::of(&sampler, &order, data.weights())?;
-        if options.permutation_importance
-            && let Coverage::Lacks(class) = coverage
-        {
-            fail!(
-                Option,
-                "permutation-importance needs out-of-bag rows, and the weights put all of class '{}' into \
-                 nearly every tree; sampling 'balanced' does not",
-                labels.classes().name(class as usize)
-            );
-        }
-        let panel = data.panel(exec)?.select_rows(&order.rows)?;
-        let (mut ranked, mut on_demand) = (Vec::new(), None);
-        // Every cell of a category is checked, so that no error depends on what the trees happen to draw.
-        let block = if ranks_on_demand(&limits, &order, data.columns())
-            && data.schema().categorical().next().is_none()
-        {
+    let panel = data.panel(exec)?.select_rows(&order.rows)?;
+    let (mut ranked, mut on_demand) = (Vec::new(), None);
+    // Every cell of a category is checked, so that no error depends on what the trees happen to draw.
+    let block =
+        if ranks_on_demand(&limits, &order, data.columns()) && data.schema().categorical().next().is_none() {
             Block::on_demand(&order, on_demand.insert(OnDemand::new(panel.clone())?))
         } else {
             ranked = rank_columns(&panel, data.schema(), true, exec)?;
@@ -86,51 +79,50 @@ impl Forest {
             }
             Block::new(&order, &ranked, exec)?
         };
-        let plan = GrowthPlan {
-            own_columns: (libm::round(options.tree_features * data.columns() as f64) as usize).max(1),
-            extension: extension(options.imbalance_threshold, &order, draw, weights.as_deref()),
-            ..GrowthPlan::new(limits, if recipe.extra_trees { Search::Random } else { Search::Refined })
-        };
+    let plan = GrowthPlan {
+        own_columns: (libm::round(options.tree_features * data.columns() as f64) as usize).max(1),
+        extension: extension(options.imbalance_threshold, &order, draw, weights.as_deref()),
+        ..GrowthPlan::new(limits, if recipe.extra_trees { CutSearch::Random } else { CutSearch::Refined })
+    };
 
-        let usual_smoothing = match recipe.tuned {
-            false => Smoothing::Fixed(0.0),
-            true if limits_size(options) => Smoothing::ByNoise,
-            // The chosen leaves absorb the noise, so this only has to break ties.
-            true => Smoothing::Fixed(1.0),
-        };
-        let smoothing = options.smoothing.map_or(usual_smoothing, Smoothing::Fixed);
-        let keep_bags = draw != Draw::All && (recipe.out_of_bag || options.permutation_importance);
-        let growth =
-            Growth { data, block: &block, plan, sampler: &sampler, smoothing, seed: recipe.seed, keep_bags };
-        let usual = TreeKind::of(&plan, data.columns());
-        let mut kinds = chosen.to_vec();
-        if recipe.tuned && kinds.is_empty() {
-            let leaves_rows_out = draw != Draw::All && matches!(coverage, Coverage::Ample);
-            kinds = choose_kinds(usual, options, growth, leaves_rows_out, &panel, exec)?;
-        }
-        let to_grow = if kinds.is_empty() { &[usual][..] } else { &kinds };
-        let Grown { forest, counts, bags, usage } = growth.grow(to_grow, |tree| tree as u64, exec)?;
-        drop(block);
-        drop((ranked, on_demand));
-
-        let permutation = options
-            .permutation_importance
-            .then(|| permutation_importance(&forest, &bags, &panel, &order, recipe.seed, exec));
-        let out_of_bag = match coverage {
-            _ if !recipe.out_of_bag => OutOfBag::NotWanted,
-            _ if draw == Draw::All => OutOfBag::EveryRowTaken,
-            Coverage::Ample => OutOfBag::Scores(out_of_bag(&forest, &bags, &panel, &order, exec)?),
-            Coverage::Thin | Coverage::Lacks(_) => OutOfBag::TooFew,
-        };
-        Ok(Fitted {
-            importance: usage.importance(permutation.transpose()?)?,
-            extended: usage.extended,
-            out_of_bag,
-            forest,
-            counts,
-            kinds,
-        })
+    let usual_smoothing = match recipe.tuned {
+        false => Smoothing::Fixed(0.0),
+        true if limits_size(options) => Smoothing::ByNoise,
+        // The chosen leaves absorb the noise, so this only has to break ties.
+        true => Smoothing::Fixed(1.0),
+    };
+    let smoothing = options.smoothing.map_or(usual_smoothing, Smoothing::Fixed);
+    let keep_bags = draw != Draw::All && (recipe.out_of_bag || options.permutation_importance);
+    let growth =
+        Growth { data, block: &block, plan, sampler: &sampler, smoothing, seed: recipe.seed, keep_bags };
+    let usual = TreeKind::of(&plan, data.columns());
+    let mut kinds = chosen.to_vec();
+    if recipe.tuned && kinds.is_empty() {
+        let leaves_rows_out = draw != Draw::All && matches!(coverage, Coverage::Ample);
+        kinds = choose_kinds(usual, options, growth, leaves_rows_out, &panel, exec)?;
     }
+    let to_grow = if kinds.is_empty() { &[usual][..] } else { &kinds };
+    let Grown { forest, counts, bags, usage } = growth.grow(to_grow, |tree| tree as u64, exec)?;
+    drop(block);
+    drop((ranked, on_demand));
+
+    let permutation = options
+        .permutation_importance
+        .then(|| permutation_importance(&forest, &bags, &panel, &order, recipe.seed, exec));
+    let out_of_bag = match coverage {
+        _ if !recipe.out_of_bag => OutOfBag::NotWanted,
+        _ if draw == Draw::All => OutOfBag::EveryRowTaken,
+        Coverage::Ample => OutOfBag::Scores(out_of_bag(&forest, &bags, &panel, &order, exec)?),
+        Coverage::Thin | Coverage::Lacks(_) => OutOfBag::TooFew,
+    };
+    Ok(Fitted {
+        importance: usage.importance(permutation.transpose()?)?,
+        extended: usage.extended,
+        out_of_bag,
+        forest,
+        counts,
+        kinds,
+    })
 }
 
 /// Scores that a threshold or a calibration is fitted to must be fine-grained, and out-of-bag ones come from

@@ -7,7 +7,7 @@ use super::smoothing::{Smoothing, second_shares};
 use crate::Result;
 use crate::data::Dataset;
 use crate::exec::{Exec, Stage, buffer, random};
-use crate::serve::{Forest, Tree};
+use crate::serve::{self, Forest, Tree};
 use crate::shap::LeafCounts;
 use crate::tree::{Block, Grower, GrowthPlan, Sampler};
 
@@ -57,7 +57,7 @@ impl Growth<'_> {
                 usage.add(&grower.tree);
                 let shares =
                     (classes == 2).then(|| second_shares(&grower.tree, self.smoothing)).transpose()?;
-                (*tree, *counts) = Tree::from_grown(&grower.tree, columns, shares.as_deref())?;
+                (*tree, *counts) = serve::lay_out(&grower.tree, columns, shares.as_deref())?;
                 if self.keep_bags {
                     *bag = Bag::new(seen.as_ref().unwrap_or(&grower.counts))?;
                 }

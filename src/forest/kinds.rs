@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{ForestOptions, ImbalanceThreshold};
-use crate::tree::{GrowthPlan, Limits, Search, Subfeatures};
+use crate::tree::{CutSearch, GrowthPlan, Limits, Subfeatures};
 
 /// Some of a forest's trees, which were grown alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,12 +36,12 @@ impl TreeKind {
             trees: plan.limits.trees,
             candidates: plan.limits.candidates(columns),
             min_leaf: plan.limits.min_leaf,
-            random_cuts: plan.search == Search::Random,
+            random_cuts: plan.search == CutSearch::Random,
         }
     }
 
     pub(super) fn applied_to(self, mut plan: GrowthPlan) -> GrowthPlan {
-        plan.search = if self.random_cuts { Search::Random } else { Search::Refined };
+        plan.search = if self.random_cuts { CutSearch::Random } else { CutSearch::Refined };
         plan.limits.subfeatures = Subfeatures::Count(self.candidates);
         if self.min_leaf != plan.limits.min_leaf {
             // The imbalance rule lifts the user's limits. It would undo a chosen one.

@@ -9,10 +9,10 @@ mod out_of_bag;
 mod smoothing;
 mod trial;
 
-pub(crate) use fit::Recipe;
+pub(crate) use fit::{Recipe, fit, fit_like};
 pub use importance::Importance;
 pub use kinds::TreeKind;
 pub use options::{ClassWeights, ForestOptions, ImbalanceThreshold, Sampling};
-pub(crate) use out_of_bag::{HeldOut, OutOfBag};
+pub(crate) use out_of_bag::{HeldOutShares, OutOfBag};
 
 pub(crate) use crate::serve::Forest;

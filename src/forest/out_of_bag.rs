@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::data::{Batches, ClassOrder, Panel};
 use crate::exec::{Exec, Stage, buffer};
-use crate::serve::{Forest, Shares, Votes, Walker};
+use crate::serve::{self, Forest, Shares, Votes, Walker};
 use crate::tree::Sampler;
 
 /// What a forest knows about the rows that its trees left out.
@@ -13,7 +13,7 @@ pub(crate) enum OutOfBag {
     EveryRowTaken,
     /// Weights put some class's rows into too many of the trees.
     TooFew,
-    Scores(HeldOut),
+    Scores(HeldOutShares),
 }
 
 /// How well the trees' draws leave each class out of bag.
@@ -69,13 +69,13 @@ impl Bag {
 
 /// Class shares of rows from models that did not see them. Shares of next to nothing are not kept.
 #[derive(Default)]
-pub(crate) struct HeldOut {
+pub(crate) struct HeldOutShares {
     /// Each scored row, with the number of its shares.
     rows: Vec<(usize, usize)>,
     shares: Vec<(u32, f64)>,
 }
 
-impl HeldOut {
+impl HeldOutShares {
     pub(crate) fn worth_keeping(shares: Shares) -> impl Iterator<Item = (u32, f64)> {
         let negligible = if shares.all.len() > 16 { 1e-5 } else { 0.0 };
         shares.iter().filter(move |it| it.1 > negligible).map(|(class, share)| (class as u32, share))
@@ -117,9 +117,9 @@ pub(super) fn out_of_bag(
     panel: &Panel,
     order: &ClassOrder,
     exec: &Exec,
-) -> Result<HeldOut> {
+) -> Result<HeldOutShares> {
     let batches = forest.batches(Batches::for_threads(panel, forest.rows_at_a_time(), exec))?;
-    let mut parts = buffer::collect((0..batches.count()).map(|_| HeldOut::default()))?;
+    let mut parts = buffer::collect((0..batches.count()).map(|_| HeldOutShares::default()))?;
     exec.stage(Stage::Validating, panel.rows())?;
     batches.run(
         parts.iter_mut(),
@@ -131,14 +131,14 @@ pub(super) fn out_of_bag(
         },
         |(walker, votes), batch, part| {
             let unseen = |tree: usize, row: usize| bags[tree].lacks(batch.rows.start + row);
-            forest.predict_in_parts(walker, &batch, unseen, votes, |row, votes| {
-                part.push(order.rows[batch.rows.start + row], HeldOut::worth_keeping(votes[0].shares()))
+            serve::predict_in_parts(forest, walker, &batch, unseen, votes, |row, votes| {
+                part.push(order.rows[batch.rows.start + row], HeldOutShares::worth_keeping(votes[0].shares()))
             })?;
             exec.advance(batch.rows.len())
         },
         exec,
     )?;
-    let mut all = HeldOut::default();
+    let mut all = HeldOutShares::default();
     for part in parts {
         all.append(part)?;
     }

@@ -9,7 +9,7 @@ use super::kinds::TreeKind;
 use crate::Result;
 use crate::data::{Batch, Batches, Panel};
 use crate::exec::{Exec, Stage, buffer};
-use crate::serve::{Shares, Votes, Walker};
+use crate::serve::{self, Shares, Votes, Walker};
 
 /// Brier scores within this share of the best count as equal.
 const TOLERANCE: f64 = 0.01;
@@ -110,7 +110,7 @@ fn error_products(
     let add_up = |(walker, votes): &mut (Walker, Vec<Votes>), batch: Batch, sums: &mut [f64]| {
         let rows = &rows[batch.rows.clone()];
         let unseen = |tree: usize, row: usize| bags[tree].lacks(rows[row].0);
-        forest.predict_in_parts(walker, &batch, unseen, votes, |row, votes| {
+        serve::predict_in_parts(forest, walker, &batch, unseen, votes, |row, votes| {
             let (position, truth, weight) = rows[row];
             let pairs = votes.chunks(2).flat_map(|a| votes.chunks(2).map(|b| (a[0].shares(), b[1].shares())));
             for (sum, (first, second)) in sums[part_at(position) * cells_of_part..].iter_mut().zip(pairs) {

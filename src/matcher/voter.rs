@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::exec::{Exec, buffer};
-use crate::forest::{Forest, ForestOptions, Recipe};
+use crate::forest::{self, Forest, ForestOptions, Recipe};
 use crate::plda::MAX_COLUMNS;
+use crate::serve;
 use crate::{Dataset, Labels, Matrix, Order, Result};
 
 /// The trees of a person's forest. Its threshold lies far out in the votes, which takes many.
@@ -14,7 +15,7 @@ const VOTE_SMOOTHING: f64 = 0.01;
 /// The most values in a row that is voted on.
 pub(super) const MAX_INPUTS: usize = MAX_COLUMNS + 1;
 
-const _: () = assert!(MAX_INPUTS <= Forest::MOST_LONE_COLUMNS);
+const _: () = assert!(MAX_INPUTS <= serve::MOST_LONE_COLUMNS);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Voter {
@@ -50,7 +51,7 @@ impl Voter {
         let mut options = options.clone();
         options.growth.n_trees.get_or_insert(TREES);
         let recipe = Recipe { options: &options, extra_trees: true, tuned: false, out_of_bag: false, seed };
-        Ok(Self { forest: Forest::fit(&data, recipe, exec)?.forest })
+        Ok(Self { forest: forest::fit(&data, recipe, exec)?.forest })
     }
 
     /// Whether one from a file takes rows of so many values.
@@ -64,7 +65,7 @@ impl Voter {
         for (cell, &value) in cells.iter_mut().zip(row) {
             *cell = value.into();
         }
-        let shares = self.forest.predict_two_classes(cells);
+        let shares = serve::predict_two_classes(&self.forest, cells);
         libm::log((shares[1] + VOTE_SMOOTHING) / (shares[0] + VOTE_SMOOTHING))
     }
 }

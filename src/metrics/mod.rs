@@ -9,7 +9,7 @@ mod verification;
 pub use classification::{ClassRates, Classification};
 pub use identification::Searches;
 pub use roc::{Roc, RocPoint};
-pub(crate) use standard_error::{ENOUGH_PRECISION, standard_error, worst_standard_error};
+pub(crate) use standard_error::{are_enough_rows, standard_error};
 pub use verification::{Comparisons, Det, DetPoint};
 
 use crate::Result;

@@ -7,7 +7,6 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Inputs, Rows};
 use crate::Result;
 use crate::data::moment::plain_moment;
 use crate::data::names::{match_names, unique_places};
@@ -186,144 +185,40 @@ pub(crate) fn unseen_categories(
 }
 
 /// The table's name for a column or, if only training had names, that one.
-fn shown_name<'a>(needed: &'a Schema, column: usize, table: &'a Schema, place: usize) -> Cow<'a, str> {
+pub(super) fn shown_name<'a>(
+    needed: &'a Schema,
+    column: usize,
+    table: &'a Schema,
+    place: usize,
+) -> Cow<'a, str> {
     if table.names().is_none() && needed.names().is_some() { needed.name(column) } else { table.name(place) }
 }
 
 /// The cells of these columns. To select them with their schema would copy every category's name.
-fn cells_at<'a>(table: &Dataset<'a>, places: &[usize], exec: &Exec) -> Result<Panel<'a>> {
+pub(super) fn cells_at<'a>(table: &Dataset<'a>, places: &[usize], exec: &Exec) -> Result<Panel<'a>> {
     table.clone().with_schema(Schema::numbers(table.columns()))?.select_columns(places)?.panel(exec)
 }
 
-impl Inputs {
-    /// A note for each needed column in which rows of `table` have categories that training never saw.
-    pub fn unseen_categories(&self, table: &Dataset) -> Result<Vec<String>> {
-        let layout = (self.full_width(), Some(self.columns()));
-        Exec::inline(|exec| unseen_categories(self.schema(), layout, table, exec))
-    }
-
-    /// A table of just the needed columns, in their order, as one that [`Rows::Table`] takes.
-    pub fn spread<'a>(&self, needed: &Dataset<'a>) -> Result<Dataset<'a>> {
-        self.check_needed(needed.columns())?;
-        // Each column goes to its place in a full row. The other places are never read.
-        let mut sources = buffer::filled(0, self.full_width())?;
-        for (source, &place) in self.columns().iter().enumerate() {
-            sources[place] = source;
-        }
-        let schema = needed.schema().spread(self.full_width(), self.columns());
-        needed
-            .clone()
-            .with_schema(Schema::numbers(needed.columns()))?
-            .select_columns(&sources)?
-            .with_schema(schema)
-    }
-
-    pub(crate) fn check_full(&self, width: usize) -> Result<()> {
-        let expected = self.full_width();
-        ensure!(
-            width == expected,
-            Argument,
-            "the rows have {width} columns, but the model was trained on {expected}"
-        );
-        Ok(())
-    }
-
-    pub(crate) fn check_needed(&self, width: usize) -> Result<()> {
-        let expected = self.columns().len();
-        ensure!(width == expected, Argument, "the rows have {width} columns, but the model needs {expected}");
-        Ok(())
-    }
-
-    /// Fails if a table of this schema lacks a needed column, or has words in the place of numbers.
-    pub(crate) fn check_table(&self, table: &Schema) -> Result<()> {
-        self.recodings(table, &self.places_in(table)?, Element::F64).map(drop)
-    }
-
-    /// In whole rows, makes each cell that is not the index of a known category missing.
-    #[inline]
-    pub(crate) fn forget_unknown_categories(&self, rows: &mut [f64]) {
-        for (column, categories) in self.schema().categorical() {
-            for row in rows.chunks_exact_mut(self.columns().len()) {
-                if category_index(row[column]).is_none_or(|index| index >= categories.len()) {
-                    row[column] = f64::NAN;
-                }
+/// In whole rows, makes each cell that is not the index of a known category missing.
+#[inline]
+pub(crate) fn forget_unknown_categories(schema: &Schema, rows: &mut [f64]) {
+    for (column, categories) in schema.categorical() {
+        for row in rows.chunks_exact_mut(schema.columns()) {
+            if category_index(row[column]).is_none_or(|index| index >= categories.len()) {
+                row[column] = f64::NAN;
             }
         }
-    }
-
-    pub(crate) fn bind<'a>(&'a self, rows: Rows<'a>, exec: &Exec) -> Result<Bound<'a>> {
-        let (panel, recodings) = match rows {
-            Rows::Full(matrix) => {
-                self.check_full(matrix.columns())?;
-                (Panel::of_columns(matrix.clone(), self.columns())?, Vec::new())
-            }
-            Rows::Needed(matrix) => {
-                self.check_needed(matrix.columns())?;
-                (Panel::whole(matrix.clone())?, Vec::new())
-            }
-            Rows::Table(data) => {
-                let places = self.places_in(data.schema())?;
-                let panel = cells_at(data, &places, exec)?;
-                let recodings = self.recodings(data.schema(), &places, panel.element())?;
-                for (column, recoding) in &recodings {
-                    if let ColumnKind::Category(known) = self.schema().kind(*column) {
-                        let name = shown_name(self.schema(), *column, data.schema(), places[*column]);
-                        recoding.check(known, &name, &panel, *column)?;
-                    }
-                }
-                (panel, recodings)
-            }
-        };
-        Ok(Bound { inputs: self, panel, recodings })
-    }
-
-    /// The place in `table` of each needed column, as [`Rows::Table`] finds it.
-    pub fn places_in(&self, table: &Schema) -> Result<Vec<usize>> {
-        let places = locate(self.schema(), (self.full_width(), Some(self.columns())), table)?;
-        if let Some(first) = places.iter().position(Option::is_none) {
-            let (width, expected) = (table.columns(), self.full_width());
-            ensure!(
-                self.schema().names().and(table.names()).is_some(),
-                Data,
-                "the data has {width} features and no names to match, but the model was trained on {expected}"
-            );
-            let others = places.iter().filter(|place| place.is_none()).count() - 1;
-            let others = if others > 0 { format!(", and {others} more") } else { String::new() };
-            let name = self.schema().name(first);
-            fail!(Data, "the data lacks the column '{name}', which the model needs{others}");
-        }
-        buffer::collect(places.into_iter().flatten())
-    }
-
-    fn recodings(
-        &self,
-        table: &Schema,
-        places: &[usize],
-        element: Element,
-    ) -> Result<Vec<(usize, Recoding)>> {
-        let mut recodings = Vec::new();
-        if self.schema().categorical().chain(table.categorical()).next().is_none() {
-            return Ok(recodings);
-        }
-        for (column, &place) in places.iter().enumerate() {
-            let (ours, theirs) = (self.schema().kind(column), table.kind(place));
-            let name = shown_name(self.schema(), column, table, place);
-            if let Some(recoding) = Recoding::new(ours, theirs, element, &name)? {
-                buffer::push(&mut recodings, (column, recoding))?;
-            }
-        }
-        Ok(recodings)
     }
 }
 
 /// New rows, seen as a model's inputs.
-pub(crate) struct Bound<'a> {
-    inputs: &'a Inputs,
+pub(crate) struct BoundRows<'a> {
+    pub(super) schema: &'a Schema,
     pub(super) panel: Panel<'a>,
-    recodings: Vec<(usize, Recoding)>,
+    pub(super) recodings: Vec<(usize, Recoding)>,
 }
 
-impl Bound<'_> {
+impl BoundRows<'_> {
     pub(crate) fn read_rows(&self, rows: Range<usize>, cells: &mut [f64]) {
         self.panel.read_rows(rows, cells);
         self.recode(cells);
@@ -336,9 +231,8 @@ impl Bound<'_> {
         each: &mut dyn FnMut(usize, WholeRow) -> Result<()>,
     ) -> Result<()> {
         const CELLS_AT_A_TIME: usize = 16_384;
-        let batches = Batches::new(&self.panel, CELLS_AT_A_TIME.div_ceil(self.panel.columns()));
-        let has_categories = self.inputs.schema().categorical().next().is_some();
-        let batches = if self.recodes() || has_categories { batches } else { batches.or_sparse()? };
+        let batches = self
+            .sparse_if_possible(Batches::new(&self.panel, CELLS_AT_A_TIME.div_ceil(self.panel.columns())))?;
         let mut zeros = buffer::filled(0.0, self.panel.columns())?;
         batches.in_turn(|batch| {
             self.recode(batch.cells);
@@ -346,9 +240,10 @@ impl Bound<'_> {
         })
     }
 
-    /// Whether the table's values differ from the model's.
-    pub(super) fn recodes(&self) -> bool {
-        !self.recodings.is_empty()
+    /// `batches`, left sparse unless a zero might be recoded or be an unknown category.
+    pub(super) fn sparse_if_possible<'a>(&self, batches: Batches<'a>) -> Result<Batches<'a>> {
+        let are_numbers = self.recodings.is_empty() && self.schema.categorical().next().is_none();
+        if are_numbers { batches.or_sparse() } else { Ok(batches) }
     }
 
     /// Turns whole rows of the panel into the model's.
@@ -359,6 +254,6 @@ impl Bound<'_> {
                 row[*column] = recoding.apply(row[*column]);
             }
         }
-        self.inputs.forget_unknown_categories(cells);
+        forget_unknown_categories(self.schema, cells);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DecisionRule, Inputs, Model, Report};
+use super::{DecisionRule, Inputs, Report};
 use crate::data::Classes;
 use crate::error::{ensure, fail};
 use crate::forest::Forest;
@@ -137,21 +137,5 @@ impl EngineKind {
             self.name()
         );
         Ok(())
-    }
-}
-
-impl Model {
-    /// Fails for a model that cannot predict: a matcher, unless it was stored in format version 1 or 2.
-    pub fn check_predicts(&self) -> Result<()> {
-        self.engine.classifying().map(drop)
-    }
-
-    /// For a matcher or a linear classifier, its number of axes and the shrinkage that they were found with.
-    pub fn axes(&self) -> Option<(usize, f64)> {
-        match &self.engine {
-            Engine::Forest(_) => None,
-            Engine::Matcher(matcher, _) => Some((matcher.rank(), matcher.shrinkage())),
-            Engine::Lda(lda) => Some((lda.plda.axis_count(), lda.plda.parameters.shrinkage)),
-        }
     }
 }

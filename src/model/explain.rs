@@ -1,6 +1,8 @@
 //! Why a forest scored rows as it did.
 
-use super::{Inputs, Model, Rows, Wanted};
+use super::engine::Classifying;
+use super::predict::{Inference, Wanted};
+use super::{Inputs, Rows};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::serve::Forest;
@@ -9,6 +11,7 @@ use crate::{Monitor, Result, Stage};
 
 /// Calls of fewer rows are worth the memory that saves listing the trees' edges each time.
 const FEW_ROWS: usize = 32;
+pub(super) const ONLY_A_FOREST: &str = "only a forest has SHAP values";
 
 /// The SHAP values of some rows.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,98 +33,98 @@ impl Explanation {
     }
 }
 
-impl Model {
-    /// A forest's exact SHAP values, for the class of this index. By default that is the positive class of two,
-    /// or else each row's label. `threads` of 0 is one a core. For two classes, the first call with a few rows leaves
-    /// about 40 bytes a node with the model, which make later ones faster.
-    pub fn explain(
-        &self,
-        rows: Rows,
-        class: Option<usize>,
-        threads: usize,
-        monitor: &Monitor,
-    ) -> Result<Explanation> {
-        let (forest, count) = (self.explained_forest()?, self.classes.count());
-        let Some(counts) = &self.leaf_counts else {
-            fail!(
-                Argument,
-                "the forest is from a file of format version 1 or 2, which lacks the counts of its nodes; give \
+/// The SHAP values of `class`, or else of the positive class of two, or of each row's label.
+pub(super) fn explain(
+    model: Inference,
+    counts: Option<&LeafCounts>,
+    rows: Rows,
+    class: Option<usize>,
+    threads: usize,
+    monitor: &Monitor,
+) -> Result<Explanation> {
+    let (forest, count) = (forest_of(model)?, model.classes);
+    let Some(counts) = counts else {
+        fail!(
+            Argument,
+            "the forest is from a file of format version 1 or 2, which lacks the counts of its nodes; give \
                  background rows, such as its training rows, to take them from"
-            );
+        );
+    };
+    if let Some(class) = class {
+        ensure!(class < count, Argument, "there is no class {class} among {count}");
+    }
+    let threads = if rows.count() == 1 { 1 } else { threads };
+    Exec::run(threads, rows.count().saturating_mul(forest.nodes()), monitor, |exec| {
+        let classes = match class.or((count == 2).then_some(model.decision.positive)) {
+            Some(class) => buffer::filled(class as u32, rows.count())?,
+            None => model.predict_rows(rows, Wanted::Top(1), 1, exec, |shares, label| {
+                label[0] = model.decision.label(shares).class;
+                Ok(())
+            })?,
         };
-        if let Some(class) = class {
-            ensure!(class < count, Argument, "there is no class {class} among {count}");
+        // Of more classes, the next row may well need another's edges.
+        if count == 2 && (1..FEW_ROWS).contains(&classes.len()) {
+            Explainer::new(forest, counts)?.keep_edges(classes[0], exec)?;
         }
-        let threads = if rows.count() == 1 { 1 } else { threads };
-        Exec::run(threads, rows.count().saturating_mul(forest.nodes()), monitor, |exec| {
-            let classes = match class.or((count == 2).then_some(self.positive())) {
-                Some(class) => buffer::filled(class as u32, rows.count())?,
-                None => self.predict_rows(rows, Wanted::Top(1), 1, exec, |shares, label| {
-                    label[0] = self.decision.label(shares).class;
-                    Ok(())
-                })?,
-            };
-            // Of more classes, the next row may well need another's edges.
-            if count == 2 && (1..FEW_ROWS).contains(&classes.len()) {
-                Explainer::new(forest, counts)?.keep_edges(classes[0], exec)?;
+        Ok(Explanation { values: shap_values(model, forest, counts, rows, &classes, exec)?, classes })
+    })
+}
+
+/// How many of `rows` reach each leaf.
+pub(super) fn count_background(
+    model: Inference,
+    rows: Rows,
+    threads: usize,
+    monitor: &Monitor,
+) -> Result<LeafCounts> {
+    let forest = forest_of(model)?;
+    ensure!(rows.count() > 0, Data, "the background has no rows");
+    Exec::run(threads, rows.count().saturating_mul(forest.trees() * 20), monitor, |exec| {
+        let mut cells = buffer::table(rows.count(), forest.columns())?;
+        model.bind(rows, exec)?.read_rows(0..rows.count(), &mut cells);
+        LeafCounts::of_rows(forest, &cells, exec)
+    })
+}
+
+fn forest_of(model: Inference<'_>) -> Result<&Forest> {
+    let Classifying::Forest(forest) = model.classifying else { fail!(Argument, "{ONLY_A_FOREST}") };
+    Ok(forest)
+}
+
+fn shap_values(
+    model: Inference,
+    forest: &Forest,
+    counts: &LeafCounts,
+    rows: Rows,
+    classes: &[u32],
+    exec: &Exec,
+) -> Result<Vec<f64>> {
+    let (bound, width) = (model.bind(rows, exec)?, model.inputs.columns().len() + 1);
+    let tested = model.narrowed.map(|narrowed| &narrowed.of_needed).map(Inputs::columns);
+    let mut values = buffer::table(rows.count(), width)?;
+    // Rows of one class go together, since most of a tree does not bear on it.
+    let mut results = buffer::collect(values.chunks_mut(width).enumerate())?;
+    results.sort_unstable_by_key(|&(row, _)| (classes[row], row));
+    let size = ROWS_AT_A_TIME.min(rows.count().div_ceil(exec.threads())).max(1);
+    let runs = results.chunk_by_mut(|a, b| classes[a.0] == classes[b.0]);
+    exec.stage(Stage::Predicting, rows.count())?;
+    exec.for_each(
+        runs.flat_map(|run| run.chunks_mut(size)),
+        || Explainer::new(forest, counts),
+        |explainer, batch| {
+            let mut cells = buffer::table(batch.len(), forest.columns())?;
+            for (&(row, _), cells) in batch.iter().zip(cells.chunks_mut(forest.columns())) {
+                bound.read_rows(row..row + 1, cells);
             }
-            Ok(Explanation { values: self.shap_values(forest, counts, rows, &classes, exec)?, classes })
-        })
-    }
-
-    /// The same forest, explained against these rows in place of its trees' own samples. One from a file of format
-    /// version 1 or 2 needs them. `threads` of 0 is one a core.
-    pub fn with_background(&self, rows: Rows, threads: usize, monitor: &Monitor) -> Result<Self> {
-        let forest = self.explained_forest()?;
-        ensure!(rows.count() > 0, Data, "the background has no rows");
-        let counts = Exec::run(threads, rows.count().saturating_mul(forest.trees() * 20), monitor, |exec| {
-            let mut cells = buffer::table(rows.count(), forest.columns())?;
-            self.bind(rows, exec)?.read_rows(0..rows.count(), &mut cells);
-            LeafCounts::of_rows(forest, &cells, exec)
-        })?;
-        Ok(Self { leaf_counts: Some(counts), ..self.clone() })
-    }
-
-    fn explained_forest(&self) -> Result<&Forest> {
-        let Some(forest) = self.forest() else { fail!(Argument, "only a forest has SHAP values") };
-        Ok(self.as_walked(forest))
-    }
-
-    fn shap_values(
-        &self,
-        forest: &Forest,
-        counts: &LeafCounts,
-        rows: Rows,
-        classes: &[u32],
-        exec: &Exec,
-    ) -> Result<Vec<f64>> {
-        let (bound, width) = (self.bind(rows, exec)?, self.inputs.columns().len() + 1);
-        let tested = self.narrowed.as_ref().map(|narrowed| &narrowed.of_needed).map(Inputs::columns);
-        let mut values = buffer::table(rows.count(), width)?;
-        // Rows of one class go together, since most of a tree does not bear on it.
-        let mut results = buffer::collect(values.chunks_mut(width).enumerate())?;
-        results.sort_unstable_by_key(|&(row, _)| (classes[row], row));
-        let size = ROWS_AT_A_TIME.min(rows.count().div_ceil(exec.threads())).max(1);
-        let runs = results.chunk_by_mut(|a, b| classes[a.0] == classes[b.0]);
-        exec.stage(Stage::Predicting, rows.count())?;
-        exec.for_each(
-            runs.flat_map(|run| run.chunks_mut(size)),
-            || Explainer::new(forest, counts),
-            |explainer, batch| {
-                let mut cells = buffer::table(batch.len(), forest.columns())?;
-                for (&(row, _), cells) in batch.iter().zip(cells.chunks_mut(forest.columns())) {
-                    bound.read_rows(row..row + 1, cells);
+            let base = explainer.explain(&mut cells, classes[batch[0].0], exec)?;
+            for ((_, result), values) in batch.iter_mut().zip(cells.chunks(forest.columns())) {
+                for (column, &value) in values.iter().enumerate() {
+                    result[tested.map_or(column, |tested| tested[column])] = value;
                 }
-                let base = explainer.explain(&mut cells, classes[batch[0].0], exec)?;
-                for ((_, result), values) in batch.iter_mut().zip(cells.chunks(forest.columns())) {
-                    for (column, &value) in values.iter().enumerate() {
-                        result[tested.map_or(column, |tested| tested[column])] = value;
-                    }
-                    result[width - 1] = base;
-                }
-                exec.advance(batch.len())
-            },
-        )?;
-        Ok(values)
-    }
+                result[width - 1] = base;
+            }
+            exec.advance(batch.len())
+        },
+    )?;
+    Ok(values)
 }

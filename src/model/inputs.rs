@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
+use super::binding::{BoundRows, Recoding, cells_at, locate, shown_name, unseen_categories};
 use crate::Result;
-use crate::data::{Dataset, MAX_COLUMNS, Matrix, Schema};
-use crate::error::ensure;
+use crate::data::{ColumnKind, Dataset, Element, MAX_COLUMNS, Matrix, Panel, Schema, shaped};
+use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 
 /// Rows to predict. The caller says what their columns are; that is never guessed from the width.
@@ -113,5 +115,117 @@ impl Inputs {
             "its list of columns is inconsistent"
         );
         self.schema.validate()
+    }
+
+    /// [`cells`](Self::cells), with a column for each needed one.
+    pub fn cells_ndarray(&self, rows: Rows) -> Result<Array2<f64>> {
+        shaped(self.cells(rows)?, rows.count(), self.columns().len())
+    }
+
+    /// A note for each needed column in which rows of `table` have categories that training never saw.
+    pub fn unseen_categories(&self, table: &Dataset) -> Result<Vec<String>> {
+        let layout = (self.full_width(), Some(self.columns()));
+        Exec::inline(|exec| unseen_categories(self.schema(), layout, table, exec))
+    }
+
+    /// A table of just the needed columns, in their order, as one that [`Rows::Table`] takes.
+    pub fn spread<'a>(&self, needed: &Dataset<'a>) -> Result<Dataset<'a>> {
+        self.check_needed(needed.columns())?;
+        // Each column goes to its place in a full row. The other places are never read.
+        let mut sources = buffer::filled(0, self.full_width())?;
+        for (source, &place) in self.columns().iter().enumerate() {
+            sources[place] = source;
+        }
+        let schema = needed.schema().spread(self.full_width(), self.columns());
+        needed
+            .clone()
+            .with_schema(Schema::numbers(needed.columns()))?
+            .select_columns(&sources)?
+            .with_schema(schema)
+    }
+
+    pub(crate) fn check_full(&self, width: usize) -> Result<()> {
+        let expected = self.full_width();
+        ensure!(
+            width == expected,
+            Argument,
+            "the rows have {width} columns, but the model was trained on {expected}"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn check_needed(&self, width: usize) -> Result<()> {
+        let expected = self.columns().len();
+        ensure!(width == expected, Argument, "the rows have {width} columns, but the model needs {expected}");
+        Ok(())
+    }
+
+    /// Fails if a table of this schema lacks a needed column, or has words in the place of numbers.
+    pub(crate) fn check_table(&self, table: &Schema) -> Result<()> {
+        self.recodings(table, &self.places_in(table)?, Element::F64).map(drop)
+    }
+
+    pub(crate) fn bind<'a>(&'a self, rows: Rows<'a>, exec: &Exec) -> Result<BoundRows<'a>> {
+        let (panel, recodings) = match rows {
+            Rows::Full(matrix) => {
+                self.check_full(matrix.columns())?;
+                (Panel::of_columns(matrix.clone(), self.columns())?, Vec::new())
+            }
+            Rows::Needed(matrix) => {
+                self.check_needed(matrix.columns())?;
+                (Panel::whole(matrix.clone())?, Vec::new())
+            }
+            Rows::Table(data) => {
+                let places = self.places_in(data.schema())?;
+                let panel = cells_at(data, &places, exec)?;
+                let recodings = self.recodings(data.schema(), &places, panel.element())?;
+                for (column, recoding) in &recodings {
+                    if let ColumnKind::Category(known) = self.schema().kind(*column) {
+                        let name = shown_name(self.schema(), *column, data.schema(), places[*column]);
+                        recoding.check(known, &name, &panel, *column)?;
+                    }
+                }
+                (panel, recodings)
+            }
+        };
+        Ok(BoundRows { schema: &self.schema, panel, recodings })
+    }
+
+    /// The place in `table` of each needed column, as [`Rows::Table`] finds it.
+    pub fn places_in(&self, table: &Schema) -> Result<Vec<usize>> {
+        let places = locate(self.schema(), (self.full_width(), Some(self.columns())), table)?;
+        if let Some(first) = places.iter().position(Option::is_none) {
+            let (width, expected) = (table.columns(), self.full_width());
+            ensure!(
+                self.schema().names().and(table.names()).is_some(),
+                Data,
+                "the data has {width} features and no names to match, but the model was trained on {expected}"
+            );
+            let others = places.iter().filter(|place| place.is_none()).count() - 1;
+            let others = if others > 0 { format!(", and {others} more") } else { String::new() };
+            let name = self.schema().name(first);
+            fail!(Data, "the data lacks the column '{name}', which the model needs{others}");
+        }
+        buffer::collect(places.into_iter().flatten())
+    }
+
+    fn recodings(
+        &self,
+        table: &Schema,
+        places: &[usize],
+        element: Element,
+    ) -> Result<Vec<(usize, Recoding)>> {
+        let mut recodings = Vec::new();
+        if self.schema().categorical().chain(table.categorical()).next().is_none() {
+            return Ok(recodings);
+        }
+        for (column, &place) in places.iter().enumerate() {
+            let (ours, theirs) = (self.schema().kind(column), table.kind(place));
+            let name = shown_name(self.schema(), column, table, place);
+            if let Some(recoding) = Recoding::new(ours, theirs, element, &name)? {
+                buffer::push(&mut recodings, (column, recoding))?;
+            }
+        }
+        Ok(recodings)
     }
 }

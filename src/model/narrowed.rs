@@ -1,6 +1,6 @@
 //! On wide data a forest tests few of its columns. Prediction then reads only those.
 
-use super::binding::Bound;
+use super::binding::BoundRows;
 use super::{Inputs, Rows};
 use crate::Result;
 use crate::exec::Exec;
@@ -27,7 +27,7 @@ impl Narrowed {
     }
 
     /// Rows are held to all of the model's `inputs`, so that no error depends on what the trees happen to test.
-    pub(super) fn bind<'a>(&'a self, inputs: &Inputs, rows: Rows<'a>, exec: &Exec) -> Result<Bound<'a>> {
+    pub(super) fn bind<'a>(&'a self, inputs: &Inputs, rows: Rows<'a>, exec: &Exec) -> Result<BoundRows<'a>> {
         match rows {
             Rows::Full(_) => self.of_full.bind(rows, exec),
             Rows::Needed(matrix) => {

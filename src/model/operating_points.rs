@@ -27,13 +27,13 @@ pub(crate) struct Point {
 
 /// The negative or the positive rows.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Side {
+pub(crate) struct RowTotals {
     rows: usize,
     pub(crate) weight: f64,
     squared_weights: f64,
 }
 
-impl Side {
+impl RowTotals {
     /// The weight that must be right for a new row to be so with probability `rate`. Counting that new row
     /// among the others, as conformal prediction does, keeps small samples from being optimistic.
     fn needed(self, rate: f64) -> f64 {
@@ -48,8 +48,8 @@ impl Side {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct OperatingPoints {
-    pub(crate) negatives: Side,
-    pub(crate) positives: Side,
+    pub(crate) negatives: RowTotals,
+    pub(crate) positives: RowTotals,
     /// At the negative rows' scores, ascending, and just below the positive rows', descending.
     /// So each list ends by getting all of its side right.
     for_tnr: Vec<Point>,
@@ -69,7 +69,7 @@ impl OperatingPoints {
     /// `None` unless there are both positive and negative rows.
     pub(crate) fn new(mut scores: Vec<HeldOutScore>) -> Result<Option<Self>> {
         scores.sort_unstable_by(|a, b| a.value.total_cmp(&b.value).then(a.weight.total_cmp(&b.weight)));
-        let mut sides = [Side::default(); 2];
+        let mut sides = [RowTotals::default(); 2];
         for score in &scores {
             let side = &mut sides[usize::from(score.is_positive)];
             side.rows += 1;
@@ -259,7 +259,7 @@ fn precision_of([fpr, tpr]: [f64; 2], prevalence: f64) -> f64 {
 /// a note, the strictest.
 fn for_rate(
     rate: f64,
-    side: Side,
+    side: RowTotals,
     what: &str,
     points: &[Point],
     right: fn(&Point) -> f64,

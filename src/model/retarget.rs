@@ -1,74 +1,58 @@
 //! Moving a trained model's decision threshold.
 
 use super::operating_points::{OperatingPoints, Point};
-use super::{Model, Report, Target};
+use super::{DecisionRule, Report, Target};
 use crate::Result;
 use crate::error::{ensure, fail};
-use crate::exec::buffer;
-use crate::metrics::{Classification, RocPoint};
+use crate::metrics::Classification;
 
 const NO_RATES: &str = "Each class's rates are unknown at the moved threshold.";
 const FLATTERED: &str = "The rates come from the rows that chose the threshold, which flatters them if the positives \
                          are few. Training with cost-ratio cross-validates them.";
 
-impl Model {
-    /// The same classifier with its threshold set for another target, from the held-out scores of its training.
-    /// The report's options and rates follow. Unless the target is a plain [threshold](Target::Threshold), it must
-    /// have been trained with another target or with calibration.
-    pub fn with_target(&self, target: Target) -> Result<Self> {
-        target.validate()?;
-        ensure!(
-            self.matcher().is_none(),
-            Argument,
-            "a matcher's thresholds are set by its gallery's target rates"
-        );
-        let mut model = self.clone();
-        let report = &mut model.report;
-        let outdated = [OperatingPoints::TOO_FEW, OperatingPoints::ASSUMES, NO_RATES, FLATTERED];
-        report.notes.retain(|note| !outdated.iter().any(|part| note.contains(part)));
-        for key in Target::KEYS {
-            // An older file lacks the later options.
-            match report.options.iter_mut().find(|(known, _)| known == key) {
-                Some((_, value)) => *value = target.value_of(key),
-                None => report.options.push((key.into(), target.value_of(key))),
-            }
+/// Sets the threshold for `target`, and restates the report's options, rates and notes.
+pub(super) fn move_threshold(
+    target: Target,
+    points: Option<&OperatingPoints>,
+    decision: &mut DecisionRule,
+    report: &mut Report,
+) -> Result<()> {
+    let was_plain = report.options.iter().any(|(key, value)| key == "threshold" && value != "auto");
+    let outdated = [OperatingPoints::TOO_FEW, OperatingPoints::ASSUMES, NO_RATES, FLATTERED];
+    report.notes.retain(|note| !outdated.iter().any(|part| note.contains(part)));
+    for key in Target::KEYS {
+        // An older file lacks the later options.
+        match report.options.iter_mut().find(|(known, _)| known == key) {
+            Some((_, value)) => *value = target.value_of(key),
+            None => report.options.push((key.into(), target.value_of(key))),
         }
-        model.decision.threshold = Some(match (&self.operating_points, target) {
-            (Some(points), _) => {
-                let point = points.for_target(target, &mut report.notes)?;
-                report.prevalence = points.prevalence_for(target);
-                restate_rates(report, points, point, self.positive())?;
-                report.notes.extend(matches!(target, Target::Cost { .. }).then(|| FLATTERED.into()));
-                point.threshold
-            }
-            (None, Target::Threshold(value)) => {
-                report.estimate = None;
-                report.notes.push(NO_RATES.into());
-                value
-            }
-            (None, _) => {
-                let is_plain =
-                    self.report.options.iter().any(|(key, value)| key == "threshold" && value != "auto");
-                ensure!(
-                    self.threshold().is_some() && !is_plain || self.is_calibrated(),
-                    Argument,
-                    "the model has no threshold to move, but to a plain value; train it with a target or with calibrate"
-                );
-                fail!(
-                    Argument,
-                    "the model keeps no held-out scores, as no file of format version 1 does; train it again to move its threshold"
-                );
-            }
-        });
-        Ok(model)
     }
-
-    /// The held-out rows' precision against their recall, highest threshold first. The precision is at the
-    /// [prevalence](Report::prevalence) that the threshold assumes, or else at the training rows'. Empty unless the
-    /// model was trained with a target or with calibration.
-    pub fn precision_recall(&self) -> Result<Vec<RocPoint>> {
-        buffer::collect(self.operating_points.iter().flat_map(|points| points.curve(self.report.prevalence)))
-    }
+    decision.threshold = Some(match (points, target) {
+        (Some(points), _) => {
+            let point = points.for_target(target, &mut report.notes)?;
+            report.prevalence = points.prevalence_for(target);
+            restate_rates(report, points, point, decision.positive)?;
+            report.notes.extend(matches!(target, Target::Cost { .. }).then(|| FLATTERED.into()));
+            point.threshold
+        }
+        (None, Target::Threshold(value)) => {
+            report.estimate = None;
+            report.notes.push(NO_RATES.into());
+            value
+        }
+        (None, _) => {
+            ensure!(
+                decision.threshold.is_some() && !was_plain || decision.calibration.is_some(),
+                Argument,
+                "the model has no threshold to move, but to a plain value; train it with a target or with calibrate"
+            );
+            fail!(
+                Argument,
+                "the model keeps no held-out scores, as no file of format version 1 does; train it again to move its threshold"
+            );
+        }
+    });
+    Ok(())
 }
 
 fn restate_rates(report: &mut Report, points: &OperatingPoints, point: Point, positive: usize) -> Result<()> {

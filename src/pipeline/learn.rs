@@ -6,7 +6,7 @@ use super::applicable::Purpose;
 use super::plan::{Learner, Plan, Selection, Validation};
 use crate::data::{Classes, Dataset};
 use crate::exec::{Exec, buffer};
-use crate::forest::{Forest, ForestOptions, ImbalanceThreshold, OutOfBag, Recipe};
+use crate::forest::{self, ForestOptions, ImbalanceThreshold, OutOfBag, Recipe};
 use crate::model::{Engine, Inputs, Model, Report};
 use crate::screen::{ScreenOptions, screen_within};
 use crate::tree::Depth;
@@ -73,7 +73,7 @@ fn learn(plan: &Plan, data: &Dataset, forgeries: &Dataset, exec: &Exec) -> Resul
                 out_of_bag: plan.validation == Validation::OutOfBag,
                 seed: plan.seed,
             };
-            let fitted = Forest::fit_like(&data.select_columns(&columns)?, recipe, kinds, exec)?;
+            let fitted = forest::fit_like(&data.select_columns(&columns)?, recipe, kinds, exec)?;
             report.importance = Some(fitted.importance);
             report.extended_nodes = fitted.extended;
             report.tree_kinds = fitted.kinds;

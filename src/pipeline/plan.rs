@@ -2,7 +2,7 @@
 
 use super::applicable::{self, Purpose};
 use super::options::{Classifier, TrainOptions};
-use crate::data::{Dataset, Labels};
+use crate::data::{Dataset, Labels, copies};
 use crate::error::{ensure, fail};
 use crate::exec::{Exec, buffer};
 use crate::forest::{ForestOptions, Sampling, TreeKind};
@@ -150,7 +150,7 @@ impl Plan {
         const CLEARLY_RARER: f64 = 0.75;
         let mut plan = Self { is_positive_final: true, ..self.clone() };
         if !self.is_positive_final {
-            let distinct = data.without_copies()?;
+            let distinct = copies::removed(data)?;
             let labels = distinct.required_labels()?;
             let (rarest, counts) = (positive_class(labels, "")?, labels.counts()?);
             if (counts[rarest] as f64) < CLEARLY_RARER * counts[self.positive] as f64 {

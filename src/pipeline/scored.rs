@@ -1,14 +1,14 @@
 //! Held-out scores, with the truth about their rows.
 
 use crate::Result;
-use crate::data::{Dataset, Labels};
+use crate::data::{Dataset, Labels, copies};
 use crate::exec::{Exec, buffer};
-use crate::forest::HeldOut;
+use crate::forest::HeldOutShares;
 use crate::model::DecisionRule;
 use crate::serve::{Shares, Votes};
 
 pub(super) struct Scored {
-    held_out: HeldOut,
+    held_out: HeldOutShares,
     labels: Labels,
     /// Each row's weight relative to the mean. Copies are one piece of evidence, so the original has all of theirs.
     weights: Vec<f64>,
@@ -27,12 +27,12 @@ pub(super) struct ScoredRow {
 }
 
 impl Scored {
-    pub(super) fn new(data: &Dataset, held_out: HeldOut, folds: Option<usize>) -> Result<Self> {
+    pub(super) fn new(data: &Dataset, held_out: HeldOutShares, folds: Option<usize>) -> Result<Self> {
         let mean_weight = data
             .weights()
             .map_or(1.0, |weights| weights.iter().map(|weight| weight / weights.len() as f64).sum());
         let mut weights = buffer::filled(0.0, data.rows())?;
-        for (row, original) in data.originals()?.into_iter().enumerate() {
+        for (row, original) in copies::originals(data)?.into_iter().enumerate() {
             weights[original] += data.weights().map_or(1.0, |weights| weights[row] / mean_weight);
         }
         Ok(Self { held_out, labels: data.required_labels()?.clone(), weights, mean_weight, folds })

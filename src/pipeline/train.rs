@@ -6,7 +6,7 @@ use super::learn::learn_in_blocks;
 use super::options::TrainOptions;
 use super::plan::{Learner, Plan, Selection, Validation};
 use super::tune::tune;
-use crate::data::{Dataset, Derived};
+use crate::data::{Dataset, Derived, copies, dependence};
 use crate::error::fail;
 use crate::exec::{Exec, buffer};
 use crate::model::{Model, Target};
@@ -47,7 +47,7 @@ pub(crate) fn prepare<'a>(
     let data = match (&plan.selection, &plan.learner) {
         // Other columns must not be computed, and only a matcher holds rows out.
         (Selection::Given(columns), Learner::Matcher(_)) => {
-            return data.examined_as_people(&data.columns_except(columns)?, exec);
+            return dependence::examined_as_people(&data, &data.columns_except(columns)?, exec);
         }
         (Selection::Given(_), _) => return Ok(data),
         (Selection::All, Learner::Forest { .. }) if plan.excluded.is_empty() => data.resident(exec)?,
@@ -57,12 +57,12 @@ pub(crate) fn prepare<'a>(
         _ => data,
     };
     if matches!(plan.learner, Learner::Matcher(_)) {
-        return data.examined_as_people(&plan.excluded, exec);
+        return dependence::examined_as_people(&data, &plan.excluded, exec);
     }
     if is_divided || plan.validation != Validation::None {
-        return data.examined(&plan.excluded, exec);
+        return dependence::examined(&data, &plan.excluded, exec);
     }
-    data.with_copies_found(&plan.excluded, exec)
+    copies::marked(&data, &plan.excluded, exec)
 }
 
 /// Whether a training screens again for folds of rows or of people.

@@ -4,7 +4,7 @@ use super::calibrate::fit_calibration;
 use super::plan::Plan;
 use super::scored::Scored;
 use crate::Result;
-use crate::data::{Dataset, Folds};
+use crate::data::{Dataset, Folds, copies};
 use crate::error::fail;
 use crate::exec::{Exec, buffer, random};
 use crate::metrics::Classification;
@@ -70,7 +70,7 @@ fn set_threshold(
         return Ok(None);
     };
     // Copies count once, so that oversampling does not raise the prevalence.
-    let distinct = data.without_copies()?;
+    let distinct = copies::removed(data)?;
     let totals = distinct.required_labels()?.totals(distinct.weights())?;
     let mut points = points.with_prevalence(Some(totals[plan.positive] / totals.iter().sum::<f64>()));
     let count = Folds::most(data)?.min(PARTS);

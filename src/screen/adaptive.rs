@@ -8,13 +8,13 @@ use super::constants::{
 use super::halving::SuccessiveHalving;
 use super::job::Job;
 use super::linear::Scale;
-use super::loader::{Candidate, ColumnLoader, Memory, round_memory};
+use super::loader::{ColumnLoader, Entrant, Memory, round_memory};
 use super::scorer::{BATCHES, ImportanceScorer};
 use super::{Ranking, Score, order};
 use crate::Result;
 use crate::data::{ClassOrder, Dataset};
 use crate::exec::{Exec, Stage, buffer};
-use crate::tree::{Criterion, Draw, GrowthPlan, Limits, Sampler, Search, Subfeatures};
+use crate::tree::{Criterion, CutSearch, Draw, GrowthPlan, Limits, Sampler, Subfeatures};
 
 /// How many columns each stage of the tournament holds.
 struct Sizes {
@@ -134,14 +134,14 @@ fn scorer<'a>(
         sampler: Sampler::of(data, order, draw, data.weights())?,
         plan: GrowthPlan::new(
             limits.overridden_by(&job.growth),
-            if score == Score::Gain { Search::CoarseWithGains } else { Search::Coarse },
+            if score == Score::Gain { CutSearch::CoarseWithGains } else { CutSearch::Coarse },
         ),
         score,
     })
 }
 
 /// Takes the values of the new survivors while they are loaded, which saves the ordering a pass over the file.
-fn keep_values(candidates: &mut [Candidate], loader: &ColumnLoader, real: usize, exec: &Exec) -> Result<()> {
+fn keep_values(candidates: &mut [Entrant], loader: &ColumnLoader, real: usize, exec: &Exec) -> Result<()> {
     let new = candidates.iter_mut().filter(|candidate| candidate.values.is_empty());
     let (mut columns, probes): (Vec<_>, Vec<_>) = new.partition(|candidate| candidate.column < real);
     columns.sort_unstable_by_key(|candidate| candidate.column);

@@ -69,9 +69,6 @@ pub(super) const HALF_WEIGHT_SCORE: f64 = 0.2;
 /// Class means explain a score of up to this many times the usual one for their gain. The two are only loosely
 /// related, even where means are all that differs.
 pub(super) const EXPLAINED_FACTOR: f64 = 4.0;
-/// Separation counts once this many columns are chosen, and at least one a class. Until then Wilks' lambda finds
-/// new directions by itself.
-pub(super) const SEPARATION_FROM: usize = 100;
 /// How much separation counts beside the linear gain.
 pub(super) const SEPARATION_WEIGHT: f64 = 0.5;
 /// A dropped column is a near-copy of a kept one from this correlation on: they share 81% of their variance.

@@ -12,10 +12,10 @@ use crate::Result;
 use crate::data::{Batches, ClassOrder, ColumnKind, Dataset, Folds, Panel};
 use crate::exec::simd::{Kernels, vectorized};
 use crate::exec::{Exec, Stage, buffer};
-use crate::forest::{ClassWeights, ForestOptions, ImbalanceThreshold, Recipe};
+use crate::forest::{self, ClassWeights, ForestOptions, ImbalanceThreshold, Recipe};
 use crate::linalg::whitening;
-use crate::metrics::{ENOUGH_PRECISION, standard_error, worst_standard_error};
-use crate::serve::{Forest, Votes, Walker};
+use crate::metrics::{are_enough_rows, standard_error};
+use crate::serve::{self, Forest, Votes, Walker};
 use crate::tree::GrowthOptions;
 
 const FOLDS: usize = 5;
@@ -72,7 +72,7 @@ pub(super) fn measure(data: &Dataset, size: usize, job: &Job, exec: &Exec) -> Re
                 exec,
             )?;
         }
-        if tested(&held).count() >= classes_needed && worst_standard_error(tested(&held)) < ENOUGH_PRECISION {
+        if are_enough_rows(&held, classes_needed) {
             break;
         }
     }
@@ -199,7 +199,7 @@ impl ScreenedFold<'_> {
         let recipe = Recipe { options: &options, extra_trees: false, tuned: false, out_of_bag: false, seed };
         for (index, &size) in self.sizes.iter().enumerate() {
             let columns = buffer::collect(0..size.min(self.training.columns()))?;
-            let forest = Forest::fit(&self.training.select_columns(&columns)?, recipe, exec)?.forest;
+            let forest = forest::fit(&self.training.select_columns(&columns)?, recipe, exec)?.forest;
             let predicted = predict(&forest, &self.test.select_columns(&columns)?.panel(exec)?, exec)?;
             for (predicted, &class) in predicted.into_iter().zip(self.truth()?) {
                 hits[index][class as usize] += u32::from(predicted == class as usize);
@@ -256,7 +256,7 @@ fn predict(forest: &Forest, panel: &Panel, exec: &Exec) -> Result<Vec<usize>> {
             ))
         },
         |(walker, votes), batch, classes| {
-            forest.predict(walker, &batch, votes, |row, votes| {
+            serve::predict(forest, walker, &batch, votes, |row, votes| {
                 classes[row] = votes.shares().most_probable(None).0;
                 Ok(())
             })?;

@@ -6,7 +6,7 @@ use rand::Rng;
 use super::Round;
 use super::constants::{NOISE_CEILING, SETTLED};
 use super::job::Stream;
-use super::loader::Candidate;
+use super::loader::Entrant;
 use super::noise::Shadows;
 use super::scorer::{ColumnScore, ImportanceScorer};
 use crate::Result;
@@ -26,7 +26,7 @@ impl SuccessiveHalving<'_> {
     /// because there the order matters and not only who is in.
     pub(super) fn run(
         &self,
-        candidates: &mut Vec<Candidate>,
+        candidates: &mut Vec<Entrant>,
         round: usize,
         is_final: bool,
         exec: &Exec,
@@ -86,7 +86,7 @@ impl SuccessiveHalving<'_> {
     /// Where more columns are clearly useful than can go on, the next best tend to be near-copies of the
     /// shortlist. The remaining slots are then filled at random from the columns that beat noise.
     /// A column's random key is the same in every round.
-    fn fill_remaining_slots(&self, candidates: &[Candidate], ranking: &mut [usize]) -> Result<()> {
+    fn fill_remaining_slots(&self, candidates: &[Entrant], ranking: &mut [usize]) -> Result<()> {
         let Some(others) = ranking.get_mut(self.shortlist..) else { return Ok(()) };
         let slots = self.survivors - self.shortlist;
         let useful = others.iter().filter(|&&index| candidates[index].score > NOISE_CEILING).map(|&index| {

@@ -2,7 +2,7 @@
 
 use super::{Method, Score, ScreenOptions, ScreenSetup};
 use crate::Result;
-use crate::data::Dataset;
+use crate::data::{Dataset, copies};
 use crate::error::ensure;
 use crate::exec::random::{self, Random};
 use crate::exec::{Exec, buffer};
@@ -78,7 +78,7 @@ impl Job {
 
     /// `data` with each set of copies counted once. A chance likeness to the labels would otherwise count several times.
     pub(super) fn distinct_rows<'a>(&self, data: &Dataset<'a>, exec: &Exec) -> Result<Dataset<'a>> {
-        data.with_copies_found(&self.excluded, exec)?.without_copies()
+        copies::removed(&copies::marked(data, &self.excluded, exec)?)
     }
 
     /// The same job for a part of the rows, with randomness of its own and no probes.

@@ -4,14 +4,14 @@ use rand::RngExt;
 
 use super::job::{Job, Stream};
 use crate::Result;
-use crate::data::Dataset;
 use crate::data::ranker::Ranker;
 use crate::data::ranks::Ranked;
+use crate::data::{Dataset, copies, shared_ranks};
 use crate::error::ensure;
 use crate::exec::{Exec, buffer, random};
 
 /// A column in the tournament.
-pub(super) struct Candidate {
+pub(super) struct Entrant {
     /// Its number in the dataset. Numbers past the last column are noise probes.
     pub(super) column: usize,
     /// Its place in the random order in which the columns entered, which breaks ties.
@@ -24,7 +24,7 @@ pub(super) struct Candidate {
     pub(super) values: Vec<f32>,
 }
 
-impl Candidate {
+impl Entrant {
     pub(super) fn best_first(&self, other: &Self) -> std::cmp::Ordering {
         let by_score = other.is_forced.cmp(&self.is_forced).then(other.score.total_cmp(&self.score));
         by_score.then(self.arrival.cmp(&other.arrival))
@@ -111,7 +111,7 @@ impl<'a> ColumnLoader<'a> {
         if self.data.are_copies_known() {
             return Ok(false);
         }
-        self.load(exec)?.has_identical_rows(exec)
+        copies::has_identical_rows(self.load(exec)?, exec)
     }
 
     /// The columns in memory, which include the next step's.
@@ -141,21 +141,21 @@ impl<'a> ColumnLoader<'a> {
     }
 
     /// The next round's new columns, in random order.
-    pub(super) fn next_step(&mut self, exec: &Exec) -> Result<Vec<Candidate>> {
+    pub(super) fn next_step(&mut self, exec: &Exec) -> Result<Vec<Entrant>> {
         self.load(exec)?;
         let start = self.next;
         self.next = self.end_after(1);
 
         let step = &self.queue[start..self.next];
         let columns = self.real(step)?;
-        let mut ranked = self.cells(&columns)?.ranks(exec)?.into_iter();
+        let mut ranked = shared_ranks::ranks(&self.cells(&columns)?, exec)?.into_iter();
         let mut candidates = buffer::with_capacity(step.len())?;
         for (place, &column) in (start..).zip(step) {
             let ranked = match (column < self.data.columns()).then(|| ranked.next()).flatten() {
                 Some(ranked) => ranked,
                 None => Ranker::default().rank(&self.probe(column)?, false, false, exec)?,
             };
-            candidates.push(Candidate {
+            candidates.push(Entrant {
                 column,
                 arrival: 0,
                 ranked,

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rand::Rng;
 
 use super::constants::{NOISE_DEVIATIONS, SHADOWS};
-use super::loader::Candidate;
+use super::loader::Entrant;
 use crate::Result;
 use crate::data::ranks::Ranked;
 use crate::exec::random::{self, Random};
@@ -17,7 +17,7 @@ use crate::exec::{Exec, buffer};
 
 /// Columns that get about the same chances from a tree.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Kind {
+struct ShadowKind {
     categorical: bool,
     has_missing: bool,
     /// Every cut of a sparse column is tried.
@@ -25,7 +25,7 @@ struct Kind {
     size: u32,
 }
 
-impl Kind {
+impl ShadowKind {
     fn of(column: &Ranked) -> Self {
         let cuts = column.levels().saturating_sub(1);
         // The search tries 8 cuts of a large node, so twice as many leave it no more choice. Categories always add some.
@@ -43,18 +43,13 @@ impl Kind {
 pub(super) struct Shadows(Vec<Ranked>);
 
 /// For each kind, the score that noise seldom passes.
-pub(super) struct NoiseLevels(BTreeMap<Kind, f64>);
+pub(super) struct NoiseLevels(BTreeMap<ShadowKind, f64>);
 
 impl Shadows {
-    pub(super) fn new(
-        candidates: &[Candidate],
-        rows: usize,
-        random: &mut Random,
-        exec: &Exec,
-    ) -> Result<Self> {
-        let mut kinds: BTreeMap<Kind, Vec<&Ranked>> = BTreeMap::new();
+    pub(super) fn new(candidates: &[Entrant], rows: usize, random: &mut Random, exec: &Exec) -> Result<Self> {
+        let mut kinds: BTreeMap<ShadowKind, Vec<&Ranked>> = BTreeMap::new();
         for candidate in candidates {
-            buffer::push(kinds.entry(Kind::of(&candidate.ranked)).or_default(), &candidate.ranked)?;
+            buffer::push(kinds.entry(ShadowKind::of(&candidate.ranked)).or_default(), &candidate.ranked)?;
         }
         let mut originals = Vec::new();
         for columns in kinds.values() {
@@ -84,9 +79,12 @@ impl Shadows {
             let scores = scores.split_off(..shadows.len()).unwrap_or_default();
             let mean = scores.iter().sum::<f64>() / scores.len() as f64;
             let squares: f64 = scores.iter().map(|score| (score - mean) * (score - mean)).sum();
-            (Kind::of(&shadows[0]), mean + NOISE_DEVIATIONS * libm::sqrt(squares / (scores.len() - 1) as f64))
+            (
+                ShadowKind::of(&shadows[0]),
+                mean + NOISE_DEVIATIONS * libm::sqrt(squares / (scores.len() - 1) as f64),
+            )
         };
-        NoiseLevels(self.0.chunk_by(|a, b| Kind::of(a) == Kind::of(b)).map(level).collect())
+        NoiseLevels(self.0.chunk_by(|a, b| ShadowKind::of(a) == ShadowKind::of(b)).map(level).collect())
     }
 }
 
@@ -96,7 +94,7 @@ impl NoiseLevels {
     pub(super) fn excess(&self, column: &Ranked, score: f64) -> f64 {
         /// Stands in for a level of 0, where strong columns left the shadows nothing.
         const LOWEST: f64 = 1e-3;
-        let own = self.0[&Kind::of(column)].max(LOWEST);
+        let own = self.0[&ShadowKind::of(column)].max(LOWEST);
         if score < own {
             score / own - 1.0
         } else {
@@ -110,9 +108,9 @@ mod tests {
     use super::*;
 
     /// 20 columns of two values, and then 100 of many.
-    fn shadowed() -> (Vec<Candidate>, Shadows) {
+    fn shadowed() -> (Vec<Entrant>, Shadows) {
         let values = |levels: usize| (0..200).map(|row| (row * levels / 200) as f32).collect();
-        let candidate = |column| Candidate::for_test(column, 0.0, values(if column < 20 { 2 } else { 50 }));
+        let candidate = |column| Entrant::for_test(column, 0.0, values(if column < 20 { 2 } else { 50 }));
         let candidates: Vec<_> = (0..120).map(candidate).collect();
         let shadows =
             Exec::inline(|exec| Shadows::new(&candidates, 200, &mut random::stream(1, &[]), exec)).unwrap();

@@ -16,7 +16,7 @@
 use super::constants::{
     EXPLAINED_FACTOR, HALF_WEIGHT_SCORE, NOISE_CEILING, RIDGE, SEPARATION_WEIGHT, SIGNIFICANCE_MARGIN,
 };
-use super::loader::Candidate;
+use super::loader::Entrant;
 use crate::Result;
 use crate::data::ClassOrder;
 use crate::exec::buffer;
@@ -64,7 +64,7 @@ impl NullDistribution {
 }
 
 pub(super) struct Objective<'a> {
-    finalists: &'a [Candidate],
+    finalists: &'a [Entrant],
     null: NullDistribution,
     nonlinear_gains: Vec<f64>,
 }
@@ -72,7 +72,7 @@ pub(super) struct Objective<'a> {
 impl<'a> Objective<'a> {
     /// `alone` gives a finalist's variances before any column is chosen.
     pub(super) fn new(
-        finalists: &'a [Candidate],
+        finalists: &'a [Entrant],
         alone: impl Fn(usize) -> Variances,
         null: NullDistribution,
     ) -> Result<Self> {

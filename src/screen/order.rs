@@ -4,9 +4,9 @@
 use std::ops::Range;
 
 use super::Kept;
-use super::constants::{MOST_COMPARED, NEAR_COPY, SEPARATION_FROM};
+use super::constants::{MOST_COMPARED, NEAR_COPY};
 use super::linear::{Covariances, Moments, PartialVariances};
-use super::loader::Candidate;
+use super::loader::Entrant;
 use super::objective::{NullDistribution, Objective, Variances};
 use crate::Result;
 use crate::data::{ClassOrder, Dataset};
@@ -24,7 +24,7 @@ pub(super) fn memory(finalists: usize, classes: usize) -> usize {
 /// The first `size` real columns of the ordering, with the probes among them. `finalists` is best first,
 /// and `data` is in class order.
 pub(super) fn order(
-    finalists: &[Candidate],
+    finalists: &[Entrant],
     size: usize,
     data: &Dataset,
     classes: &ClassOrder,
@@ -43,7 +43,8 @@ pub(super) fn order(
     let (mut kept, mut places) = (Vec::new(), Vec::new());
     let (mut real, mut ceiling) = (0, f64::INFINITY);
     while real < size {
-        let with_separation = real >= SEPARATION_FROM.max(classes.ends.len());
+        // Class means span fewer directions than there are classes. Until then, Wilks' lambda finds new ones.
+        let with_separation = real >= classes.ends.len();
         let choice = selection.choose(with_separation, exec)?.or_else(|| uncompared.next());
         let Some(Choice { place, value }) = choice else { break };
         // A column can add more than the one before it did, but the scores of a ranking never rise.
@@ -70,7 +71,7 @@ struct Choice {
 }
 
 struct ForwardSelection<'a> {
-    finalists: &'a [Candidate],
+    finalists: &'a [Entrant],
     objective: Objective<'a>,
     chunks: Vec<Chunk<'a>>,
     is_chosen: Vec<bool>,
@@ -95,7 +96,7 @@ impl Chunk<'_> {
 
 impl<'a> ForwardSelection<'a> {
     fn new(
-        finalists: &'a [Candidate],
+        finalists: &'a [Entrant],
         Covariances { within, between, total }: &'a Covariances,
         null: NullDistribution,
     ) -> Result<Self> {
@@ -200,9 +201,9 @@ mod tests {
         let shared: Vec<f32> = (0..rows).map(|_| normal()).collect();
         let mut finalist = |column: usize| {
             let cell = |row: usize| 0.5 * (traits[row / 30][column % 6] + 0.5 * shared[row] + normal());
-            Candidate::for_test(column, 100.0, (0..rows).map(cell).collect())
+            Entrant::for_test(column, 100.0, (0..rows).map(cell).collect())
         };
-        let finalists: Vec<Candidate> = (0..width).map(&mut finalist).collect();
+        let finalists: Vec<Entrant> = (0..width).map(&mut finalist).collect();
         let order = ClassOrder::new(&(0..rows as u32).map(|row| row / 30).collect::<Vec<_>>()).unwrap();
 
         Exec::run(3, usize::MAX, &Monitor::default(), |exec| {

@@ -1,14 +1,14 @@
 //! RFMS as published (Hanczár and others, 2023).
 
 use super::job::Job;
-use super::loader::{Candidate, ColumnLoader, Memory, round_memory};
+use super::loader::{ColumnLoader, Entrant, Memory, round_memory};
 use super::scorer::ImportanceScorer;
 use super::{Kept, Ranking, Round, Score};
 use crate::Result;
 use crate::data::{ClassOrder, Dataset, Labels};
 use crate::error::fail;
 use crate::exec::{Exec, Stage, buffer};
-use crate::tree::{Criterion, Draw, GrowthPlan, Limits, Sampler, Search, Subfeatures};
+use crate::tree::{Criterion, CutSearch, Draw, GrowthPlan, Limits, Sampler, Subfeatures};
 
 /// The settings of the authors' benchmark.
 const LIMITS: Limits = Limits {
@@ -72,7 +72,7 @@ fn tournament(
         job,
         order: &order,
         sampler,
-        plan: GrowthPlan::new(limits, Search::Coarse),
+        plan: GrowthPlan::new(limits, CutSearch::Coarse),
         score: job.score.unwrap_or(Score::Splits),
     };
 
@@ -85,7 +85,7 @@ fn tournament(
     }
     exec.stage(Stage::Screening, loader.rounds() * limits.trees)?;
 
-    let (mut kept, mut rounds, mut any_varies) = (Vec::<Candidate>::new(), Vec::new(), false);
+    let (mut kept, mut rounds, mut any_varies) = (Vec::<Entrant>::new(), Vec::new(), false);
     for round in 0..loader.rounds() {
         let mut step = loader.next_step(exec)?;
         any_varies |=
@@ -103,7 +103,7 @@ fn tournament(
         for (candidate, total) in kept.iter_mut().zip(totals) {
             candidate.score = total;
         }
-        kept.sort_unstable_by(Candidate::best_first);
+        kept.sort_unstable_by(Entrant::best_first);
         let scores = buffer::collect(kept.iter().map(|candidate| (candidate.column, candidate.score)))?;
         buffer::push(&mut rounds, Round { trees: limits.trees, scores })?;
 

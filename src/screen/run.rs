@@ -5,7 +5,7 @@ use super::job::Job;
 use super::loader::Memory;
 use super::method::rank;
 use super::{Method, Ranking, ScreenOptions, adaptive, curve, paper, rows, size, stability};
-use crate::data::Dataset;
+use crate::data::{Dataset, dependence, shared_ranks};
 use crate::error::fail;
 use crate::exec::Exec;
 use crate::options::Options;
@@ -38,11 +38,11 @@ pub(crate) fn share_ranks<'a>(
         Method::Adaptive if data.rows() > 2 * MOST_ROWS => return Ok(data),
         Method::Adaptive => adaptive::memory(&data, size, &job, exec)?,
     };
-    let needed = data.memory_to_share_ranks().saturating_add(working).saturating_add(afterwards);
+    let needed = shared_ranks::memory(&data).saturating_add(working).saturating_add(afterwards);
     if needed > job.max_memory {
         return Ok(data);
     }
-    data.sharing_ranks(&job.excluded, exec)
+    shared_ranks::shared(&data, &job.excluded, exec)
 }
 
 /// A screen, as a part of a larger job.
@@ -59,8 +59,11 @@ pub(crate) fn screen_within(data: &Dataset, options: &ScreenOptions, exec: &Exec
         || options.stability > 0
         || options.reduced_size.is_none() && job.method == Method::Adaptive;
     // Shared ranks keep the cells at hand for the check. A sample of the rows would hide how they depend on each other.
-    let data =
-        if divides_rows { share_ranks(data, options, exec)?.examined(&job.excluded, exec)? } else { data };
+    let data = if divides_rows {
+        dependence::examined(&share_ranks(data, options, exec)?, &job.excluded, exec)?
+    } else {
+        data
+    };
     if divides_rows {
         data.refuse_derived("the screen's estimate of how many columns help", "screen")?;
     }

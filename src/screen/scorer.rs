@@ -8,7 +8,7 @@ use crate::Result;
 use crate::data::ClassOrder;
 use crate::data::ranks::Ranked;
 use crate::exec::{Exec, buffer, random};
-use crate::tree::{Block, Grower, GrownNode, GrownTree, GrowthPlan, STRIP, Sampler, Search};
+use crate::tree::{Block, CutSearch, Grower, GrownNode, GrownTree, GrowthPlan, STRIP, Sampler};
 
 /// A round's trees come in at most this many batches.
 pub(super) const BATCHES: usize = 8;
@@ -64,7 +64,7 @@ impl ImportanceScorer<'_> {
             || Ok((Grower::new(&block, plan)?, buffer::filled((0, 0), block.width())?)),
             |(grower, sums), tree| {
                 grower.grow(&self.sampler, &mut self.job.stream(Stream::Tree, &[round, tree]), exec)?;
-                if self.plan.search == Search::CoarseWithGains {
+                if self.plan.search == CutSearch::CoarseWithGains {
                     grower.candidate_gains().for_each(|gains| credit_candidates(gains, sums));
                 } else {
                     credit_splits(&grower.tree, self.score, sums);

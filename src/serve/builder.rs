@@ -2,68 +2,65 @@
 
 use std::borrow::Cow;
 
-use super::node::{IN_A_SET, IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS, key_of};
+use super::node::{FlatNode, IN_A_SET, IN_SET, MIXED, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS, key_of};
 use super::tree::Tree;
 use crate::Result;
 use crate::error::ensure;
 use crate::exec::buffer;
 use crate::tree::{GrownNode, GrownTree, Rule};
 
-impl Tree {
-    /// `second_shares` is given for a forest of two classes, and only then: the second class's share at each node.
-    /// Returns the leaves' draws too, level by level.
-    pub(crate) fn from_grown(
-        grown: &GrownTree,
-        columns: usize,
-        second_shares: Option<&[f64]>,
-    ) -> Result<(Self, Vec<u32>)> {
-        let mut counts = buffer::with_capacity(grown.nodes.len().div_ceil(2))?;
-        let mut builder = Builder::new(columns, grown.nodes.len())?;
-        let mut queue = buffer::filled(0, grown.nodes.len())?;
-        let mut mixture = Vec::new();
-        for position in 0..queue.len() {
-            let index = queue[position] as usize;
-            if let GrownNode::Leaf(classes) = &grown.nodes[index] {
-                counts.push(grown.classes[classes.clone()].iter().map(|&(_, draws)| draws).sum());
-            }
-            let node = match (&grown.nodes[index], second_shares) {
-                (GrownNode::Leaf(_), Some(shares)) => {
-                    Stored::Leaf((shares[index] * f64::from(WHOLE) + 0.5) as u32)
-                }
-                (GrownNode::Leaf(classes), None) => match &grown.classes[classes.clone()] {
-                    &[(class, _)] => Stored::Leaf(class),
-                    classes => {
-                        let all: u32 = counts[counts.len() - 1];
-                        mixture.clear();
-                        buffer::reserve(&mut mixture, classes.len())?;
-                        mixture
-                            .extend(classes.iter().map(|&(class, draws)| (class, draws as f32 / all as f32)));
-                        Stored::Mixture(Cow::Borrowed(&mixture))
-                    }
-                },
-                (&GrownNode::Split { column, left, ref rule, .. }, _) => {
-                    queue[2 * builder.splits + 1..][..2].copy_from_slice(&[left, left + 1]);
-                    match *rule {
-                        Rule::Threshold { at, missing_left } if f64::from(at as f32) == at => {
-                            Stored::Threshold { column, missing_left, at: at as f32 }
-                        }
-                        Rule::Threshold { at, missing_left } => {
-                            Stored::FineThreshold { column, missing_left, at }
-                        }
-                        Rule::Categories { ref listed, listed_left, missing_left } => {
-                            let listed = Cow::Borrowed(&grown.categories[listed.clone()]);
-                            Stored::Categories { column, missing_left, listed_left, listed }
-                        }
-                        Rule::Unrecorded | Rule::Between { .. } => {
-                            unreachable!("a forest's trees have every rule")
-                        }
-                    }
-                }
-            };
-            builder.set(position, node)?;
+/// `second_shares` is given for a forest of two classes, and only then: the second class's share at each node.
+/// Returns the leaves' draws too, level by level.
+pub(crate) fn lay_out(
+    grown: &GrownTree,
+    columns: usize,
+    second_shares: Option<&[f64]>,
+) -> Result<(Tree, Vec<u32>)> {
+    let mut counts = buffer::with_capacity(grown.nodes.len().div_ceil(2))?;
+    let mut builder = Builder::new(columns, grown.nodes.len())?;
+    let mut queue = buffer::filled(0, grown.nodes.len())?;
+    let mut mixture = Vec::new();
+    for position in 0..queue.len() {
+        let index = queue[position] as usize;
+        if let GrownNode::Leaf(classes) = &grown.nodes[index] {
+            counts.push(grown.classes[classes.clone()].iter().map(|&(_, draws)| draws).sum());
         }
-        Ok((builder.finish()?, counts))
+        let node = match (&grown.nodes[index], second_shares) {
+            (GrownNode::Leaf(_), Some(shares)) => {
+                Stored::Leaf((shares[index] * f64::from(WHOLE) + 0.5) as u32)
+            }
+            (GrownNode::Leaf(classes), None) => match &grown.classes[classes.clone()] {
+                &[(class, _)] => Stored::Leaf(class),
+                classes => {
+                    let all: u32 = counts[counts.len() - 1];
+                    mixture.clear();
+                    buffer::reserve(&mut mixture, classes.len())?;
+                    mixture.extend(classes.iter().map(|&(class, draws)| (class, draws as f32 / all as f32)));
+                    Stored::Mixture(Cow::Borrowed(&mixture))
+                }
+            },
+            (&GrownNode::Split { column, left, ref rule, .. }, _) => {
+                queue[2 * builder.splits + 1..][..2].copy_from_slice(&[left, left + 1]);
+                match *rule {
+                    Rule::Threshold { at, missing_left } if f64::from(at as f32) == at => {
+                        Stored::Threshold { column, missing_left, at: at as f32 }
+                    }
+                    Rule::Threshold { at, missing_left } => {
+                        Stored::FineThreshold { column, missing_left, at }
+                    }
+                    Rule::Categories { ref listed, listed_left, missing_left } => {
+                        let listed = Cow::Borrowed(&grown.categories[listed.clone()]);
+                        Stored::Categories { column, missing_left, listed_left, listed }
+                    }
+                    Rule::Unrecorded | Rule::Between { .. } => {
+                        unreachable!("a forest's trees have every rule")
+                    }
+                }
+            }
+        };
+        builder.set(position, node)?;
     }
+    Ok((builder.finish()?, counts))
 }
 
 pub(super) struct Builder {
@@ -75,7 +72,7 @@ pub(super) struct Builder {
 
 impl Builder {
     pub(super) fn new(columns: usize, len: usize) -> Result<Self> {
-        let nodes = buffer::filled(Node { test: 0, link: 0 }, len)?;
+        let nodes = buffer::filled(FlatNode { test: 0, link: 0 }, len)?;
         Ok(Self { tree: Tree { columns, nodes, len, ..Tree::default() }, splits: 0, level_end: 0 })
     }
 
@@ -143,7 +140,7 @@ impl Builder {
                 for &word in &words[..=last as usize] {
                     buffer::push(
                         &mut self.tree.nodes,
-                        Node { test: word as u32, link: (word >> 32) as u32 },
+                        FlatNode { test: word as u32, link: (word >> 32) as u32 },
                     )?;
                 }
                 (column, missing_left, IN_SET, test)
@@ -157,7 +154,7 @@ impl Builder {
         );
         let distance = if flags == SLOW_TEST { 0 } else { distance << fields.distance_shift() };
         let missing = if missing_left { 0 } else { fields.missing_right() };
-        self.tree.nodes[position] = Node { test, link: distance | flags | missing | (column + 1) };
+        self.tree.nodes[position] = FlatNode { test, link: distance | flags | missing | (column + 1) };
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::node::Fields;
+use super::stored::on_columns;
 use super::tree::Tree;
 use super::zero_paths::ZeroPaths;
 use crate::data::Batches;
@@ -139,7 +140,7 @@ impl Forest {
         }
         tested.sort_unstable();
         let categorical = self.categorical.iter().filter_map(|column| tested.binary_search(column).ok());
-        let trees = self.trees.iter().map(|tree| tree.on_columns(&tested)).collect::<Result<_>>()?;
+        let trees = self.trees.iter().map(|tree| on_columns(tree, &tested)).collect::<Result<_>>()?;
         let forest = Self::new(tested.len(), self.classes, buffer::collect(categorical)?, trees);
         Ok(Some((tested, forest)))
     }
@@ -161,5 +162,10 @@ impl Forest {
         let repaying_a_tree = (tree_nodes / 6).min(MOST_BYTES / row_bytes).min(32_000);
         // Not a power of two, or one row's leaves would compete for the same few places in the cache.
         cached.max(repaying_a_tree) / 32 * 32 + 16
+    }
+
+    /// Whether its classes are so many that its votes gain by listing them.
+    pub(crate) fn has_sparse_votes(&self) -> bool {
+        self.classes() > 4 * self.trees()
     }
 }

@@ -11,9 +11,10 @@ mod vote;
 mod walk;
 mod zero_paths;
 
+pub(crate) use builder::lay_out;
 pub(crate) use forest::Forest;
 #[cfg(feature = "io")]
 pub(crate) use node::WHOLE;
 pub(crate) use tree::Tree;
-pub(crate) use vote::{Shares, Votes};
-pub(crate) use walk::Walker;
+pub(crate) use vote::{Shares, Votes, predict, predict_in_parts, predict_two_classes};
+pub(crate) use walk::{MOST_LONE_COLUMNS, Walker};

@@ -43,14 +43,14 @@ pub(super) fn value_of(key: u32) -> f32 {
 /// above nothing. A walk may therefore run past a leaf without a test for it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(8))]
-pub(super) struct Node {
+pub(super) struct FlatNode {
     /// A leaf's value, the key above which a row goes right, or what the link's flags say.
     pub(super) test: u32,
     /// See [`Fields`].
     pub(super) link: u32,
 }
 
-impl Node {
+impl FlatNode {
     /// The set that is kept in this place.
     #[inline(always)]
     pub(super) fn word(self) -> u64 {
@@ -91,7 +91,7 @@ impl Fields {
         (link & !(SLOW_TEST | IN_SET)) >> self.distance_shift()
     }
 
-    pub(super) fn column(self, node: Node) -> u32 {
+    pub(super) fn column(self, node: FlatNode) -> u32 {
         (node.link & (self.missing_right() - 1)) - 1
     }
 }

@@ -4,11 +4,11 @@ use super::forest::Forest;
 use super::node::key_of;
 use super::zero_paths::Exit;
 use crate::Result;
+use crate::data::CELLS_A_FILLED;
 use crate::exec::buffer;
 
 /// Whether whole rows are quicker to walk as sparse ones.
 pub(super) fn are_mostly_zeros(cells: &[f64]) -> bool {
-    const CELLS_A_FILLED: usize = 32;
     CELLS_A_FILLED * cells.iter().filter(|&&cell| cell != 0.0).count() <= cells.len()
 }
 

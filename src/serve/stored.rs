@@ -3,70 +3,27 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::builder::Builder;
-use super::node::{IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS, value_of};
+use super::node::Stored;
 use super::tree::Tree;
 use crate::Result;
 use crate::data::MAX_COLUMNS;
 use crate::error::ensure;
 use crate::exec::buffer;
 
-impl Tree {
-    /// Checks a tree that came from a file against its forest.
-    pub(super) fn validate(&self, columns: usize, classes: usize) -> Result<()> {
-        let is_share =
-            |&(class, share): &(u32, f32)| (class as usize) < classes && share > 0.0 && share <= 1.0;
-        let is_sound = |leaf: &Node| match leaf.test {
-            value if classes == 2 => value <= WHOLE,
-            value if value < MIXED => (value as usize) < classes,
-            value => !self.mixture(value).is_empty() && self.mixture(value).iter().all(is_share),
-        };
-        let are_sound = self.nodes[..self.len].iter().filter(|node| node.link == 0).all(is_sound);
-        ensure!(
-            are_sound && self.columns == columns,
-            Format,
-            "a tree's columns or classes are not its forest's"
-        );
-        Ok(())
-    }
-
-    /// The same tree on `kept`, which ascend and include every column that it tests.
-    pub(super) fn on_columns(&self, kept: &[usize]) -> Result<Self> {
-        let mut builder = Builder::new(kept.len(), self.len)?;
-        for position in 0..self.len {
-            let mut node = self.stored(position);
-            if let Stored::Threshold { column, .. }
-            | Stored::FineThreshold { column, .. }
-            | Stored::Categories { column, .. } = &mut node
-            {
-                *column = kept.partition_point(|&other| other < *column as usize) as u32;
-            }
-            builder.set(position, node)?;
+/// The same tree on `kept`, which ascend and include every column that it tests.
+pub(super) fn on_columns(tree: &Tree, kept: &[usize]) -> Result<Tree> {
+    let mut builder = Builder::new(kept.len(), tree.len)?;
+    for position in 0..tree.len {
+        let mut node = tree.stored(position);
+        if let Stored::Threshold { column, .. }
+        | Stored::FineThreshold { column, .. }
+        | Stored::Categories { column, .. } = &mut node
+        {
+            *column = kept.partition_point(|&other| other < *column as usize) as u32;
         }
-        builder.finish()
+        builder.set(position, node)?;
     }
-
-    fn stored(&self, position: usize) -> Stored<'_> {
-        let (Node { test, link }, fields) = (self.nodes[position], self.fields());
-        let Some(column) = self.column(position).map(|column| column as u32) else {
-            return if test < MIXED {
-                Stored::Leaf(test)
-            } else {
-                Stored::Mixture(self.mixture(test).into())
-            };
-        };
-        let missing_left = link & fields.missing_right() == 0;
-        if link & SLOW_TEST != 0 {
-            self.slow_tests[test as usize].0.clone()
-        } else if link & IN_SET != 0 {
-            let listed_left = self.has_bit(position, u32::MAX);
-            let categories = 0..(test % (1 << WORD_COUNT_BITS) + 1) * u64::BITS;
-            let listed =
-                categories.filter(|category| self.has_bit(position, category + 1) != listed_left).collect();
-            Stored::Categories { column, missing_left, listed_left, listed }
-        } else {
-            Stored::Threshold { column, missing_left, at: value_of(test) }
-        }
-    }
+    builder.finish()
 }
 
 impl Serialize for Tree {

@@ -1,6 +1,10 @@
 //! A tree in the flat form that prediction walks.
 
-use super::node::{Fields, IN_SET, MIXED, Node, SLOW_TEST, Stored, WHOLE, bit_of, key_of, value_of};
+use super::node::{
+    Fields, FlatNode, IN_SET, MIXED, SLOW_TEST, Stored, WHOLE, WORD_COUNT_BITS, bit_of, key_of, value_of,
+};
+use crate::Result;
+use crate::error::ensure;
 use crate::exec::simd::SECOND_CACHE;
 
 /// Every link stays inside `nodes`, points forward and names one of `columns`: the walk relies on that.
@@ -8,7 +12,7 @@ use crate::exec::simd::SECOND_CACHE;
 pub(crate) struct Tree {
     pub(super) columns: usize,
     /// The `len` nodes, and then the words of their sets.
-    pub(super) nodes: Vec<Node>,
+    pub(super) nodes: Vec<FlatNode>,
     pub(super) len: usize,
     pub(super) levels: usize,
     /// The classes and shares of the leaves that hold several, and where each leaf's begin and end.
@@ -34,7 +38,7 @@ impl Tree {
     }
 
     /// The nodes, root first, followed by the words of their sets.
-    pub(super) fn memory(&self) -> &[Node] {
+    pub(super) fn memory(&self) -> &[FlatNode] {
         &self.nodes
     }
 
@@ -80,8 +84,8 @@ impl Tree {
     }
 
     /// The distance from `node`, which is one of this tree's, to the child that `row` goes to.
-    pub(super) fn step_slowly(&self, node: *const Node, row: &[f64]) -> u32 {
-        let position = (node.addr() - self.nodes.as_ptr().addr()) / size_of::<Node>();
+    pub(super) fn step_slowly(&self, node: *const FlatNode, row: &[f64]) -> u32 {
+        let position = (node.addr() - self.nodes.as_ptr().addr()) / size_of::<FlatNode>();
         self.path(position, |column| row[column]).nth(1).map_or(0, |child| (child - position) as u32)
     }
 
@@ -96,7 +100,7 @@ impl Tree {
     /// Those of a split, left and right.
     #[inline]
     pub(crate) fn children(&self, split: usize) -> [usize; 2] {
-        let Node { test, link } = self.nodes[split];
+        let FlatNode { test, link } = self.nodes[split];
         let distance = if link & SLOW_TEST == 0 {
             self.fields().distance(link)
         } else {
@@ -109,7 +113,7 @@ impl Tree {
     /// Unless a split is by categories: the value up to which rows go left, and whether missing values do.
     #[inline]
     pub(crate) fn threshold(&self, split: usize) -> Option<(f64, bool)> {
-        let Node { test, link } = self.nodes[split];
+        let FlatNode { test, link } = self.nodes[split];
         if link < SLOW_TEST {
             return Some((value_of(test).into(), link & self.fields().missing_right() == 0));
         }
@@ -149,6 +153,48 @@ impl Tree {
             link if link & SLOW_TEST != 0 => self.slow_tests[node.test as usize].0.passes_right(value),
             link if link & IN_SET != 0 => self.has_bit(position, (value + 1.0) as u32),
             _ => key_of(value) > node.test,
+        }
+    }
+
+    /// Checks a tree that came from a file against its forest.
+    pub(super) fn validate(&self, columns: usize, classes: usize) -> Result<()> {
+        let is_share =
+            |&(class, share): &(u32, f32)| (class as usize) < classes && share > 0.0 && share <= 1.0;
+        let is_sound = |leaf: &FlatNode| match leaf.test {
+            value if classes == 2 => value <= WHOLE,
+            value if value < MIXED => (value as usize) < classes,
+            value => !self.mixture(value).is_empty() && self.mixture(value).iter().all(is_share),
+        };
+        let are_sound = self.nodes[..self.len].iter().filter(|node| node.link == 0).all(is_sound);
+        ensure!(
+            are_sound && self.columns == columns,
+            Format,
+            "a tree's columns or classes are not its forest's"
+        );
+        Ok(())
+    }
+
+    /// The node at `position`, as a file holds it.
+    pub(super) fn stored(&self, position: usize) -> Stored<'_> {
+        let (FlatNode { test, link }, fields) = (self.nodes[position], self.fields());
+        let Some(column) = self.column(position).map(|column| column as u32) else {
+            return if test < MIXED {
+                Stored::Leaf(test)
+            } else {
+                Stored::Mixture(self.mixture(test).into())
+            };
+        };
+        let missing_left = link & fields.missing_right() == 0;
+        if link & SLOW_TEST != 0 {
+            self.slow_tests[test as usize].0.clone()
+        } else if link & IN_SET != 0 {
+            let listed_left = self.has_bit(position, u32::MAX);
+            let categories = 0..(test % (1 << WORD_COUNT_BITS) + 1) * u64::BITS;
+            let listed =
+                categories.filter(|category| self.has_bit(position, category + 1) != listed_left).collect();
+            Stored::Categories { column, missing_left, listed_left, listed }
+        } else {
+            Stored::Threshold { column, missing_left, at: value_of(test) }
         }
     }
 }

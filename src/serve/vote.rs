@@ -3,7 +3,7 @@
 use super::forest::Forest;
 use super::node::{MIXED, WHOLE};
 use super::tree::Tree;
-use super::walk::{Leaves, Walker};
+use super::walk::{Leaves, Walker, find_lone_leaves};
 use crate::Result;
 use crate::data::Batch;
 use crate::exec::buffer;
@@ -160,51 +160,44 @@ fn add_votes(trees: &[Tree], leaves: impl Iterator<Item = u32>, mut add: impl Fn
     all
 }
 
-impl Forest {
-    /// Whether its classes are so many that [`Votes`] gain by listing them.
-    pub(crate) fn has_sparse_votes(&self) -> bool {
-        self.classes() > 4 * self.trees()
-    }
+/// The shares of one row, from a forest of two classes and at most [`MOST_LONE_COLUMNS`](MOST_LONE_COLUMNS).
+/// It needs no buffer and allocates nothing.
+pub(crate) fn predict_two_classes(forest: &Forest, cells: &[f64]) -> [f64; 2] {
+    let mut sums = (0, 0);
+    find_lone_leaves(forest, cells, |leaves| sums = leaves.iter().copied().fold(sums, add_leaf));
+    shares_of(sums)
+}
 
-    /// The shares of one row, from a forest of two classes and at most [`MOST_LONE_COLUMNS`](Self::MOST_LONE_COLUMNS).
-    /// It needs no buffer and allocates nothing.
-    pub(crate) fn predict_two_classes(&self, cells: &[f64]) -> [f64; 2] {
-        let mut sums = (0, 0);
-        self.find_lone_leaves(cells, |leaves| sums = leaves.iter().copied().fold(sums, add_leaf));
-        shares_of(sums)
-    }
+/// For each row of `batch`, sets `votes` to the mean of the trees' class shares and calls `each` with its number.
+#[inline]
+pub(crate) fn predict(
+    forest: &Forest,
+    walker: &mut Walker,
+    batch: &Batch,
+    votes: &mut Votes,
+    mut each: impl FnMut(usize, &mut Votes) -> Result<()>,
+) -> Result<()> {
+    let count = |row: usize, leaves: Leaves| {
+        votes.count(&forest.trees, leaves);
+        each(row, votes)
+    };
+    walker.find_leaves(forest, batch, |_, _| true, count)
+}
 
-    /// For each row of `batch`, sets `votes` to the mean of the trees' class shares and calls `each` with its number.
-    #[inline]
-    pub(crate) fn predict(
-        &self,
-        walker: &mut Walker,
-        batch: &Batch,
-        votes: &mut Votes,
-        mut each: impl FnMut(usize, &mut Votes) -> Result<()>,
-    ) -> Result<()> {
-        let count = |row: usize, leaves: Leaves| {
-            votes.count(&self.trees, leaves);
-            each(row, votes)
-        };
-        walker.find_leaves(self, batch, |_, _| true, count)
-    }
-
-    /// The same for each of as many equal runs of trees as there are `parts`, from just the trees that
-    /// `wanted(tree, row)` picks. `each` is not called if a part has no tree.
-    pub(crate) fn predict_in_parts(
-        &self,
-        walker: &mut Walker,
-        batch: &Batch,
-        wanted: impl Fn(usize, usize) -> bool,
-        parts: &mut [Votes],
-        mut each: impl FnMut(usize, &[Votes]) -> Result<()>,
-    ) -> Result<()> {
-        let run = self.trees() / parts.len();
-        walker.find_leaves(self, batch, wanted, |row, mut leaves| {
-            let mut runs = parts.iter_mut().zip(self.trees.chunks(run));
-            let has_trees = runs.all(|(votes, trees)| votes.count(trees, leaves.by_ref().take(run)));
-            if has_trees { each(row, parts) } else { Ok(()) }
-        })
-    }
+/// The same for each of as many equal runs of trees as there are `parts`, from just the trees that
+/// `wanted(tree, row)` picks. `each` is not called if a part has no tree.
+pub(crate) fn predict_in_parts(
+    forest: &Forest,
+    walker: &mut Walker,
+    batch: &Batch,
+    wanted: impl Fn(usize, usize) -> bool,
+    parts: &mut [Votes],
+    mut each: impl FnMut(usize, &[Votes]) -> Result<()>,
+) -> Result<()> {
+    let run = forest.trees() / parts.len();
+    walker.find_leaves(forest, batch, wanted, |row, mut leaves| {
+        let mut runs = parts.iter_mut().zip(forest.trees.chunks(run));
+        let has_trees = runs.all(|(votes, trees)| votes.count(trees, leaves.by_ref().take(run)));
+        if has_trees { each(row, parts) } else { Ok(()) }
+    })
 }

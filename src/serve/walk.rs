@@ -8,7 +8,7 @@
 use std::hint::select_unpredictable;
 
 use super::forest::Forest;
-use super::node::{IN_SET, Node, SLOW_TEST, bit_of, key_of};
+use super::node::{FlatNode, IN_SET, SLOW_TEST, bit_of, key_of};
 use super::sparse_row::{SparseRow, are_mostly_zeros};
 use super::top_levels::TopLevels;
 use super::tree::Tree;
@@ -26,7 +26,7 @@ const WALKS: usize = 256;
 
 #[derive(Clone, Copy)]
 struct Walk {
-    node: *const Node,
+    node: *const FlatNode,
     /// Where the row's keys begin.
     row: u32,
     /// Where the leaf goes: `tree × rows + row number`.
@@ -207,28 +207,26 @@ fn find_sparse(
     }
 }
 
-impl Forest {
-    /// The most columns whose keys are kept on the stack.
-    pub(crate) const MOST_LONE_COLUMNS: usize = 2047;
+/// The most columns whose keys are kept on the stack.
+pub(crate) const MOST_LONE_COLUMNS: usize = 2047;
 
-    /// Hands `take` one row's leaves, a run of trees at a time. All that it needs is on the stack.
-    pub(super) fn find_lone_leaves(&self, cells: &[f64], mut take: impl FnMut(&[u32])) {
-        assert!(cells.len() == self.columns && self.columns <= Self::MOST_LONE_COLUMNS);
-        let mut keys = [0; 2 * (Self::MOST_LONE_COLUMNS + 1)];
-        let (stride, cell_mask) = Walker::make_keys(self, cells, &mut keys);
-        let (mut walks, mut leaves) = ([Walk { node: std::ptr::null(), row: 0, slot: 0 }; WALKS], [0; WALKS]);
-        for trees in self.trees.chunks(WALKS) {
-            let inputs = WalkInputs { forest: self, trees, cells, keys: &keys[..stride], rows: 1, cell_mask };
-            for ((walk, tree), slot) in walks.iter_mut().zip(trees).zip(0..) {
-                *walk = Walk { node: tree.memory().as_ptr(), row: 0, slot };
-            }
-            let mut active = trees.len();
-            while active > 0 {
-                // SAFETY: every walk started at a node of the forest, on the row of keys, with a slot in `leaves`.
-                active = unsafe { inputs.sweep(&mut walks[..active], &mut leaves) };
-            }
-            take(&leaves[..trees.len()]);
+/// Hands `take` one row's leaves, a run of trees at a time. All that it needs is on the stack.
+pub(super) fn find_lone_leaves(forest: &Forest, cells: &[f64], mut take: impl FnMut(&[u32])) {
+    assert!(cells.len() == forest.columns && forest.columns <= MOST_LONE_COLUMNS);
+    let mut keys = [0; 2 * (MOST_LONE_COLUMNS + 1)];
+    let (stride, cell_mask) = Walker::make_keys(forest, cells, &mut keys);
+    let (mut walks, mut leaves) = ([Walk { node: std::ptr::null(), row: 0, slot: 0 }; WALKS], [0; WALKS]);
+    for trees in forest.trees.chunks(WALKS) {
+        let inputs = WalkInputs { forest, trees, cells, keys: &keys[..stride], rows: 1, cell_mask };
+        for ((walk, tree), slot) in walks.iter_mut().zip(trees).zip(0..) {
+            *walk = Walk { node: tree.memory().as_ptr(), row: 0, slot };
         }
+        let mut active = trees.len();
+        while active > 0 {
+            // SAFETY: every walk started at a node of the forest, on the row of keys, with a slot in `leaves`.
+            active = unsafe { inputs.sweep(&mut walks[..active], &mut leaves) };
+        }
+        take(&leaves[..trees.len()]);
     }
 }
 
@@ -250,21 +248,21 @@ impl WalkInputs<'_> {
     /// Each walk must be at a node of the forest, on a row of the keys, with a slot in `leaves`.
     unsafe fn sweep(&self, walks: &mut [Walk], leaves: &mut [u32]) -> usize {
         let fields = self.forest.fields();
-        let plain_step = move |node: *const Node, _: &u32, key: u32| {
+        let plain_step = move |node: *const FlatNode, _: &u32, key: u32| {
             // SAFETY: the caller's promise.
-            let Node { test, link } = unsafe { *node };
+            let FlatNode { test, link } = unsafe { *node };
             (link >> fields.distance_shift()) + u32::from(key > test)
         };
-        let set_step = move |node: *const Node, _: &u32, key: u32| {
+        let set_step = move |node: *const FlatNode, _: &u32, key: u32| {
             // SAFETY: as above.
-            let Node { test, link } = unsafe { *node };
+            let FlatNode { test, link } = unsafe { *node };
             let (in_set, (distance, bit)) = (link & IN_SET != 0, bit_of(test, key));
             // SAFETY: a set's word lies within its tree.
             let word = unsafe { *node.add(select_unpredictable(in_set, distance, 0)) }.word();
             fields.distance(link)
                 + select_unpredictable(in_set, (word >> bit) as u32 & 1, u32::from(key > test))
         };
-        let any_step = |node: *const Node, slot: &u32, key: u32| {
+        let any_step = |node: *const FlatNode, slot: &u32, key: u32| {
             // SAFETY: as above.
             match unsafe { *node }.link {
                 link if link & SLOW_TEST == 0 => set_step(node, slot, key),
@@ -291,7 +289,7 @@ impl WalkInputs<'_> {
 
     #[cold]
     #[inline(never)]
-    fn step_slowly(&self, node: *const Node, slot: u32) -> u32 {
+    fn step_slowly(&self, node: *const FlatNode, slot: u32) -> u32 {
         let (tree, row) = (slot as usize / self.rows, slot as usize % self.rows);
         self.trees[tree].step_slowly(node, &self.cells[row * self.forest.columns..])
     }
@@ -305,7 +303,7 @@ impl WalkInputs<'_> {
         &self,
         walks: &mut [Walk],
         leaves: &mut [u32],
-        step: impl Fn(*const Node, &u32, u32) -> u32,
+        step: impl Fn(*const FlatNode, &u32, u32) -> u32,
     ) -> usize {
         let (keys, cell_mask) = (self.keys.as_ptr(), self.cell_mask);
         let mut unfinished = 0;
@@ -362,7 +360,7 @@ mod tests {
         let options = &ForestOptions::default();
         let recipe = Recipe { options, extra_trees: false, tuned: false, out_of_bag: false, seed: 1 };
         let forest =
-            Exec::inline(|exec| Forest::fit(&data.with_labels(labels)?, recipe, exec)).unwrap().forest;
+            Exec::inline(|exec| crate::forest::fit(&data.with_labels(labels)?, recipe, exec)).unwrap().forest;
 
         // One walker for all, so that nothing may linger from the batch before.
         let mut walker = Walker::new(&forest, 600).unwrap();
@@ -379,7 +377,7 @@ mod tests {
         }
         for row in cells.chunks(COLUMNS) {
             let mut lone = Vec::new();
-            forest.find_lone_leaves(row, |leaves| lone.extend_from_slice(leaves));
+            find_lone_leaves(&forest, row, |leaves| lone.extend_from_slice(leaves));
             assert!(walker.find_dense(&forest, row, |_, _| true).flatten().eq(lone));
         }
     }
@@ -403,7 +401,7 @@ mod tests {
         let options = &ForestOptions::default();
         let recipe = Recipe { options, extra_trees: false, tuned: false, out_of_bag: false, seed: 1 };
         let forest =
-            Exec::inline(|exec| Forest::fit(&data.with_labels(labels)?, recipe, exec)).unwrap().forest;
+            Exec::inline(|exec| crate::forest::fit(&data.with_labels(labels)?, recipe, exec)).unwrap().forest;
         forest.find_zero_paths().unwrap();
         assert!(forest.zero_paths().is_some());
 

@@ -28,7 +28,7 @@ fn forest(cells: &[f64], columns: usize, labels: &[i64], settings: &[(&str, &str
     let mut options = ForestOptions::default();
     settings.iter().for_each(|(key, value)| options.set(key, value).unwrap());
     let recipe = Recipe { options: &options, extra_trees: false, tuned: false, out_of_bag: false, seed: 1 };
-    let fitted = Exec::inline(|exec| Forest::fit(&data, recipe, exec)).unwrap();
+    let fitted = Exec::inline(|exec| crate::forest::fit(&data, recipe, exec)).unwrap();
     (fitted.forest, fitted.counts)
 }
 

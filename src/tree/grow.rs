@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::candidates::ColumnPool;
 use super::node::{Entries, MAX_WEIGHT, Node, Run, SLACK, splat_bytes};
-use super::split::{Split, Splitter, threshold};
-use super::{Block, Limits, Rule, Sampler, Search};
+use super::split::{self, Split, Splitter, threshold};
+use super::{Block, CutSearch, Limits, Rule, Sampler};
 use crate::Result;
 use crate::exec::random::Random;
 use crate::exec::simd::{Kernels, prefetch};
@@ -18,7 +18,7 @@ const EXTRA_CANDIDATES: usize = 4;
 #[derive(Clone, Copy)]
 pub(crate) struct GrowthPlan {
     pub(crate) limits: Limits,
-    pub(crate) search: Search,
+    pub(crate) search: CutSearch,
     /// The size of a tree's own subset of the columns. The rest are its reserve.
     pub(crate) own_columns: usize,
     /// Whether nodes draw whole strips of columns, whose codes one load fetches. Neighbours then compete
@@ -30,7 +30,7 @@ pub(crate) struct GrowthPlan {
 
 impl GrowthPlan {
     /// Trees that see every column and stop at their limits.
-    pub(crate) fn new(limits: Limits, search: Search) -> Self {
+    pub(crate) fn new(limits: Limits, search: CutSearch) -> Self {
         Self {
             limits,
             search,
@@ -258,7 +258,7 @@ impl<'a> Grower<'a> {
             )?
             .filter(|found| found.gain >= enough);
         }
-        if self.plan.search == Search::CoarseWithGains {
+        if self.plan.search == CutSearch::CoarseWithGains {
             buffer::push(&mut self.tree.gain_ends, self.splitter.gains.len())?;
         }
         let extended = found.is_none();
@@ -356,7 +356,7 @@ fn best_split(
     columns.start_node();
     let (mut count, mut extra) = (candidates.min(columns.remaining()), EXTRA_CANDIDATES);
     while count > 0 {
-        if let Some(split) = splitter.find(node, columns, count, min_leaf, random)? {
+        if let Some(split) = split::find(splitter, node, columns, count, min_leaf, random)? {
             let sides = splitter.sides(node);
             let [left, right, whole] = sides.map(|side| limits.criterion.purity(side));
             return Ok(Some(Found { split, gain: left + right - whole, left_draws: sides[0].draws }));

@@ -23,4 +23,4 @@ pub(crate) use grow::{Extension, Grower, GrownNode, GrownTree, GrowthPlan};
 pub use options::{Depth, GrowthOptions, Subfeatures};
 pub(crate) use options::{Limits, MAX_TREES};
 pub(crate) use sample::{Draw, Sampler};
-pub(crate) use split::{Rule, Search};
+pub(crate) use split::{CutSearch, Rule};

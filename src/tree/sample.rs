@@ -5,7 +5,7 @@ use std::ops::Range;
 use rand::RngExt;
 
 use crate::Result;
-use crate::data::{ClassOrder, Dataset, Labels};
+use crate::data::{ClassOrder, Dataset, Labels, copies};
 use crate::exec::buffer;
 use crate::exec::random::{Random, below, permutation};
 
@@ -57,10 +57,10 @@ impl Sampler {
         weights: Option<&[f64]>,
     ) -> Result<Self> {
         if data.groups().is_some() {
-            return Self::new(order, draw, weights, data.units()?.as_ref().map(Labels::indexes));
+            return Self::new(order, draw, weights, copies::units(data)?.as_ref().map(Labels::indexes));
         }
         let mut sampler = Self::new(order, draw, weights, None)?;
-        let sets = data.copy_sets()?;
+        let sets = copies::copy_sets(data)?;
         if sets.is_empty() {
             return Ok(sampler);
         }

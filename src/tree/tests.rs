@@ -148,7 +148,7 @@ fn all_columns(entropy: bool, min_leaf: u32) -> Limits {
 }
 
 fn assert_as_good_as_naive(table: &Table, limits: Limits, draw: Draw) {
-    walk(table, GrowthPlan::new(limits, Search::Refined), draw, |draws, _, gain| {
+    walk(table, GrowthPlan::new(limits, CutSearch::Refined), draw, |draws, _, gain| {
         let is_pure = table.classes[draws[0]] == table.classes[draws[draws.len() - 1]];
         match (gain, naive_best(table, draws, &limits).filter(|_| !is_pure)) {
             (Some(gain), Some(best)) => assert!(gain > best - 1e-6, "{gain} is less than {best}"),
@@ -204,7 +204,7 @@ proptest! {
     ) {
         let table = Table { categorical, ..thinned(table(seed, rows, classes, 6, levels, gaps), seed, sparse.saturating_sub(5)) };
         let limits = Limits { subfeatures: Subfeatures::Count(2), ..all_columns(entropy, 1) };
-        let plan = GrowthPlan::new(limits, if extra { Search::Random } else { Search::Refined });
+        let plan = GrowthPlan::new(limits, if extra { CutSearch::Random } else { CutSearch::Refined });
         walk(&table, plan, Draw::Bootstrap(draws), |draws, _, gain| {
             let same = |a: f64, b: f64| a == b || (a.is_nan() && b.is_nan());
             let is_pure = table.classes[draws[0]] == table.classes[draws[draws.len() - 1]];
@@ -220,7 +220,7 @@ proptest! {
     ) {
         let table = thinned(table(seed, rows, classes, columns, 1000, gaps), seed, sparse.saturating_sub(60));
         let draw = Draw::Bootstrap(rows);
-        let plan = GrowthPlan::new(Limits::FULL, if extra { Search::Random } else { Search::Refined });
+        let plan = GrowthPlan::new(Limits::FULL, if extra { CutSearch::Random } else { CutSearch::Refined });
         let matrix = Matrix::from_vec(table.columns.concat(), rows, columns, Order::ColumnMajor)?;
         let (order, columns) = (ClassOrder::new(&table.classes)?, OnDemand::new(Panel::whole(matrix)?)?);
         let grown = Exec::inline(|exec| grow_on(&Block::on_demand(&order, &columns), plan, draw, exec))?;
@@ -236,7 +236,7 @@ proptest! {
         seed: u64, entropy: bool, gaps: bool, coarse: bool, rows in 2..900_usize, classes in 2..60_u32, columns in 1..12_usize,
     ) {
         let table = table(seed, rows, classes, columns, 1000, gaps);
-        let plan = GrowthPlan::new(all_columns(entropy, 2), if coarse { Search::Coarse } else { Search::Refined });
+        let plan = GrowthPlan::new(all_columns(entropy, 2), if coarse { CutSearch::Coarse } else { CutSearch::Refined });
         let trees: Vec<_> =
             Kernels::available().into_iter().map(|kernels| grow(&table, GrowthPlan { kernels, ..plan }, Draw::Bootstrap(rows)).0).collect();
         prop_assert!(trees.iter().all(|tree| *tree == trees[0]));
@@ -253,7 +253,7 @@ fn sampled_cuts_come_close_to_the_best() {
             .for_each(|(value, &class)| *value += f64::from(class * 90_000 / classes));
         let limits = Limits { max_depth: 1, ..all_columns(entropy, 1) };
         let mut gains = Vec::new();
-        walk(&table, GrowthPlan::new(limits, Search::Refined), Draw::All, |_, _, gain| gains.extend(gain));
+        walk(&table, GrowthPlan::new(limits, CutSearch::Refined), Draw::All, |_, _, gain| gains.extend(gain));
         let best = naive_best(&table, &Vec::from_iter(0..1500), &limits).unwrap();
         assert!(matches!(gains[..], [gain] if gain > 0.8 * best), "{classes} classes: {gains:?} of {best}");
     }
@@ -267,7 +267,7 @@ fn a_small_node_finds_a_clean_cut_between_its_sampled_ones() {
             columns: vec![(0..2000).map(f64::from).collect()],
             categorical: false,
         };
-        let (tree, _) = grow(&table, GrowthPlan::new(Limits::FULL, Search::Refined), Draw::Bootstrap(120));
+        let (tree, _) = grow(&table, GrowthPlan::new(Limits::FULL, CutSearch::Refined), Draw::Bootstrap(120));
         assert!(tree.nodes.len() <= 5, "{} nodes for a border at {border}", tree.nodes.len());
     }
 }
@@ -281,7 +281,8 @@ fn thresholds_lie_midway_between_the_two_sides() {
 
 fn assert_thresholds_lie_midway(seed: u64, rows: usize) {
     let table = table(seed, rows, 2, 2, 100_000, false);
-    let (tree, counts) = grow(&table, GrowthPlan::new(Limits::FULL, Search::Refined), Draw::Bootstrap(rows));
+    let (tree, counts) =
+        grow(&table, GrowthPlan::new(Limits::FULL, CutSearch::Refined), Draw::Bootstrap(rows));
     let mut pending = vec![(0, Vec::from_iter((0..rows).filter(|&row| counts[row] > 0)))];
     while let Some((index, rows)) = pending.pop() {
         if let GrownNode::Split { column, left, rule: Rule::Threshold { at, .. }, .. } = tree.nodes[index] {
@@ -301,7 +302,7 @@ fn every_kernel_scores_strips_of_columns_alike() {
         let table = table(1, 300, 12, columns, 1000, false);
         let limits =
             Limits { subfeatures: Subfeatures::Count(candidates), max_depth: 4, ..all_columns(true, 2) };
-        let plan = GrowthPlan { draws_strips: true, ..GrowthPlan::new(limits, Search::CoarseWithGains) };
+        let plan = GrowthPlan { draws_strips: true, ..GrowthPlan::new(limits, CutSearch::CoarseWithGains) };
         let gains_of = |kernels| {
             Exec::inline(|exec| {
                 let (order, rank) = (ClassOrder::new(&table.classes)?, |it: &Vec<f64>| {
@@ -329,7 +330,7 @@ fn trees_stop_at_each_limit() {
     let table = table(7, 400, 5, 8, 50, false);
     let limits = Limits { max_depth: 6, min_leaf: 3, min_split: 12, min_gain: 0.05, ..all_columns(true, 3) };
     let mut deepest = 0;
-    walk(&table, GrowthPlan::new(limits, Search::Refined), Draw::Bootstrap(400), |draws, depth, gain| {
+    walk(&table, GrowthPlan::new(limits, CutSearch::Refined), Draw::Bootstrap(400), |draws, depth, gain| {
         deepest = deepest.max(depth);
         assert!(draws.len() >= 3);
         assert!(gain.is_none_or(|gain| draws.len() >= 12 && gain >= 0.05 * draws.len() as f64));
@@ -343,7 +344,7 @@ fn the_imbalance_rule_grows_only_where_the_minority_is_dense() {
     table.classes = (0..600).map(|row| u32::from(row >= 480)).collect();
     let extension = Some(Extension { minority: 1, threshold: 0.22 });
     let limits = Limits { max_depth: 2, ..Limits::FULL };
-    let plan = GrowthPlan { own_columns: 3, extension, ..GrowthPlan::new(limits, Search::Refined) };
+    let plan = GrowthPlan { own_columns: 3, extension, ..GrowthPlan::new(limits, CutSearch::Refined) };
     let mut past_the_limit = 0;
     walk(&table, plan, Draw::All, |draws, depth, gain| {
         let share = draws.iter().filter(|&&row| row >= 480).count() as f64 / draws.len() as f64;

@@ -62,6 +62,14 @@ fn a_matcher_classifies_as_it_did() {
 }
 
 #[test]
+fn a_matcher_that_was_trained_with_a_target_retargets_as_it_did() {
+    for model in both_forms("two-people.rfms") {
+        let moved = model.with_target(Target::Tpr(0.9)).unwrap();
+        assert!((moved.threshold().unwrap() - 0.372_081).abs() < 1e-6);
+    }
+}
+
+#[test]
 fn a_gallery_with_forgeries_and_a_forest_decides_as_it_did() {
     let (probes, claims) = (probes(), read_records(&path("verify.csv")));
     assert_eq!(claims.len(), 140);

@@ -8,13 +8,16 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
   endif()
 endif()
 
-# Each test runs in a folder of its own. With VALGRIND, it also runs under that.
+# The programs of the tests that are labelled `release`.
+add_custom_target(c_release_tests)
+
+# Each test runs in a folder of its own. With VALGRIND, it also runs under that, on the optimised library that CMake builds.
 function(add_c_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND" "" "ENVIRONMENT")
   add_executable(c_test_${name} ${name}.c)
   target_link_libraries(c_test_${name} PRIVATE c_support)
   set(runs c)
-  if(test_VALGRIND AND VALGRIND)
+  if(test_VALGRIND AND VALGRIND AND NOT RFMS_PREBUILT_DIR)
     list(APPEND runs valgrind)
   endif()
   set(c_launcher ${CMAKE_CROSSCOMPILING_EMULATOR})
@@ -28,6 +31,10 @@ function(add_c_test name)
     # A test that passes is silent, so any output is the library's, and a fault.
     set_tests_properties(${run}.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "." ENVIRONMENT "${test_ENVIRONMENT}")
   endforeach()
+  if(valgrind IN_LIST runs)
+    set_tests_properties(valgrind.${name} PROPERTIES LABELS release)
+    add_dependencies(c_release_tests c_test_${name})
+  endif()
 endfunction()
 
 foreach(name cancel datasets gallery metrics misuse models options)
@@ -58,6 +65,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   if(NOT RFMS_PREBUILT_DIR)
     add_test(NAME c.reload COMMAND c_test_reload $<TARGET_FILE:rfms::rfms>)
     set_tests_properties(c.reload PROPERTIES LABELS release)
+    add_dependencies(c_release_tests c_test_reload)
   endif()
 
   # Few machines have a locale with decimal commas installed, so the test brings its own.

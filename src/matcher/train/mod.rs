@@ -28,6 +28,7 @@ use super::forgery::train as forgery;
 use super::quality::{self, Spread};
 use super::sizes::SizeGrid;
 use super::{Learnt, Matcher, MatcherOptions};
+use crate::data::copies;
 use crate::data::people;
 use crate::error::ensure;
 use crate::exec::{Exec, buffer};
@@ -133,7 +134,7 @@ impl<'a> FoldedPeople<'a> {
         exec: &Exec,
     ) -> Result<Self> {
         let data =
-            sessions::with_own_groups(data.learnable()?.with_copies_found(&[], exec)?.without_copies()?)?;
+            sessions::with_own_groups(copies::removed(&copies::marked(&data.learnable()?, &[], exec)?)?)?;
         let returning = sessions::returning(&data)?;
         let partition = Partition::draw(&data, forgeries, returning.as_deref(), held_out, seed)?;
         let [training, _] = people::split(&data, partition.never_trained_on().unwrap_or_default())?;

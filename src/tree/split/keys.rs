@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rand::Rng;
 
-use super::{Rule, Split};
+use super::kinds::{Rule, Split};
 use crate::Result;
 use crate::data::ranks::Ranked;
 use crate::exec::{buffer, random};

@@ -1,10 +1,10 @@
-//! The kinds of search, and of the rules that they find.
+//! The kinds of search, and of the splits and rules that they find.
 
 use std::ops::Range;
 
 /// How cuts are looked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Search {
+pub(crate) enum CutSearch {
     /// The best cut on one-byte codes, without a rule: all that screening needs.
     Coarse,
     /// The same, noting how well every candidate did.
@@ -15,10 +15,21 @@ pub(crate) enum Search {
     Random,
 }
 
-impl Search {
+impl CutSearch {
     pub(super) fn is_coarse(self) -> bool {
         matches!(self, Self::Coarse | Self::CoarseWithGains)
     }
+}
+
+/// A column, and the key up to which entries go left.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::tree) struct Split {
+    pub(in crate::tree) column: u32,
+    pub(in crate::tree) cut: i32,
+    /// The greatest key on the left, and the least on the right.
+    pub(super) neighbours: (i32, i32),
+    /// Set where the search chose a value and not just a place between ranks.
+    pub(super) threshold: Option<f64>,
 }
 
 /// How a split routes a value.

@@ -74,7 +74,7 @@ struct Class {
 
 /// Consecutive light classes whose draws together fit a byte.
 #[derive(Clone, Copy, Default)]
-struct Batch {
+struct ClassBatch {
     end: usize,
     singles_end: usize,
     squares: u32,
@@ -86,7 +86,7 @@ pub(super) struct Schedule {
     light: Vec<Class>,
     /// For entropy, the entries that are a class by themselves. No cut mixes those.
     singles: Vec<u32>,
-    batches: Vec<Batch>,
+    batches: Vec<ClassBatch>,
     heavy: Vec<Class>,
     /// The entries of the node. The classes above list no others.
     entries: usize,
@@ -111,7 +111,7 @@ impl Schedule {
         self.heavy.clear();
         self.entries = node.runs.last().map_or(0, |run| run.end as usize);
         let is_gini = criterion == Criterion::Gini;
-        let (mut batch, mut draws) = (Batch::default(), 0);
+        let (mut batch, mut draws) = (ClassBatch::default(), 0);
         for (span, run) in node.spans().zip(node.runs) {
             let class = Class { start: span.start as u32, end: run.end, draws: run.draws };
             if run.draws > BYTE {
@@ -212,7 +212,7 @@ fn score_tiles<S: Simd, const GINI: bool>(
             ],
         };
         let places = &[(first, 0), (first + 2, 0)];
-        counter.score::<GINI>(node, schedule, Record { scores, input, places, best: &mut best });
+        counter.score::<GINI>(node, schedule, ScoreSink { scores, input, places, best: &mut best });
         next.0 += 2 * WAYS;
     }
 
@@ -234,14 +234,14 @@ fn score_tiles<S: Simd, const GINI: bool>(
         counter.score::<GINI>(
             node,
             schedule,
-            Record { scores, input, places: &places[..ways], best: &mut best },
+            ScoreSink { scores, input, places: &places[..ways], best: &mut best },
         );
     }
     best.reduce_max()
 }
 
 /// Where the scores of the vectors in flight go.
-struct Record<'a, S: Simd, const TILES: usize> {
+struct ScoreSink<'a, S: Simd, const TILES: usize> {
     scores: &'a mut [f32],
     input: &'a KernelInput<'a>,
     /// Each vector's tile and first cut.
@@ -249,7 +249,7 @@ struct Record<'a, S: Simd, const TILES: usize> {
     best: &'a mut S::f32s,
 }
 
-impl<S: Simd, const TILES: usize> Record<'_, S, TILES> {
+impl<S: Simd, const TILES: usize> ScoreSink<'_, S, TILES> {
     #[inline(always)]
     fn all(&mut self, score: impl Fn(usize, usize) -> S::f32s) {
         for way in 0..WAYS {
@@ -271,18 +271,18 @@ impl<S: Simd, const TILES: usize> Record<'_, S, TILES> {
     }
 }
 
-/// What one batch adds up to. Sums of terms take 16 bits, the even slots apart from the odd.
+/// What one batch adds up to. BatchSums of terms take 16 bits, the even slots apart from the odd.
 #[derive(Clone, Copy)]
-struct Sums<S: Simd> {
+struct BatchSums<S: Simd> {
     right: S::u8s,
     terms: [S::u16s; 2],
     /// Gini: each class's draws times its draws on the right.
     products: [S::u16s; 2],
 }
 
-impl<S: Simd> Sums<S> {
+impl<S: Simd> BatchSums<S> {
     #[inline(always)]
-    fn totals(&self, slot: usize, batch: Batch) -> Totals<S> {
+    fn totals(&self, slot: usize, batch: ClassBatch) -> Totals<S> {
         let (terms, products) =
             (half_of::<S>(self.terms[slot % 2], slot / 2), half_of::<S>(self.products[slot % 2], slot / 2));
         // Σ(all − right)² = Σ all² − 2 Σ all·right + Σ right²
@@ -352,11 +352,11 @@ struct Counter<'a, S: Simd, const TILES: usize> {
 
 impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
     #[inline(always)]
-    fn score<const GINI: bool>(&self, node: &Node, schedule: &Schedule, mut record: Record<S, TILES>) {
+    fn score<const GINI: bool>(&self, node: &Node, schedule: &Schedule, mut record: ScoreSink<S, TILES>) {
         let (simd, tables, input) = (self.simd, self.tables, record.input);
         match schedule.batches[..] {
             [batch] if !GINI && schedule.heavy.is_empty() => {
-                let [first, second] = self.sum::<GINI>(schedule, Batch::default(), batch);
+                let [first, second] = self.sum::<GINI>(schedule, ClassBatch::default(), batch);
                 let scores = [
                     first.tabled_scores(simd, tables, node.draws, input.min_leaf),
                     second.tabled_scores(simd, tables, node.draws, input.min_leaf),
@@ -367,7 +367,7 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
                 );
             }
             [batch] if GINI && schedule.heavy.is_empty() => {
-                let sums = self.sum::<GINI>(schedule, Batch::default(), batch);
+                let sums = self.sum::<GINI>(schedule, ClassBatch::default(), batch);
                 record.all(
                     #[inline(always)]
                     |way, slot| sums[way].totals(slot, batch).score::<GINI>(simd, node.draws, input.min_leaf),
@@ -409,22 +409,27 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
         counts
     }
 
-    /// Sums the classes of `batch`, which follows `before`.
+    /// BatchSums the classes of `batch`, which follows `before`.
     #[inline(always)]
-    fn sum<const GINI: bool>(&self, schedule: &Schedule, before: Batch, batch: Batch) -> [Sums<S>; WAYS] {
+    fn sum<const GINI: bool>(
+        &self,
+        schedule: &Schedule,
+        before: ClassBatch,
+        batch: ClassBatch,
+    ) -> [BatchSums<S>; WAYS] {
         let (none, zero) = ([S::u8s::splat(self.simd, 0); WAYS], [S::u16s::splat(self.simd, 0); 2]);
         let singles = if GINI { &[] } else { &schedule.singles[before.singles_end..batch.singles_end] };
         // SAFETY: `score` has checked that the schedule fits the node.
         let [first, second] = unsafe { self.count(singles.iter().copied(), none) };
         let mut sums = [
-            Sums { right: first, terms: zero, products: zero },
-            Sums { right: second, terms: zero, products: zero },
+            BatchSums { right: first, terms: zero, products: zero },
+            BatchSums { right: second, terms: zero, products: zero },
         ];
         for class in &schedule.light[before.end..batch.end] {
             // SAFETY: `score` has checked that the schedule fits the node.
             let counts = unsafe { self.count(class.start..class.end, none) };
             for way in 0..WAYS {
-                let sums: &mut Sums<S> = &mut sums[way];
+                let sums: &mut BatchSums<S> = &mut sums[way];
                 sums.right += counts[way];
                 let halves = if GINI {
                     halves::<S>(counts[way])
@@ -444,7 +449,7 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
 
     #[inline(always)]
     fn add_light<const GINI: bool>(&self, schedule: &Schedule, totals: &mut [[Totals<S>; SLOTS]; WAYS]) {
-        let mut before = Batch::default();
+        let mut before = ClassBatch::default();
         for &batch in &schedule.batches {
             let sums = self.sum::<GINI>(schedule, std::mem::replace(&mut before, batch), batch);
             for way in 0..WAYS {

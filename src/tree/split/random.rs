@@ -3,93 +3,92 @@
 use rand::{Rng, RngExt};
 
 use super::keys::View;
-use super::{Split, Splitter};
+use super::kinds::Split;
+use super::splitter::Splitter;
 use crate::Result;
 use crate::data::ranks::Ranked;
 use crate::exec::buffer;
 use crate::exec::random::{Random, below};
 use crate::tree::node::Node;
 
-impl Splitter<'_> {
-    pub(super) fn best_random_cut(
-        &mut self,
-        node: &Node,
-        candidates: &[u32],
-        min_leaf: u32,
-        random: &mut Random,
-    ) -> Result<Option<Split>> {
-        self.block.prepare(candidates)?;
-        let mut best: Option<(f64, Split, View)> = None;
-        let mut offer = |purity: Option<f64>, column: u32, (cut, threshold), view: View| {
-            if let Some(purity) = purity.filter(|&purity| best.is_none_or(|(best, ..)| purity > best)) {
-                best = Some((purity, Split { column, cut, neighbours: (cut, cut), threshold }, view));
-            }
-        };
-        for &column in candidates {
-            if self.block.place(column).is_none() {
-                buffer::push(&mut self.sparse.candidates, column)?;
-                continue;
-            }
-            let ranked = self.block.column(column);
-            let view = random_view(ranked, random);
-            self.keys.order(node, ranked, view)?;
-            if self.keys.low < self.keys.high {
-                let cut = self.random_cut(node, ranked, random);
-                node.count_up_to(&self.keys.keys, cut.0, &mut self.left);
-                offer(self.purity_if_allowed(node, min_leaf), column, cut, view);
-            }
+pub(super) fn best_cut(
+    splitter: &mut Splitter,
+    node: &Node,
+    candidates: &[u32],
+    min_leaf: u32,
+    random: &mut Random,
+) -> Result<Option<Split>> {
+    splitter.block.prepare(candidates)?;
+    let mut best: Option<(f64, Split, View)> = None;
+    let mut offer = |purity: Option<f64>, column: u32, (cut, threshold), view: View| {
+        if let Some(purity) = purity.filter(|&purity| best.is_none_or(|(best, ..)| purity > best)) {
+            best = Some((purity, Split { column, cut, neighbours: (cut, cut), threshold }, view));
         }
-        if !self.sparse.candidates.is_empty() {
-            self.sparse.load(node, self.block)?;
-            for candidate in self.sparse.loaded(self.block) {
-                let present = candidate.ranks(node).filter(|&rank| rank < candidate.ranked.distinct);
-                let (Some(low), Some(high)) = (present.clone().min(), present.max()) else { continue };
-                let (low, high) = (low as i32, high as i32);
-                // One value can only be parted from the missing ones.
-                let (view, cut) = match low == high {
-                    true => (View::Values, (low, None)),
-                    false => {
-                        let by_value = cut_by_value(candidate.ranked, low, high, random);
-                        (
-                            random_view(candidate.ranked, random),
-                            by_value.unwrap_or_else(|| cut_by_key(low, high, random)),
-                        )
-                    }
-                };
-                candidate.count_up_to(node, view, cut.0, &mut self.left);
-                offer(self.purity_if_allowed(node, min_leaf), candidate.column, cut, view);
-            }
+    };
+    for &column in candidates {
+        if splitter.block.place(column).is_none() {
+            buffer::push(&mut splitter.sparse.candidates, column)?;
+            continue;
         }
-
-        let Some((_, split, view)) = best else { return Ok(None) };
-        let ranked = self.block.column(split.column);
-        if ranked.is_sparse() {
-            return Ok(Some(Split {
-                threshold: split.threshold,
-                ..self.sparse_split(node, split.column, view, split.cut)?
-            }));
+        let ranked = splitter.block.column(column);
+        let view = random_view(ranked, random);
+        splitter.keys.order(node, ranked, view)?;
+        if splitter.keys.low < splitter.keys.high {
+            let cut = random_cut(splitter, node, ranked, random);
+            node.count_up_to(&splitter.keys.keys, cut.0, &mut splitter.left);
+            offer(purity_if_allowed(splitter, node, min_leaf), column, cut, view);
         }
-        self.keys.order(node, ranked, view)?;
-        Ok(Some(Split { neighbours: node.keys_around(self.keys(), split.cut), ..split }))
+    }
+    if !splitter.sparse.candidates.is_empty() {
+        splitter.sparse.load(node, splitter.block)?;
+        for candidate in splitter.sparse.loaded(splitter.block) {
+            let present = candidate.ranks(node).filter(|&rank| rank < candidate.ranked.distinct);
+            let (Some(low), Some(high)) = (present.clone().min(), present.max()) else { continue };
+            let (low, high) = (low as i32, high as i32);
+            // One value can only be parted from the missing ones.
+            let (view, cut) = match low == high {
+                true => (View::Values, (low, None)),
+                false => {
+                    let by_value = cut_by_value(candidate.ranked, low, high, random);
+                    (
+                        random_view(candidate.ranked, random),
+                        by_value.unwrap_or_else(|| cut_by_key(low, high, random)),
+                    )
+                }
+            };
+            candidate.count_up_to(node, view, cut.0, &mut splitter.left);
+            offer(purity_if_allowed(splitter, node, min_leaf), candidate.column, cut, view);
+        }
     }
 
-    fn purity_if_allowed(&self, node: &Node, min_leaf: u32) -> Option<f64> {
-        let left: u32 = self.left[..node.runs.len()].iter().map(|part| part.draws).sum();
-        (left.min(node.draws - left) >= min_leaf).then(|| self.purity(node))
+    let Some((_, split, view)) = best else { return Ok(None) };
+    let ranked = splitter.block.column(split.column);
+    if ranked.is_sparse() {
+        return Ok(Some(Split {
+            threshold: split.threshold,
+            ..splitter.sparse_split(node, split.column, view, split.cut)?
+        }));
     }
+    splitter.keys.order(node, ranked, view)?;
+    Ok(Some(Split { neighbours: node.keys_around(splitter.keys(), split.cut), ..split }))
+}
 
-    /// Uniform in the node's values where they have a finite range, and in its keys otherwise.
-    fn random_cut(&self, node: &Node, ranked: &Ranked, random: &mut Random) -> Cut {
-        let (mut low, mut high) = (self.keys.low, self.keys.high);
-        match self.keys.missing {
-            _ if ranked.categorical => return cut_by_key(low, high, random),
-            Some(missing) if missing == low => low = node.keys_around(&self.keys.keys, low).1,
-            Some(_) => high = node.keys_around(&self.keys.keys, high - 1).0,
-            None => {}
-        }
-        cut_by_value(ranked, low, high, random)
-            .unwrap_or_else(|| cut_by_key(self.keys.low, self.keys.high, random))
+fn purity_if_allowed(splitter: &Splitter, node: &Node, min_leaf: u32) -> Option<f64> {
+    let left: u32 = splitter.left[..node.runs.len()].iter().map(|part| part.draws).sum();
+    (left.min(node.draws - left) >= min_leaf).then(|| splitter.purity(node))
+}
+
+/// Uniform in the node's values where they have a finite range, and in its keys otherwise.
+fn random_cut(splitter: &Splitter, node: &Node, ranked: &Ranked, random: &mut Random) -> Cut {
+    let (mut low, mut high) = (splitter.keys.low, splitter.keys.high);
+    match splitter.keys.missing {
+        _ if ranked.categorical => return cut_by_key(low, high, random),
+        Some(missing) if missing == low => low = node.keys_around(&splitter.keys.keys, low).1,
+        Some(_) => high = node.keys_around(&splitter.keys.keys, high - 1).0,
+        None => {}
     }
+    cut_by_value(ranked, low, high, random)
+        .unwrap_or_else(|| cut_by_key(splitter.keys.low, splitter.keys.high, random))
 }
 
 /// The key up to which entries go left, and the value that was drawn, if one was.

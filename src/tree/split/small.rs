@@ -14,16 +14,14 @@ use std::hint::select_unpredictable;
 use fearless_simd::prelude::*;
 
 use super::gather::{MOST_STRIPS, SHORT_COLUMN, is_quicker_by_column};
+use super::kinds::Split;
 use super::small_kernel::{Cut, Kernel, MOST_DRAWS};
 use super::small_words::{BIAS, GROUP, Word, gather, recode, sample_cuts};
 use super::tiles::{EXHAUSTIVE, PLACES, TOO_COARSE};
-use super::{Split, Splitter};
 use crate::Result;
 use crate::data::ranks::shift_to_fit;
 use crate::exec::buffer;
-use crate::exec::random::Random;
 use crate::exec::simd::{LINE, prefetch, vectorized};
-use crate::tree::candidates::ColumnPool;
 use crate::tree::node::{Node, Part, find_within, keys_around};
 use crate::tree::{Block, Criterion, STRIP};
 
@@ -53,40 +51,65 @@ struct Winner {
     shift: u32,
 }
 
-impl Splitter<'_> {
-    /// As [`find`](Self::find).
+/// Those of the splitter that the search writes to.
+pub(super) struct Buffers<'a> {
+    pub(super) keys: &'a mut [i32],
+    /// Room for a list of the node's entries.
+    pub(super) listed: &'a mut [i32],
+    /// Each run's entries that go left.
+    pub(super) left: &'a mut [Part],
+}
+
+#[inline(always)]
+fn rows_of<'a>(node: &'a Node, entries: &'a [i32]) -> impl Iterator<Item = (usize, usize)> {
+    entries.iter().map(|&entry| (entry as usize, node.rows[entry as usize] as usize))
+}
+
+impl SmallSearch {
+    pub(super) fn new() -> Result<Self> {
+        let words = buffer::filled(Word::default(), MOST_DRAWS + EXHAUSTIVE)?;
+        Ok(Self {
+            kernel: Kernel::new()?,
+            words,
+            ranks: buffer::filled(0, MOST_DRAWS)?,
+            left_before: buffer::filled(0, MOST_DRAWS + 1)?,
+        })
+    }
+
+    /// The best split on the `candidates` that leaves `min_leaf` draws on each side.
     #[inline]
-    pub(super) fn find_in_small_node(
+    pub(super) fn find(
         &mut self,
+        block: &Block,
+        criterion: Criterion,
         node: &Node,
-        pool: &mut ColumnPool,
-        count: usize,
+        candidates: &[u32],
         min_leaf: u32,
-        random: &mut Random,
+        buffers: Buffers,
     ) -> Option<Split> {
-        let (kernels, candidates) = (node.kernels.without_gathers(), pool.draw(count, random));
-        match self.criterion {
+        let kernels = node.kernels.without_gathers();
+        match criterion {
             Criterion::Gini => {
-                vectorized!(kernels, simd => self.split_small::<_, true>(simd, node, candidates, min_leaf))
+                vectorized!(kernels, simd => self.split::<_, true>(simd, block, node, candidates, min_leaf, buffers))
             }
             Criterion::Entropy => {
-                vectorized!(kernels, simd => self.split_small::<_, false>(simd, node, candidates, min_leaf))
+                vectorized!(kernels, simd => self.split::<_, false>(simd, block, node, candidates, min_leaf, buffers))
             }
         }
     }
 
     #[inline(always)]
-    fn split_small<S: Simd, const GINI: bool>(
+    fn split<S: Simd, const GINI: bool>(
         &mut self,
         simd: S,
+        block: &Block,
         node: &Node,
         candidates: &[u32],
         min_leaf: u32,
+        Buffers { keys, listed, left }: Buffers,
     ) -> Option<Split> {
-        let Self { small: Some(small), block, left, keys, listed, .. } = self else { return None };
-        let keys = keys.by_value();
         let Winner { score, column, mut cut, reach, shift } =
-            small.best_coded_cut::<S, GINI>(simd, block, node, candidates, min_leaf, keys)?;
+            self.best_coded_cut::<S, GINI>(simd, block, node, candidates, min_leaf, keys)?;
         // On tall data each rank is a cache miss, so only those near the cut replace their codes.
         let (ranked, in_a_code) = (block.column(column), (1 << shift) - 1);
         if reach > 1 {
@@ -104,18 +127,18 @@ impl Splitter<'_> {
                     .for_each_rank(rows_of(node, &listed[..count]), |entry, rank| keys[entry] = rank as i32);
             }
             // The winner fills every slot, so that all the lanes hold cuts of it.
-            for (word, key) in small.words.iter_mut().zip(&keys[..node.len]) {
+            for (word, key) in self.words.iter_mut().zip(&keys[..node.len]) {
                 let code = ((key - cut - 1) >> step).clamp(-NEARBY, NEARBY) as u8;
                 *word = (u64::from(code) * (u64::MAX / 0xff)).to_ne_bytes();
             }
             const CUTS: [Word; GROUP] = nearby_cuts();
             let found =
-                small.kernel.best_cut::<S, GINI>(simd, node, &small.words, &CUTS, GROUP, min_leaf, score);
+                self.kernel.best_cut::<S, GINI>(simd, node, &self.words, &CUTS, GROUP, min_leaf, score);
             if let Some(Cut { slot, number, .. }) = found {
                 cut += (i32::from(CUTS[number][slot] as i8) + 1) << step;
             }
         }
-        let mut neighbours = small.divide(simd, node, keys, cut, left);
+        let mut neighbours = self.divide(simd, node, keys, cut, left);
         if shift > 0 {
             let count = find_within(simd, keys, node.len, neighbours.0, neighbours.1, listed);
             let (below, above) = &mut neighbours;
@@ -127,23 +150,6 @@ impl Splitter<'_> {
             });
         }
         Some(Split { column, cut, neighbours, threshold: None })
-    }
-}
-
-#[inline(always)]
-fn rows_of<'a>(node: &'a Node, entries: &'a [i32]) -> impl Iterator<Item = (usize, usize)> {
-    entries.iter().map(|&entry| (entry as usize, node.rows[entry as usize] as usize))
-}
-
-impl SmallSearch {
-    pub(super) fn new() -> Result<Self> {
-        let words = buffer::filled(Word::default(), MOST_DRAWS + EXHAUSTIVE)?;
-        Ok(Self {
-            kernel: Kernel::new()?,
-            words,
-            ranks: buffer::filled(0, MOST_DRAWS)?,
-            left_before: buffer::filled(0, MOST_DRAWS + 1)?,
-        })
     }
 
     /// Sets each of `keys` to the first rank of its entry's code in the winner.

@@ -44,7 +44,7 @@ pub(super) struct SparseSearch {
 
 /// A candidate that has cells in the node.
 #[derive(Clone, Copy)]
-pub(super) struct Candidate<'a> {
+pub(super) struct SparseCandidate<'a> {
     pub(super) column: u32,
     pub(super) ranked: &'a Ranked,
     cells: &'a [Cell],
@@ -138,10 +138,10 @@ impl SparseSearch {
     }
 
     /// Those that were loaded, in the order of the list.
-    pub(super) fn loaded<'a>(&'a self, block: &'a Block) -> impl Iterator<Item = Candidate<'a>> {
+    pub(super) fn loaded<'a>(&'a self, block: &'a Block) -> impl Iterator<Item = SparseCandidate<'a>> {
         self.cells[..self.found].chunk_by(|a, b| a.slot == b.slot).map(|cells| {
             let column = self.candidates[cells[0].slot as usize];
-            Candidate { column, ranked: block.column(column), cells }
+            SparseCandidate { column, ranked: block.column(column), cells }
         })
     }
 }
@@ -152,7 +152,7 @@ fn prefetch_start(cells: &[(u32, u32)]) {
     cells.iter().step_by(LINE / size_of::<(u32, u32)>()).take(8).for_each(|cell| prefetch(cell));
 }
 
-impl Candidate<'_> {
+impl SparseCandidate<'_> {
     /// Sets each entry's key to its rank.
     pub(super) fn write_ranks(&self, node: &Node, keys: &mut [i32]) {
         keys[..node.len].fill(self.ranked.common_rank() as i32);
@@ -213,8 +213,8 @@ impl<'a> Sweep<'a> {
     }
 
     /// Its purity is −∞ if the candidate has no cut.
-    pub(super) fn best_cut(&mut self, candidate: Candidate) -> SparseCut {
-        let Candidate { ranked, cells, .. } = candidate;
+    pub(super) fn best_cut(&mut self, candidate: SparseCandidate) -> SparseCut {
+        let SparseCandidate { ranked, cells, .. } = candidate;
         let mut best = SparseCut { purity: f64::NEG_INFINITY, view: View::Values, cut: 0 };
         let before = |rank: u32| cells.partition_point(|cell| cell.rank < rank);
         // The cells on each side of the common value are swept towards it.
@@ -237,7 +237,7 @@ impl<'a> Sweep<'a> {
     #[inline]
     fn sweep<'c>(
         &mut self,
-        candidate: Candidate,
+        candidate: SparseCandidate,
         view: View,
         cells: impl Iterator<Item = &'c Cell> + Clone,
         best: &mut SparseCut,

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::exec::buffer;
 use crate::exec::simd::{load, store, vectorized};
 use crate::tree::node::{Node, SLACK, first_lanes};
-use crate::tree::{Block, Criterion, Search};
+use crate::tree::{Block, Criterion, CutSearch};
 
 /// In a node of up to this many entries, every entry's code is a cut: the search is exhaustive.
 pub(crate) const EXHAUSTIVE: usize = 32;
@@ -48,11 +48,11 @@ pub(super) struct Tiles {
 }
 
 impl Tiles {
-    pub(super) fn new(search: Search) -> Self {
+    pub(super) fn new(search: CutSearch) -> Self {
         let places = if search.is_coarse() { COARSE_PLACES } else { PLACES };
         let word = |cut: usize| i32::from(places[cut % places.len()]) * 0x1_0001;
         // Counting splits needs no better cuts in small nodes than in large ones.
-        let most_exhaustive = if search == Search::Coarse { places.len() } else { EXHAUSTIVE };
+        let most_exhaustive = if search == CutSearch::Coarse { places.len() } else { EXHAUSTIVE };
         Self { most_exhaustive, places: std::array::from_fn(word), sampled: places.len(), ..Self::default() }
     }
 

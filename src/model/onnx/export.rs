@@ -1,8 +1,5 @@
 //! The graph of a model: its columns, its trees and its decision.
 
-use std::io::Write;
-use std::path::Path;
-
 use prost::Message;
 use serde_json::json;
 
@@ -12,22 +9,26 @@ use super::proto::{
     DOUBLE, FLOAT, INT64, OperatorSetIdProto, STRING, StringStringEntryProto, ValueInfoProto,
 };
 use crate::data::Classes;
-use crate::error::{ensure, fail};
+use crate::error::ensure;
 use crate::exec::buffer;
-use crate::model::{DecisionRule, Inputs, ShareCalibration};
+use crate::model::{DecisionRule, Inputs, OperatingPoints, ShareCalibration};
 use crate::serve::{Forest, WHOLE};
-use crate::store::{check_replaceable, replace_atomically};
-use crate::{Error, Model, Result};
+use crate::{Error, Result};
 
 const INPUT: &str = "input";
 /// The first that has the default set 13.
 const IR_VERSION: i64 = 7;
 
-impl Model {
-    /// A forest as an ONNX model. Its `input` is [full rows](crate::Rows::Full) of `f32`, and its outputs are
-    /// `label` and `probabilities`.
-    pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        let Some(forest) = self.forest() else { fail!(Argument, "only a forest can be exported to ONNX") };
+/// The parts of a model that its graph is made from.
+pub(in crate::model) struct Export<'a> {
+    pub(in crate::model) inputs: &'a Inputs,
+    pub(in crate::model) classes: &'a Classes,
+    pub(in crate::model) decision: &'a DecisionRule,
+    pub(in crate::model) operating_points: Option<&'a OperatingPoints>,
+}
+
+impl Export<'_> {
+    pub(in crate::model) fn encode(&self, forest: &Forest) -> Result<Vec<u8>> {
         let sets = [("", 13), (ML_DOMAIN, 1)];
         let model = ModelProto {
             ir_version: IR_VERSION,
@@ -50,16 +51,9 @@ impl Model {
         Ok(bytes)
     }
 
-    /// Writes [that model](Self::to_onnx), replacing any older file atomically, but never one of rfms's own.
-    pub fn save_onnx(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, bytes) = (path.as_ref(), self.to_onnx()?);
-        check_replaceable(path, None)?;
-        replace_atomically(path, |file| file.write_all(&bytes).map_err(Error::io(path)))
-    }
-
     fn graph(&self, forest: &Forest) -> Result<GraphProto> {
         let mut graph = GraphProto { name: "forest".into(), ..GraphProto::default() };
-        let cells = needed_cells(&mut graph, &self.inputs)?;
+        let cells = needed_cells(&mut graph, self.inputs)?;
         let sums = summed_leaves(&mut graph, &cells, &Ensemble::new(forest, self.inputs.schema())?)?;
         let shares = if forest.classes() == 2 {
             let signed = graph.op_with("Mul", &sums, vec![-1.0_f64, 1.0]);
@@ -77,14 +71,14 @@ impl Model {
                 let is_second = graph.op_with(
                     "Greater",
                     &sums,
-                    vec![last_sum_of_first_class(&self.decision, forest.trees())],
+                    vec![last_sum_of_first_class(self.decision, forest.trees())],
                 );
                 graph.op("Cast", &[&is_second], &[("to", INT64.into())])
             }
             _ => self.class_among_many(&mut graph, &shares, &probabilities)?,
         };
         let class = graph.op_with("Squeeze", &class, vec![1_i64]);
-        let (labels, label_type) = match &self.classes {
+        let (labels, label_type) = match self.classes {
             Classes::Integers(labels) => (graph.constant(buffer::collect(labels.iter().copied())?), INT64),
             Classes::Text(labels) => (graph.constant(buffer::collect(labels.iter().cloned())?), STRING),
         };
@@ -102,7 +96,8 @@ impl Model {
     /// For each class, `positive` or `other`.
     fn by_class(&self, positive: f64, other: f64) -> Result<Vec<f64>> {
         buffer::collect(
-            (0..self.classes.count()).map(|class| if class == self.positive() { positive } else { other }),
+            (0..self.classes.count())
+                .map(|class| if class == self.decision.positive { positive } else { other }),
         )
     }
 
@@ -119,19 +114,19 @@ impl Model {
     fn class_among_many(&self, graph: &mut GraphProto, shares: &str, probabilities: &str) -> Result<String> {
         /// More than two runtimes' powers differ by, and less than two scores do.
         const ROUNDING: f64 = 1e-13;
-        let Some(mut threshold) = self.threshold() else {
+        let Some(mut threshold) = self.decision.threshold else {
             return Ok(graph.op("ArgMax", &[probabilities], &[("axis", 1)]));
         };
         // A threshold lies at a held-out score or just below one, and new rows may have that very score.
-        if let Some(points) = self.operating_points.as_ref().filter(|_| self.is_calibrated()) {
+        if let Some(points) = self.operating_points.filter(|_| self.decision.calibration.is_some()) {
             threshold *=
                 if points.is_just_below_a_score(threshold) { 1.0 - ROUNDING } else { 1.0 + ROUNDING };
         }
         let others = graph.op_with("Sub", shares, self.by_class(2.0, 0.0)?);
         let other = graph.op("ArgMax", &[&others], &[("axis", 1)]);
-        let own = graph.columns(probabilities, vec![self.positive() as i64]);
+        let own = graph.columns(probabilities, vec![self.decision.positive as i64]);
         let is_flagged = graph.op_with("Greater", &own, vec![threshold]);
-        let positive = graph.constant(vec![self.positive() as i64]);
+        let positive = graph.constant(vec![self.decision.positive as i64]);
         Ok(graph.op("Where", &[&is_flagged, &positive, &other], &[]))
     }
 
@@ -140,7 +135,7 @@ impl Model {
         let (schema, columns) = (self.inputs.schema(), self.inputs.columns());
         let categories =
             schema.categorical().map(|(place, names)| (columns[place].to_string(), json!(names)));
-        let classes = match &self.classes {
+        let classes = match self.classes {
             Classes::Integers(labels) => json!(labels),
             Classes::Text(labels) => json!(labels),
         };

@@ -7,3 +7,5 @@ mod ensemble;
 mod export;
 mod graph;
 mod proto;
+
+pub(super) use export::Export;

@@ -17,7 +17,7 @@ const SHORTFALL: f64 = 3.0;
 const FEWEST_EXPECTED: f64 = 8.0;
 
 /// For each class, whether it was oversampled. `sets` are all the sets of identical rows.
-pub(in crate::data) fn oversampled(
+pub(super) fn oversampled(
     data: &Dataset,
     sets: &[Vec<usize>],
     columns: &[usize],
