@@ -7,7 +7,7 @@ import numpy as np
 import rfms
 
 from .bench import Array, Bench
-from .report import Table, at_most
+from .report import Table, at_most, say
 from .trials import (
     TUNED_ON,
     Rates,
@@ -141,11 +141,14 @@ def skilled_forgeries(bench: Bench) -> None:
     table.row("Mean", f"{plain:.1%}", f"{released:.1%}", at_most(eer, 1.05 * released, ".1%"), "", "")
 
 
-def error_rates(matcher: rfms.Matcher, people: Array, rows: int) -> tuple[float, float]:
-    """FMR and FNMR of `people`, who enrol from 7 rows and make one attempt of the next `rows`."""
+def error_rates(matcher: rfms.Matcher, people: Array, rows: int) -> tuple[float, float] | None:
+    """FMR and FNMR of `people`, who enrol from 7 rows and make one attempt of the next `rows`.
+
+    There are none if every enrolment is refused.
+    """
     gallery = enrol(matcher, people[:, :7])
     if not len(gallery):
-        return 0, 1
+        return None
     found = measure(gallery, len(people), people[:, 7 : 7 + rows], np.arange(len(people)))
     return found.fmr, found.fnmr
 
@@ -157,11 +160,12 @@ def several_rows(bench: Bench) -> None:
     table = Table(
         "Several probe rows, and a stuck column",
         "aalto_all: 1,000 people train, and the 1,303 others enrol from 7 sentences. For the last row, each "
-        "column in turn is stuck just above or just below its range, at enrolment and after, in 250 people.",
+        "column in turn is stuck at its median and just beyond each end of its range, at enrolment and "
+        "after, in 250 people.",
         *("Probe", "FMR", "FNMR"),
     )
     for rows in (1, 3, 8):
-        fmr, fnmr = error_rates(matcher, people[: bench.size(None, 100)], rows)
+        fmr, fnmr = error_rates(matcher, people[: bench.size(None, 100)], rows) or (0, 1)
         table.row(
             f"{rows} of them",
             at_most(fmr, 0.002, ".3%"),
@@ -169,11 +173,18 @@ def several_rows(bench: Bench) -> None:
         )
     found = []
     for column in range(bench.size(x.shape[1], 2)):
-        stuck = people[:250].copy()
-        stuck[..., column] = np.nanmax(x[:, column]) + 1 if column % 2 else np.nanmin(x[:, column]) - 1
-        found.append(error_rates(matcher, stuck, 8))
-    fmr, fnmr = np.max(found, 0)
-    table.row("8, with the worst stuck column", at_most(fmr, 0.003, ".3%"), f"{fnmr:.1%}")
+        for value in (np.nanmin(x[:, column]) - 1, np.nanmedian(x[:, column]), np.nanmax(x[:, column]) + 1):
+            stuck = people[:250].copy()
+            stuck[..., column] = value
+            found.append(error_rates(matcher, stuck, 8))
+    admitted = [rates for rates in found if rates]
+    fmr, fnmr = np.max(admitted or [(0, 0)], 0)
+    table.row("8, with the worst stuck column that enrols", at_most(fmr, 0.003, ".3%"), f"{fnmr:.1%}")
+    costly = sum(fnmr > 0.25 for _, fnmr in admitted)
+    say(
+        f"Of {len(found)} stuck columns, {len(found) - len(admitted)} are refused by name, and {costly} "
+        "raise the FNMR above 25%."
+    )
 
 
 PARTS = (new_people, skilled_forgeries, several_rows)

@@ -42,7 +42,7 @@ impl Format {
     }
 }
 
-/// Checks, before a long job, that `path` names a format that [`write`] knows, in a folder that exists.
+/// Checks, before a long job, that `path` names a format that [`write()`] knows, in a folder that exists.
 pub fn check_output(path: &Path) -> Result<()> {
     Format::of(path)?;
     let folder = path.with_file_name(".");

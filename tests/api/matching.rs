@@ -90,6 +90,24 @@ fn a_stuck_column_lets_owners_in_and_strangers_not_or_is_named() {
 }
 
 #[test]
+fn a_rounded_column_that_is_stuck_at_a_usual_value_is_named_and_its_chance_repeats_are_not() {
+    let rounded = |person, take| Vec::from_iter(typing(person, take).iter().map(|it| it.round()));
+    let gallery = enrolled(&fit(&dataset(0..60, 6, rounded)).unwrap().into(), &rounded, 0, 0);
+    let mut refused = 0;
+    for person in NEW..NEW + 100 {
+        let mut rows = Vec::from_iter((0..9).map(|take| rounded(person, take)));
+        let sound = gallery.enrol(&person.to_string(), &matrix(&rows));
+        assert!(!sound.is_err_and(|refusal| refusal.to_string().contains("stuck")));
+        rows.iter_mut().for_each(|row| row[4] = rounded(0, 0)[4]);
+        let stuck = gallery.enrol(&format!("stuck {person}"), &matrix(&rows));
+        refused += usize::from(
+            stuck.is_err_and(|it| it.to_string().starts_with("column 4 (counted from 0) is stuck")),
+        );
+    }
+    assert_eq!(refused, 100);
+}
+
+#[test]
 fn durations_at_a_fifth_of_their_size_are_unusual() {
     let gallery = enrolled(&TYPING, &typing, 1, 5);
     for person in 0..20 {

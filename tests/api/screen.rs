@@ -98,7 +98,7 @@ fn one_seed_gives_one_ranking_whatever_the_threads_layout_and_machine() {
         assert!(ranking != run(&data, "random-seed=1"));
         crc32fast::hash(format!("{:?}", (ranking.kept, ranking.rounds)).as_bytes())
     });
-    assert_eq!(checksums, [3_678_750_396, 528_734_237]);
+    assert_eq!(checksums, [3_678_750_396, 741_603_944]);
 }
 
 #[test]

@@ -119,35 +119,57 @@ fn least_present(training_set: &TrainingSet) -> Result<f32> {
     Ok(least.map_or(1.0, |&count| count as f32 / rows.columns() as f32))
 }
 
-/// For each column, the fewest equal values that show it to be stuck. A person's next row repeats a value with the
-/// chance that the training people's did.
+/// How a column's values repeat within the training people's rows.
+#[derive(Clone, Copy, Default)]
+struct Repeats {
+    /// The pairs of successive rows, and those that were equal.
+    pairs: usize,
+    equal: usize,
+    longest_run: usize,
+    /// Whether all of somebody's values, four or more, were equal.
+    can_be_constant: bool,
+}
+
+impl Repeats {
+    /// Adds one person's finite `values`.
+    fn add(&mut self, values: &[f64]) {
+        let runs = values.chunk_by(|a, b| a == b).map(<[_]>::len);
+        let longest = runs.clone().max().unwrap_or(0);
+        self.pairs += values.len().saturating_sub(1);
+        self.equal += values.len() - runs.count();
+        self.longest_run = self.longest_run.max(longest);
+        self.can_be_constant |= longest > 3 && longest == values.len();
+    }
+
+    /// The shortest run that a sound enrolment has with no more than this `chance`. People with a coarse sensor
+    /// repeat values far more often than most, so it is also over twice the longest that anybody had.
+    fn unlikely_run(&self, chance: f64) -> u32 {
+        let repeats = libm::log(chance) / libm::log((self.equal + 1) as f64 / (self.pairs + 2) as f64);
+        let run = 1 + (repeats.ceil() as u32).max(2 * self.longest_run as u32);
+        if self.can_be_constant { u32::MAX } else { run }
+    }
+}
+
+/// For each column, the fewest equal values that show it to be stuck.
 fn stuck_rows(training_set: &TrainingSet) -> Result<Vec<u32>> {
     /// The chance that a sound enrolment has such a run in any column.
     const FALSE_ALARMS: f64 = 1e-4;
     const PEOPLE: usize = 1000;
     const ROWS: usize = 16;
     let width = training_set.cells.columns();
-    // For each column: the pairs of rows, those that were equal, and whether somebody's three or more all were.
-    let mut counts = buffer::filled((0.0, 0.0, false), width)?;
-    let mut cells = buffer::table(ROWS, width)?;
+    let mut columns = buffer::filled(Repeats::default(), width)?;
+    let (mut cells, mut values) = (buffer::table(ROWS, width)?, Vec::new());
     for rows in training_set.labels.members()?.iter().filter(|rows| rows.len() > 1).take(PEOPLE) {
         let count = rows.len().min(ROWS);
         training_set.cells.select_rows(&rows[..count])?.read_rows(0..count, &mut cells);
-        for (column, (pairs, equal, can_be_constant)) in counts.iter_mut().enumerate() {
-            let values = (0..count).map(|row| cells[row * width + column]).filter(|value| value.is_finite());
-            let steps = values.clone().zip(values.skip(1));
-            let (own_pairs, own_equal) =
-                steps.fold((0, 0), |(all, equal), (a, b)| (all + 1, equal + i32::from(a == b)));
-            *pairs += f64::from(own_pairs);
-            *equal += f64::from(own_equal);
-            *can_be_constant |= own_pairs > 2 && own_equal == own_pairs;
+        for (column, repeats) in columns.iter_mut().enumerate() {
+            values.clear();
+            values
+                .extend((0..count).map(|row| cells[row * width + column]).filter(|value| value.is_finite()));
+            repeats.add(&values);
         }
     }
-    let fewest = |(pairs, equal, can_be_constant): (f64, f64, bool)| {
-        let repeats = libm::log(FALSE_ALARMS / width as f64) / libm::log((equal + 1.0) / (pairs + 2.0));
-        if can_be_constant { u32::MAX } else { (1.0 + repeats.ceil()) as u32 }
-    };
-    Ok(counts.into_iter().map(fewest).collect())
+    Ok(columns.iter().map(|repeats| repeats.unlikely_run(FALSE_ALARMS / width as f64)).collect())
 }
 
 pub(in crate::matcher) fn quantile(values: &mut [f64], level: f64) -> Option<f64> {

@@ -201,10 +201,10 @@ impl QualityLimits {
 
     /// The first column that holds one value in more of a person's `rows` than chance allows, and that value.
     /// Everyone recorded by the same broken sensor would share it, and match each other. An impossible value counts
-    /// as missing. In a column whose values often repeat, a common one may be a person's habit.
+    /// as missing.
     pub(in crate::matcher) fn stuck_column(&self, rows: &[f64]) -> Option<(usize, f64)> {
-        /// So short a run shows a column stuck only if its values hardly ever repeat.
-        const SHORT_RUN: u32 = 3;
+        /// A rare value is nobody's habit, so this many show it, unless the column can be constant.
+        const RARE_RUN: u32 = 5;
         let run = |column: usize| {
             let values = rows.iter().skip(column).step_by(self.columns());
             let mut values = values.filter(|&&value| self.possible.contains(column, value));
@@ -213,8 +213,8 @@ impl QualityLimits {
         };
         let runs = || (0..self.columns()).filter_map(run);
         let stuck = runs().find(|&(column, value, count)| {
-            count >= self.stuck_rows[column]
-                && (!self.common.contains(column, value) || self.stuck_rows[column] <= SHORT_RUN)
+            let fewest = self.stuck_rows[column];
+            count >= fewest || count >= RARE_RUN && fewest < u32::MAX && !self.common.contains(column, value)
         });
         // Rows that agree in most columns are copies of one row.
         stuck.filter(|_| 2 * runs().count() <= self.columns()).map(|(column, value, _)| (column, value))
