@@ -1,6 +1,7 @@
 # Each target installs what it needs on Debian or Ubuntu, apart from Rust itself.
 #
-# make test           the lints and the tests: lint, test-rust, test-c and test-python
+# make test           the tests: test-rust, test-c and test-python
+# make lint           the formatters, linters and type checks
 # make test-release   what is shipped: the installed tree, valgrind, the embedded library's size, the wheel
 # make test-oldest    the wheel beside the oldest Python packages that it allows; part of test-release
 # make bench          rfms beside its peers: make bench [DATA=folder] [SECTIONS="paper fitting"]
@@ -32,14 +33,14 @@ unexport MAKEFLAGS MFLAGS
 
 # Much of each part uses one core, so they run side by side.
 test: tools
-	$(MAKE) --jobs=$(JOBS) --output-sync=line JOBS=$(JOBS) test-rust lint test-c test-python
+	$(MAKE) --jobs=$(JOBS) --output-sync=line JOBS=$(JOBS) test-rust test-c test-python
 
 tools:
 	scripts/install-tools.sh
 
 $(VENV)/installed: bindings/python/requirements-dev.txt | tools
 	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet -r $<
+	$(VENV)/bin/pip install --quiet --no-compile -r $<
 	touch $@
 
 lint: tools $(VENV)/installed

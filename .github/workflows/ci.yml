@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, test-release, test-windows, test-arm32, test-arm64, android ios macos]
+        target: [test, lint, test-release, test-windows, test-arm32, test-arm64, android ios macos]
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
