@@ -70,7 +70,7 @@ pub(crate) fn originals(data: &Dataset) -> Result<Vec<usize>> {
     Ok(originals)
 }
 
-/// The [originals](originals), each with the mean weight of its copies.
+/// The [`originals`], each with the mean weight of its copies.
 pub(crate) fn removed<'a>(data: &Dataset<'a>) -> Result<Dataset<'a>> {
     if !matches!(data.copies(), Copies::Sets(_)) {
         return Ok(data.clone());

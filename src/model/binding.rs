@@ -1,4 +1,4 @@
-//! Matching a table's columns, kinds and categories to a model's. No other code does.
+//! The rules by which `Inputs` matches a table's columns, kinds and categories to a model's.
 //!
 //! A table means the same whichever interface or format brought it: one has `3` where another has the
 //! category "3.0", and one has 1 where another has "True".

@@ -19,7 +19,7 @@ pub(crate) struct Inference<'a> {
     pub(super) inputs: &'a Inputs,
     pub(super) classes: usize,
     pub(super) decision: &'a DecisionRule,
-    /// The narrowed forest, if there is one.
+    /// Of a forest that was narrowed, the narrow form.
     pub(super) classifying: Classifying<'a>,
     pub(super) narrowed: Option<&'a Narrowed>,
 }

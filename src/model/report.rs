@@ -56,13 +56,14 @@ impl Report {
         if trained.matcher.held_out_rates().is_empty() {
             self.notes.push("Nobody was held out, so the scores are not calibrated, and the thresholds rest on the model alone.".into());
         }
-        if data.groups().is_none() {
+        if data.groups().is_none() && !trained.matcher.held_out_rates().is_empty() {
             self.notes.push(
                 "No sessions were given as groups, so the rates are those of rows like these. Rows of later days \
                  may be rejected more often."
                     .into(),
             );
-        } else if !trained.has_sessions {
+        }
+        if data.groups().is_some() && !trained.has_sessions {
             self.notes.push(
             "Too few people have several sessions of several rows, so the trials are across rows, and the share of a \
              session is assumed."

@@ -6,7 +6,7 @@ use rfms::matcher::{Decision, Gallery};
 use rfms::model::Target;
 use rfms::{Model, Monitor, Rows};
 
-use crate::matcher_support::matrix;
+use crate::matcher_support::{matrix, normals};
 use crate::stored_version1::{number, read_records};
 
 fn path(name: &str) -> PathBuf {
@@ -66,6 +66,18 @@ fn a_matcher_that_was_trained_with_a_target_retargets_as_it_did() {
     for model in both_forms("two-people.rfms") {
         let moved = model.with_target(Target::Tpr(0.9)).unwrap();
         assert!((moved.threshold().unwrap() - 0.372_081).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn a_column_that_keeps_a_usual_value_still_enrols() {
+    let first = &probes()[0];
+    let near =
+        |take| Vec::from_iter(first.iter().zip(normals(take)).map(|(value, noise)| value + 0.01 * noise));
+    let mut rows = Vec::from_iter((0..100).map(near));
+    rows.iter_mut().for_each(|row| row[0] = first[0]);
+    for gallery in galleries() {
+        gallery.enrol("steady", &matrix(&rows)).unwrap();
     }
 }
 

@@ -115,6 +115,10 @@ impl QualityLimits {
             && columns_in(self.dependable).all(|column| fits_mask && column < columns)
     }
 
+    fn is_of_an_earlier_release(&self) -> bool {
+        !self.imputes_outliers
+    }
+
     fn columns(&self) -> usize {
         self.stuck_rows.len()
     }
@@ -213,8 +217,12 @@ impl QualityLimits {
         };
         let runs = || (0..self.columns()).filter_map(run);
         let stuck = runs().find(|&(column, value, count)| {
-            let fewest = self.stuck_rows[column];
-            count >= fewest || count >= RARE_RUN && fewest < u32::MAX && !self.common.contains(column, value)
+            let (fewest, is_rare) = (self.stuck_rows[column], !self.common.contains(column, value));
+            if self.is_of_an_earlier_release() {
+                // It does not say which columns can be constant.
+                return count >= fewest && is_rare;
+            }
+            count >= fewest || count >= RARE_RUN && fewest < u32::MAX && is_rare
         });
         // Rows that agree in most columns are copies of one row.
         stuck.filter(|_| 2 * runs().count() <= self.columns()).map(|(column, value, _)| (column, value))

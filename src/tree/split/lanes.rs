@@ -271,7 +271,7 @@ impl<S: Simd, const TILES: usize> ScoreSink<'_, S, TILES> {
     }
 }
 
-/// What one batch adds up to. BatchSums of terms take 16 bits, the even slots apart from the odd.
+/// What one batch adds up to. Sums of terms take 16 bits, the even slots apart from the odd.
 #[derive(Clone, Copy)]
 struct BatchSums<S: Simd> {
     right: S::u8s,
@@ -409,7 +409,7 @@ impl<S: Simd, const TILES: usize> Counter<'_, S, TILES> {
         counts
     }
 
-    /// BatchSums the classes of `batch`, which follows `before`.
+    /// Sums the classes of `batch`, which follows `before`.
     #[inline(always)]
     fn sum<const GINI: bool>(
         &self,

@@ -51,7 +51,7 @@ struct Winner {
     shift: u32,
 }
 
-/// Those of the splitter that the search writes to.
+/// The splitter's buffers that the search writes to.
 pub(super) struct Buffers<'a> {
     pub(super) keys: &'a mut [i32],
     /// Room for a list of the node's entries.
