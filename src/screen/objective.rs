@@ -5,8 +5,8 @@
 //! ```
 //!
 //! - The *linear gain* is the fall in the logarithm of Wilks' lambda. A near-copy of a chosen column has none.
-//! - The *separation* is the logarithm of the variance between classes that the column adds. It counts once the
-//!   first columns are in: Wilks' lambda alone would go on to columns that only cancel noise, which serve a
+//! - The *separation* is the logarithm of the variance between classes that the column adds. It counts once there
+//!   is a column for each class: Wilks' lambda alone would go on to columns that only cancel noise, which serve a
 //!   discriminant and mislead every classifier that goes by distance.
 //! - The *weight* is 1 if the linear gain is significant, and otherwise grows with the forests' score. The gain of
 //!   noise is added so that the weight also orders the columns that gain nothing, such as those of an exclusive or.

@@ -160,7 +160,7 @@ fn add_votes(trees: &[Tree], leaves: impl Iterator<Item = u32>, mut add: impl Fn
     all
 }
 
-/// The shares of one row, from a forest of two classes and at most [`MOST_LONE_COLUMNS`](MOST_LONE_COLUMNS).
+/// The shares of one row, from a forest of two classes and at most [`super::MOST_LONE_COLUMNS`] columns.
 /// It needs no buffer and allocates nothing.
 pub(crate) fn predict_two_classes(forest: &Forest, cells: &[f64]) -> [f64; 2] {
     let mut sums = (0, 0);
