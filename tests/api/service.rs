@@ -16,7 +16,7 @@ fn usual(person: usize, take: usize) -> Vec<f64> {
 
 /// Another device adds its own offset to each column, so that everyone looks alike.
 fn shifted(person: usize, take: usize) -> Vec<f64> {
-    usual(person, take).into_iter().zip(normals(7 << 40)).map(|(value, offset)| value + offset).collect()
+    usual(person, take).into_iter().zip(normals(999_999)).map(|(value, offset)| value + offset).collect()
 }
 
 fn train(data: &Dataset, settings: &str) -> Model {
