@@ -107,6 +107,26 @@ def new_people(bench: Bench) -> None:
         table.row(title, *eers, f"{old_fnmr:.2%}", at_most(fnmr, 1.05 * old_fnmr, ".2%"), "", "", "")
 
 
+def own_rates(people: People) -> Rates:
+    matcher = fit(people, np.concatenate(people.enrolments))
+    gallery = enrol(matcher, [people.x[rows] for rows in people.enrolments])
+    return measure(gallery, len(people.enrolments), people.x[people.probes], people.owners(people.probes))
+
+
+def training_people(bench: Bench) -> None:
+    table = Table(
+        "The training people themselves",
+        "The first division. The matcher trains on nothing but the enrolments, and their people's other rows "
+        "probe.",
+        *("Set", "People", "Training rows", "EER", "FNMR", "FMR", "Refused"),
+    )
+    for name in RELEASED:
+        people = next(divisions(bench, name))
+        found, sizes = own_rates(people), (len(people.enrolments), sum(map(len, people.enrolments)))
+        shares = (f"{it:.2%}" for it in (found.eer, found.fnmr, found.fmr, found.refused))
+        table.row(marked(name), *(f"{it:,}" for it in sizes), *shares)
+
+
 def forgery_rates(people: People) -> list[float]:
     is_known = np.isin(people.y, people.y[people.training])
     gallery = enrol(fit(people, np.flatnonzero(is_known)), [people.x[rows] for rows in people.enrolments])
@@ -187,4 +207,4 @@ def several_rows(bench: Bench) -> None:
     )
 
 
-PARTS = (new_people, skilled_forgeries, several_rows)
+PARTS = (new_people, training_people, skilled_forgeries, several_rows)

@@ -196,8 +196,11 @@ impl Embedder {
             // Imputed values shorten a point. Its length is restored, unless a comparison will leave them out.
             quality.length = length / quality.reliability();
             let restored = if gaps == 0 { quality.reliability() } else { 1.0 };
-            let divisor =
-                if plda.parameters.normalises_length { restored * quality.length } else { restored };
+            let divisor = if plda.parameters.normalises_length {
+                restored * quality.length.max(limits.least_divisor)
+            } else {
+                restored
+            };
             let factor = divisor.max(1e-6).recip();
             point.iter_mut().for_each(|x| *x *= factor);
             quality.unusual = limits.judge(row, missing.len(), quality.rare, quality.length);

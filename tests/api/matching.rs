@@ -47,6 +47,27 @@ fn unusual_rows_neither_match_nor_enrol() {
 }
 
 #[test]
+fn training_people_enrol_and_match_though_they_are_far_fewer_than_the_columns() {
+    let wide = |person: usize, take: usize| {
+        let noise = normals((person + 1) << 20 | take);
+        normals(person).zip(noise).take(400).map(|(own, noise)| own + 0.3 * noise).collect::<Vec<_>>()
+    };
+    for people in [12, 40] {
+        let matcher = fit(&dataset(0..people, 3, wide)).unwrap();
+        let gallery = Gallery::new(matcher.into(), &GalleryOptions::default()).unwrap();
+        for person in 0..people {
+            let id = person.to_string();
+            gallery.enrol(&id, &matrix(&[0, 1, 2].map(|take| wide(person, take)))).unwrap();
+            for take in [0, FRESH] {
+                assert_eq!(gallery.verify(&id, &wide(person, take)).unwrap().reason, Reason::Accepted);
+            }
+        }
+        let faint = Vec::from_iter(wide(people, 0).iter().map(|value| value * 0.001));
+        assert_eq!(gallery.verify("0", &faint).unwrap().reason, Reason::Unusual);
+    }
+}
+
+#[test]
 fn a_few_missing_or_impossible_values_are_no_evidence() {
     for lost in [f64::NAN, f64::INFINITY, -1e9] {
         let gappy = |person, take| [vec![lost; 8], embedding(person, take).split_off(8)].concat();

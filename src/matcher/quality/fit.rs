@@ -4,8 +4,8 @@
 use super::limits::{MOST_LOST, QualityLimits};
 use super::spread::Spread;
 use crate::Result;
-use crate::exec::buffer;
-use crate::matcher::embedding::Quality;
+use crate::exec::{Exec, buffer};
+use crate::matcher::embedding::{Embedder, Quality};
 use crate::plda::{Marginal, Plda, TrainingSet};
 
 /// The share of real rows, or sets of rows, that lie beyond each limit before its margin.
@@ -40,10 +40,11 @@ pub(in crate::matcher) fn value_limits(training_set: &TrainingSet) -> Result<Qua
         lengths: [0.0, f32::MAX],
         dependable: 0,
         imputes_outliers: true,
+        least_divisor: 0.0,
     })
 }
 
-/// All limits that need no held-out people.
+/// The limits on values, and those on columns.
 pub(in crate::matcher) fn model_limits(training_set: &TrainingSet, plda: &Plda) -> Result<QualityLimits> {
     /// A column is dependable if no more than this share of the training rows lack it.
     const MOST_MISSING: f64 = 0.01;
@@ -52,35 +53,31 @@ pub(in crate::matcher) fn model_limits(training_set: &TrainingSet, plda: &Plda) 
     let dependable = (0..marginals.len()).filter(|&it| fits_mask && marginals[it].missing <= MOST_MISSING);
     Ok(QualityLimits {
         stuck_rows: stuck_rows(training_set)?,
-        lengths: [QualityLimits::theoretical_lengths(plda)[0], f32::MAX],
         dependable: dependable.map(|column| 1 << column).sum(),
         ..value_limits(training_set)?
     })
 }
 
-/// Sets the limits on whole rows from the `rows` of so many held-out `people`.
+/// Sets the limits that held-out `rows` show.
 pub(in crate::matcher) fn set_row_limits(
     limits: &mut QualityLimits,
     rows: &[Quality],
-    people: u64,
     checks_forgeries: bool,
 ) -> Result<()> {
-    /// The least length is lowered by this factor, plus the second over the root of the number of people.
-    /// Real rows have lengths of 0.9 to 1.5, and a blank one of 0.05 to 0.16.
-    const LENGTH_MARGIN: (f64, f64) = (1.3, 3.0);
     /// Added to the share of rare values, and at least so many columns. A new person is rare in several at once.
     const RARE_MARGIN: (f64, f64) = (0.15, 3.0);
     /// Fewer can be those of an odd person. Other units move nearly all.
     const MOST_RARE: f64 = 2.0 / 3.0;
+    /// The share of new people's rows that are shorter than the least divisor. The training people's can be far shorter,
+    /// and scaling them to full length would magnify how they vary.
+    const SHORT_SHARE: f64 = 0.02;
     let limit = |level: f64, of: fn(&Quality) -> f32| {
         Ok::<_, crate::Error>(quantile(&mut buffer::collect(rows.iter().map(|row| of(row).into()))?, level))
     };
-    let Some(shortest) = limit(OUTLYING_RATE, |row| row.length)? else { return Ok(()) };
-    let margin = LENGTH_MARGIN.0 + LENGTH_MARGIN.1 / (people as f64).sqrt();
-    limits.lengths[0] = (shortest / margin) as f32;
+    let Some(rarest) = limit(1.0 - OUTLYING_RATE, |row| row.rare)? else { return Ok(()) };
     let margin = RARE_MARGIN.0.max(RARE_MARGIN.1 / limits.stuck_rows.len() as f64);
-    limits.most_rare = (limit(1.0 - OUTLYING_RATE, |row| row.rare)?.unwrap_or_default() + margin)
-        .clamp(MOST_RARE, 1.0) as f32;
+    limits.most_rare = (rarest + margin).clamp(MOST_RARE, 1.0) as f32;
+    limits.least_divisor = limit(SHORT_SHARE, |row| row.length)?.unwrap_or_default() as f32;
     if checks_forgeries {
         /// The columns that a row lacks could be those that would give a forger away.
         const LOST_MARGIN: f32 = 0.03;
@@ -88,6 +85,32 @@ pub(in crate::matcher) fn set_row_limits(
         limits.most_lost = (lost as f32 + LOST_MARGIN).min(MOST_LOST);
     }
     Ok(())
+}
+
+/// The least length of a usual row. New people's shows in the `held_out` rows of so many `people`, if there are any.
+///
+/// The training people may enrol too. Where they are few, they lie in the directions that the model has seen, and so it
+/// finds their rows far shorter than anybody else's.
+pub(in crate::matcher) fn least_length(
+    embedder: &Embedder,
+    training_set: &TrainingSet,
+    held_out: &[Quality],
+    people: usize,
+    exec: &Exec,
+) -> Result<f32> {
+    /// The shortest rows are shortened by this factor, and new people's by the second over the root of their number
+    /// too. Their rows have lengths of 0.9 to 1.5, and a blank one of 0.05 to 0.16.
+    const MARGIN: (f64, f64) = (1.3, 3.0);
+    let shortest = |rows: &mut dyn Iterator<Item = Quality>, margin: f64| {
+        let lengths = rows.filter(|row| row.unusual.is_none()).map(|row| row.length.into());
+        let length = quantile(&mut buffer::collect(lengths)?, OUTLYING_RATE);
+        Ok::<_, crate::Error>(length.map(|length| (length / margin) as f32))
+    };
+    let of_new = shortest(&mut held_out.iter().copied(), MARGIN.0 + MARGIN.1 / (people as f64).sqrt())?
+        .unwrap_or_else(|| QualityLimits::theoretical_lengths(&embedder.plda)[0]);
+    let training_rows = embedder.many(&training_set.sample, exec)?;
+    let of_training = shortest(&mut training_rows.iter().map(|row| row.quality), MARGIN.0)?;
+    Ok(of_training.map_or(of_new, |length| length.min(of_new)))
 }
 
 /// `own` has, for each size of attempt, the spreads of sets of so many of one person's rows. `None` if there are

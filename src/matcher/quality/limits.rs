@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::matcher::gaps::columns_in;
-use crate::plda::Plda;
+use crate::plda::{Plda, are_moderate};
 
 /// A row may lack this share of the values that the least complete training rows have, and still be usual.
 pub(in crate::matcher) const MOST_LOST: f32 = 0.25;
@@ -55,6 +55,8 @@ pub(in crate::matcher) struct QualityLimits {
     pub(in crate::matcher) dependable: u64,
     /// Whether an [outlying column](Plda::outlying_column) is imputed. Earlier releases have a greatest length instead.
     pub(in crate::matcher) imputes_outliers: bool,
+    /// Where lengths are normalised, a point is divided by at least this.
+    pub(in crate::matcher) least_divisor: f32,
 }
 
 /// A closed range for each column.
@@ -112,6 +114,7 @@ impl QualityLimits {
             && self.stuck_rows.len() == columns
             && [self.least_present, self.most_rare, self.most_lost].iter().all(|it| (0.0..=1.0).contains(it))
             && self.lengths[0] <= self.lengths[1]
+            && are_moderate(&[self.least_divisor])
             && columns_in(self.dependable).all(|column| fits_mask && column < columns)
     }
 

@@ -102,6 +102,7 @@ impl From<Limits> for quality::QualityLimits {
             lengths,
             dependable: 0,
             imputes_outliers: false,
+            least_divisor: 0.0,
         }
     }
 }

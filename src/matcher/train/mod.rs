@@ -181,14 +181,14 @@ impl<'a> FoldedPeople<'a> {
             Ok(Embedder { plda, limits: quality::fit::value_limits(&fold.kept)? })
         };
         let embedders = folds.iter().zip(of_folds).map(embedder).collect::<Result<Vec<_>>>()?;
-        let mut duplicates = Vec::new();
+        let everyone =
+            buffer::collect(self.first_round().iter().flat_map(|fold| fold.people.iter().copied()))?;
+        let (mut duplicates, mut qualities) = (Vec::new(), Vec::new());
         if !folds.is_empty() {
-            let everyone =
-                buffer::collect(self.first_round().iter().flat_map(|fold| fold.people.iter().copied()))?;
             let (trials, _) = embed(&learnt.embedder, &data.select_columns(&whole.columns)?, &everyone)?;
             duplicates = duplicates::find(&trials, learnt.embedder.plda.between(), &learnt.sizes, exec)?;
 
-            let (mut trials, mut qualities) = (Vec::new(), Vec::new());
+            let mut trials = Vec::new();
             for (fold, embedder) in folds.iter().zip(&embedders) {
                 let (of_fold, of_rows) = embed(embedder, &fold.held, &fold.people)?;
                 trials.push(FoldTrials { trials: of_fold, between: embedder.plda.between().to_vec() });
@@ -202,13 +202,10 @@ impl<'a> FoldedPeople<'a> {
                 rates: learnt.rates,
             } = measure::calibrate(&trials, &learnt.sizes, evidence, &duplicates, earlier, exec)?;
             learnt.spread = measure::spread(&trials, &learnt.sizes, evidence, seed)?.unwrap_or(learnt.spread);
-            quality::fit::set_row_limits(
-                &mut learnt.embedder.limits,
-                &qualities,
-                evidence.people(),
-                forgeries.rows() > 0,
-            )?;
+            quality::fit::set_row_limits(&mut learnt.embedder.limits, &qualities, forgeries.rows() > 0)?;
         }
+        learnt.embedder.limits.lengths[0] =
+            quality::fit::least_length(&learnt.embedder, whole, &qualities, everyone.len(), exec)?;
         if forgeries.rows() > 0 {
             let rows = forgery::ForgeryRows { genuine: data.clone(), forged: forgeries.clone() };
             let forest = forgery::grow(&rows, &whole.columns, &learnt.embedder, seed, exec)?;
