@@ -62,8 +62,10 @@ fn training_people_enrol_and_match_though_they_are_far_fewer_than_the_columns() 
                 assert_eq!(gallery.verify(&id, &wide(person, take)).unwrap().reason, Reason::Accepted);
             }
         }
-        let faint = Vec::from_iter(wide(people, 0).iter().map(|value| value * 0.001));
-        assert_eq!(gallery.verify("0", &faint).unwrap().reason, Reason::Unusual);
+        let rows = Vec::from_iter((0..3 * people).map(|row| wide(row / 3, row % 3)));
+        let mean = |column: usize| rows.iter().map(|row| row[column]).sum::<f64>() / rows.len() as f64;
+        let centre = Vec::from_iter((0..400).map(mean));
+        assert_eq!(gallery.verify("0", &centre).unwrap().reason, Reason::Unusual);
     }
 }
 
